@@ -1,0 +1,1 @@
+"""Chart, debug and compact long Claude Code sessions."""

@@ -1,0 +1,1 @@
+"""Questions about a session: where tokens went, what went wrong, what if."""

@@ -1,0 +1,170 @@
+"""One TOML file and the environment, read once into a frozen value."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+from inspector.errors import BadInput
+
+SUMMARIZERS = ("offline", "api", "claude")
+_Section = TypeVar("_Section")
+
+
+@dataclass(frozen=True)
+class ContextSettings:
+    window: int = 0  # 0: inferred
+    auto_compact_window: int = 0
+    summary_reserve: int = 20_000
+    auto_compact_buffer: int = 13_000
+    warning_buffer: int = 20_000
+    error_buffer: int = 20_000
+    blocking_buffer: int = 3_000
+
+
+@dataclass(frozen=True)
+class SummarySettings:
+    summarizer: str = field(default="offline", metadata={"choices": SUMMARIZERS})
+    budget_chars: int = 12_000
+    paste_chars: int = 6_000
+    model: str = ""  # empty: the session's
+    max_output_tokens: int = 20_000
+    too_long_retries: int = 3
+    breaker_failures: int = 3
+
+
+@dataclass(frozen=True)
+class MicrocompactSettings:
+    keep_recent: int = 5
+    cache_minutes: int = 60
+
+
+@dataclass(frozen=True)
+class SessionMemorySettings:
+    min_tokens: int = 10_000
+    min_text_messages: int = 5
+    max_tokens: int = 40_000
+
+
+@dataclass(frozen=True)
+class FileSettings:
+    cache_entries: int = 100
+    cache_bytes: int = 25_000_000
+    max_files: int = 5
+    tokens_each: int = 5_000
+    tokens_in_all: int = 50_000
+
+
+@dataclass(frozen=True)
+class BudgetSettings:
+    preset: str = field(default="default", metadata={"choices": ("conservative", "default", "aggressive")})
+    reply_share: float = 0.2
+    smart_from: float = 0.2
+    aggressive_from: float = 0.5
+    smart_keep: int = 20
+    aggressive_keep: int = 10
+
+
+@dataclass(frozen=True)
+class Preset:
+    trigger: float
+    target: float
+    keep_recent: int
+
+
+@dataclass(frozen=True)
+class Presets:
+    conservative: Preset = Preset(0.9, 0.75, 30)
+    default: Preset = Preset(0.8, 0.6, 20)
+    aggressive: Preset = Preset(0.7, 0.5, 10)
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    min_importance: int = 3
+    max_injected: int = 10
+    budget_share: float = 0.1
+    recent_messages: int = 10
+
+
+@dataclass(frozen=True)
+class UiSettings:
+    theme: str = field(default="dark", metadata={"choices": ("dark", "light")})
+    bell: bool = False
+
+
+@dataclass(frozen=True)
+class Config:
+    context: ContextSettings = ContextSettings()
+    summary: SummarySettings = SummarySettings()
+    microcompact: MicrocompactSettings = MicrocompactSettings()
+    session_memory: SessionMemorySettings = SessionMemorySettings()
+    files: FileSettings = FileSettings()
+    budget: BudgetSettings = BudgetSettings()
+    presets: Presets = Presets()
+    memory: MemorySettings = MemorySettings()
+    ui: UiSettings = UiSettings()
+    env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+    home: Path = field(default_factory=Path.home)
+    data_folder: Path = field(default_factory=lambda: platformdirs.user_data_path("inspector", appauthor=False))
+
+    @property
+    def preset(self) -> Preset:
+        chosen: Preset = getattr(self.presets, self.budget.preset)
+        return chosen
+
+    def with_window(self, window: int | None) -> "Config":
+        """`--window N`: both windows at once. 0 goes back to inferring them."""
+        if window is None:
+            return self
+        return replace(self, context=replace(self.context, window=window, auto_compact_window=window))
+
+
+def load_config() -> Config:
+    named = os.environ.get("INSPECTOR_CONFIG")
+    path = Path(named) if named else platformdirs.user_config_path("inspector", appauthor=False) / "config.toml"
+    if not named and not path.exists():
+        return Config()
+    import tomllib  # Status bars call us often, and most users have no file.
+
+    try:
+        return _overlay(Config(), tomllib.loads(path.read_text(encoding="utf-8-sig")), "")
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from error
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+
+
+def _overlay(defaults: _Section, table: Mapping[str, Any], prefix: str) -> _Section:
+    section: Any = defaults
+    known = {each.name: each for each in fields(section) if prefix or is_dataclass(each.default)}
+    changes = {}
+    for key, value in table.items():
+        if key not in known:
+            raise ValueError(f"unknown key {prefix}{key}; the keys there are {', '.join(known)}")
+        default = getattr(section, key)
+        if wanted := _mismatch(value, default, known[key].metadata.get("choices")):
+            raise ValueError(f"{prefix}{key} must be {wanted}, not {value!r}")
+        changes[key] = _overlay(default, value, f"{prefix}{key}.") if is_dataclass(default) else value
+    changed: _Section = replace(section, **changes)
+    return changed
+
+
+def _mismatch(value: object, default: object, choices: tuple[str, ...] | None) -> str:
+    """What the value should have been, or nothing if it is fine."""
+    if choices:
+        fits, wanted = value in choices, f"one of {', '.join(choices)}"
+    elif is_dataclass(default):
+        fits, wanted = isinstance(value, dict), "a table"
+    elif isinstance(default, bool):
+        fits, wanted = isinstance(value, bool), "true or false"
+    elif isinstance(default, int):
+        fits, wanted = type(value) is int and value >= 0, "a whole number, 0 or more"
+    elif isinstance(default, float):
+        fits, wanted = isinstance(value, int | float) and 0 <= value <= 1, "a share between 0 and 1"
+    else:
+        fits, wanted = isinstance(value, str), "text"
+    return "" if fits else wanted

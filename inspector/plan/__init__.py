@@ -1,0 +1,1 @@
+"""The plan of the next context, its edits and its predicted size."""

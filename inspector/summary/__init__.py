@@ -1,0 +1,1 @@
+"""The nine-section summary: facts, summarisers and losses."""

@@ -1,0 +1,59 @@
+"""Text from transcripts made safe and short enough to show."""
+
+import re
+from collections.abc import Iterable
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """The text without anything that a terminal would obey: escapes go, other controls become visible."""
+    return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(inert(text[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most about `limit` characters: both ends, and a note of what is missing between them."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 2 // 3, limit // 3
+    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[len(text) - tail :]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(tokens: int, measured: bool) -> str:
+    return f"{'' if measured else '~'}{tokens:,}"
+
+
+def brief(tokens: float) -> str:
+    """167000 as 167K."""
+    if abs(tokens) >= 999_500:
+        return f"{tokens / 1e6:.3g}M"
+    return f"{tokens / 1000:.0f}K" if abs(tokens) >= 1000 else f"{tokens:.0f}"
+
+
+def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """Consecutive numbers as (first, last) pairs, in the order given."""
+    found: list[tuple[int, int]] = []
+    first = last = None
+    for number in numbers:
+        if last is None or number != last + 1:
+            if first is not None and last is not None:
+                found.append((first, last))
+            first = number
+        last = number
+    return found if first is None or last is None else [*found, (first, last)]
+
+
+def spans(numbers: Iterable[int], most: int = 4) -> str:
+    """Round numbers as `1–4, 9`."""
+    parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers)]
+    return ", ".join(parts if len(parts) <= most else [*parts[: most - 1], "…", parts[-1]])

@@ -1,0 +1,1 @@
+"""Sizes, limits and prices."""

@@ -1,0 +1,11 @@
+"""The only code that knows the keys of a transcript format."""
+
+from inspector.transcript.formats.base import Format
+from inspector.transcript.formats.claude.reader import ClaudeCode
+from inspector.transcript.model import Record
+
+FORMATS: tuple[type[Format], ...] = (ClaudeCode,)
+
+
+def detect(record: Record) -> type[Format] | None:
+    return next((each for each in FORMATS if each.recognises(record)), None)

@@ -1,0 +1,126 @@
+"""What a format provides: a reader, the facts about its client, and at most one serialiser."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from inspector.transcript.index import Index
+from inspector.transcript.model import Body, Entry, Record
+
+if TYPE_CHECKING:
+    from inspector.config import Config
+    from inspector.transcript.outline import Outline
+    from inspector.transcript.provenance import Seal
+    from inspector.transcript.session import Session
+
+
+class ClientLimits(NamedTuple):
+    """What the client's own settings say about its thresholds. 0: they say nothing."""
+
+    auto_compact: bool = True
+    largest_window: int = 0
+    auto_compact_window: int = 0
+    auto_compact_percent: float = 0
+    reserve: int = 0  # held back from the window, in place of the summary's reserve
+    auto_compact_tokens: int = 0  # where it compacts, if its rule is not Claude Code's: this far below the window
+    auto_compact_share: float = 0  # or at this share of the window
+
+
+class Format(ABC):
+    """An instance reads one file."""
+
+    name: ClassVar[str]
+    client: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.index = Index()
+
+    @staticmethod
+    @abstractmethod
+    def recognises(record: Record) -> bool: ...
+
+    @abstractmethod
+    def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
+        """Index one record. No value in it can be trusted to have its usual type."""
+
+    @abstractmethod
+    def chain(self, first: Entry | None) -> list[Entry]:
+        """The live branch in sending order. It may start at `first`, if that lies on it."""
+
+    @staticmethod
+    @abstractmethod
+    def bodies(record: Record, entry: Entry) -> list[Body]:
+        """One body for each of the entry's blocks."""
+
+    @staticmethod
+    @abstractmethod
+    def is_record_of(record: Record, entry: Entry) -> bool:
+        """Whether a record read again is still the one that was indexed."""
+
+    @staticmethod
+    @abstractmethod
+    def folders(config: Config) -> list[Path]:
+        """Where the client keeps its sessions."""
+
+    def title(self) -> str:
+        return self.index.header.title
+
+    @staticmethod
+    def limits(session: Session, config: Config) -> ClientLimits:
+        return ClientLimits()
+
+    @staticmethod
+    def serialiser() -> Serialiser | None:
+        return None
+
+    @staticmethod
+    def subagent_path(session: Session, agent_id: str) -> Path | None:
+        return None
+
+    @staticmethod
+    def saved_output_path(session: Session, name: str) -> Path | None:
+        return None
+
+
+class Serialiser(ABC):
+    @abstractmethod
+    def lines(self, outline: Outline) -> Iterator[bytes]:
+        """Every line of a write but the last. They must read as a session on their own."""
+
+    @abstractmethod
+    def closing_line(self, outline: Outline, seal: Seal) -> bytes: ...
+
+    @abstractmethod
+    def destination(self, source: Session, session_id: str, config: Config) -> Path:
+        """Where a new session goes so that the client finds it."""
+
+    @abstractmethod
+    def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
+        """The command that resumes a written file. `model` is empty if the file carries it."""
+
+    def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
+        """Files that a new session needs beside it, as (from, to)."""
+        return []
+
+    def client_holding(self, session: Session, config: Config) -> int | None:
+        """The process id of a client that has the session open."""
+        return None
+
+
+def text(value: object) -> str:
+    return value if type(value) is str else ""
+
+
+def number(value: object) -> int:
+    return value if type(value) is int and value > 0 else 0
+
+
+def table(value: object) -> dict[str, Any]:
+    return value if type(value) is dict else {}
+
+
+def sequence(value: object) -> list[Any]:
+    return value if type(value) is list else []

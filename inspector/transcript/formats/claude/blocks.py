@@ -1,0 +1,178 @@
+"""The slim blocks of Claude Code's records. This runs for every record of a file, so it is kept lean."""
+
+import re
+from typing import Any
+
+import orjson
+
+from inspector.transcript.formats import images
+from inspector.transcript.formats.base import sequence, table, text
+from inspector.transcript.model import PREVIEW_CHARS, Action, Block, Kind, Record
+
+# What each tool does, and the argument that names its target.
+TOOLS = {
+    "Read": (Action.READ, "file_path"),
+    "Edit": (Action.EDIT, "file_path"),
+    "MultiEdit": (Action.EDIT, "file_path"),
+    "NotebookEdit": (Action.EDIT, "notebook_path"),
+    "Write": (Action.WRITE, "file_path"),
+    "Bash": (Action.RUN, "command"),
+    "PowerShell": (Action.RUN, "command"),
+    "Grep": (Action.SEARCH, "pattern"),
+    "Glob": (Action.SEARCH, "pattern"),
+    "WebFetch": (Action.FETCH, "url"),
+    "WebSearch": (Action.FETCH, "query"),
+    "TodoWrite": (Action.TODO, ""),
+    "TaskCreate": (Action.TODO, "subject"),
+    "TaskUpdate": (Action.TODO, "status"),
+    "Task": (Action.AGENT, "description"),
+    "Agent": (Action.AGENT, "description"),
+}
+INTERRUPTED = "[Request interrupted by user"
+_OTHER_TOOL = (Action.OTHER, "")
+_COMMANDS = ("<command-", "<bash-input>")
+_NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
+_WRAPPER_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
+_WRAPPER = re.compile(f"<({'|'.join(_WRAPPER_TAGS)})>")
+_COMMAND_PART = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
+_SETUP = {
+    "agent_listing_delta",
+    "date",
+    "deferred_tools_delta",
+    "environment",
+    "mcp_instructions_delta",
+    "model",
+    "remote_session_change",
+    "skill_listing",
+}
+_UNSENT_ATTACHMENTS = {"command_permissions", "hook_system_message", "prompt_snapshot", "session_context"}
+_UNSENT_KEYS = {
+    *("type", "toolUseID", "hookName", "hookEvent", "stdout", "stderr", "command"),
+    *("rawContent", "displayPath", "addedNames", "addedTypes", "names", "digests", "base64", "data"),
+}
+_CALL, _RESULT, _TEXT, _THINKING, _READ, _RUN = (
+    Kind.CALL,
+    Kind.RESULT,
+    Kind.TEXT,
+    Kind.THINKING,
+    Action.READ,
+    Action.RUN,
+)
+
+
+def content_of(holder: object, key: str = "content") -> list[Record]:
+    """Content as a list of blocks, however it was written."""
+    content = table(holder).get(key)
+    if type(content) is str:
+        return [{"type": "text", "text": content}]
+    return [table(block) for block in sequence(content)]
+
+
+def reply_block(raw: Record) -> Block:
+    kind = raw.get("type")
+    if kind == "tool_use":
+        name, arguments = text(raw.get("name")), table(raw.get("input"))
+        action, key = TOOLS.get(name, _OTHER_TOOL)
+        target = text(arguments.get(key)) if key else _first_text(arguments)
+        if action is _RUN:
+            target = target[: 2 * PREVIEW_CHARS]
+        partial = action is _READ and ("offset" in arguments or "limit" in arguments or "pages" in arguments)
+        return Block(_CALL, _json_size(arguments), target, text(raw.get("id")), name, action, partial)
+    if kind == "text":
+        words = text(raw.get("text"))
+        return Block(_TEXT, len(words), words[:PREVIEW_CHARS])
+    if kind == "thinking":
+        return Block(_THINKING, len(text(raw.get("thinking"))), signature=len(text(raw.get("signature"))))
+    if kind == "redacted_thinking":
+        return Block(_THINKING, 0, signature=len(text(raw.get("data"))))
+    return Block(Kind.INJECTED, _json_size(raw), tool=text(kind))
+
+
+def user_block(raw: Record, by_user: bool) -> Block:
+    kind = raw.get("type")
+    if kind == "tool_result":
+        content = raw.get("content")
+        block = Block(_RESULT, 0, "", text(raw.get("tool_use_id")))
+        if type(content) is str:
+            block.size = len(content)
+        else:
+            parts = content_of(raw)
+            block.size = sum(len(text(part.get("text"))) for part in parts)
+            block.images = tuple(_pixels(part) for part in parts if is_image(part))
+        if raw.get("is_error"):
+            block.error = True
+        return block
+    if is_image(raw):
+        return Block(Kind.IMAGE, 0, text(kind), images=(_pixels(raw),))
+    words = text(raw.get("text"))
+    typed = typed_text(words)
+    if by_user and typed.startswith(_COMMANDS):
+        return Block(Kind.COMMAND, len(words), " ".join(_COMMAND_PART.findall(typed))[:PREVIEW_CHARS].strip())
+    if by_user and typed and not typed.startswith(_NOT_TYPED):
+        return Block(Kind.USER, len(words), typed[:PREVIEW_CHARS])
+    return Block(Kind.INJECTED, len(words), words[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder")
+
+
+def attachment_blocks(record: Record) -> tuple[Block, ...]:
+    attachment = table(record.get("attachment"))
+    kind = text(attachment.get("type"))
+    if kind == "queued_command":
+        by_user = attachment.get("commandMode", "prompt") == "prompt" and is_by_user(attachment)
+        return tuple(user_block(raw, by_user) for raw in content_of(attachment, "prompt"))
+    size = len(attachment_text(record))
+    path = text(attachment.get("filename") or attachment.get("path"))
+    action = Action.READ if kind == "file" else Action.EDIT if kind == "edited_text_file" else Action.OTHER
+    return (Block(Kind.SETUP if kind in _SETUP else Kind.INJECTED, size, path, tool=kind, action=action),)
+
+
+def attachment_text(record: Record) -> str:
+    """What the model is shown, as near as the record tells."""
+    attachment = table(record.get("attachment"))
+    if rendered := sequence(record.get("rendered")):
+        return "\n".join(strings(rendered))
+    return "" if text(attachment.get("type")) in _UNSENT_ATTACHMENTS else "\n".join(strings(attachment))
+
+
+def strings(value: Any) -> list[str]:
+    found, waiting = [], [value]
+    while waiting:
+        value = waiting.pop()
+        if type(value) is str:
+            found.append(value)
+        elif type(value) is list:
+            waiting += reversed(value)
+        elif type(value) is dict:
+            waiting += reversed([each for key, each in value.items() if key not in _UNSENT_KEYS])
+    return [each for each in found if each]
+
+
+def is_by_user(record: Record) -> bool:
+    return not record.get("isMeta") and table(record.get("origin")).get("kind", "human") == "human"
+
+
+def is_image(raw: Record) -> bool:
+    return raw.get("type") in ("image", "document")
+
+
+def typed_text(words: str) -> str:
+    """The text without what the client wraps around a prompt."""
+    kept, position = [], 0
+    while (opening := _WRAPPER.search(words, position)) and (end := words.find(f"</{opening[1]}>", opening.end())) > 0:
+        kept.append(words[position : opening.start()])
+        position = end + len(opening[0]) + 1
+    return ("".join(kept) + words[position:]).strip()
+
+
+def _pixels(raw: Record) -> int:
+    return images.pixels(text(table(raw.get("source")).get("data")))
+
+
+def _first_text(arguments: Record) -> str:
+    return next((value[:PREVIEW_CHARS] for value in arguments.values() if type(value) is str), "")
+
+
+def _json_size(value: Record) -> int:
+    try:
+        return len(orjson.dumps(value))
+    except orjson.JSONEncodeError:  # It writes less deep nesting than it reads.
+        return sum(map(len, strings(value)))

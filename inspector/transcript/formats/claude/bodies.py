@@ -1,0 +1,106 @@
+"""The content of Claude Code's blocks, read on demand."""
+
+import json
+import re
+
+from inspector.transcript.formats import images
+from inspector.transcript.formats.base import number, sequence, table, text
+from inspector.transcript.formats.claude.blocks import attachment_text, content_of, is_image, strings, typed_text
+from inspector.transcript.model import Action, Block, Body, Change, Entry, FileView, Kind, Record, Todo
+
+_SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
+
+
+def raw_blocks(record: Record) -> list[Record] | None:
+    """The record's content blocks, or None if it is one block as a whole."""
+    attachment = table(record.get("attachment"))
+    if record.get("type") == "attachment":
+        return content_of(attachment, "prompt") if attachment.get("type") == "queued_command" else None
+    return None if record.get("type") == "system" else content_of(record.get("message"))
+
+
+def bodies(record: Record, entry: Entry) -> list[Body]:
+    raws = raw_blocks(record)
+    if raws is not None:
+        return [_body(raw, block, record) for raw, block in zip(raws, entry.blocks, strict=False)]
+    if record.get("type") == "system":
+        return [Body(block, block.target) for block in entry.blocks]
+    view = _file_view(table(record.get("attachment")).get("content"))
+    return [Body(block, attachment_text(record), file=view) for block in entry.blocks]
+
+
+def arguments_text(arguments: Record) -> str:
+    try:
+        return "\n".join(
+            f"{key}: {value if type(value) is str else json.dumps(value, ensure_ascii=False)}"
+            for key, value in arguments.items()
+        )
+    except RecursionError:
+        return "\n".join(strings(arguments))
+
+
+def _body(raw: Record, block: Block, record: Record) -> Body:
+    match block.kind:
+        case Kind.CALL:
+            arguments = table(raw.get("input"))
+            return Body(block, arguments_text(arguments), _changes(block, arguments), _todos(block, arguments))
+        case Kind.RESULT:
+            return _result(raw, block, table(record.get("toolUseResult")))
+        case Kind.THINKING:
+            return Body(block, text(raw.get("thinking")))
+        case Kind.IMAGE:
+            return Body(block, f"[{block.target}]", image_fault=image_fault(raw))
+        case Kind.USER:
+            return Body(block, typed_text(text(raw.get("text"))))
+    return Body(block, text(raw.get("text")) if raw.get("type") == "text" else "\n".join(strings(raw)) or "[…]")
+
+
+def _result(raw: Record, block: Block, shown: Record) -> Body:
+    parts = content_of(raw)
+    words = "\n".join(f"[{part['type']}]" if is_image(part) else text(part.get("text")) for part in parts)
+    body = Body(block, words, agent_id=text(shown.get("agentId")))
+    if block.action is Action.READ:
+        body.file = _file_view(shown)
+    elif task := table(shown.get("task")):
+        body.todos = (Todo(text(task.get("id")), text(task.get("subject")), text(task.get("status")) or "pending"),)
+    if block.images:
+        body.image_fault = next(filter(None, map(image_fault, parts)), "")
+    if saved := _SAVED_OUTPUT.match(words):
+        body.saved_output = saved[1].strip()
+    return body
+
+
+def image_fault(raw: Record) -> str:
+    source = table(raw.get("source"))
+    if raw.get("type") != "image" or source.get("type", "base64") != "base64":
+        return ""
+    return images.fault(text(source.get("media_type")), text(source.get("data")))
+
+
+def _file_view(shown: object) -> FileView | None:
+    file = table(table(shown).get("file"))
+    if type(file.get("content")) is not str:
+        return None
+    partial = number(file.get("startLine")) > 1 or number(file.get("numLines")) < number(file.get("totalLines"))
+    return FileView(text(file.get("filePath")), file["content"], partial)
+
+
+def _changes(block: Block, arguments: Record) -> tuple[Change, ...]:
+    if block.action is Action.WRITE:
+        return (Change(None, text(arguments.get("content"))),)
+    if block.action is not Action.EDIT:
+        return ()
+    return tuple(
+        Change(text(edit.get("old_string")), text(edit.get("new_string")), bool(edit.get("replace_all")))
+        for edit in map(table, sequence(arguments.get("edits")) or [arguments])
+        if "new_string" in edit
+    )
+
+
+def _todos(block: Block, arguments: Record) -> tuple[Todo, ...]:
+    if block.action is not Action.TODO:
+        return ()
+    if task := text(arguments.get("taskId")):
+        return (Todo(task, text(arguments.get("subject")), text(arguments.get("status"))),)
+    todos = map(table, sequence(arguments.get("todos")))
+    return tuple(Todo("", text(todo.get("content")), text(todo.get("status"))) for todo in todos)

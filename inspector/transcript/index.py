@@ -1,0 +1,144 @@
+"""The slim records of one file, gathered as they arrive."""
+
+from dataclasses import dataclass, field
+
+from inspector.transcript.model import (
+    Block,
+    Compaction,
+    Damage,
+    Entry,
+    Kind,
+    Microcompaction,
+    Reply,
+    Role,
+    Round,
+    Usage,
+)
+from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
+
+NOTHING_TOUCHED = 2**62
+
+
+@dataclass(slots=True)
+class Header:
+    """What the file says about the session as a whole."""
+
+    session_id: str = ""
+    cwd: str = ""
+    title: str = ""
+    first_prompt: str = ""
+    version: str = ""
+    window: int = 0  # if the file states or implies it
+    subagent: bool = False
+    provenance: Provenance | None = None  # of our last write
+    provenance_line: int = 0
+    seal: Seal | None = None
+    seal_line: int = 0
+    discovered_tools: frozenset[str] = frozenset()
+    carried: dict[str, Entry] = field(default_factory=dict)  # the last of each kind of record that a write repeats
+
+
+class Index:
+    """A format's reader feeds this; it numbers the rounds and pairs calls with results."""
+
+    def __init__(self) -> None:
+        self.header = Header()
+        self.entries: list[Entry] = []
+        self.by_id: dict[str, Entry] = {}
+        self.rounds: list[Round] = []
+        self.summaries: dict[Entry, int] = {}
+        self.compactions: list[Compaction] = []
+        self.microcompactions: list[Microcompaction] = []
+        self.damage: list[Damage] = []
+        self.earliest_touched = NOTHING_TOUCHED  # line of the oldest reply that has grown since the last snapshot
+        self._replies: dict[str, Reply] = {}
+        self._calls: dict[str, tuple[Reply, Block]] = {}
+        self._early_results: dict[str, tuple[Entry, Block]] = {}
+        self._prompt: Entry | None = None
+        self._turn = 0
+
+    def add(self, entry: Entry) -> None:
+        """Any entry but a line of a reply."""
+        self.entries.append(entry)
+        self.by_id[entry.id] = entry
+        role = entry.role
+        if role is _RESULT:
+            for block in entry.blocks:
+                if block.call_id:
+                    self._pair(entry, block)
+        elif role is _SUMMARY:
+            self.summaries[entry] = -len(self.summaries) - 1
+        elif entry.opens:
+            self._note_prompt(entry)
+
+    def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None) -> None:
+        """A line of a reply. Lines with the same `reply_id` are one round, whose usage is the last one given."""
+        self.entries.append(entry)
+        self.by_id[entry.id] = entry
+        reply, epoch = self._replies.get(reply_id), len(self.compactions)
+        if reply is None:
+            reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, epoch, [entry], [])
+            if self._prompt or not self._turn:
+                self._turn += 1
+            self.rounds.append(Round(reply.number, reply_id, model, usage, reply, self._turn, self._prompt))
+        else:
+            if reply.epoch == epoch:
+                reply.lines.append(entry)
+                self._touch(reply)
+            else:
+                reply = self._replies[reply_id] = Reply(reply.number, epoch, [entry], [])
+            known = self.rounds[reply.number - 1]
+            if usage and usage != known.usage:
+                self.rounds[reply.number - 1] = Round(known.number, known.id, model, usage, *known[4:])
+        self._prompt = None
+        entry.reply = reply
+        if usage:
+            reply.has_usage = True
+        for block in entry.blocks:
+            if block.call_id:
+                reply.has_calls = True
+                self._calls[block.call_id] = reply, block
+                if self._early_results and block.call_id in self._early_results:
+                    self._pair(*self._early_results.pop(block.call_id))
+
+    def add_compaction(self, entry: Entry, trigger: str | None, pre_tokens: int) -> None:
+        self.compactions.append(Compaction(trigger, pre_tokens, len(self.rounds), entry))
+        self.earliest_touched = 0
+
+    def add_stamp(self, value: object, entry: Entry) -> None:
+        match read_stamp(value):
+            case Origin() as origin:
+                entry.origin = origin
+            case Provenance() as provenance:
+                self.header.provenance, self.header.provenance_line = provenance, entry.line
+            case Seal() as seal:
+                self.header.seal, self.header.seal_line = seal, entry.line
+
+    def _pair(self, entry: Entry, result: Block) -> None:
+        found = self._calls.get(result.call_id)
+        if found is None:
+            self._early_results[result.call_id] = entry, result
+            return
+        reply, call = found
+        result.tool, result.action, result.target, result.partial = call.tool, call.action, call.target, call.partial
+        if entry.reply is None:
+            entry.reply = reply
+            reply.results.append(entry)
+            self._touch(reply)
+
+    def _touch(self, reply: Reply) -> None:
+        line = reply.lines[0].line
+        if line < self.earliest_touched:
+            self.earliest_touched = line
+
+    def _note_prompt(self, entry: Entry) -> None:
+        for block in entry.blocks:
+            if block.kind is Kind.USER:
+                self._prompt = entry
+                self.header.first_prompt = self.header.first_prompt or block.target
+            elif block.kind is Kind.COMMAND and self._prompt is None:
+                self._prompt = entry
+
+
+# Looking a member up on an enum costs as much as a function call, and `add` runs for every record.
+_RESULT, _SUMMARY = Role.RESULT, Role.SUMMARY

@@ -1,0 +1,59 @@
+"""What a serialiser is asked to write: the new context, record by record, in sending order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from inspector.transcript.model import Entry
+from inspector.transcript.provenance import Provenance
+from inspector.transcript.session import Session
+
+REDACTED = "[redacted]"
+
+
+class Rewrite(NamedTuple):
+    """A change to one block of a copy."""
+
+    text: str | None  # None removes the block
+    images_only: bool = False  # the text stands in for the block's images, and the rest stays
+
+
+REMOVE = Rewrite(None)
+
+
+class Added(StrEnum):
+    SUMMARY = "summary"
+    NOTE = "note"
+    MEMORIES = "memories"
+    FILE = "file"
+    RESULT = "result"  # an error result for a call that has none
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    session: Session
+    entry: Entry
+    round: int
+    tokens: Sequence[int]  # of each block that remains
+    unseen: int = 0
+    rewrites: Mapping[int, Rewrite] = field(default_factory=dict)  # by the block's position
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    kind: Added
+    text: str
+    tokens: int
+    target: str = ""  # a file's path, or the id of the call that a result answers
+
+
+@dataclass(frozen=True)
+class Outline:
+    source: Session
+    session_id: str
+    title: str
+    parts: Sequence[Copy | Addition]
+    provenance: Provenance
+    before_tokens: int
+    redactions: Sequence[str] = ()

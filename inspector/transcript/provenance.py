@@ -1,0 +1,54 @@
+"""What a written file says about itself, under one key that clients ignore. A stored format: see docs/formats.md."""
+
+from typing import Any, NamedTuple
+
+KEY = "inspector"
+VERSION = 1
+
+
+class Provenance(NamedTuple):
+    """Stands on the first record of a write."""
+
+    write_id: str
+    operation: str  # compact, restore or repair
+    appended: bool
+    source_path: str
+    source_id: str
+    source_length: int
+    plan: dict[str, Any]
+    model: str
+    overhead: int
+    window: int
+    auto_compact_window: int
+    tokens: int  # the predicted size of the whole new context
+    version: int = VERSION
+
+
+class Origin(NamedTuple):
+    """Stands on every copied or added record."""
+
+    uuid: str  # of the original; empty for a record that we added
+    round: int  # in the file that it was copied from
+    tokens: list[int]  # of each block
+    unseen: int  # measured tokens that no block explains
+    usage: dict[str, Any]  # as first recorded
+    edited: bool
+
+
+class Seal(NamedTuple):
+    """Stands on the last record of a write, so that a torn or changed one can be told from a whole one."""
+
+    closes: str  # the `write_id`
+    sha256: str  # of the write's bytes before this record
+
+
+def read_stamp(value: object) -> Provenance | Origin | Seal | None:
+    """The stamp that `value` holds, or None if it is none of ours. Keys of later versions are passed over."""
+    if isinstance(value, dict):
+        for stamp in (Origin, Provenance, Seal):
+            wanted = stamp.__annotations__.items()
+            if all(type(value.get(name)) is getattr(kind, "__origin__", kind) for name, kind in wanted):
+                found = stamp(*(value[name] for name in stamp._fields))
+                sound = not isinstance(found, Origin) or all(type(size) is int for size in found.tokens)
+                return found if sound else None
+    return None

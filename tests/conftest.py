@@ -1,0 +1,69 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from inspector.config import load_config
+from tests.shared import SHARED_VARIABLE
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+KEPT_VARIABLES = ("LANG", "TMPDIR", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER")
+KEPT_PREFIXES = ("INSPECTOR_TEST_", "HF_", "SSL_CERT_", "REQUESTS_CA_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets a throw-away home, a scrubbed environment, and a PATH with no `claude` on it."""
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    for name in list(os.environ):
+        if name not in (*KEPT_VARIABLES, SHARED_VARIABLE) and not name.startswith(KEPT_PREFIXES):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    (home / ".claude").mkdir(parents=True)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("PATH", os.pathsep.join(each for each in folders if not os.path.lexists(Path(each, "claude"))))
+    return home
+
+
+@pytest.fixture
+def config(home):
+    return load_config()
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 1), self.err
+        assert self.out, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `inspector ARGUMENT...` in this process."""
+    from inspector.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            code = main([str(each) for each in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return Outcome(code, *capsys.readouterr())
+
+    return run
