@@ -1,0 +1,103 @@
+"""The Messages API, through the SDK. Importing that takes seconds, so it waits until a request is made."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from inspector.llm.backend import DEFAULT_URL, SILENCE_SECONDS, Backend, Completion, Prompt, Spent, run, shown_url
+from inspector.llm.failures import ModelFailure, NoAccess, Unavailable, refusal
+from inspector.text import one_line
+
+if TYPE_CHECKING:
+    from anthropic import APIStatusError, AsyncAnthropic
+
+_CONNECT_SECONDS = 10.0
+# An error in mid-stream comes with status 200, so only its type tells what it is.
+_STATUS_OF_TYPE = {"invalid_request_error": 400, "rate_limit_error": 429}
+
+
+class ApiBackend(Backend):
+    @property
+    def _url(self) -> str:
+        return self.env.get("ANTHROPIC_BASE_URL") or DEFAULT_URL
+
+    @property
+    def endpoint(self) -> str:
+        return shown_url(self._url)
+
+    def check(self) -> None:
+        self._credential()
+
+    def count_tokens(self, model: str, messages: Sequence[Any], cancel: threading.Event) -> int:
+        async def count() -> int:
+            async with self._client() as client:
+                counted = await client.messages.count_tokens(model=model, messages=messages)
+                return int(counted.input_tokens)
+
+        self.check()
+        return run(count(), cancel)
+
+    async def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
+        text, stop_reason, spent, called_tool = "", None, Spent(), False
+        async with self._client() as client:
+            events = await client.messages.create(
+                model=prompt.model,
+                max_tokens=prompt.max_tokens,
+                system=prompt.system,
+                messages=[{"role": "user", "content": prompt.text}],
+                stream=True,
+            )
+            async for event in events:
+                if event.type == "message_start":
+                    spent = spent.updated(event.message.usage.to_dict())
+                elif event.type == "content_block_start":
+                    called_tool |= event.content_block.type == "tool_use"
+                elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+                    text += event.delta.text
+                    on_text(text)
+                elif event.type == "message_delta":
+                    stop_reason, spent = event.delta.stop_reason, spent.updated(event.usage.to_dict())
+        return Completion(text, "tool_use" if called_tool else stop_reason, spent)
+
+    def _credential(self) -> dict[str, Any]:
+        for variable, argument in (("ANTHROPIC_API_KEY", "api_key"), ("ANTHROPIC_AUTH_TOKEN", "auth_token")):
+            if secret := self.env.get(variable, "").strip():
+                # The HTTP library would refuse it with an error that quotes it.
+                if not (secret.isascii() and secret.isprintable()):
+                    raise NoAccess(f"{variable} holds characters that no key has; set it again")
+                return {argument: secret}
+        raise NoAccess("no API key: set ANTHROPIC_API_KEY (a Claude subscription works only with --summarizer claude)")
+
+    @asynccontextmanager
+    async def _client(self) -> AsyncIterator[AsyncAnthropic]:
+        """A client whose errors come out as our failures."""
+        import anthropic
+        import httpx2
+
+        await asyncio.sleep(0.1)  # A cancel during the import takes effect here, before anything is sent.
+        timeout = anthropic.Timeout(SILENCE_SECONDS, connect=_CONNECT_SECONDS)
+        try:
+            async with anthropic.AsyncAnthropic(
+                **self._credential(), base_url=self._url, max_retries=0, timeout=timeout, open_telemetry=False
+            ) as client:
+                yield client
+        except anthropic.APIStatusError as error:
+            raise _failure(error) from error
+        except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            cause = one_line(str(error.__cause__ or error)) or "no answer"
+            raise Unavailable(f"the connection to {self.endpoint} failed ({cause}); check the network") from error
+        except (anthropic.AnthropicError, httpx2.InvalidURL, ValueError, AttributeError) as error:
+            raise ModelFailure(f"{self.endpoint} does not answer as the API does; check ANTHROPIC_BASE_URL") from error
+
+
+def _failure(error: APIStatusError) -> ModelFailure:
+    details = error.body.get("error") if isinstance(error.body, dict) else None
+    details = details if isinstance(details, dict) else {}
+    status = _STATUS_OF_TYPE.get(str(details.get("type")), 500) if error.status_code == 200 else error.status_code
+    wait = error.response.headers.get("retry-after", "")
+    detail = str(details.get("message") or f"HTTP {error.status_code}")
+    return refusal(status, detail, "check ANTHROPIC_API_KEY", float(wait) if wait.isdecimal() else None)
