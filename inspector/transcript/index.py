@@ -34,6 +34,8 @@ class Header:
     provenance_line: int = 0
     seal: Seal | None = None
     seal_line: int = 0
+    leaf_line: int = 0  # of the last record that chose a branch
+    lost_kept: int = 0  # records that the last compaction keeps by reference, and that the file lacks
     discovered_tools: frozenset[str] = frozenset()
     carried: dict[str, Entry] = field(default_factory=dict)  # the last of each kind of record that a write repeats
 
@@ -100,6 +102,11 @@ class Index:
                 self._calls[block.call_id] = reply, block
                 if self._early_results and block.call_id in self._early_results:
                     self._pair(*self._early_results.pop(block.call_id))
+
+    def add_duplicate(self, entry: Entry) -> None:
+        """The first record with an id counts."""
+        detail = f"repeats the id of line {self.by_id[entry.id].line}"
+        self.damage.append(Damage("duplicate_uuid", entry.line, detail, entry))
 
     def add_compaction(self, entry: Entry, trigger: str | None, pre_tokens: int) -> None:
         self.compactions.append(Compaction(trigger, pre_tokens, len(self.rounds), entry))

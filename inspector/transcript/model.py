@@ -164,6 +164,7 @@ class Damage(NamedTuple):
     kind: str
     line: int
     detail: str
+    entry: Entry | None = None  # a record that was passed over, so that it can still be read
 
 
 class Change(NamedTuple):

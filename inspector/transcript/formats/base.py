@@ -34,6 +34,7 @@ class Format(ABC):
 
     name: ClassVar[str]
     client: ClassVar[str]
+    harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
 
     def __init__(self) -> None:
         self.index = Index()
@@ -59,6 +60,11 @@ class Format(ABC):
     @abstractmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
         """Whether a record read again is still the one that was indexed."""
+
+    @staticmethod
+    @abstractmethod
+    def sent_content(record: Record) -> object:
+        """The part of a record that the model sees, to compare two that have the same id."""
 
     @staticmethod
     @abstractmethod

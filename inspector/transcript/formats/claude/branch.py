@@ -12,16 +12,23 @@ class Branch:
         self._chosen = ""
         self._explicit = False
         self._anchor = ""
-        self._boundary_line = 0
+        self._unresolved: Record = {}  # the last boundary's metadata, until all that it names has been read
         self._kept: list[Entry] = []
         self._kept_parents: dict[Entry, str] = {}
 
     def choose(self, leaf: str, explicit: bool) -> None:
         self._chosen, self._explicit = leaf, explicit
 
-    def cross_boundary(self, boundary: Entry, metadata: Record) -> None:
-        """Records that a boundary preserves stay where they are, and are hung in order under its anchor."""
-        by_id = self._index.by_id
+    def cross_boundary(self, metadata: Record) -> None:
+        self._chosen, self._kept, self._kept_parents, self._unresolved = "", [], {}, metadata
+        self._index.header.lost_kept = 0
+
+    def _resolve(self) -> None:
+        """Records that a boundary preserves stay where they are, and are hung in order under its anchor.
+
+        The list may name records that come after the boundary, such as the summary.
+        """
+        by_id, metadata = self._index.by_id, self._unresolved
         listed, segment = table(metadata.get("preservedMessages")), table(metadata.get("preservedSegment"))
         uuids = list(map(text, sequence(listed.get("uuids"))))
         if uuids:
@@ -30,11 +37,19 @@ class Branch:
             head = by_id.get(text(segment.get("headUuid")))
             kept = self._ancestors(by_id.get(text(segment.get("tailUuid"))), head)
             kept = kept if kept and kept[0] is head else []
-        self._chosen, self._boundary_line, self._kept = "", boundary.line, kept
         self._anchor = text((listed if uuids else segment).get("anchorUuid"))
+        lost = sum(uuid not in by_id for uuid in uuids) if uuids else int(bool(segment) and not kept)
+        self._index.header.lost_kept = lost + (bool(kept) and self._anchor not in by_id)
+        self._kept = kept
+        if not self._index.header.lost_kept:
+            self._unresolved = {}
         self._kept_parents = dict(zip(kept, [self._anchor, *(entry.id for entry in kept)], strict=False))
 
     def walk(self, first: Entry | None) -> list[Entry]:
+        if self._unresolved:
+            self._kept, self._kept_parents = [], {}
+            self._resolve()
+            first = None
         leaf = self._leaf()
         if self._kept and leaf and leaf.id == self._anchor:
             leaf = self._kept[-1]

@@ -56,10 +56,10 @@ class ClaudeCode(Format):
         elif not self._has_own_messages and kind in ("user", "assistant"):
             self._start_own_messages()
         index = self.index
-        if uuid in index.by_id:
-            index.damage.append(Damage("duplicate_uuid", line, f"repeats the uuid of line {index.by_id[uuid].line}"))
-            return
         entry = Entry(line, offset, length, piece, uuid, parent if type(parent) is str else None, text(timestamp))
+        if uuid in index.by_id:
+            index.add_duplicate(entry)
+            return
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
         if kind == "assistant":
@@ -71,6 +71,8 @@ class ClaudeCode(Format):
         elif kind == "system":
             self._add_system(record, entry)
         else:
+            if kind != "progress":
+                index.damage.append(Damage("unknown_record", line, f"is of the unknown type {text(kind)[:40]}", entry))
             index.add(entry)
             return
         self._branch.last = entry
@@ -150,7 +152,7 @@ class ClaudeCode(Format):
                 index.damage.append(Damage("boundary_without_metadata", entry.line, "is a boundary with no metadata"))
             index.add_compaction(entry, text(metadata.get("trigger")) or None, number(metadata.get("preTokens")))
             index.header.discovered_tools |= set(map(text, sequence(metadata.get("preCompactDiscoveredTools"))))
-            self._branch.cross_boundary(entry, metadata)
+            self._branch.cross_boundary(metadata)
             self._note_header(record)
         elif subtype == "microcompact_boundary":
             saved = number(table(record.get("microcompactMetadata")).get("tokensSaved"))
@@ -169,6 +171,7 @@ class ClaudeCode(Format):
         if kind == "last-prompt":
             if "leafUuid" in record:
                 self._branch.choose(text(record["leafUuid"]), bool(record.get("explicit")))
+                self.index.header.leaf_line = entry.line
         elif kind in _TITLES:
             self._titles[kind] = text(record.get(_TITLES[kind]))
         elif kind == "summary":
@@ -176,7 +179,7 @@ class ClaudeCode(Format):
         elif kind in _CARRIED:
             self.index.header.carried[kind] = entry
         elif kind in ("user", "assistant"):
-            self.index.damage.append(Damage("missing_uuid", entry.line, "is a message with no uuid"))
+            self.index.damage.append(Damage("missing_uuid", entry.line, "is a message with no uuid", entry))
 
     def _note_header(self, record: Record) -> None:
         header, session_id = self.index.header, text(record.get("sessionId"))
@@ -206,6 +209,10 @@ class ClaudeCode(Format):
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
         return text(record.get("uuid")) == entry.id
+
+    @staticmethod
+    def sent_content(record: Record) -> object:
+        return blocks.content_of(record.get("message")) or record.get("attachment")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:

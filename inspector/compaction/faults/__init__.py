@@ -1,0 +1,30 @@
+"""What is wrong with a transcript, and what each fault costs a resume."""
+
+from typing import Literal, NamedTuple
+
+from inspector.compaction.faults import chain, content, lines, summaries
+from inspector.compaction.faults.scene import Finding, Scene
+from inspector.transcript.session import Session
+
+
+class Fault(NamedTuple):
+    kind: str
+    line: int
+    severity: Literal["error", "note"]  # an error breaks a resume, or silently changes what it sees
+    message: str  # continues "line N …"
+
+
+def find_faults(session: Session) -> list[Fault]:
+    """In the order of the file."""
+    harmless = session.format.harmless
+    return [
+        Fault(each.kind, each.line, "error" if each.breaks and each.kind not in harmless else "note", each.message)
+        for each in diagnose(session)
+    ]
+
+
+def diagnose(session: Session) -> list[Finding]:
+    """The faults with the records and blocks that they lie in, for a repair."""
+    scene = Scene(session)
+    found = [each for check in (lines.check, chain.check, summaries.check, content.check) for each in check(scene)]
+    return sorted(found, key=lambda each: each.line)
