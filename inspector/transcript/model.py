@@ -197,6 +197,10 @@ class Body:
     agent_id: str = ""
     saved_output: str = ""  # name of the sidecar file that holds a result too big to send
     image_fault: str = ""  # why the API would refuse one of its images
+    command: str = ""  # a shell call's command, whole
+    user_words: str = ""  # what the user said outside a prompt: in a refusal, an answer or a slash command
+    declined: bool = False  # the call never ran: the user refused it, or the client cancelled it
+    plan: str = ""  # one that the user approved
 
 
 def block_ref(entry: Entry, position: int) -> str:

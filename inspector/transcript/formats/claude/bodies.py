@@ -9,6 +9,15 @@ from inspector.transcript.formats.claude.blocks import attachment_text, content_
 from inspector.transcript.model import Action, Block, Body, Change, Entry, FileView, Kind, Record, Todo
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
+_DECLINED = ("The user doesn't want to", "[Request interrupted by user", "<tool_use_error>Sibling tool call errored")
+_REASON = "the user said:\n"
+_COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
+# Commands that steer the client and say nothing about the work.
+_HOUSEKEEPING = {
+    *("/clear", "/compact", "/config", "/context", "/copy", "/cost", "/doctor", "/effort", "/exit", "/export"),
+    *("/help", "/ide", "/login", "/logout", "/mcp", "/model", "/permissions", "/plugin", "/rename", "/resume"),
+    *("/status", "/usage"),
+}
 
 
 def raw_blocks(record: Record) -> list[Record] | None:
@@ -43,13 +52,17 @@ def _body(raw: Record, block: Block, record: Record) -> Body:
     match block.kind:
         case Kind.CALL:
             arguments = table(raw.get("input"))
-            return Body(block, arguments_text(arguments), _changes(block, arguments), _todos(block, arguments))
+            body = Body(block, arguments_text(arguments), _changes(block, arguments), _todos(block, arguments))
+            body.command = text(arguments.get("command")) if block.action is Action.RUN else ""
+            return body
         case Kind.RESULT:
             return _result(raw, block, table(record.get("toolUseResult")))
         case Kind.THINKING:
             return Body(block, text(raw.get("thinking")))
         case Kind.IMAGE:
             return Body(block, f"[{block.target}]", image_fault=image_fault(raw))
+        case Kind.COMMAND:
+            return Body(block, text(raw.get("text")), user_words=_slash_command(text(raw.get("text"))))
         case Kind.USER:
             return Body(block, typed_text(text(raw.get("text"))))
     return Body(block, text(raw.get("text")) if raw.get("type") == "text" else "\n".join(strings(raw)) or "[…]")
@@ -67,7 +80,22 @@ def _result(raw: Record, block: Block, shown: Record) -> Body:
         body.image_fault = next(filter(None, map(image_fault, parts)), "")
     if saved := _SAVED_OUTPUT.match(words):
         body.saved_output = saved[1].strip()
+    if block.error:
+        body.declined = words.startswith(_DECLINED)
+        body.user_words = typed_text(words.partition(_REASON)[2]) if body.declined else ""
+    elif block.tool == "AskUserQuestion":
+        answers = table(shown.get("answers")).items()
+        body.user_words = "\n".join(f"{question} → {text(answer)}" for question, answer in answers) or typed_text(words)
+    elif block.tool == "ExitPlanMode":
+        body.plan = text(shown.get("plan")) or words.partition("## Approved Plan")[2].partition("\n")[2]
     return body
+
+
+def _slash_command(words: str) -> str:
+    name = _COMMAND_NAME.search(words)
+    if not name or name[1].strip() in _HOUSEKEEPING:
+        return ""
+    return f"{name[1].strip()} {words.partition('<command-args>')[2].rpartition('</command-args>')[0]}".strip()
 
 
 def image_fault(raw: Record) -> str:
