@@ -1,4 +1,4 @@
-"""Writes that are complete or absent."""
+"""Small files that the user names, and writes that are complete or absent."""
 
 import errno
 import os
@@ -7,9 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from inspector.errors import Refused
+from inspector.errors import BadInput, Refused, explain
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EINVAL)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text") from error
+    except OSError as error:
+        raise BadInput(explain(error)) from error
 
 
 @contextmanager

@@ -45,6 +45,7 @@ _SETUP = {
     "remote_session_change",
     "skill_listing",
 }
+_REMINDER_CHARS = 560  # of the fixed text that older clients send with a list of tasks, and do not record
 _UNSENT_ATTACHMENTS = {"command_permissions", "hook_system_message", "prompt_snapshot", "session_context"}
 _UNSENT_KEYS = {
     *("type", "toolUseID", "hookName", "hookEvent", "stdout", "stderr", "command"),
@@ -120,6 +121,8 @@ def attachment_blocks(record: Record) -> tuple[Block, ...]:
         by_user = attachment.get("commandMode", "prompt") == "prompt" and is_by_user(attachment)
         return tuple(user_block(raw, by_user) for raw in content_of(attachment, "prompt"))
     size = len(attachment_text(record))
+    if kind in ("task_reminder", "todo_reminder") and "rendered" not in record:
+        size += _REMINDER_CHARS
     path = text(attachment.get("filename") or attachment.get("path"))
     action = Action.READ if kind == "file" else Action.EDIT if kind == "edited_text_file" else Action.OTHER
     return (Block(Kind.SETUP if kind in _SETUP else Kind.INJECTED, size, path, tool=kind, action=action),)

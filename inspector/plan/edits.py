@@ -1,0 +1,140 @@
+"""Changes to a plan. Each returns a new one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from enum import StrEnum
+from itertools import groupby
+
+from inspector.errors import BadInput, Refused
+from inspector.plan.context import Context
+from inspector.plan.plan import IMAGE_CLEARED, Fate, How, Insert, Keep, Plan, Replacement, Segment, Summarise
+from inspector.text import spans
+from inspector.transcript.model import Block, Kind
+from inspector.transcript.outline import Added
+
+EDITABLE = (Kind.USER, Kind.TEXT, Kind.RESULT, Kind.SUMMARY)
+_WORTH_CLEARING_TOKENS = 40
+
+
+class Direction(StrEnum):
+    UP_TO = "up_to"  # summarise what precedes the split
+    FROM = "from"
+
+
+def keep_all(context: Context) -> Plan:
+    return Plan((Keep(context.keys),) if context.keys else (), context.basis)
+
+
+def mark(plan: Plan, context: Context, keys: Iterable[int], fate: Fate) -> Plan:
+    """Pinned rounds stay, whatever is asked. History can be kept, which brings it back, or left where it is."""
+    return _arrange(plan, context, plan.fates | dict.fromkeys(keys, fate))
+
+
+def split(plan: Plan, context: Context, key: int, direction: Direction) -> Plan:
+    """One side of the round is summarised, in place of what was before. Drops, pins and replacements stay."""
+    at = position_of(context, key)
+    before, after = (Fate.SUMMARISE, Fate.KEEP) if direction is Direction.UP_TO else (Fate.KEEP, Fate.SUMMARISE)
+    fates = dict.fromkeys(context.keys[:at], before) | dict.fromkeys(context.keys[at:], after)
+    for dropped in fates.keys() - plan.fates.keys():
+        del fates[dropped]
+    return _arrange(plan, context, plan.fates | fates)
+
+
+def pin(plan: Plan, context: Context, keys: Iterable[int]) -> Plan:
+    return _arrange(replace(plan, pins=plan.pins.union(keys)), context, plan.fates)
+
+
+def unpin(plan: Plan, context: Context, key: int) -> Plan:
+    """The round shares the fate of its neighbours again."""
+    at = context.positions.get(key)
+    near = [] if at is None else [*context.keys[max(at - 1, 0) : at], *context.keys[at + 1 : at + 2]]
+    inside = near and all(plan.fates.get(each) is Fate.SUMMARISE for each in near)
+    return mark(replace(plan, pins=plan.pins - {key}), context, [key], Fate.SUMMARISE if inside else Fate.KEEP)
+
+
+def substitute(plan: Plan, replacements: Iterable[Replacement]) -> Plan:
+    by_ref = {each.ref: each for each in (*plan.replacements, *replacements)}
+    return replace(plan, replacements=tuple(by_ref.values()))
+
+
+def reinstate(plan: Plan, refs: Iterable[str]) -> Plan:
+    gone = set(refs)
+    return replace(plan, replacements=tuple(each for each in plan.replacements if each.ref not in gone))
+
+
+def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: int = 0) -> list[Replacement]:
+    """Clears the wanted results, oldest first, but for the latest few and those too small to gain from it."""
+    results = [each for each in context.blocks() if each[2].kind is Kind.RESULT and wanted(each[2])]
+    old = results[: max(len(results) - keep_recent, 0)]
+    return [Replacement(key, ref, How.CLEARED) for key, ref, block, tokens in old if worth_clearing(block, tokens)]
+
+
+def worth_clearing(block: Block, tokens: int) -> bool:
+    return tokens > _WORTH_CLEARING_TOKENS and (block.size > _WORTH_CLEARING_TOKENS or bool(block.images))
+
+
+def image_clearings(context: Context) -> list[Replacement]:
+    return [Replacement(key, ref, How.IMAGES, IMAGE_CLEARED) for key, ref, block, _ in context.blocks() if block.images]
+
+
+def redact(plan: Plan, secret: str) -> Plan:
+    if not secret.strip():
+        raise BadInput("the text to redact is empty")
+    return replace(plan, redactions=tuple(dict.fromkeys((*plan.redactions, secret))))
+
+
+def with_inserts(plan: Plan, kind: Added, inserts: Iterable[Insert]) -> Plan:
+    """Replaces the inserts of one kind. Memories go ahead of the conversation, the rest after it."""
+    others = [each for each in plan.segments if not (isinstance(each, Insert) and each.kind is kind)]
+    return replace(plan, segments=(*inserts, *others) if kind is Added.MEMORIES else (*others, *inserts))
+
+
+def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
+    """The plan for a session that has gone on, and the rounds that it keeps because they are new."""
+    old, new = plan.basis, context.basis
+    if old == new:
+        return plan, []
+    if old.session_id != new.session_id:
+        raise BadInput(f"the plan was made for session {old.session_id}, not for {new.session_id}")
+    if new.length < old.length or new.compactions != old.compactions:
+        raise Refused("the session was compacted or rewritten since the plan was made; make a new plan")
+    abandoned = [key for key in plan.summarised if key not in context.positions]
+    last = max(plan.fates, default=0)
+    if abandoned or (last == old.last_round > 0 and last not in context.positions):
+        raise Refused("the session was rewound since the plan was made; make a new plan")
+    arrived = [key for key in context.keys if key > old.last_round]
+    ending = [each for each in plan.inserts if each.kind is Added.FILE]
+    segments = [*(each for each in plan.segments if each not in ending), *([Keep(tuple(arrived))] if arrived else [])]
+    # The new rounds may have changed the files that were to be put back.
+    return replace(plan, segments=(*segments, *([] if arrived else ending)), basis=new), arrived
+
+
+def position_of(context: Context, key: int) -> int:
+    if key not in context.positions:
+        live = spans(each for each in context.keys if each > 0)
+        raise BadInput(f"round {key} is not live; " + (f"the live rounds are {live}" if live else "no round is"))
+    return context.positions[key]
+
+
+def between(context: Context, first: int, last: int) -> list[int]:
+    """The live rounds of an inclusive range."""
+    found = [key for key in context.keys if first <= key <= last]
+    if not found or last > context.basis.last_round:
+        position_of(context, last)
+    return found
+
+
+def _arrange(plan: Plan, context: Context, fates: Mapping[int, Fate]) -> Plan:
+    if plan.pins:
+        fates = {**fates, **dict.fromkeys(plan.pins, Fate.KEEP)}
+    order = list(context.keys)
+    for key in sorted(fates.keys() - context.positions.keys()):
+        if fates[key] is Fate.KEEP:
+            order.insert(next((at for at, live in enumerate(order) if live > key), len(order)), key)
+    segments: list[Segment] = []
+    for fate, keys in groupby(order, fates.get):
+        if fate in (Fate.KEEP, Fate.SUMMARISE):
+            segments.append((Keep if fate is Fate.KEEP else Summarise)(tuple(keys)))
+    ahead = [each for each in plan.inserts if each.kind is Added.MEMORIES]
+    behind = [each for each in plan.inserts if each.kind is not Added.MEMORIES]
+    return replace(plan, segments=(*ahead, *segments, *behind), reasons=())

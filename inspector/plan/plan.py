@@ -1,0 +1,100 @@
+"""The next context as a value. What a plan does not name is dropped; an unanswered prompt is always kept."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from inspector.transcript.outline import Added
+
+CLEARED = "[Old tool result content cleared]"
+IMAGE_CLEARED = "[Image cleared]"
+
+
+class Fate(StrEnum):
+    KEEP = "keep"
+    SUMMARISE = "summarise"
+    DROP = "drop"
+
+
+class How(StrEnum):
+    CLEARED = "cleared"
+    STUBBED = "stubbed"  # a note that says where the content still is
+    EDITED = "edited"
+    SHORTENED = "shortened"
+    IMAGES = "images"  # only its images go
+
+
+@dataclass(frozen=True)
+class Keep:
+    keys: tuple[int, ...]  # round numbers; earlier summaries are -1, -2, …
+    source: str = ""  # the path of another transcript that holds them
+
+
+@dataclass(frozen=True)
+class Summarise:
+    keys: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Insert:
+    kind: Added
+    text: str
+    target: str = ""
+
+
+Segment = Keep | Summarise | Insert
+
+
+class Replacement(NamedTuple):
+    key: int
+    ref: str
+    how: How
+    text: str = CLEARED
+    tokens: int = 0  # what a shortened block may keep
+
+
+class Basis(NamedTuple):
+    """The session as it was when the plan was made."""
+
+    session_id: str = ""
+    length: int = 0
+    last_round: int = 0
+    compactions: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    segments: tuple[Segment, ...]
+    basis: Basis = Basis()  # noqa: RUF009 (immutable)
+    replacements: tuple[Replacement, ...] = ()
+    pins: frozenset[int] = frozenset()
+    redactions: tuple[str, ...] = ()
+    summary_chars: int | None = None  # in place of the configured budget
+    extract_memories: bool = False
+    reasons: tuple[str, ...] = ()  # what a strategy did, and why
+
+    @cached_property
+    def kept(self) -> tuple[int, ...]:
+        """The session's own items that stay, in order."""
+        return tuple(chain.from_iterable(s.keys for s in self.segments if isinstance(s, Keep) and not s.source))
+
+    @cached_property
+    def summarised(self) -> tuple[int, ...]:
+        return tuple(chain.from_iterable(s.keys for s in self.segments if isinstance(s, Summarise)))
+
+    @property
+    def inserts(self) -> list[Insert]:
+        return [segment for segment in self.segments if isinstance(segment, Insert)]
+
+    @cached_property
+    def fates(self) -> dict[int, Fate]:
+        """Of the items that it names."""
+        return dict.fromkeys(self.summarised, Fate.SUMMARISE) | dict.fromkeys(self.kept, Fate.KEEP)
+
+    @cached_property
+    def applied(self) -> tuple[Replacement, ...]:
+        """The replacements that take effect: those in kept rounds that are not pinned."""
+        kept = set(self.kept) - self.pins if self.replacements else set()
+        return tuple(each for each in self.replacements if each.key in kept)

@@ -1,0 +1,196 @@
+"""The size of every block: the growth between two measurements, shared out by estimate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from inspector.tokens import size
+from inspector.tokens.estimate import Estimator
+from inspector.tokens.gauge import Gauge
+from inspector.transcript.model import Block, Item, Kind, Role, Usage, block_ref
+from inspector.transcript.session import Session
+
+_MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
+
+
+@dataclass(slots=True)
+class Sized:
+    """An item in numbers. It needs no file, so the simulator builds its own."""
+
+    key: int
+    blocks: Sequence[Block]
+    refs: Sequence[str]
+    sizes: list[int]
+    lead: int = 0  # how many blocks precede the reply
+    time: float = 0
+    unseen: int = 0  # measured, but explained by no block
+    start: int = 0  # the size of the context before it
+    tokens: int = 0
+    thinking: int = 0
+    typed: int = 0  # tokens of what a summary must carry whole: the user's words, an earlier summary
+
+    def total(self) -> "Sized":
+        """Derives the sums from the sizes."""
+        self.tokens = sum(self.sizes) + self.unseen
+        self.thinking = self.typed = 0
+        for block, tokens in zip(self.blocks, self.sizes, strict=True):
+            if block.kind is _THINKING:
+                self.thinking += tokens
+            elif block.kind in _CARRIED_WHOLE:
+                self.typed += tokens
+        return self
+
+    @property
+    def context(self) -> int:
+        """What the model read before its reply."""
+        return self.start + sum(self.sizes[: self.lead])
+
+    @property
+    def messages(self) -> int:
+        """API messages: a reply and what the user's side sent with it."""
+        return 2 if self.key > 0 else 1
+
+
+class Ledger:
+    def __init__(self, gauge: Gauge, previous: "Ledger | None" = None) -> None:
+        """`previous`, of the same file when it was shorter, spares weighing again what has not changed."""
+        self.gauge, self.session = gauge, gauge.session
+        settled = self._settled(previous) if previous else 0
+        # The round at `settled` is weighed again only as the measurement that the rest starts from.
+        scales = _Scales(self.session, size.live_usage_of, None if settled else gauge.overhead)
+        fresh = scales.weigh(self.session.live[settled:], gauge.tokens)
+        self.live: list[Sized] = previous.live[: settled + 1] + fresh[1:] if previous and settled else fresh
+
+    def _settled(self, previous: "Ledger") -> int:
+        """The position of a measured round up to which both ledgers agree, or 0."""
+        old, new = previous.session.live, self.session.live
+        if previous.gauge.overhead != self.gauge.overhead or previous.session.model != self.session.model:
+            return 0
+        for at in range(min(len(old), len(new)) - 2, 0, -1):
+            pair = new[at : at + 2]
+            if old[at + 1] is new[at + 1] and all(size.live_usage_of(self.session, item) for item in pair):
+                return at
+        return 0
+
+    @cached_property
+    def by_key(self) -> dict[int, Sized]:
+        return {each.key: each for each in self.live}
+
+    @cached_property
+    def history(self) -> dict[int, Sized]:
+        """Every item as it was first recorded."""
+        scales = _Scales(self.session, size.usage_of, self.gauge.overhead)
+        return {each.key: each for each in reversed(scales.weigh(self.session.recorded, None))}
+
+    def sized(self, key: int) -> Sized:
+        """Of `session.item(key)`."""
+        return self.by_key.get(key) or self.history[key]
+
+    def curve(self) -> list[int]:
+        """The context of each round: measured, else estimated."""
+        return [
+            each.usage.context if each.usage else self.sized(each.number).context for each in self.session.rounds
+        ]
+
+
+class _Scales:
+    def __init__(
+        self, session: Session, usage_of: Callable[[Session, Item], Usage | None], overhead: int | None
+    ) -> None:
+        self._session, self._usage_of, self._overhead = session, usage_of, overhead
+        self._estimator = Estimator.for_model(session.model)
+
+    def weigh(self, items: Sequence[Item], final: int | None) -> list[Sized]:
+        weighed: list[Sized] = []
+        contexts: list[int | None] = []
+        stretch: list[tuple[Sized, int, int]] = []  # blocks since the last measurement, but for a measured reply
+        base, epoch, opening = self._overhead, None, True
+        for item in items:
+            each, replied = self._estimate(item, opening)
+            opening = opening and item.key <= 0
+            usage = self._usage_of(self._session, item)
+            weighed.append(each)
+            contexts.append(usage.context if usage else None)
+            if usage is None or item.reply is None:
+                stretch.append((each, 0, len(each.sizes)))
+                continue
+            if base is not None and epoch in (None, item.reply.epoch):
+                _share([*stretch, (each, 0, each.lead)], usage.context - base)
+            base, epoch = usage.context, item.reply.epoch
+            output = size.true_output(usage, sum(each.sizes[each.lead : replied]))
+            if output is not None:
+                _fit_reply(each, replied, output)
+            stretch = [(each, each.lead, len(each.sizes))]
+        if final is not None and base is not None:
+            _share(stretch, final - base)
+        position = self._overhead or 0
+        for each, context in zip(weighed, contexts, strict=True):
+            each.start = position if context is None else context - sum(each.sizes[: each.lead])
+            position = each.start + each.total().tokens
+        return weighed
+
+    def _estimate(self, item: Item, opening: bool) -> tuple[Sized, int]:
+        """The item by estimate alone, and where among its blocks the reply ends."""
+        blocks: list[Block] = []
+        refs: list[str] = []
+        sizes: list[int] = []
+        lead = replied = unseen = 0
+        estimate = self._estimator.block
+        for at, entry in enumerate(item.entries):
+            origin = entry.origin
+            if origin and len(origin.tokens) == len(entry.blocks):
+                sizes += origin.tokens
+                unseen += origin.unseen
+            elif opening and (at < item.lead or item.key <= 0):  # Its listings are part of the overhead.
+                sizes += (0 if block.kind is Kind.SETUP else estimate(block) for block in entry.blocks)
+            else:
+                sizes += map(estimate, entry.blocks)
+            blocks += entry.blocks
+            refs += (block_ref(entry, position) for position in range(len(entry.blocks)))
+            if at < item.lead:
+                lead = len(blocks)
+            elif entry.role is _REPLY:
+                replied = len(blocks)
+        time = item.entries[min(item.lead, len(item.entries) - 1)].time
+        return Sized(item.key, blocks, refs, sizes, lead, time, unseen), max(replied, lead)
+
+
+def _fit_reply(each: Sized, replied: int, output: int) -> None:
+    """Makes a reply's blocks add up to its measured output. Thinking, being hidden, takes up the difference."""
+    reply = range(each.lead, replied)
+    thinking = [at for at in reply if each.blocks[at].kind is _THINKING]
+    visible = sum(each.sizes[at] for at in reply if at not in thinking)
+    if thinking and visible < output:
+        for at, tokens in zip(thinking, apportion([each.sizes[at] for at in thinking], output - visible), strict=True):
+            each.sizes[at] = tokens
+    else:
+        estimates = each.sizes[each.lead : replied]
+        each.sizes[each.lead : replied] = apportion(estimates, min(output, sum(estimates) * _MOST_TIMES_THE_ESTIMATE))
+
+
+def _share(stretch: list[tuple[Sized, int, int]], growth: int) -> None:
+    """Makes a stretch add up to its growth. Where the context fell, the estimates stand."""
+    if growth <= 0 or not stretch:
+        return
+    whole = [each for each, first, last in stretch if last == len(each.sizes)]
+    estimates = [tokens for each, first, last in stretch for tokens in each.sizes[first:last]]
+    estimates += (each.unseen for each in whole)
+    explained = min(growth, sum(estimates) * _MOST_TIMES_THE_ESTIMATE)
+    shares = iter(apportion(estimates, explained))
+    for each, first, last in stretch:
+        each.sizes[first:last] = [next(shares) for _ in range(first, last)]
+    for each in whole:
+        each.unseen = next(shares)
+    stretch[0][0].unseen += growth - explained
+
+
+def apportion(weights: Sequence[int], total: int) -> list[int]:
+    """Whole numbers in the ratio of the weights that add up to the total."""
+    if not (weight := sum(weights)):
+        return apportion([1] * len(weights), total) if weights else []
+    marks = [running * total // weight for running in accumulate(weights, initial=0)]
+    return [marks[at + 1] - marks[at] for at in range(len(weights))]
+
+
+_THINKING, _REPLY, _CARRIED_WHOLE = Kind.THINKING, Role.REPLY, (Kind.USER, Kind.SUMMARY)
