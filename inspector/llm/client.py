@@ -31,6 +31,7 @@ _VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Without it, an @path in the text is read and sent.
     "CLAUDE_CODE_MAX_RETRIES": "0",  # Its own retries go on for minutes.
     "DISABLE_AUTO_COMPACT": "1",
+    "DISABLE_PROMPT_CACHING": "1",  # Writing a cache costs extra, and nobody would read this one.
 }
 _OPENING = "Request:\n"  # A prompt that starts with a slash would be taken as a command.
 _STDIN_BYTES = 10_000_000

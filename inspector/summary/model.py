@@ -1,7 +1,8 @@
 """Summaries written by a model, through the API or the user's own client."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from inspector.config import Config
@@ -120,16 +121,28 @@ class ModelSummariser:
         redactions: Sequence[str] = (),
     ) -> ModelSummary:
         """Blocks, and calls back on the calling thread. `on_text` gets the whole summary so far."""
+        with self.job(request.session, on_status, cancel) as calls:
+            size, instructions = Estimator.for_model(calls.model).text, redactor(redactions)(request.instructions)
+            merger = Merger(calls, request, instructions, size, room_for(calls.model, self.config), on_text or ignore)
+            summary = merger.summarise(_pieces(request, calls.model, redactions))
+        dropped = tuple(dict.fromkeys(merger.dropped))
+        warning = f"Too long even in parts: the summary leaves out {covered(dropped)}." if dropped else ""
+        rounds = tuple(key for key in dropped if key > 0)
+        return ModelSummary(complete(summary, request), calls.cost_usd, rounds, calls.requests, warning)
+
+    @contextmanager
+    def job(
+        self, session: Session, on_status: Callable[[str], None] | None, cancel: threading.Event | None
+    ) -> Iterator[Calls]:
+        """Requests that the breaker counts as one success or one failure. A cancel is neither."""
         if self.breaker_open:
             failed = f"the {self.name} summariser failed {count(self._failures, 'time')} in a row and is paused"
             raise BreakerOpen(f"{failed}; reset it, or use the offline summariser")
-        model = self.model_for(request.session)
+        model = self.model_for(session)
         calls = Calls(self.backend, model, self.config, on_status or ignore, cancel or threading.Event())
-        size, instructions = Estimator.for_model(model).text, redactor(redactions)(request.instructions)
-        merger = Merger(calls, request, instructions, size, room_for(model, self.config), on_text or ignore)
         try:
             self.backend.check()
-            summary = merger.summarise(_pieces(request, model, redactions))
+            yield calls
         except Cancelled:
             raise
         except ModelFailure as failure:
@@ -138,10 +151,6 @@ class ModelSummariser:
             failure.args = (f"{failure}, or use the offline summariser{spent}",)
             raise
         self.reset()
-        dropped = tuple(dict.fromkeys(merger.dropped))
-        warning = f"Too long even in parts: the summary leaves out {covered(dropped)}." if dropped else ""
-        rounds = tuple(key for key in dropped if key > 0)
-        return ModelSummary(complete(summary, request), calls.cost_usd, rounds, calls.requests, warning)
 
 
 def _pieces(request: SummaryRequest, model: str, redactions: Sequence[str]) -> list[Piece]:

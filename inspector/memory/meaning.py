@@ -1,0 +1,94 @@
+"""Search by meaning, with a small local model. Only `fetch_model` touches the network."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.llm.backend import encodable
+from inspector.text import one_line
+
+MODEL = "all-MiniLM-L6-v2"
+FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"
+_REPOSITORY = f"Xenova/{MODEL}"  # an ONNX export of sentence-transformers' model
+_FILES = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "onnx/model.onnx")
+_NO_EXTRA = "search by meaning needs the extra: pip install 'inspector[semantic]'"
+_LONGEST = 2_000  # characters; the model reads no further
+_BATCH = 16
+
+
+def model_folder(config: Config) -> Path:
+    return Path(config.env.get(FOLDER_VARIABLE) or config.data_folder / "models") / MODEL
+
+
+def obstacle(config: Config) -> str:
+    """Why a search cannot go by meaning, and the way out; nothing if it can."""
+    if not find_spec("fastembed"):
+        return _NO_EXTRA
+    if not all((model_folder(config) / Path(name).name).is_file() for name in _FILES):
+        return "search by meaning needs its model: inspector memory fetch-model"
+    return ""
+
+
+def fetch_model(config: Config) -> Path:
+    """Downloads about 90 MB from Hugging Face, unless a working copy is there."""
+    if not find_spec("fastembed"):
+        raise Refused(_NO_EXTRA)
+    folder = model_folder(config)
+    if obstacle(config) or not _loads(folder):
+        _download(folder)
+        _model(folder)
+    return folder
+
+
+def embed(texts: Sequence[str], config: Config) -> list[bytes]:
+    """Unit vectors, as little-endian floats."""
+    vectors = _model(model_folder(config)).embed([encodable(text[:_LONGEST]) for text in texts], batch_size=_BATCH)
+    return [vector.astype("<f4").tobytes() for vector in vectors]
+
+
+def closeness(vectors: Sequence[bytes], queries: Sequence[bytes]) -> list[float]:
+    """Each vector's cosine with the query that is nearest to it."""
+    import numpy
+
+    left, right = (numpy.frombuffer(b"".join(each), "<f4").reshape(len(each), -1) for each in (vectors, queries))
+    return [float(each) for each in (left @ right.T).max(axis=1)]
+
+
+def _download(folder: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as staging:
+        for name in _FILES:
+            try:
+                fetched = hf_hub_download(_REPOSITORY, name, local_dir=staging, token=False)
+            except Exception as error:  # The hub passes on the errors of whichever HTTP library it has.
+                raise Refused(f"{_REPOSITORY} cannot be fetched ({one_line(str(error))}); check the network") from error
+            Path(fetched).replace(folder / Path(name).name)
+
+
+def _loads(folder: Path) -> bool:
+    try:
+        _model(folder)
+    except Refused:
+        return False
+    return True
+
+
+@lru_cache(maxsize=1)
+def _model(folder: Path) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Else ONNX Runtime reports to its maker from the moment it loads.
+    try:
+        from fastembed import TextEmbedding
+
+        name, path = f"sentence-transformers/{MODEL}", str(folder)
+        return TextEmbedding(name, cache_dir=path, specific_model_path=path, local_files_only=True)
+    except Exception as error:  # ONNX Runtime and the tokenizer raise classes with no narrower base.
+        cause = one_line(str(error), 100)
+        raise Refused(f"the model in {folder} does not load ({cause}); run inspector memory fetch-model") from error

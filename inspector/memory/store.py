@@ -1,0 +1,147 @@
+"""The user's memories, by project."""
+
+from __future__ import annotations
+
+import builtins
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from inspector.config import Config
+from inspector.errors import BadInput, Refused
+from inspector.llm.backend import encodable
+from inspector.memory import keywords, meaning
+from inspector.memory.database import reading, writing
+from inspector.memory.model import IMPORTANCES, LIFETIMES, LONGEST, Memory, MemoryType, distinct, fingerprint
+from inspector.memory.render import as_markdown
+
+_COLUMNS = "id, type, content, importance, project, session, round, created, expires"
+_NEAR = 0.15  # the least cosine that counts as related
+_KEYWORD_WEIGHT = 0.1  # beside a cosine
+
+
+class Found(NamedTuple):
+    memories: Sequence[Memory]  # the best first
+    method: str  # "keywords" or "meaning", which includes keywords
+    note: str = ""  # for the user: why not by meaning
+
+
+class Store:
+    """Holds no connection, so any thread may use it. Where `project` is None, all projects are meant."""
+
+    def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
+        self.config, self._clock = config, clock
+        self.path = config.data_folder / "memories.sqlite"
+
+    def add(self, content: str, project: str, type: str = MemoryType.PROJECT, importance: int = 3) -> Memory:
+        """The user's own entry. If the project has that content, it takes this type and importance."""
+        if type not in tuple(MemoryType):
+            raise BadInput(f"{type} is no type of memory; choose one of {', '.join(MemoryType)}")
+        if importance not in IMPORTANCES:
+            raise BadInput(f"importance goes from 1 to 5, not {importance}")
+        if not 0 < len(content.strip()) <= LONGEST:
+            raise BadInput(f"a memory needs 1 to {LONGEST:,} characters, not {len(content.strip()):,}")
+        memory = Memory(type=MemoryType(type), content=content, importance=importance, project=project)
+        with writing(self.path) as database:
+            self._purge(database)
+            database.execute("DELETE FROM forgotten WHERE project = ? AND fingerprint = ?", _key(memory))
+            changed = "type = excluded.type, importance = excluded.importance, expires = excluded.expires"
+            return self._put(database, memory, f"UPDATE SET {changed}")
+
+    def remember(self, extracted: Iterable[Memory]) -> builtins.list[Memory]:
+        """Stores those that are important enough and that the user has not forgotten. Returns them, known ones too."""
+        worthy = distinct(each for each in extracted if each.importance >= self.config.memory.min_importance)
+        if not worthy:
+            return []
+        with writing(self.path) as database:
+            self._purge(database)
+            forgotten = set(database.execute("SELECT project, fingerprint FROM forgotten"))
+            return [self._put(database, each, "NOTHING") for each in worthy if _key(each) not in forgotten]
+
+    def list(self, project: str | None = None) -> builtins.list[Memory]:
+        """The most important first, then the newest."""
+        with reading(self.path) as database:
+            rows = database.execute(
+                f"SELECT {_COLUMNS} FROM memories WHERE project = coalesce(?, project)"
+                " AND (expires IS NULL OR expires > ?) ORDER BY importance DESC, id DESC",
+                (project and encodable(project), self._clock()),
+            )
+            return [_memory(row) for row in rows]
+
+    def forget(self, id: int) -> Memory:
+        """Erases it, and keeps a hash so that no extraction brings it back."""
+        memory = next((each for each in self.list() if each.id == id), None)
+        if memory is None:
+            raise Refused(f"there is no memory {id}; inspector memory list shows the ids")
+        with writing(self.path) as database:
+            database.execute("DELETE FROM memories WHERE id = ?", (id,))
+            database.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", _key(memory))
+        return memory
+
+    def export(self, project: str | None = None) -> str:
+        """Markdown for a CLAUDE.md."""
+        return as_markdown(self.list(project))
+
+    def search(self, query: str | Sequence[str], project: str | None = None, limit: int | None = 10) -> Found:
+        """Given several texts, finds what is related to any of them."""
+        queries = [each for each in ([query] if isinstance(query, str) else query) if each.strip()]
+        memories = self.list(project)
+        scores = keywords.matches("\n".join(queries), [each.content for each in memories])
+        obstacle = meaning.obstacle(self.config)
+        if memories and queries and not obstacle:
+            try:
+                cosines = meaning.closeness(self._vectors(memories), meaning.embed(queries, self.config))
+            except Refused as failure:
+                obstacle = str(failure)
+            else:
+                scores = {
+                    position: cosine + _KEYWORD_WEIGHT * scores.get(position, 0)
+                    for position, cosine in enumerate(cosines)
+                    if cosine >= _NEAR or position in scores
+                }
+        best = [memories[position] for position in sorted(scores, key=lambda each: (-scores[each], each))[:limit]]
+        return Found(best, "keywords", f"Searched by keyword; {obstacle}") if obstacle else Found(best, "meaning")
+
+    def _vectors(self, memories: Sequence[Memory]) -> builtins.list[bytes]:
+        with reading(self.path) as database:
+            known = dict(database.execute("SELECT id, vector FROM vectors WHERE model = ?", (meaning.MODEL,)))
+        if new := [each for each in memories if each.id not in known]:
+            vectors = meaning.embed([each.content for each in new], self.config)
+            known |= {each.id: vector for each, vector in zip(new, vectors, strict=True)}
+            with suppress(Refused), writing(self.path) as database:  # Only a cache: a read-only store is searched too.
+                database.executemany(
+                    "INSERT OR IGNORE INTO vectors SELECT id, ?, ? FROM memories WHERE id = ?",
+                    [(meaning.MODEL, known[each.id], each.id) for each in new],
+                )
+        return [known[each.id] for each in memories]
+
+    def _purge(self, database: sqlite3.Connection) -> None:
+        database.execute("DELETE FROM memories WHERE expires <= ?", (self._clock(),))
+
+    def _put(self, database: sqlite3.Connection, memory: Memory, on_conflict: str) -> Memory:
+        now, lifetime = int(self._clock()), LIFETIMES.get(memory.type)
+        expires = now + int(lifetime.total_seconds()) if lifetime else None
+        content, session = encodable(memory.content.strip()), encodable(memory.session)
+        database.execute(
+            "INSERT INTO memories (type, content, importance, session, round, created, expires, project, fingerprint)"
+            f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (project, fingerprint) DO {on_conflict}",
+            (memory.type.value, content, memory.importance, session, memory.round, now, expires, *_key(memory)),
+        )
+        found = database.execute(f"SELECT {_COLUMNS} FROM memories WHERE project = ? AND fingerprint = ?", _key(memory))
+        return _memory(found.fetchone())
+
+
+def _key(memory: Memory) -> tuple[str, str]:
+    return encodable(memory.project), fingerprint(encodable(memory.content))
+
+
+def _memory(row: Sequence[Any]) -> Memory:
+    values = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    try:
+        times = {name: datetime.fromtimestamp(values[name], UTC) for name in ("created", "expires") if values[name]}
+        return Memory(**values | times | {"type": MemoryType(values["type"])})
+    except (TypeError, ValueError, OverflowError) as error:
+        raise sqlite3.DatabaseError(f"memory {row[0]}: {error}") from error
