@@ -28,6 +28,7 @@ class Header:
     title: str = ""
     first_prompt: str = ""
     version: str = ""
+    client: str = ""  # if the file shows that it is not the format's usual one
     window: int = 0  # if the file states or implies it
     subagent: bool = False
     provenance: Provenance | None = None  # of our last write
@@ -73,8 +74,11 @@ class Index:
         elif entry.opens:
             self._note_prompt(entry)
 
-    def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None) -> None:
-        """A line of a reply. Lines with the same `reply_id` are one round, whose usage is the last one given."""
+    def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, named: bool = True) -> None:
+        """A line of a reply. Lines with the same `reply_id` are one round, whose usage is the last one given.
+
+        `named` is false where the format gives rounds no id, and the reader has made one up.
+        """
         self.entries.append(entry)
         self.by_id[entry.id] = entry
         reply, epoch = self._replies.get(reply_id), len(self.compactions)
@@ -82,7 +86,8 @@ class Index:
             reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, epoch, [entry], [])
             if self._prompt or not self._turn:
                 self._turn += 1
-            self.rounds.append(Round(reply.number, reply_id, model, usage, reply, self._turn, self._prompt))
+            shown_id = reply_id if named else None
+            self.rounds.append(Round(reply.number, shown_id, model, usage, reply, self._turn, self._prompt))
         else:
             if reply.epoch == epoch:
                 reply.lines.append(entry)

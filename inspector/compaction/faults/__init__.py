@@ -16,11 +16,12 @@ class Fault(NamedTuple):
 
 def find_faults(session: Session) -> list[Fault]:
     """In the order of the file."""
-    harmless = session.format.harmless
-    return [
-        Fault(each.kind, each.line, "error" if each.breaks and each.kind not in harmless else "note", each.message)
-        for each in diagnose(session)
-    ]
+    faults = []
+    for each in diagnose(session):
+        if each.breaks and each.kind in session.format.harmless:
+            each = each._replace(breaks=False, cost=f"{session.format.client} copes with that")
+        faults.append(Fault(each.kind, each.line, "error" if each.breaks else "note", each.message))
+    return faults
 
 
 def diagnose(session: Session) -> list[Finding]:

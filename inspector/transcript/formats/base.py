@@ -116,6 +116,11 @@ class Serialiser(ABC):
         return None
 
 
+def placed_id(offset: int, piece: int) -> str:
+    """An id for a record that has none. It is the same wherever reading starts."""
+    return f"@{offset}.{piece}"
+
+
 def text(value: object) -> str:
     return value if type(value) is str else ""
 

@@ -1,0 +1,1 @@
+"""Codex rollouts, which are only read."""

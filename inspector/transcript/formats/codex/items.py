@@ -1,0 +1,132 @@
+"""The content of the items that Codex sends. A body holds its slim block, so one function gives both."""
+
+import re
+
+import orjson
+
+from inspector.transcript.formats import images
+from inspector.transcript.formats.base import sequence, table, text
+from inspector.transcript.formats.claude.blocks import content_of
+from inspector.transcript.formats.claude.bodies import arguments_text
+from inspector.transcript.model import PREVIEW_CHARS, Action, Block, Body, Change, Kind, Record, Todo
+
+_TOOLS = {
+    "exec_command": (Action.RUN, "cmd"),
+    "shell": (Action.RUN, "command"),
+    "shell_command": (Action.RUN, "command"),
+    "local_shell_call": (Action.RUN, "command"),
+    "view_image": (Action.READ, "path"),
+    "update_plan": (Action.TODO, "explanation"),
+    "spawn_agent": (Action.AGENT, "message"),
+}
+_EXIT_CODE = re.compile(r'^(?:Process exited with code |Exit code: )(-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+_AFTER_IDE_CONTEXT = "## My request for Codex:"
+_BYTES_IN_BASE64 = 0.75
+
+
+def item_bodies(item: Record) -> list[Body]:
+    kind = text(item.get("type"))
+    if kind == "message":
+        return _message(item)
+    if kind == "reasoning":
+        words = "\n".join(text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
+        return [Body(Block(Kind.THINKING, len(words), signature=len(text(item.get("encrypted_content")))), words)]
+    if kind.endswith("_output"):
+        return [_result(item)]
+    if kind.endswith("_call") and text(item.get("call_id")):
+        return [_call(item)]
+    if kind.endswith("_call"):  # The server ran it, and its result is not recorded.
+        return [_words(Kind.INJECTED, arguments_text(table(item.get("action"))), kind)]
+    return []
+
+
+def prompt_bodies(item: Record) -> list[Body]:
+    """A user-role item that is known to hold a prompt. Codex puts tags around its images."""
+    found = _message(item)
+    for body in found:
+        typed = body.text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()
+        if body.block.kind is Kind.INJECTED and typed and not typed.startswith(("<image", "</image>")):
+            body.block, body.text = Block(Kind.USER, body.block.size, typed[:PREVIEW_CHARS]), typed
+    return found
+
+
+def compaction_bodies(payload: Record) -> list[Body]:
+    """The summary, then the messages that stay beside it."""
+    history, summary = list(map(table, sequence(payload.get("replacement_history")))), text(payload.get("message"))
+    encrypted = sum(len(text(item.get("encrypted_content"))) for item in history)
+    size = len(summary) or int(encrypted * _BYTES_IN_BASE64)
+    kept = [body for item in history if item.get("type") == "message" for body in _message(item, "kept message")]
+    return [
+        Body(Block(Kind.SUMMARY, size), summary or "[Codex stores this summary encrypted]"),
+        *(body for body in kept if not summary or summary not in body.text),
+    ]
+
+
+def _message(item: Record, source: str = "instructions") -> list[Body]:
+    role = item.get("role")
+    kind = Kind.TEXT if role == "assistant" else Kind.INJECTED if role == "user" else Kind.SETUP
+    return [
+        Body(Block(Kind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]")
+        if _is_image(part)
+        else _words(kind, text(part.get("text")), "" if kind is Kind.TEXT else source)
+        for part in content_of(item)
+    ]
+
+
+def _words(kind: Kind, words: str, source: str) -> Body:
+    return Body(Block(kind, len(words), words[:PREVIEW_CHARS].strip(), tool=source), words)
+
+
+def _call(item: Record) -> Body:
+    name, written = text(item.get("name") or item.get("type")), text(item.get("arguments") or item.get("input"))
+    try:
+        arguments = table(item.get("action") or item.get("arguments")) or table(orjson.loads(written))
+    except orjson.JSONDecodeError:
+        arguments = {}
+    action, key = _TOOLS.get(name, (Action.OTHER, next(iter(arguments), "")))
+    named = arguments.get(key, written)
+    words = list(map(text, sequence(named)))
+    target = words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else text(named) or " ".join(words)
+    shown = arguments_text(arguments) or written
+    block = Block(Kind.CALL, len(written or shown), target[: 2 * PREVIEW_CHARS], text(item["call_id"]), name, action)
+    body = Body(block, shown)
+    if name == "apply_patch":
+        _describe_patch(body, text(arguments.get("input")) or written)
+    elif action is Action.TODO:
+        steps = map(table, sequence(arguments.get("plan")))
+        body.todos = tuple(Todo("", text(step.get("step")), text(step.get("status"))) for step in steps)
+    return body
+
+
+def _describe_patch(body: Body, patch: str) -> None:
+    """A call has one target, so the first file stands for a patch of several."""
+    found = _PATCHED_FILE.search(patch)
+    if not found:
+        return
+    hunks = re.split(r"^@@.*\n", patch[found.end() :].partition("\n*** ")[0], flags=re.MULTILINE)
+    sides = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks if hunk.startswith((" ", "+", "-", "\n"))]
+    added = found[1] == "Add"
+    body.block.action, body.block.target = Action.WRITE if added else Action.EDIT, found[2].strip()
+    body.changes = tuple(Change(None, new + "\n") if added else Change(old, new) for old, new in sides)
+
+
+def _side(hunk: str, mark: str) -> str:
+    return "\n".join(line[1:] for line in hunk.removesuffix("\n").split("\n") if line[:1] in (mark, " ", ""))
+
+
+def _result(item: Record) -> Body:
+    parts = content_of(item, "output")
+    words = "\n".join("[image]" if _is_image(part) else text(part.get("text")) for part in parts)
+    code = _EXIT_CODE.search(words[:200]) or (words.startswith('{"output"') and _EXIT_CODE.search(words[-100:]))
+    failed = (code[1] or code[2]) != "0" if code else words.startswith("apply_patch verification failed")
+    pixels = tuple(_pixels(part) for part in parts if _is_image(part))
+    return Body(Block(Kind.RESULT, len(words), call_id=text(item.get("call_id")), error=failed, images=pixels), words)
+
+
+def _is_image(part: Record) -> bool:
+    return part.get("type") == "input_image"
+
+
+def _pixels(part: Record) -> int:
+    return images.pixels(text(part.get("image_url"))[:100].partition(",")[2])
