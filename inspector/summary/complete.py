@@ -50,5 +50,5 @@ def file_lists(facts: Facts) -> str:
 
 
 def _changed(use: FileUse) -> str:
-    how = ["written"] * use.written + [count(use.edits, "edit")] * bool(use.edits)
+    how = ["written"] * use.written + [count(use.edits, "edit")] * bool(use.edits) + ["by a command"] * use.by_shell
     return f"`{use.path}` ({', '.join(how) or 'before an earlier compaction'})"

@@ -1,16 +1,13 @@
 """Takes an earlier summary apart, so that it can be merged into the next one."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from inspector.summary import sections, todos
 from inspector.summary.layout import Label, entries, listed_path, points
 from inspector.summary.names import is_file_name
-from inspector.transcript.grouping import as_recorded, group
-from inspector.transcript.model import Entry, Item, Role, Todo
-from inspector.transcript.session import Session
+from inspector.transcript.model import Todo
 
 # What a client puts around a summary speaks of that compaction, not of the work.
 _FRAME = re.compile(
@@ -20,7 +17,7 @@ _FRAME = re.compile(
 )
 _PATH_WORD = re.compile(r"[^\s`*\"'(),;<>\[\]]+")
 _QUOTATION = re.compile(r"[\"“](.{8,})")
-_REBUILT = (Label.WHERE, Label.ASKED, Label.NAMES, Label.SEEN, Label.LAST_ASKED, Label.LAST_OUTPUT)
+_REBUILT = (Label.WHERE, Label.ASKED, Label.NAMES, Label.SEEN, Label.LAST_ASKED)
 _MATCHED_CHARS = 40
 
 
@@ -95,20 +92,3 @@ def not_among(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
 
 def _plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
-
-
-def replaced_by(session: Session, summary: Entry) -> list[Item]:
-    """The branch that a summary's compaction ended, as far as the file still has it."""
-    if summary.origin:
-        summary = session.by_id.get(summary.origin.uuid, summary) if summary.origin.uuid else summary
-    boundaries = [each.entry for each in session.compactions if each.entry.line <= summary.line]
-    if not boundaries:
-        return []
-    position = bisect_left(session.entries, boundaries[-1].line, key=lambda entry: entry.line)
-    before = (session.entries[each] for each in range(position - 1, -1, -1))
-    entry = next((each for each in before if each.role is not Role.UNSENT), None)
-    branch: dict[Entry, None] = {}
-    while entry and entry not in branch:
-        branch[entry] = None
-        entry = session.by_id.get(entry.parent) if entry.parent else None
-    return group(reversed(branch), as_recorded, session.summaries)

@@ -1,7 +1,10 @@
 """Calls that failed, and what became of them."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from inspector.summary import shell
 from inspector.summary.layout import gist
@@ -9,101 +12,143 @@ from inspector.summary.names import base_name
 from inspector.text import inert, one_line
 from inspector.transcript.model import Action, Block
 
-_TELLING = re.compile(r"error|fail|panic|fatal|exception|denied|not found|undefined|cannot|no such|:\d+:\d+:", re.I)
+_TELLING = re.compile(r"error|fail|panic|fatal|exception|denied|not found|undefined|cannot|no such|\.\w+:\d+:", re.I)
 _NOISE = re.compile(
-    r"exit (?:code|status) \d+$|traceback \(most|fail$|=+ (?:failures|errors) =+$|.*\b0 (?:fail|err)", re.I
+    r"exit (?:code|status) \d+$|traceback \(most|fail$|=+ (?:failures|errors) =+$|--- pass|=== run|ok\s", re.I
 )
 _TAG = re.compile(r"</?(?:tool_use_error|error)>")
 # A pipe hides a command's exit status, but test runners and compilers say it in words too.
-_FAILED_ANYWAY = re.compile(r"^(?:--- FAIL|FAIL\b|FAILED |error(?:\[E\d+\])?: |npm ERR!)|\b[1-9]\d{0,5} failed\b", re.M)
-_SCANNED_CHARS = 3_000
+_FAILED_ANYWAY = re.compile(r"\n(?:--- FAIL|FAIL\b|FAILED |error(?:\[E\d+\])?: |npm ERR!)|[ \n][1-9]\d{0,5} failed\b")
+_KEPT_CHARS = 1_500  # of each end of a failure's output
+_CHANGING = (Action.EDIT, Action.WRITE)
+_MOST_EDITED = 3
 
 
-@dataclass(slots=True)
+class Attempt(NamedTuple):
+    what: str
+    scope: str = ""  # the path that a check was limited to
+
+    def and_wider(self) -> list["Attempt"]:
+        """A check of a folder, or of everything, covers the checks of what is in it."""
+        parts = self.scope.split("/")
+        return [Attempt(self.what, "/".join(parts[:length])) for length in range(len(parts) + 1)]
+
+
+@dataclass
 class Failure:
     call: Block
-    message: str
+    output: str
     round: int
-    awaits: set[str]  # it counts as fixed once all of these have succeeded
+    attempts: tuple[Attempt, ...]
     times: int = 1
+    fixed: bool = False
+    superseded: bool = False  # the same attempt failed again, in another way
     reaction: str = ""  # what the assistant said next
-    edited: list[str] = field(default_factory=list)  # the files changed before it was fixed
+    edited: list[str] = field(default_factory=list)  # the files changed before it was tried again
 
     @property
     def lasting(self) -> bool:
         """A failed look around is over when the work moves on; a failed check or edit is not."""
         action = self.call.action
-        return action in (Action.EDIT, Action.WRITE) or (action is Action.RUN and shell.is_check(self.call.target))
+        return action in _CHANGING or (action is Action.RUN and shell.is_check(self.call.target))
+
+    @cached_property
+    def message(self) -> str:
+        lines = list(dict.fromkeys(filter(None, map(str.strip, _TAG.sub("", inert(self.output)).split("\n")))))
+        if self.call.action is not Action.RUN:
+            return one_line(lines[0], 160) if lines else "no output"
+        useful = [line for line in lines if not _NOISE.match(line)] or lines
+        telling = [line for line in useful if _TELLING.search(line[:300])]
+        if len(telling) == 1:  # The cause tends to stand on the line after the verdict.
+            telling = useful[useful.index(telling[0]) :][:2]
+        chosen = [*telling[:2], *telling[2:][-1:]] or useful[-2:]
+        return " | ".join(one_line(line, 140) for line in chosen) or "no output"
+
+    def passes_in(self, passing: Collection[Attempt]) -> bool:
+        return all(any(each in passing for each in attempt.and_wider()) for attempt in self.attempts)
 
     def describe(self, folder: str) -> str:
         call = self.call
         target = one_line(shell.without_detour(call.target, folder).removeprefix(f"{folder}/"), 110)
         what = f"`{target}`" if call.action is Action.RUN else f"{call.tool or 'A call'} {target}".strip()
-        return f"{what} failed{f' {self.times} times, last with' if self.times > 1 else ''}: {self.message}"
+        return f"{what} failed{f' {self.times} times' if self.times > 1 else ''}: {self.message}"
 
     def sequel(self, fixed: bool) -> str:
-        parts = [f"The assistant: “{self.reaction}”"] if self.reaction else []
+        parts = [f"The assistant: “{gist(self.reaction, 200)}”"] if self.reaction else []
         if self.edited:
             parts.append(f"Then changed {', '.join(self.edited)}.")
-        return " ".join([*parts, "It worked later."] if fixed else parts)
+        return " ".join([*parts, "A later try worked."] if fixed else parts)
 
 
-def attempts(call: Block) -> set[str]:
+def attempts(call: Block) -> tuple[Attempt, ...]:
     """Calls that share one of these try the same thing."""
     if call.action is Action.RUN:
-        return set(shell.work_of(call.target) or shell.programs(call.target)) or {call.target}
-    if call.action in (Action.EDIT, Action.WRITE):
-        return {f"change {call.target}"}
-    return {f"{call.tool} {base_name(call.target) if call.action is Action.READ else ''}"}
+        return _command_attempts(call.target)
+    if call.action in _CHANGING:
+        return (Attempt(f"change {call.target}"),)
+    return (Attempt(f"{call.tool} {base_name(call.target) if call.action is Action.READ else ''}"),)
+
+
+@lru_cache(maxsize=4096)
+def _command_attempts(command: str) -> tuple[Attempt, ...]:
+    found = []
+    for step in shell.work_of(command):
+        if step.checks:
+            paths = [word for word in step.arguments if word[0] not in "-'0123456789>" and set(word) & set("/.")]
+            scopes = [path.partition("::")[0].strip("./") for path in paths]
+            found += [Attempt(step.program, scope) for scope in scopes or [""]]
+    others = shell.work_of(command) or shell.steps(command)
+    return tuple(found or [Attempt(step.program) for step in others] or [Attempt(command)])
+
+
+def may_fail_quietly(call: Block) -> bool:
+    return call.action is Action.RUN and ("|" in call.target or ";" in call.target) and shell.is_check(call.target)
 
 
 def failed_quietly(call: Block, output: str) -> bool:
-    piped = call.action is Action.RUN and ("|" in call.target or ";" in call.target)
-    return piped and shell.is_check(call.target) and bool(_FAILED_ANYWAY.search(output[-_SCANNED_CHARS:]))
-
-
-def telling_lines(output: str, width: int = 240) -> str:
-    if len(output) > 2 * _SCANNED_CHARS:
-        output = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
-    lines = list(dict.fromkeys(filter(None, map(str.strip, _TAG.sub("", inert(output)).split("\n")))))
-    useful = [line for line in lines if not _NOISE.match(line)] or lines
-    telling = [position for position, line in enumerate(useful) if _TELLING.search(line)]
-    # The cause tends to stand on the line after the verdict.
-    chosen = useful[telling[0] : telling[0] + 3] if telling else useful[-2:]
-    return one_line(" | ".join(chosen), width) or "no output"
+    return may_fail_quietly(call) and bool(_FAILED_ANYWAY.search(f"\n{output[-2 * _KEPT_CHARS :]}"))
 
 
 class Failures:
     def __init__(self) -> None:
         self.all: list[Failure] = []
-        self.passing: set[str] = set()  # attempts that have succeeded
-        self._waiting: dict[str, Failure] = {}
-        self._unanswered: list[Failure] = []
+        self._passed: dict[Attempt, int] = {}  # how many failures preceded its last success
+        self._latest: dict[tuple[Attempt, ...], tuple[int, Failure]] = {}
+
+    @property
+    def passing(self) -> set[Attempt]:
+        return set(self._passed)
 
     def failed(self, call: Block, output: str, round: int) -> None:
-        """The output is cut short here and made readable later, since most failures of a long session are not shown."""
-        awaits = attempts(call)
-        failure = Failure(call, telling_lines(output), round, awaits)
-        for earlier in {id(each): each for key in awaits if (each := self._waiting.get(key))}.values():
-            failure.times += earlier.times
-            failure.edited = earlier.edited
-            earlier.times = 0
-        self._waiting.update(dict.fromkeys(awaits, failure))
+        if len(output) > 2 * _KEPT_CHARS:
+            output = f"{output[:_KEPT_CHARS]}\n{output[-_KEPT_CHARS:]}"
+        failure = Failure(call, output, round, attempts(call))
+        if (latest := self._latest.get(failure.attempts)) and not self._is_fixed(*latest):
+            latest[1].superseded = True
+            if latest[1].output == output:
+                failure.times, failure.edited, latest[1].times = latest[1].times + 1, latest[1].edited, 0
+                failure.reaction = latest[1].reaction
+        self._latest[failure.attempts] = len(self.all), failure
         self.all.append(failure)
-        self._unanswered.append(failure)
 
     def succeeded(self, call: Block) -> None:
-        keys = attempts(call)
-        self.passing |= keys
-        for key in keys & self._waiting.keys():
-            self._waiting.pop(key).awaits.discard(key)
-        if call.action in (Action.EDIT, Action.WRITE):
-            name = base_name(call.target)
-            for failure in self.all[-3:]:
-                if failure.awaits and len(failure.edited) < 3 and name not in failure.edited and failure.lasting:
-                    failure.edited.append(name)
+        for attempt in attempts(call):
+            self._passed[attempt] = len(self.all)
+        if self.all and call.action in _CHANGING:
+            last, name = self.all[-1], base_name(call.target)
+            fresh = len(last.edited) < _MOST_EDITED and name not in last.edited
+            if fresh and last.lasting and not self._is_fixed(len(self.all) - 1, last):
+                last.edited.append(name)
 
     def said(self, text: str, round: int) -> None:
-        for failure in self._unanswered:
-            failure.reaction = gist(text, 200) if round - failure.round <= 2 else ""
-        self._unanswered.clear()
+        if self.all and (last := self.all[-1]).round == round - 1 and not last.reaction:
+            last.reaction = text[:_KEPT_CHARS]
+
+    def finish(self) -> list[Failure]:
+        for position, failure in enumerate(self.all):
+            failure.fixed = self._is_fixed(position, failure)
+        return [failure for failure in self.all if failure.times]
+
+    def _is_fixed(self, position: int, failure: Failure) -> bool:
+        wider = (each for attempt in failure.attempts for each in attempt.and_wider())
+        return failure.passes_in([each for each in wider if self._passed.get(each, 0) > position])

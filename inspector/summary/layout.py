@@ -26,18 +26,22 @@ class Label(StrEnum):
     COMMANDS = "Commands that worked:"
     NAMES = "Names in play, by where they came up:"
     CHANGED = "Files changed:"
+    EDITS = "What the changes were for:"
     INHERITED = "Files that an earlier summary named:"
     READ = "Files read:"
     SEEN = "Files that came up but were not opened:"
     OPEN = "Not seen fixed:"
-    CLOSED = "Dealt with:"
+    CLOSED = "Fixed or left behind:"
     OUTCOMES = "What the assistant reported at the end of its turns:"
     FINDINGS = "What it found and decided on the way:"
     REPORTS = "What subagents reported:"
+    COMMITS = "Commits made:"
     MESSAGES = "Word for word, oldest first:"
     RETOLD = "As a model's summary retold them:"
     TODOS = "Open on the to-do list:"
     LAST_ASKED = "The last thing the user said:"
+    PROPOSAL = "It answered this from the assistant:"
+    LAST_EDIT = "The last edit:"
     STEPS = "The last steps, oldest first:"
     LAST_SAID = "The assistant's last words:"
     LAST_OUTPUT = "The last output:"
@@ -56,19 +60,19 @@ def joined(*blocks: str) -> str:
     return "\n\n".join(block for block in blocks if block and block != NOTHING) or NOTHING
 
 
-def entries(body: str) -> Iterator[tuple[Label | None, str]]:
-    """A section's entries, each with the label above it. Lines in no list of ours come as points without one."""
+def entries(body: str, prose: bool = True) -> Iterator[tuple[Label | None, str]]:
+    """A section's entries, each with the label above it. Lines in no list of ours come as points, if wanted."""
     label, loose = None, list[str]()
     for line, is_fenced in _lines(body):
         ours = is_fenced or (label is not None and line.startswith("- "))
-        if ours or line in _LABELS:
+        if loose and (ours or line in _LABELS):
             yield from ((None, point) for point in points("\n".join(loose)))
             loose = []
         if ours:
             yield label or Label.MESSAGES, line if is_fenced else line[2:]
         elif line in _LABELS:
             label = _LABELS[line]
-        elif line != NOTHING:
+        elif prose and line != NOTHING:
             loose.append(line)
     yield from ((None, point) for point in points("\n".join(loose)))
 
@@ -134,7 +138,7 @@ def points(text: str) -> list[str]:
 def pieces(point: str) -> Iterator[str]:
     """A long point cut between sentences, so that a budget can take its start."""
     piece = ""
-    for sentence in _SENTENCE_END.split(point):
+    for sentence in sentences(point):
         if piece and len(piece) + len(sentence) > _POINT_CHARS:
             yield piece
             piece = ""
@@ -147,9 +151,13 @@ def pieces(point: str) -> Iterator[str]:
         yield piece
 
 
+def sentences(line: str) -> list[str]:
+    return _SENTENCE_END.split(line)
+
+
 def gist(text: str, width: int) -> str:
     """The start of a text on one line, ending with a sentence where one ends late enough."""
-    line = " ".join(point if point[-1] in ".!?:;" else f"{point};" for point in points(text[: width * 6]) if point)
+    line = " ".join(point if point[-1] in ".!?:;|" else f"{point};" for point in points(text[: width * 6]) if point)
     line = line.rstrip(":;")
     if len(line) <= width:
         return line

@@ -2,20 +2,34 @@
 
 import re
 import string
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from inspector.text import shorten
+from inspector.transcript.model import Action, Body, Kind
+
 _WORD_BYTES = (string.ascii_letters + string.digits + "_.-/").encode()
 _SPACE_OUT = bytes(byte if byte in _WORD_BYTES else ord("/" if byte == ord("\\") else " ") for byte in range(256))
-_EXTENSIONS = frozenset(
-    "astro bash bat c cc cfg cjs clj cmake conf cpp cs csproj css csv dart env erl ex exs go gradle h heex hpp hs html "
-    "ini ipynb java jpg js json jsonc jsonl jsx kt lock lua md mdx mjs ml mod nix pdf php plist png proto ps1 py pyi rb "
-    "rs rst scala scss sh sql svelte svg swift tex tf toml ts tsv tsx txt vue xml yaml yml zig zsh".split()
+_EXTENSION = re.compile(
+    "astro|bash|bat|c|cc|cfg|cjs|clj|cmake|conf|cpp|cs|csproj|css|csv|dart|env|erl|ex|exs|go|gradle|h|heex|hpp|hs|html"
+    "|ini|ipynb|java|jpg|js|json|jsonc|jsonl|jsx|kt|lock|log|lua|md|mdx|mjs|ml|mod|nix|pdf|php|plist|png|proto|ps1|py"
+    "|pyi|rb|rs|rst|scala|scss|sh|sql|svelte|svg|swift|tex|tf|toml|ts|tsv|tsx|txt|vue|xml|yaml|yml|zig|zsh"
 )
 _COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z][a-z]|[A-Z]{2}[a-z]{2}")
 _RANDOM = re.compile(r"[0-9a-f]{12}|(?:\d[A-Za-z]{1,4}){4}")
+_DEFINITION = re.compile(
+    r"^[ \t]{0,8}(?:(?:export|default|pub|async|public|private|static) ){0,3}"
+    r"(?:defp?|defmodule|class|func(?: \([^)\n]{1,80}\))?|function|fn|type|interface|struct|enum|trait) (\w{3,72})",
+    re.MULTILINE,
+)
+_ESCAPE = re.compile(r"\\[nt](?=[A-Z])|</?tool_use_error>")
 _PIECE = re.compile(r"\w+")
 _LONGEST_WORD, _LONGEST_NAME = 300, 72
+BODY_CHARS = 30_000  # of one block, that are searched for names
+# A name that the assistant or the user chose to write means more than one that scrolled past.
+_WEIGHTS = {Kind.USER: 3, Kind.SUMMARY: 3, Kind.CALL: 3, Kind.TEXT: 2, Kind.RESULT: 1, Kind.INJECTED: 0.5}
+_EDIT_WEIGHT = 2
 
 
 @dataclass(slots=True)
@@ -37,9 +51,21 @@ def names_in(text: str) -> set[str]:
     return {name for word in words(text) for name in _names_of(word)}
 
 
+def occurring(names: Iterable[str], text: str) -> set[str]:
+    """Those of the names that the text has. Faster on a long text than finding all of its names."""
+    distinct = b" ".join(words(text)).replace(b"/", b" ")
+    present = {word.strip(b".-") for word in distinct.split()}
+    present.update(distinct.replace(b".", b" ").replace(b"-", b" ").split())
+    return {name for name in names if name.encode(errors="replace") in present}
+
+
+def defined_in(code: str) -> list[str]:
+    return _DEFINITION.findall(code)
+
+
 def is_file_name(name: str) -> bool:
     stem, _, extension = name.rpartition(".")
-    return len(stem) > 1 and extension in _EXTENSIONS
+    return bool(stem and _EXTENSION.fullmatch(extension))
 
 
 def base_name(path: str) -> str:
@@ -49,6 +75,8 @@ def base_name(path: str) -> str:
 @lru_cache(maxsize=2**15)
 def _names_of(word: bytes) -> tuple[str, ...]:
     if len(word) > _LONGEST_WORD or len(word) < 4 or (word.isalpha() and word[1:].islower()):
+        return ()
+    if word.startswith(b"//"):  # the rest of a URL
         return ()
     *folders, last = word.decode().strip(".-").split("/")
     found = [last] if is_file_name(last) else _identifiers(last)
@@ -66,17 +94,34 @@ class Ranking:
     def __init__(self) -> None:
         self._names: dict[str, Name] = {}
 
-    def add(self, text: str, weight: float, round: int, home: str = "") -> None:
-        found = {name: word for word in sorted(words(text), key=_by_length) for name in _names_of(word)}
+    def add(self, body: Body, round: int, freshness: float) -> None:
+        block = body.block
+        weight = _WEIGHTS[Kind.USER] if body.user_words else _WEIGHTS.get(block.kind)
+        if not weight or block.action is Action.TODO:
+            return
+        home = base_name(block.target) if block.action in (Action.READ, Action.EDIT, Action.WRITE) else ""
+        if block.kind is Kind.CALL:
+            # The keys of a call's arguments look like identifiers, so its text will not do.
+            self._count(body.command or block.target, weight * freshness, round, "")
+            changes = "\n".join(f"{change.old or ''}\n{change.new}" for change in body.changes)
+            self._count(changes, _EDIT_WEIGHT * freshness, round, home)
+        else:
+            self._count(body.user_words or body.report or body.text, weight * freshness, round, home)
+
+    def _count(self, text: str, weight: float, round: int, home: str) -> None:
+        text = shorten(text, BODY_CHARS)
+        text = _ESCAPE.sub(" ", text) if "\\" in text or text.startswith("<") else text
+        named = sorted(filter(_names_of, words(text)), key=_by_length)
+        found = {name: word for word in named for name in _names_of(word)}
         # One name among hundreds in a listing means less than one that stands alone.
         weight /= (1 + len(found) / 20) ** 0.5
-        for text, word in found.items():
-            name = self._names.get(text)
+        for key, word in found.items():
+            name = self._names.get(key)
             if name is None:
-                name = self._names[text] = Name(text, 0, round)
+                name = self._names[key] = Name(key, 0, round)
             name.score += weight
             name.round = round
-            if "." in text:
+            if "." in key:
                 name.path = word.decode().rstrip(".-") if b"/" in word else name.path
             elif home and weight >= name.home_weight:
                 name.home, name.home_weight = home, weight

@@ -201,6 +201,10 @@ class Body:
     user_words: str = ""  # what the user said outside a prompt: in a refusal, an answer or a slash command
     declined: bool = False  # the call never ran: the user refused it, or the client cancelled it
     plan: str = ""  # one that the user approved
+    report: str = ""  # a subagent's final answer
+    read_only: bool = False  # a call to a subagent that cannot change files
+    original: str | None = None  # the file as an edit found it
+    amended: bool = False  # the user changed an edit before accepting it
 
 
 def block_ref(entry: Entry, position: int) -> str:

@@ -10,6 +10,7 @@ from inspector.transcript.model import Action, Block, Body, Change, Entry, FileV
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
 _DECLINED = ("The user doesn't want to", "[Request interrupted by user", "<tool_use_error>Sibling tool call errored")
+_READ_ONLY_AGENTS = ("Explore", "Plan", "claude-code-guide")
 _REASON = "the user said:\n"
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 # Commands that steer the client and say nothing about the work.
@@ -54,6 +55,7 @@ def _body(raw: Record, block: Block, record: Record) -> Body:
             arguments = table(raw.get("input"))
             body = Body(block, arguments_text(arguments), _changes(block, arguments), _todos(block, arguments))
             body.command = text(arguments.get("command")) if block.action is Action.RUN else ""
+            body.read_only = block.action is Action.AGENT and arguments.get("subagent_type") in _READ_ONLY_AGENTS
             return body
         case Kind.RESULT:
             return _result(raw, block, table(record.get("toolUseResult")))
@@ -63,6 +65,9 @@ def _body(raw: Record, block: Block, record: Record) -> Body:
             return Body(block, f"[{block.target}]", image_fault=image_fault(raw))
         case Kind.COMMAND:
             return Body(block, text(raw.get("text")), user_words=_slash_command(text(raw.get("text"))))
+        case Kind.INJECTED if block.target.startswith("<task-notification>"):
+            words = text(raw.get("text"))
+            return Body(block, words, report=words.partition("<result>")[2].rpartition("</result>")[0])
         case Kind.USER:
             return Body(block, typed_text(text(raw.get("text"))))
     return Body(block, text(raw.get("text")) if raw.get("type") == "text" else "\n".join(strings(raw)) or "[…]")
@@ -74,6 +79,11 @@ def _result(raw: Record, block: Block, shown: Record) -> Body:
     body = Body(block, words, agent_id=text(shown.get("agentId")))
     if block.action is Action.READ:
         body.file = _file_view(shown)
+    elif block.action in (Action.EDIT, Action.WRITE):
+        body.original = text(shown.get("originalFile")) or None
+        body.amended = shown.get("userModified") is True
+    elif block.action is Action.AGENT:
+        body.report = "" if shown.get("isAsync") or block.error else words
     elif task := table(shown.get("task")):
         body.todos = (Todo(text(task.get("id")), text(task.get("subject")), text(task.get("status")) or "pending"),)
     if block.images:

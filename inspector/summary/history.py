@@ -1,0 +1,47 @@
+"""The rounds behind an earlier summary, which the file often still has."""
+
+from bisect import bisect_left
+from collections.abc import Collection
+
+from inspector.transcript.grouping import as_recorded, group
+from inspector.transcript.model import Entry, Item, Role
+from inspector.transcript.session import Session
+
+
+def replaced_by(session: Session, summary: Entry) -> list[Item]:
+    """The branch that the summary's compaction ended. Rounds that were rewound are not on it."""
+    if summary.origin and summary.origin.uuid:  # our copy of it
+        summary = session.by_id.get(summary.origin.uuid, summary)
+    boundaries = [each.entry for each in session.compactions if each.entry.line <= summary.line]
+    if not boundaries:
+        return []
+    position = bisect_left(session.entries, boundaries[-1].line, key=lambda entry: entry.line)
+    before = (session.entries[each] for each in range(position - 1, -1, -1))
+    entry = next((each for each in before if each.role is not Role.UNSENT), None)
+    branch: dict[Entry, None] = {}
+    while entry and entry not in branch:
+        branch[entry] = None
+        entry = session.by_id.get(entry.parent) if entry.parent else None
+    return group(reversed(branch), as_recorded, session.summaries)
+
+
+def behind(session: Session, summary: Entry, known: Collection[int]) -> list[Item]:
+    """All that the summary stands for, through the summaries before it, but for the items with `known` keys.
+
+    A summary of ours ends the search: what the user had it leave out stays out.
+    """
+    stretches: list[list[Item]] = []
+    seen = set(known)
+    while not is_ours(summary):
+        replaced = replaced_by(session, summary)
+        stretches.append([item for item in replaced if not item.key or item.key not in seen])
+        first = next((item for item in replaced if item.key < 0), None)
+        if first is None or first.key in seen:
+            break
+        seen.update(item.key for item in replaced)
+        summary = first.entries[first.lead]
+    return [item for stretch in reversed(stretches) for item in stretch]
+
+
+def is_ours(summary: Entry) -> bool:
+    return summary.origin is not None and not summary.origin.uuid

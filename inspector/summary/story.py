@@ -1,0 +1,88 @@
+"""What was said and done in the recent rounds, in order."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from inspector.summary.names import BODY_CHARS, defined_in
+from inspector.text import shorten
+from inspector.transcript.model import Action, Body, Entry, Kind, Role
+
+_PROSE_CHARS = 6_000
+_COMMIT = re.compile(r"^\[([^\]\n]{1,120} [0-9a-f]{7,40})\] (.+)", re.MULTILINE)
+
+
+class Prose(NamedTuple):
+    text: str
+    round: int
+    about: str = ""  # the user's message that it answers, or a subagent's task
+    closing: bool = False  # it ended a turn
+
+
+@dataclass(slots=True)
+class Step:
+    """A call."""
+
+    tool: str
+    action: Action
+    target: str  # a command is whole here
+    round: int
+    intent: str  # what the assistant said just before
+    defines: list[str]
+    inserted: str  # the start of what an edit put in
+    failed: bool | None = None  # None: no result
+
+
+@dataclass
+class Story:
+    said: list[Prose] = field(default_factory=list)
+    reports: list[Prose] = field(default_factory=list)
+    commits: list[Prose] = field(default_factory=list)
+    steps: dict[str, Step] = field(default_factory=dict)  # by call id
+    brief: str = ""  # what the last slash command expanded to
+    proposal: str = ""  # the reply that the user's last message answered
+    last_output: str = ""
+    _asked: str = ""
+    _after_command: bool = False
+
+    def add(self, body: Body, entry: Entry, round: int, failed: bool) -> None:
+        block = body.block
+        if words := body.text if block.kind is Kind.USER else body.user_words:
+            self._asked = words[:_PROSE_CHARS]
+            last = self.said[-1] if self.said else None
+            self.proposal = last.text if last and last.closing and last.round >= round - 1 else ""
+        if body.report:
+            self.reports.append(Prose(body.report[:_PROSE_CHARS], round, block.target * (block.kind is Kind.RESULT)))
+        if block.kind is Kind.CALL and block.action is not Action.TODO:
+            self._call(body, round)
+        elif block.kind is Kind.RESULT:
+            self._result(body, round, failed)
+        elif block.kind is Kind.TEXT and entry.role is Role.REPLY and body.text.strip():
+            closing = entry.reply is not None and not entry.reply.has_calls
+            self.said.append(Prose(shorten(body.text, _PROSE_CHARS), round, self._asked, closing))
+        elif block.kind is Kind.INJECTED and self._after_command and not entry.opens:
+            self.brief = body.text[:_PROSE_CHARS]
+        self._after_command = block.kind is Kind.COMMAND and bool(body.user_words)
+
+    def _call(self, body: Body, round: int) -> None:
+        block = body.block
+        last = self.said[-1] if self.said else None
+        intent = last.text if last and last.round == round else ""
+        old = "\n".join(change.old or "" for change in body.changes)[:BODY_CHARS]
+        new = "\n".join(change.new for change in body.changes)[:BODY_CHARS]
+        had, old_lines = set(defined_in(old)), set(old.split("\n"))
+        defines = [name for name in defined_in(new) if name not in had]
+        inserted = "\n".join(line for line in new.split("\n") if line not in old_lines)[:600]
+        target = body.command[:_PROSE_CHARS] or block.target
+        self.steps[block.call_id] = Step(block.tool, block.action, target, round, intent, defines, inserted)
+
+    def _result(self, body: Body, round: int, failed: bool) -> None:
+        block = body.block
+        if body.declined:
+            self.steps.pop(block.call_id, None)
+        elif step := self.steps.get(block.call_id):
+            step.failed = failed
+            self.last_output = body.text[-_PROSE_CHARS:] if block.action is Action.RUN else ""
+            if block.action is Action.RUN and "commit" in step.target:
+                found = _COMMIT.findall(body.text[:BODY_CHARS])
+                self.commits += [Prose(f"{subject[:200]} ({where})", round) for where, subject in found]
