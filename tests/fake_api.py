@@ -127,6 +127,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self.answer(200, body, {"content-type": "text/html"})
             case _ if counting:
                 return self.answer(200, json.dumps({"input_tokens": tokens_of(request)}))
+            case _ if not request.get("stream"):  # The real client's second try after a broken stream.
+                return self.refuse(Refusal(529, "Overloaded"))
             case reply:
                 return self.stream(request, reply)
 

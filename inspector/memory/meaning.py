@@ -1,6 +1,8 @@
 """Search by meaning, with a small local model. Only `fetch_model` touches the network."""
 
+import json
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,6 +16,7 @@ from inspector.llm.backend import encodable
 from inspector.text import one_line
 
 MODEL = "all-MiniLM-L6-v2"
+VECTOR_KIND = f"{MODEL}/1"  # Stored vectors are kept under this; count it up when the glossary changes.
 FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"
 _REPOSITORY = f"Xenova/{MODEL}"  # an ONNX export of sentence-transformers' model
 _FILES = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "onnx/model.onnx")
@@ -46,6 +49,18 @@ def fetch_model(config: Config) -> Path:
     return folder
 
 
+def glossed(text: str) -> str:
+    """With the kind of each tool that it names: so small a model hardly knows that pnpm is a package manager."""
+    kinds = [kind for kind, names in _glossary().items() if names.search(text)]
+    return f"{text} ({', '.join(kinds)})" if kinds else text
+
+
+def is_readable(text: str) -> bool:
+    """To this English model, all text in another script looks alike."""
+    letters = [each for each in text[:_LONGEST] if each.isalpha()]
+    return sum(each.isascii() for each in letters) * 2 > len(letters)
+
+
 def embed(texts: Sequence[str], config: Config) -> list[bytes]:
     """Unit vectors, as little-endian floats."""
     vectors = _model(model_folder(config)).embed([encodable(text[:_LONGEST]) for text in texts], batch_size=_BATCH)
@@ -58,6 +73,18 @@ def closeness(vectors: Sequence[bytes], queries: Sequence[bytes]) -> list[float]
 
     left, right = (numpy.frombuffer(b"".join(each), "<f4").reshape(len(each), -1) for each in (vectors, queries))
     return [float(each) for each in (left @ right.T).max(axis=1)]
+
+
+@lru_cache(maxsize=1)
+def _glossary() -> dict[str, re.Pattern[str]]:
+    """A name with a capital is also a common word, so its case must match."""
+
+    def pattern(names: list[str]) -> re.Pattern[str]:
+        choices = (f"(?i:{re.escape(name)})" if name.islower() else re.escape(name) for name in names)
+        return re.compile(rf"\b(?:{'|'.join(choices)})(?!\w)")
+
+    kinds = json.loads(Path(__file__).with_name("glossary.json").read_bytes())
+    return {kind: pattern(names) for kind, names in kinds.items()}
 
 
 def _download(folder: Path) -> None:

@@ -14,13 +14,14 @@ __all__ = ["as_message", "recall"]
 
 _SAID = (Kind.USER, Kind.TEXT, Kind.SUMMARY)
 _CHARS_EACH = 2_000
+_NEAR = 0.25  # Stricter than a search: nobody looks these over, and ten messages give chance ten tries.
 
 
 def recall(session: Session, config: Config, budget_tokens: int, size: Callable[[str], int]) -> list[Memory]:
     """The best first. `budget_tokens` is the conversation's budget; their message takes `memory.budget_share` of it."""
     settings, chosen = config.memory, list[Memory]()
     recent = _recent_messages(session, settings.recent_messages)
-    for memory in Store(config).search(recent, session.header.cwd, limit=None).memories:
+    for memory in Store(config).search(recent, session.header.cwd, limit=None, near=_NEAR).memories:
         if len(chosen) == settings.max_injected:
             break
         if size(as_message([*chosen, memory])) <= budget_tokens * settings.budget_share:

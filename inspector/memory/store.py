@@ -19,7 +19,7 @@ from inspector.memory.model import IMPORTANCES, LIFETIMES, LONGEST, Memory, Memo
 from inspector.memory.render import as_markdown
 
 _COLUMNS = "id, type, content, importance, project, session, round, created, expires"
-_NEAR = 0.15  # the least cosine that counts as related
+_NEAR = 0.15
 _KEYWORD_WEIGHT = 0.1  # beside a cosine
 
 
@@ -85,36 +85,43 @@ class Store:
         """Markdown for a CLAUDE.md."""
         return as_markdown(self.list(project))
 
-    def search(self, query: str | Sequence[str], project: str | None = None, limit: int | None = 10) -> Found:
-        """Given several texts, finds what is related to any of them."""
-        queries = [each for each in ([query] if isinstance(query, str) else query) if each.strip()]
+    def search(
+        self, query: str | Sequence[str], project: str | None = None, limit: int | None = 10, near: float = _NEAR
+    ) -> Found:
+        """Given several texts, finds what is related to any of them. `near` is the least cosine that counts."""
+        queries = [query] if isinstance(query, str) else query
         memories = self.list(project)
         scores = keywords.matches("\n".join(queries), [each.content for each in memories])
         obstacle = meaning.obstacle(self.config)
-        if memories and queries and not obstacle:
+        if not obstacle:
             try:
-                cosines = meaning.closeness(self._vectors(memories), meaning.embed(queries, self.config))
-            except Refused as failure:
-                obstacle = str(failure)
-            else:
                 scores = {
                     position: cosine + _KEYWORD_WEIGHT * scores.get(position, 0)
-                    for position, cosine in enumerate(cosines)
-                    if cosine >= _NEAR or position in scores
+                    for position, cosine in enumerate(self._cosines(memories, queries))
+                    if cosine >= near or position in scores
                 }
+            except Refused as failure:
+                obstacle = str(failure)
         best = [memories[position] for position in sorted(scores, key=lambda each: (-scores[each], each))[:limit]]
         return Found(best, "keywords", f"Searched by keyword; {obstacle}") if obstacle else Found(best, "meaning")
 
+    def _cosines(self, memories: Sequence[Memory], queries: Sequence[str]) -> builtins.list[float]:
+        readable = [each for each in queries if meaning.is_readable(each)]
+        if not (memories and readable):
+            return [0.0] * len(memories)
+        cosines = meaning.closeness(self._vectors(memories), meaning.embed(readable, self.config))
+        return [cosine * meaning.is_readable(each.content) for each, cosine in zip(memories, cosines, strict=True)]
+
     def _vectors(self, memories: Sequence[Memory]) -> builtins.list[bytes]:
         with reading(self.path) as database:
-            known = dict(database.execute("SELECT id, vector FROM vectors WHERE model = ?", (meaning.MODEL,)))
+            known = dict(database.execute("SELECT id, vector FROM vectors WHERE model = ?", (meaning.VECTOR_KIND,)))
         if new := [each for each in memories if each.id not in known]:
-            vectors = meaning.embed([each.content for each in new], self.config)
+            vectors = meaning.embed([meaning.glossed(each.content) for each in new], self.config)
             known |= {each.id: vector for each, vector in zip(new, vectors, strict=True)}
             with suppress(Refused), writing(self.path) as database:  # Only a cache: a read-only store is searched too.
                 database.executemany(
                     "INSERT OR IGNORE INTO vectors SELECT id, ?, ? FROM memories WHERE id = ?",
-                    [(meaning.MODEL, known[each.id], each.id) for each in new],
+                    [(meaning.VECTOR_KIND, known[each.id], each.id) for each in new],
                 )
         return [known[each.id] for each in memories]
 
@@ -139,9 +146,10 @@ def _key(memory: Memory) -> tuple[str, str]:
 
 
 def _memory(row: Sequence[Any]) -> Memory:
-    values = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    values: dict[str, Any] = dict(zip(_COLUMNS.split(", "), row, strict=True))
     try:
-        times = {name: datetime.fromtimestamp(values[name], UTC) for name in ("created", "expires") if values[name]}
-        return Memory(**values | times | {"type": MemoryType(values["type"])})
+        values |= {name: datetime.fromtimestamp(values[name], UTC) for name in ("created", "expires") if values[name]}
+        values["type"] = MemoryType(values["type"])
+        return Memory(**values)
     except (TypeError, ValueError, OverflowError) as error:
         raise sqlite3.DatabaseError(f"memory {row[0]}: {error}") from error

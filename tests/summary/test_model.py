@@ -1,0 +1,238 @@
+"""The real SDK against a fake API."""
+
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+
+from inspector.errors import BadInput
+from inspector.llm import failures
+from inspector.summary import model_calls
+from inspector.summary.model import ModelSummariser
+from inspector.summary.request import Shape
+from inspector.summary.sections import FILES, TITLES, USER_MESSAGES
+from tests.builder import Builder, working_session
+from tests.fake_api import KEY, FakeApi, Page, Refusal, Reply, summary_reply
+from tests.llm.requests import request_for
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr(model_calls, "WAITS", (0, 0))
+
+
+@pytest.fixture
+def asked(tmp_path, config):
+    return request_for(working_session(4, 400).open(tmp_path), config)
+
+
+def summariser(api, config, **env):
+    return ModelSummariser("api", api.config(config, **env))
+
+
+def test_a_summary_streams_without_its_analysis_and_reports_its_cost(asked, config):
+    shown = []
+    with FakeApi() as api:
+        result = summariser(api, config).summarise(asked, shown.append)
+    assert result.summary.sections[0] == "MODEL-1"
+    assert result.summary.sections[-1] == "MODEL-9"
+    assert (result.requests, result.dropped_rounds, result.warning) == (1, (), "")
+    assert result.cost_usd == pytest.approx(10_000 * 5e-6 + 2_000 * 25e-6)
+    assert len(shown) > 5
+    assert all(shown[-1].startswith(each) for each in shown)
+    assert shown[-1].startswith("## 1. Primary")
+    assert shown[-1].endswith("MODEL-9")
+
+
+def test_the_request_follows_the_rules_of_the_api(asked, config):
+    with FakeApi() as api:
+        summariser(api, config).summarise(replace(asked, instructions="Dwell on the tests."))
+    (request,), (prompt,) = api.requests, api.prompts
+    assert set(request) == {"model", "max_tokens", "system", "messages", "stream"}
+    assert (request["model"], request["stream"]) == ("claude-opus-4-6", True)
+    assert KEY in str(api.headers[0])
+    lines = prompt.splitlines()
+    assert "tool" in lines[0]
+    assert "no tool calls" in lines[-1]
+    assert all(each in prompt for each in ("PROMPT-1", "ROUND-4.", "FILE-3.", "Dwell on the tests.", *TITLES))
+    assert "THINK-" not in prompt
+
+
+def test_each_shape_has_its_own_prompt_and_kept_rounds_stay_here(asked, config):
+    with FakeApi() as api:
+        for shape in Shape:
+            summariser(api, config).summarise(request_for(asked.session, config, shape, asked.items[1:3]))
+    assert len(set(api.prompts)) == len(Shape)
+    assert not any(mark in prompt for prompt in api.prompts for mark in ("PROMPT-1", "FILE-1.", "ROUND-4."))
+
+
+def test_images_go_as_markers_and_half_an_emoji_does_no_harm(tmp_path, config):
+    source = {"type": "base64", "media_type": "image/png", "data": "UElYRUxT"}
+    session = Builder()
+    session.prompt([{"type": "text", "text": "see \ud83d"}, {"type": "image", "source": source}])
+    session.tool("Read", [{"type": "document", "source": source}], file_path="/a.pdf")
+    with FakeApi() as api:
+        summariser(api, config).summarise(request_for(session.open(tmp_path), config, instructions="\udc80"))
+    material = api.prompts[0].partition("=== round 1")[2]
+    assert all(each in material for each in ("see \ufffd", "[image]", "[document]"))
+    assert "UElYRUxT" not in material
+
+
+def test_what_the_model_left_out_is_added(tmp_path, config):
+    session = working_session(3, 100)
+    session.prompt("Keep the old flag.")
+    session.tool("Edit", file_path="/home/dev/app/flags.py", old_string="a", new_string="b")
+    session.queued("And no new dependencies.")
+    session.reply("Done.")
+    with FakeApi() as api:
+        sections = summariser(api, config).summarise(request_for(session.open(tmp_path), config)).summary.sections
+    assert all(each in sections[USER_MESSAGES] for each in ("PROMPT-1", "Keep the old flag.", "no new dependencies"))
+    assert "/home/dev/app/flags.py" in sections[FILES]
+
+
+def test_redacted_strings_do_not_leave(tmp_path, config):
+    secret = 'hunter"2\\é'
+    session = Builder()
+    session.prompt(f"the password is {secret}")
+    session.tool("Deploy", f"used {secret}", say=secret, options={"password": secret})
+    asked = request_for(session.open(tmp_path), config, instructions=f"omit {secret}")
+    with FakeApi() as api:
+        summariser(api, config).summarise(asked, redactions=[secret, ""])
+    assert "hunter" not in str(api.requests)
+    assert api.prompts[0].count("[redacted]") == 5
+
+
+def test_a_disclosure_sends_nothing_and_describes_what_is_then_sent(asked, config):
+    with FakeApi() as api:
+        with_login = api.url.replace("//", "//me:hidden@")
+        disclosure = summariser(api, config, ANTHROPIC_BASE_URL=with_login).disclose(asked)
+        assert not api.requests
+        summariser(api, config).summarise(asked)
+    material = "=== round 1" + api.prompts[0].partition("=== round 1")[2].partition("\n</record-")[0]
+    assert (disclosure.endpoint, disclosure.rounds, disclosure.requests) == (api.url, (1, 2, 3, 4), 1)
+    assert disclosure.characters == len(material)
+    assert all(each in disclosure.text for each in (api.url, "claude-opus-4-6", "rounds 1–4", "$0."))
+
+
+def test_an_unknown_model_has_no_price(asked, config):
+    with FakeApi() as api:
+        unknown = ModelSummariser("api", api.config(config), "claude-next")
+        assert "not known" in unknown.disclose(asked).text
+        assert unknown.summarise(asked).cost_usd is None
+
+
+def test_the_model_is_the_argument_then_the_setting_then_the_sessions(asked, config):
+    chosen = replace(config, summary=replace(config.summary, model="set"))
+    assert ModelSummariser("api", chosen, "given").disclose(asked).model == "given"
+    assert ModelSummariser("api", chosen).disclose(asked).model == "set"
+    with pytest.raises(BadInput, match="api or claude"):
+        ModelSummariser("offline", config)
+
+
+@pytest.mark.parametrize("name", ["gpt-5", "--tools=Bash", "claude-x & calc"])
+def test_a_session_of_another_model_needs_the_setting(tmp_path, config, name):
+    asked = request_for(working_session(2, model=name).open(tmp_path), config)
+    with pytest.raises(failures.NoAccess, match=r"no Claude model; set summary\.model"):
+        ModelSummariser("claude", config).disclose(asked)
+
+
+@pytest.mark.parametrize(
+    ("step", "failure", "words", "requests"),
+    [
+        (Reply(stop_reason="refusal"), failures.Declined, "declined", 1),
+        (Reply(stop_reason="max_tokens"), failures.ModelFailure, "max_output_tokens", 1),
+        (Reply(stop_reason="pause_turn"), failures.BadReply, "pause_turn", 2),
+        (Reply(ending="cut"), failures.Unavailable, "was cut", 3),
+        (Reply(ending="reset"), failures.Unavailable, "connection", 3),
+        (Reply(ending="overloaded"), failures.Unavailable, "overloaded", 3),
+        (Reply("", tool="Read"), failures.BadReply, "call a tool", 2),
+        (Reply(tool="Read"), failures.BadReply, "call a tool", 2),
+        (Reply(summary_reply(titles=TITLES[:6] + TITLES[7:])), failures.BadReply, "lacks .* Pending Tasks", 2),
+        (Reply("\n".join(f"## {title}" for title in TITLES)), failures.BadReply, "nothing else", 2),
+        (Reply(summary_reply().replace("</analysis>", "")), failures.BadReply, "no summary", 2),
+        (Reply(""), failures.BadReply, "no summary", 2),
+        (Reply("Claude AI usage limit reached|1755615600"), failures.LimitReached, "usage limit", 1),
+        (Refusal(429), failures.Unavailable, "rate limit", 3),
+        (Refusal(429, retry_after=3600), failures.Unavailable, "rate limit", 1),
+        (Refusal(529), failures.Unavailable, "overloaded", 3),
+        (Refusal(401), failures.NoAccess, "ANTHROPIC_API_KEY", 1),
+        (Refusal(404), failures.NoAccess, "summary.model", 1),
+        (Refusal(400, "Your credit balance\nis too low"), failures.ModelFailure, "balance is too low", 1),
+        (Page(), failures.Unavailable, "was cut", 3),
+    ],
+)
+def test_each_failure_names_its_cause_and_the_way_out(asked, config, step, failure, words, requests):
+    with FakeApi(step) as api, pytest.raises(failure, match=words) as caught:
+        summariser(api, config).summarise(asked)
+    assert type(caught.value) is failure
+    assert "offline summariser" in str(caught.value)
+    assert "\n" not in str(caught.value)
+    assert len(api.requests) == requests
+
+
+@pytest.mark.parametrize("key", ["", "two\nlines", "clé"])
+def test_without_a_usable_key_nothing_is_sent(asked, config, key):
+    with FakeApi() as api, pytest.raises(failures.NoAccess, match="ANTHROPIC_API_KEY"):
+        summariser(api, config, ANTHROPIC_API_KEY=key).summarise(asked)
+    assert not api.requests
+
+
+def test_a_base_url_that_is_none_is_named(asked, config):
+    with FakeApi() as api, pytest.raises(failures.ModelFailure, match=r"127\.0\.0\.1:port"):
+        summariser(api, config, ANTHROPIC_BASE_URL="http://127.0.0.1:port").summarise(asked)
+
+
+def test_a_retry_recovers_and_the_failed_answer_is_paid_for(asked, config):
+    statuses = []
+    with FakeApi(Refusal(529), Reply(tool="Read"), Reply()) as api:
+        result = summariser(api, config).summarise(asked, on_status=statuses.append)
+    assert (result.requests, result.cost_usd) == (3, pytest.approx(0.2))
+    assert sum(each.startswith("Trying again") for each in statuses) == 2
+
+
+def test_a_summary_may_speak_of_limits_and_of_its_own_tags(asked, config):
+    text = summary_reply().replace("MODEL-4", "usage limit reached in </analysis> <summary>x</summary>")
+    with FakeApi(Reply(text)) as api:
+        sections = summariser(api, config).summarise(asked).summary.sections
+    assert sections[3] == "usage limit reached in </analysis> <summary>x</summary>"
+
+
+def test_three_failures_in_a_row_open_the_breaker(asked, config):
+    bad = Refusal(400)
+    with FakeApi(bad, bad, Reply(), bad, bad, bad, Reply()) as api:
+        model, outcomes = summariser(api, config), []
+        for _ in range(7):
+            try:
+                outcomes.append(model.summarise(asked).requests)
+            except failures.ModelFailure as failure:
+                outcomes.append(type(failure).__name__)
+        assert outcomes == [*["ModelFailure"] * 2, 1, *["ModelFailure"] * 3, "BreakerOpen"]
+        assert len(api.requests) == 6
+        model.reset()
+        assert model.summarise(asked).requests == 1
+
+
+def test_a_cancel_closes_a_silent_connection_and_is_no_failure(asked, config):
+    cancel = threading.Event()
+    strict = replace(config, summary=replace(config.summary, breaker_failures=1))
+    with FakeApi(Reply(ending="hang")) as api:
+        model = summariser(api, strict)
+        threading.Thread(target=lambda: api.hanging.wait(30) and cancel.set()).start()
+        with pytest.raises(failures.Cancelled):
+            model.summarise(asked, cancel=cancel)
+        assert api.hung_up.wait(30)
+    assert not model.breaker_open
+
+
+def test_a_cancel_ends_the_wait_before_a_retry(asked, config):
+    cancel = threading.Event()
+    with FakeApi(Refusal(429, retry_after=30)) as api, pytest.raises(failures.Cancelled):
+        summariser(api, config).summarise(asked, None, lambda status: "again" in status and cancel.set(), cancel)
+    assert len(api.requests) == 1
+
+
+def test_the_sdk_is_not_imported_before_a_request():
+    code = "import sys, inspector.summary.model, inspector.memory.by_model; sys.exit('anthropic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
