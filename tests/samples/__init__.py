@@ -1,0 +1,16 @@
+"""The seeded generator of the synthetic sample transcripts. `python -m tests.samples` rewrites them."""
+
+from pathlib import Path
+
+from tests.samples import stories
+
+FOLDER = Path(__file__).parents[2] / "sample_transcripts"
+SAMPLES = {
+    "four-thresholds": stories.four_thresholds,
+    "single-prompt": stories.single_prompt,
+    "compacted-twice": stories.compacted_twice,
+}
+
+
+def sample(name):
+    return FOLDER / f"{name}.jsonl"
