@@ -36,11 +36,14 @@ def staged(folder: Path, chunks: Iterable[bytes]) -> Iterator[Path]:
         Path(name).unlink(missing_ok=True)
 
 
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise Refused(f"{path} already exists; choose another name")
+
+
 def create(path: Path, chunks: Iterable[bytes], verify: Callable[[Path], object] | None = None) -> None:
     """Write a new file with mode 0600, never over an existing one. `verify` sees it first and may raise."""
-    taken = Refused(f"{path} already exists; choose another name")
-    if os.path.lexists(path):
-        raise taken
+    refuse_existing(path)
     with staged(path.parent, chunks) as temporary:
         if verify:
             verify(temporary)
@@ -48,8 +51,7 @@ def create(path: Path, chunks: Iterable[bytes], verify: Callable[[Path], object]
             # Unlike a rename, a link fails if somebody has taken the name meanwhile.
             os.link(temporary, path)
         except OSError as error:
-            if os.path.lexists(path):
-                raise taken from error
+            refuse_existing(path)
             if error.errno not in _NO_HARD_LINKS:
                 raise
             temporary.rename(path)

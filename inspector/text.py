@@ -57,3 +57,15 @@ def spans(numbers: Iterable[int], most: int = 4) -> str:
     """Round numbers as `1–4, 9`."""
     parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers)]
     return ", ".join(parts if len(parts) <= most else [*parts[: most - 1], "…", parts[-1]])
+
+
+def parse_tokens(text: str) -> int | None:
+    """80000, 80,000, 80k or 1M."""
+    match = re.fullmatch(r"([0-9]{1,12}(?:[,_][0-9]{3}){0,3})|([0-9]{1,6}(?:\.[0-9]+)?)([km])", text.strip().lower())
+    if not match:
+        return None
+    return int(re.sub("[,_]", "", match[1])) if match[1] else round(float(match[2]) * (1e3 if match[3] == "k" else 1e6))
+
+
+def dollars(cost: float | None) -> str:
+    return "" if cost is None else f"${cost:,.2f}"

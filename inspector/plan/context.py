@@ -12,7 +12,7 @@ from inspector.tokens.estimate import Estimator
 from inspector.tokens.gauge import measure
 from inspector.tokens.ledger import Ledger, Sized
 from inspector.tokens.limits import Limits
-from inspector.transcript.model import PENDING, Block
+from inspector.transcript.model import PENDING, Block, Item
 from inspector.transcript.reader import open_session
 
 _SUMMARY_CHARS_A_TOKEN = 2.9
@@ -76,9 +76,13 @@ class Sources:
             self._ledgers[source] = Ledger(measure(open_session(Path(source)), self._config))
         return self._ledgers[source]
 
+    def item(self, source: str, key: int) -> Item:
+        session = self[source].session
+        return session.originals[key] if source else session.item(key)
+
     def sized(self, source: str, key: int) -> Sized:
         try:
-            return self[source].sized(key)
+            return self[source].history[key] if source else self[source].sized(key)
         except KeyError:
             raise BadInput(f"{self[source].session.path} has no round {key}") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby
+from pathlib import Path
 
 from inspector.errors import BadInput, Refused
 from inspector.plan.context import Context
@@ -107,6 +108,10 @@ def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
     segments = [*(each for each in plan.segments if each not in ending), *([Keep(tuple(arrived))] if arrived else [])]
     # The new rounds may have changed the files that were to be put back.
     return replace(plan, segments=(*segments, *([] if arrived else ending)), basis=new), arrived
+
+
+def stale(path: Path) -> Refused:
+    return Refused(f"{path} has changed since the plan was made; plan again, or write a new session")
 
 
 def position_of(context: Context, key: int) -> int:

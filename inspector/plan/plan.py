@@ -29,7 +29,7 @@ class How(StrEnum):
 @dataclass(frozen=True)
 class Keep:
     keys: tuple[int, ...]  # round numbers; earlier summaries are -1, -2, …
-    source: str = ""  # the path of another transcript that holds them
+    source: str = ""  # the path of a transcript to take them from, as first recorded there
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _PIXELS_A_TOKEN = 750
 _UNKNOWN_IMAGE_TOKENS = 1_500
 _TOKENS_A_SIGNATURE_CHAR, _EMPTY_SIGNATURE_TOKENS = 0.28, 100
 _SAMPLE_CHARS = 100_000
+_LONGEST_TOKEN = 7
 
 
 def _translation(**classes: str) -> bytes:
@@ -66,7 +67,10 @@ class Estimator:
 
     def text(self, text: str) -> int:
         sample = text[:_SAMPLE_CHARS]
-        tokens = sum(self.features[name] * count for name, count in text_features(sample).items())
+        counts = text_features(sample)
+        tokens = sum(self.features[name] * count for name, count in counts.items())
+        # The fit prices a word as a whole, which fails for runs far longer than any word.
+        tokens = max(tokens, (counts["lower"] + counts["punctuation"]) / _LONGEST_TOKEN)
         return round(tokens * self.scale * len(text) / max(len(sample), 1))
 
     def body(self, body: Body) -> int:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from inspector.config import Config
+from inspector.text import count
 from inspector.tokens import size
 from inspector.tokens.estimate import Estimator
 from inspector.tokens.limits import Limits, limits_of
@@ -37,6 +38,15 @@ class Gauge:
         sizes = [each.usage.context for each in self.session.rounds[-_PACE_ROUNDS - 1 :] if each.usage]
         growths = [after - before for before, after in pairwise(sizes) if after > before]
         return max(self.headroom, 0) * len(growths) // sum(growths) if growths else None
+
+    @property
+    def outlook(self) -> str:
+        line = "auto-compact" if self.limits.auto_compact_enabled else "blocking"
+        if self.headroom <= 0:
+            return f"{-self.headroom:,} past {line}"
+        return f"{self.headroom:,} to {line}" + (
+            "" if self.rounds_left is None else f" ≈ {count(self.rounds_left, 'round')}"
+        )
 
     @cached_property
     def overhead(self) -> int:

@@ -87,11 +87,10 @@ class Ledger:
         """Of `session.item(key)`."""
         return self.by_key.get(key) or self.history[key]
 
+    @cached_property
     def curve(self) -> list[int]:
         """The context of each round: measured, else estimated."""
-        return [
-            each.usage.context if each.usage else self.sized(each.number).context for each in self.session.rounds
-        ]
+        return [each.usage.context if each.usage else self.sized(each.number).context for each in self.session.rounds]
 
 
 class _Scales:

@@ -33,6 +33,7 @@ class Header:
     subagent: bool = False
     provenance: Provenance | None = None  # of our last write
     provenance_line: int = 0
+    birth: Provenance | None = None  # of the write that made this file
     seal: Seal | None = None
     seal_line: int = 0
     leaf_line: int = 0  # of the last record that chose a branch
@@ -123,6 +124,8 @@ class Index:
                 entry.origin = origin
             case Provenance() as provenance:
                 self.header.provenance, self.header.provenance_line = provenance, entry.line
+                if not provenance.appended:
+                    self.header.birth = provenance
             case Seal() as seal:
                 self.header.seal, self.header.seal_line = seal, entry.line
 

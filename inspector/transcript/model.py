@@ -68,6 +68,7 @@ class Block:
     error: bool = False
     images: tuple[int, ...] = ()  # pixels of each; 0 if unknown
     signature: int = 0  # its length, which tells the size of hidden thinking
+    spilled: bool = False  # a result too big to send, which lies whole in a file beside the transcript
 
 
 @dataclass(slots=True, eq=False)

@@ -21,6 +21,7 @@ class Provenance(NamedTuple):
     window: int
     auto_compact_window: int
     tokens: int  # the predicted size of the whole new context
+    sidecars: dict[str, str] = {}  # noqa: RUF012 (never changed); SHA-256 of each file copied beside it, by relative path
     version: int = VERSION
 
 

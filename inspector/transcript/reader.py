@@ -2,6 +2,7 @@
 
 import gc
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,6 +37,7 @@ class Reader:
         """`start`, the offset of a line, skips the history before it; line numbers then count from there."""
         self.path = path
         self._start = start
+        self._lock = threading.Lock()
         self._reset()
 
     def _reset(self) -> None:
@@ -51,7 +53,7 @@ class Reader:
 
     def read(self, progress: Progress | None = None) -> Session:
         """The session as it is now: the same object as last time if nothing has changed."""
-        with lines.open_transcript(self.path) as file, _without_collection():
+        with self._lock, lines.open_transcript(self.path) as file, _without_collection():
             status = os.fstat(file.fileno())
             if (status.st_ino, self._read_fingerprint(file)) != (self._inode, self._fingerprint):
                 self._reset()

@@ -76,6 +76,15 @@ class Session:
         """The item as it would be sent if it is live, else as it was first recorded."""
         return self.live_items.get(key) or self.originals[key]
 
+    def round_before(self, number: int) -> int:
+        """The round that this one went on from, which after a rewind is not the one before it; 0 if none."""
+        entry, seen = self.rounds[number - 1].reply.lines[0], set()
+        while (parent := self.by_id.get(entry.parent or "")) and parent not in seen:
+            if parent.reply and parent.reply.number < number:
+                return parent.reply.number
+            seen.add(entry := parent)
+        return 0
+
     def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, list[Body]]]:
         """The content of the entries, one body for each block."""
         for entry, record in self.records(entries):

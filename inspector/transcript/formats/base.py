@@ -12,6 +12,7 @@ from inspector.transcript.model import Body, Entry, Record
 
 if TYPE_CHECKING:
     from inspector.config import Config
+    from inspector.transcript.formats.mender import Mender
     from inspector.transcript.outline import Outline
     from inspector.transcript.provenance import Seal
     from inspector.transcript.session import Session
@@ -34,7 +35,9 @@ class Format(ABC):
 
     name: ClassVar[str]
     client: ClassVar[str]
+    signs_thinking: ClassVar[bool] = False  # its client sends thinking as it is, so the API needs a signature
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
+    needs_header: ClassVar[bool] = False  # its client reads no file whose first record does not name the session
 
     def __init__(self) -> None:
         self.index = Index()
@@ -83,7 +86,16 @@ class Format(ABC):
         return None
 
     @staticmethod
+    def mender() -> Mender | None:
+        return None
+
+    @staticmethod
     def subagent_path(session: Session, agent_id: str) -> Path | None:
+        return None
+
+    @staticmethod
+    def notes_path(session: Session) -> Path | None:
+        """Notes that the client kept during the session."""
         return None
 
     @staticmethod

@@ -29,6 +29,7 @@ TOOLS = {
     "Agent": (Action.AGENT, "description"),
 }
 INTERRUPTED = "[Request interrupted by user"
+_SPILLED = "<persisted-output>"
 _OTHER_TOOL = (Action.OTHER, "")
 _COMMANDS = ("<command-", "<bash-input>")
 _NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
@@ -95,10 +96,11 @@ def user_block(raw: Record, by_user: bool) -> Block:
         content = raw.get("content")
         block = Block(_RESULT, 0, "", text(raw.get("tool_use_id")))
         if type(content) is str:
-            block.size = len(content)
+            block.size, block.spilled = len(content), content.startswith(_SPILLED)
         else:
             parts = content_of(raw)
             block.size = sum(len(text(part.get("text"))) for part in parts)
+            block.spilled = bool(parts) and text(parts[0].get("text")).startswith(_SPILLED)
             block.images = tuple(_pixels(part) for part in parts if is_image(part))
         if raw.get("is_error"):
             block.error = True

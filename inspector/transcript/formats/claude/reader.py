@@ -14,6 +14,7 @@ from inspector.transcript.model import Block, Body, Damage, Entry, Kind, Microco
 
 if TYPE_CHECKING:
     from inspector.config import Config
+    from inspector.transcript.formats.mender import Mender
     from inspector.transcript.session import Session
 
 SYNTHETIC = "<synthetic>"
@@ -27,6 +28,7 @@ _REPLY, _RESULT, _RESULT_BLOCK = Role.REPLY, Role.RESULT, Kind.RESULT
 class ClaudeCode(Format):
     name = "claude-code"
     client = "Claude Code"
+    signs_thinking = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -229,9 +231,19 @@ class ClaudeCode(Format):
         return ClaudeSerialiser()
 
     @staticmethod
+    def mender() -> Mender:
+        from inspector.transcript.formats.claude.repair import ClaudeMender
+
+        return ClaudeMender()
+
+    @staticmethod
     def subagent_path(session: Session, agent_id: str) -> Path | None:
         name = f"agent-{agent_id}.jsonl"
         return home.sidecar(session, "subagents", name) or home.inside(session.path.parent, name)
+
+    @staticmethod
+    def notes_path(session: Session) -> Path | None:
+        return home.sidecar(session, "session-memory", "summary.md")
 
     @staticmethod
     def saved_output_path(session: Session, name: str) -> Path | None:

@@ -1,0 +1,149 @@
+"""Where the tokens went."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inspector.tokens.ledger import Ledger, Sized, apportion
+from inspector.transcript.model import Action, Block, Kind
+
+PARTS = (
+    "overhead",
+    "summary",
+    "user_text",
+    "replies",
+    "thinking",
+    "tool_calls",
+    "tool_results",
+    "images",
+    "attachments",
+    "unattributed",
+)
+_PART_OF = {
+    Kind.SUMMARY: "summary",
+    Kind.USER: "user_text",
+    Kind.COMMAND: "user_text",
+    Kind.TEXT: "replies",
+    Kind.THINKING: "thinking",
+    Kind.CALL: "tool_calls",
+    Kind.RESULT: "tool_results",
+    Kind.IMAGE: "images",
+}
+_POSITION = {kind: PARTS.index(_PART_OF.get(kind, "attachments")) for kind in Kind}
+_IMAGES, _RESULTS, _THINKING = (PARTS.index(name) for name in ("images", "tool_results", "thinking"))
+_HEAVIEST = 30
+
+
+class Heavy(NamedTuple):
+    key: int
+    ref: str
+    block: Block
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    total: int
+    parts: dict[str, int]  # they add up to the total
+    by_tool: dict[str, int]  # tool results, largest first
+    by_file: dict[str, int]
+    heaviest: list[Heavy]
+
+
+def breakdown(ledger: Ledger, number: int | None = None) -> Breakdown:
+    """Of what the model read in that round, or of the next request."""
+    held = list(_held(ledger, number))
+    sums = [0] * len(PARTS)
+    by_tool, by_file = Counter[str](), Counter[str]()
+    for each in held:
+        _count(sums, each.block, each.tokens)
+        if each.block.kind is Kind.RESULT and not each.block.images:
+            by_tool[each.block.tool or "unknown"] += each.tokens
+            if each.block.action is Action.READ:
+                by_file[each.block.target] += each.tokens
+    total = ledger.gauge.tokens if number is None else ledger.curve[number - 1]
+    parts = _settle(sums, ledger.gauge.overhead, total)
+    share = parts[_RESULTS] / max(sums[_RESULTS], 1)
+    return Breakdown(
+        total,
+        dict(zip(PARTS, parts, strict=True)),
+        dict(
+            zip(
+                [tool for tool, _ in by_tool.most_common()],
+                apportion(sorted(by_tool.values())[::-1], parts[_RESULTS]),
+                strict=True,
+            )
+        ),
+        {path: round(tokens * share) for path, tokens in by_file.most_common()},
+        sorted(held, key=lambda each: -each.tokens)[:_HEAVIEST],
+    )
+
+
+def stacks(ledger: Ledger, numbers: Sequence[int]) -> list[list[int]]:
+    """The parts at each of those rounds, in one pass over the session."""
+    wanted = dict.fromkeys(numbers, [0] * len(PARTS))
+    after: dict[int, list[int]] = {}
+    for number in range(1, max(numbers, default=0) + 1):
+        before = _same_context(ledger, number)
+        sums = after[before][:] if before else _sums(_opening(ledger, number))
+        item = ledger.history[number]
+        for at, (block, tokens) in enumerate(zip(item.blocks, item.sizes, strict=True)):
+            if at == item.lead and number in wanted:
+                wanted[number] = _settle(sums, ledger.gauge.overhead, ledger.curve[number - 1])
+            _count(sums, block, tokens)
+        after[number] = sums
+    return [wanted[number] for number in numbers]
+
+
+def _held(ledger: Ledger, number: int | None) -> Iterator[Heavy]:
+    if number is None:
+        items, last = ledger.live, None
+    elif number in ledger.by_key and ledger.session.live_items[number].reply is ledger.session.rounds[number - 1].reply:
+        last = ledger.by_key[number]
+        items = ledger.live[: next(at for at, each in enumerate(ledger.live) if each is last) + 1]
+    else:
+        keys = [number]
+        while before := _same_context(ledger, keys[-1]):
+            keys.append(before)
+        last = ledger.history[number]
+        items = [*_opening(ledger, keys[-1]), *(ledger.history[key] for key in reversed(keys))]
+    for item in items:
+        blocks = item.blocks[: item.lead] if item is last else item.blocks
+        yield from (Heavy(item.key, *each) for each in zip(item.refs, blocks, item.sizes, strict=False))
+
+
+def _same_context(ledger: Ledger, number: int) -> int:
+    """The round before this one, unless a compaction lies between them."""
+    rounds, before = ledger.session.rounds, ledger.session.round_before(number)
+    return before if before and rounds[before - 1].reply.epoch == rounds[number - 1].reply.epoch else 0
+
+
+def _opening(ledger: Ledger, number: int) -> list[Sized]:
+    """The summaries that a context starts with, given its first round."""
+    session, reply = ledger.session, ledger.session.rounds[number - 1].reply
+    since = session.compactions[reply.epoch - 1].entry.line if reply.epoch else 0
+    keys = (key for entry, key in list(session.summaries.items()) if since <= entry.line < reply.lines[0].line)
+    return [ledger.history[key] for key in keys if key in ledger.history]
+
+
+def _sums(items: Sequence[Sized]) -> list[int]:
+    sums = [0] * len(PARTS)
+    for item in items:
+        for block, tokens in zip(item.blocks, item.sizes, strict=True):
+            _count(sums, block, tokens)
+    return sums
+
+
+def _count(sums: list[int], block: Block, tokens: int) -> None:
+    sums[_IMAGES if block.images else _POSITION[block.kind]] += tokens
+
+
+def _settle(sums: Sequence[int], overhead: int, total: int) -> list[int]:
+    """Fits the parts to the total. A context that shrank by itself lost old thinking, then old results."""
+    parts = [min(overhead, total), *sums[1:]]
+    for at in (_THINKING, _RESULTS):
+        parts[at] -= min(max(sum(parts) - total, 0), parts[at])
+    if sum(parts) > total:
+        return [parts[0], *apportion(parts[1:], total - parts[0])]
+    return [*parts[:-1], total - sum(parts[:-1])]

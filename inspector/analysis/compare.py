@@ -1,0 +1,48 @@
+"""Every strategy on one session, side by side."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.compaction.draft import Draft, offline_draft
+from inspector.compaction.extras import session_notes
+from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.workspace import Workspace
+from inspector.plan.plan import Plan
+from inspector.text import dollars
+from inspector.tokens.models import model_named
+from inspector.transcript.model import Usage
+
+COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">next request")
+
+
+class Option(NamedTuple):
+    name: str
+    draft: Draft
+    next_cost: float | None  # dollars for the first request after it, with the cache that it leaves
+
+    @property
+    def cells(self) -> list[str]:
+        draft, prediction = self.draft, self.draft.prediction
+        if not prediction.changes:
+            return [self.name, "", "", "", "", "nothing to do", ""]
+        sizes = [f"~{prediction.after:,}", prediction.change, f"{draft.information_kept:.0%}", str(len(draft.losses))]
+        return [self.name, *sizes, prediction.cache, dollars(self.next_cost)]
+
+
+def strategy_plan(workspace: Workspace, name: str, notes_file: Path | None = None) -> tuple[Plan, str]:
+    """The plan, and the notes that stand in for its summary."""
+    text, context = session_notes(workspace, notes_file) if name == "session-memory" else ("", workspace.context)
+    return STRATEGIES[name].plan(context, workspace.config), text
+
+
+def compare(workspace: Workspace) -> Iterator[Option]:
+    for name in STRATEGIES:
+        plan, notes = strategy_plan(workspace, name)
+        draft = offline_draft(workspace, plan, notes=notes)
+        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached))
+
+
+def next_cost(workspace: Workspace, tokens: int, cached: int) -> float | None:
+    cached = min(max(cached, workspace.context.overhead), tokens)
+    return model_named(workspace.session.model).cost(Usage(0, tokens - cached, cached, 0))

@@ -1,0 +1,177 @@
+"""`explain`, `search`, `forgot`, `compare` and `export`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.cli import options
+from inspector.cli.output import say, say_json, say_table, warn
+from inspector.cli.sessions import opened, report_damage
+from inspector.config import Config
+from inspector.errors import BadInput, NothingToDo
+from inspector.text import count, dollars, one_line
+from inspector.transcript.discovery import locate
+
+if TYPE_CHECKING:
+    from inspector.compaction.workspace import Workspace
+
+_LARGEST_SHOWN = 5
+
+
+def _workspace(arguments: Namespace, config: Config) -> Workspace:
+    from inspector.compaction.workspace import Workspace
+
+    workspace = Workspace.open(locate(arguments.session, config), config)
+    report_damage(workspace.session)
+    return workspace
+
+
+def configure_compare(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    options.add_window(parser)
+    options.add_json(parser)
+
+
+def configure_explain(parser: ArgumentParser) -> None:
+    configure_compare(parser)
+    parser.add_argument("--round", type=options.round_number, metavar="N", help="break this round's context down")
+
+
+def explain(arguments: Namespace, config: Config) -> int:
+    from inspector.analysis.breakdown import breakdown
+    from inspector.analysis.findings import find_findings
+    from inspector.analysis.labels import block_label
+
+    workspace = _workspace(arguments, config)
+    if (arguments.round or 0) > len(workspace.session.rounds):
+        raise BadInput(f"there is no round {arguments.round}; the session has {len(workspace.session.rounds)}")
+    parts, findings = breakdown(workspace.ledger, arguments.round), find_findings(workspace)
+    heaviest = [
+        {
+            "round": max(each.key, 0) or None,
+            "tokens": each.tokens,
+            "kind": each.block.kind,
+            "text": block_label(each.block),
+        }
+        for each in parts.heaviest
+    ]
+    if arguments.json:
+        say_json(
+            {
+                "context_tokens": parts.total,
+                "breakdown": parts.parts,
+                "by_tool": parts.by_tool,
+                "by_file": parts.by_file,
+            }
+            | {"heaviest": heaviest, "findings": [finding._asdict() for finding in findings]}
+        )
+        return 0
+    shown = [(name.replace("_", " "), tokens) for name, tokens in parts.parts.items() if tokens]
+    say_table(
+        ["part", ">~tokens", ">share"],
+        ([n, f"{t:,}", f"{t / max(parts.total, 1):.0%}"] for n, t in [*shown, ("total", parts.total)]),
+    )
+    for title, sizes in (("results by tool", parts.by_tool), ("reads by file", parts.by_file)):
+        if sizes:
+            say()
+            say_table([">~tokens", title], ([f"{t:,}", name] for name, t in islice(sizes.items(), _LARGEST_SHOWN)))
+    say()
+    rows = (
+        [f"{each['tokens']:,}", each["round"] or "", one_line(f"{each['kind']}: {each['text']}", 80)]
+        for each in heaviest
+    )
+    say_table([">~tokens", ">round", "heaviest"], islice(rows, _LARGEST_SHOWN))
+    say(f"\n{count(len(findings), 'finding')}")
+    for finding in findings:
+        say(f"  round {finding.round}: {finding.text} {dollars(finding.dollars)}".rstrip())
+        say("\n".join(f"    {one_line(line, 120)}" for line in (finding.subject, finding.advice) if line))
+    return 0
+
+
+def configure_search(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    parser.add_argument("text", metavar="TEXT", help="taken literally, in any case")
+    options.add_json(parser)
+
+
+def search(arguments: Namespace, config: Config) -> int:
+    from inspector.analysis.search import search as find
+
+    hits = find(opened(arguments, config), arguments.text)
+    if arguments.json:
+        say_json(
+            [
+                {"round": max(h.key, 0) or None, "text": h.text, "live": h.live, "line": h.line, "where": h.where}
+                for h in hits
+            ]
+        )
+    elif hits:
+        rows = ([max(hit.key, 0) or "", "live" if hit.live else "history", hit.where, hit.text] for hit in hits)
+        say_table([">round", "state", "where", "text"], rows)
+    else:
+        warn("No match.")
+    return 0
+
+
+def configure_forgot(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    parser.add_argument(
+        "--summary", type=options.round_number, metavar="K", help="the file's K-th summary (default: its last)"
+    )
+    options.add_json(parser)
+
+
+def forgot(arguments: Namespace, config: Config) -> int:
+    from inspector.summary.losses import audit
+
+    session = opened(arguments, config)
+    if not session.summaries:
+        raise NothingToDo("nothing to do: the session has no summary")
+    if (arguments.summary or 0) > len(session.summaries):
+        raise BadInput(f"there is no summary {arguments.summary}; the session has {len(session.summaries)}")
+    losses = audit(session, -(arguments.summary or len(session.summaries)))
+    if arguments.json:
+        say_json([{"kind": loss.kind, "text": loss.text, "round": loss.round} for loss in losses])
+    else:
+        say_table(
+            [">round", "kind", "not in the summary"],
+            ([loss.round, loss.kind, one_line(loss.text, 100)] for loss in losses),
+        )
+    return 0
+
+
+def compare(arguments: Namespace, config: Config) -> int:
+    from inspector.analysis.compare import COLUMNS
+    from inspector.analysis.compare import compare as options_for
+
+    found = list(options_for(_workspace(arguments, config)))
+    if arguments.json:
+        say_json(
+            [
+                {"strategy": name, "changes": draft.prediction.changes, "after_tokens": draft.prediction.after}
+                | {"cached_tokens": draft.prediction.cached, "information_kept": draft.information_kept}
+                | {"losses": len(draft.losses), "next_request_usd": cost, "reasons": draft.plan.reasons}
+                for name, draft, cost in found
+            ]
+        )
+    else:
+        say_table(COLUMNS, (option.cells for option in found))
+    return 0
+
+
+def configure_export(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    parser.add_argument("output", type=Path, metavar="FILE", help="a new file, ending in .html or .svg")
+    parser.add_argument("--with-text", action="store_true", help="include the title, paths and messages")
+    options.add_window(parser)
+
+
+def export(arguments: Namespace, config: Config) -> int:
+    from inspector.analysis.export import export as write
+
+    write(_workspace(arguments, config), arguments.output, arguments.with_text)
+    say(f"Wrote {arguments.output}")
+    return 0

@@ -1,0 +1,116 @@
+"""`restore`, `undo`, `check` and `repair`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from inspector.analysis.labels import item_label
+from inspector.cli import options
+from inspector.cli.output import say, say_json, say_table, warn
+from inspector.cli.writing import add_destination, finish
+from inspector.compaction import restore as restoring
+from inspector.compaction.draft import Draft
+from inspector.compaction.faults import find_faults
+from inspector.compaction.lineage import Lineage, lineage
+from inspector.compaction.resume import resume_command, serialiser_for
+from inspector.compaction.undo import undo as take_back
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.transcript.discovery import locate
+from inspector.transcript.reader import open_session
+
+
+def configure_restore(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    parser.epilog = "With neither --round nor --query, all that the last compaction removed comes back."
+    parser.add_argument(
+        "--round",
+        type=options.round_number,
+        action="extend",
+        nargs="+",
+        metavar="N",
+        help="as numbered in the file that it was removed from",
+    )
+    parser.add_argument("--query", metavar="TEXT", help="the removed rounds that match best")
+    parser.add_argument("--list", action="store_true", help="only list the removed rounds")
+    add_destination(parser, in_place=False)
+
+
+def restore(arguments: Namespace, config: Config) -> int:
+    workspace = Workspace.open(locate(arguments.session, config), config)
+    found = lineage(workspace)
+    if found.missing:
+        warn(f"warning: the history in {found.missing} is unavailable")
+    if arguments.list:
+        return _list_removed(found, arguments.json)
+    serialiser_for(workspace.session)
+    chosen = restoring.by_number(found, arguments.round) if arguments.round else []
+    if arguments.query is not None:
+        chosen += (each for each in restoring.by_query(found, arguments.query) if each not in chosen)
+    chosen = chosen or restoring.latest(found)
+    if found.redacted:
+        warn("warning: text that an earlier write redacted may come back with these rounds")
+    restored = {"restored": [{"source": each.source, "round": each.item.key} for each in chosen]}
+    return finish(Draft(workspace, restoring.restore_plan(workspace, chosen)), arguments, "restore", restored)
+
+
+def _list_removed(found: Lineage, as_json: bool) -> int:
+    rows = [{"round": each.item.key, "source": each.source, "text": item_label(each.item)} for each in found.removed]
+    if as_json:
+        say_json(rows)
+    else:
+        say_table([">round", "from", "what"], ([r["round"], Path(str(r["source"])).name, r["text"]] for r in rows))
+    return 0
+
+
+def configure_undo(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    options.add_json(parser)
+
+
+configure_check = configure_undo
+
+
+def undo(arguments: Namespace, config: Config) -> int:
+    path = locate(arguments.session, config)
+    undone = take_back(path, config)
+    if arguments.json:
+        say_json({"removed": undone.removed, "session": str(undone.session)})
+    else:
+        say(f"Removed {path}; its source is {undone.session}." if undone.removed else f"{path} is as it was before.")
+    return 0
+
+
+def check(arguments: Namespace, config: Config) -> int:
+    faults = find_faults(open_session(locate(arguments.session, config)))
+    broken = any(fault.severity == "error" for fault in faults)
+    if arguments.json:
+        say_json({"faults": [fault._asdict() for fault in faults]})
+    else:
+        for fault in faults:
+            say(f"line {fault.line}: {fault.severity}: {fault.kind}: {fault.message}")
+        say(
+            "`inspector repair` writes a mended copy." if broken else "It resumes as it is." if faults else "No faults."
+        )
+    return int(broken)
+
+
+def configure_repair(parser: ArgumentParser) -> None:
+    configure_undo(parser)
+    parser.add_argument(
+        "--output", type=Path, metavar="F", help="write this new file, not a session that the client finds"
+    )
+
+
+def repair(arguments: Namespace, config: Config) -> int:
+    from inspector.compaction.repair import repair as mend
+
+    session = open_session(locate(arguments.session, config))
+    done = mend(session, config, arguments.output)
+    command = resume_command(session, done.output, done.session_id, config)
+    if arguments.json:
+        say_json(
+            {"output": str(done.output), "session_id": done.session_id, "changes": done.changes, "resume": command}
+        )
+    else:
+        say("\n".join([*done.changes, f"Wrote {done.output}", "Resume it with:", f"  {command}"]))
+    return 0

@@ -1,0 +1,182 @@
+"""Writes a draft: as a new session, or onto the end of its source."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector import files
+from inspector.compaction import append, sidecars
+from inspector.compaction.draft import Draft
+from inspector.compaction.extras import store_memories
+from inspector.compaction.resume import resume_command, serialiser_for
+from inspector.compaction.verify import verify
+from inspector.errors import BadInput, NothingToDo, Refused
+from inspector.plan import edits, storage
+from inspector.plan.plan import Fate
+from inspector.text import count, one_line, spans
+from inspector.tokens.models import model_named
+from inspector.transcript.formats.base import Serialiser
+from inspector.transcript.model import Role
+from inspector.transcript.outline import Copy, Outline
+from inspector.transcript.provenance import Provenance, Seal
+from inspector.transcript.redaction import redact_excerpts
+from inspector.transcript.session import UUID
+
+_TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
+
+
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    session_id: str
+    draft: Draft  # as written: with any rounds that arrived after it was made
+    command: str
+    notices: list[str]
+
+
+def check_writable(draft: Draft, in_place: bool = False) -> None:
+    """Raises what a write would, as far as that is known before it."""
+    workspace, plan = draft.workspace, draft.plan
+    serialiser = serialiser_for(workspace.session)
+    if not workspace.context.items and not plan.segments:
+        raise NothingToDo("nothing to do: the session has no live round")
+    if not draft.prediction.changes:
+        raise NothingToDo(" ".join(["nothing to do:", *(plan.reasons or ["the plan keeps everything as it is"])]))
+    if not draft.assembly.parts:
+        raise Refused("the plan drops everything, which leaves nothing to resume")
+    if in_place and plan.redactions:
+        raise Refused("writing in place only appends, so it cannot redact; write a new session")
+    if in_place and (client := serialiser.client_holding(workspace.session, workspace.config)):
+        raise Refused(
+            f"a client (process {client}) has this session open, and its next prompt would undo the write; "
+            "close it, or write a new session"
+        )
+
+
+def cautions(draft: Draft) -> list[str]:
+    """What the user should know, whether or not the draft is written."""
+    session, limits, after = draft.workspace.session, draft.workspace.gauge.limits, draft.prediction.after
+    found = [f"Mended in the copy, {mend}." for mend in draft.assembly.mends[:8]]
+    if more := draft.assembly.mends[8:]:
+        found.append(f"Mended {len(more)} more faults in the copy.")
+    found += (f"Line {each.line} of the source {each.detail}." for each in session.damage[:3])
+    if session.chain and (root := session.chain[0]).parent and root.role is not Role.BOUNDARY:
+        cut_off = [each for each in session.rounds if each.reply.lines[0].line < root.line]
+        if cut_off and not any(each.entry.line > cut_off[-1].reply.lines[0].line for each in session.compactions):
+            found.append(
+                f"The chain is broken at line {root.line}, so the {count(len(cut_off), 'round')} before it "
+                "are not live and not in the result. `inspector repair` joins them up."
+            )
+    if after >= limits.ceiling:
+        line, then = ("auto-compact", "compact it again") if limits.auto_compact_enabled else ("blocking", "refuse it")
+        found.append(
+            f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}."
+        )
+    if draft.plan.redactions:
+        found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
+    return found
+
+
+def commit(draft: Draft, output: Path | None = None, in_place: bool = False, operation: str = "compact") -> Written:
+    if draft.plan.summarised and not draft.text.strip():
+        raise BadInput("the summary is empty")
+    if in_place:
+        return _commit_in_place(draft, operation)
+    draft, notices = _caught_up(draft)
+    check_writable(draft)
+    source, config = draft.workspace.session, draft.workspace.config
+    serialiser = serialiser_for(source)
+    session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
+    path = (output or serialiser.destination(source, session_id, config)).absolute()
+    files.refuse_existing(path)
+    with sidecars.copied(serialiser.sidecars(source, path), path.parent, draft.plan.redactions) as digests:
+        outline = _outline(draft, session_id, operation, False, source.length, digests)
+        files.create(
+            path, _sealed(serialiser, outline), lambda staged: verify(staged, outline, draft.assembly.head_parts)
+        )
+    if client := serialiser.client_holding(source, config):
+        notices.append(
+            f"Warning: the old session is still open in a client (process {client}), which will not see this."
+        )
+    return _written(draft, path, session_id, notices)
+
+
+def _commit_in_place(draft: Draft, operation: str) -> Written:
+    source, config = draft.workspace.session, draft.workspace.config
+    check_writable(draft, in_place=True)
+    serialiser, path = serialiser_for(source), source.path.absolute()
+    with append.locked(path, config):
+        append.wait_until_quiet(path)
+        with path.open("rb") as file:
+            length = file.seek(-1, 2) + 1
+            opening = b"" if file.read(1) == b"\n" else b"\n"
+        if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
+            raise edits.stale(path)
+        outline = _outline(draft, source.id, operation, True, length, {})
+        with files.staged(config.data_folder, _sealed(serialiser, outline, opening)) as staged:
+            verify(staged, outline, draft.assembly.head_parts)
+            append.append(path, staged.read_bytes(), length)
+    return _written(draft, path, source.id, [])
+
+
+def _caught_up(draft: Draft) -> tuple[Draft, list[str]]:
+    """Keeps the rounds that have arrived since the plan was made."""
+    workspace, plan = draft.workspace.refreshed(), draft.plan
+    if plan.basis == workspace.context.basis:
+        return draft, []
+    last = workspace.session.live_items.get(plan.basis.last_round)
+    grown = []
+    if last and last.key in plan.summarised and any(e.reply and e.offset >= plan.basis.length for e in last.entries):
+        plan, grown = edits.mark(plan, workspace.context, [last.key], Fate.KEEP), [last.key]
+    plan, arrived = edits.catch_up(plan, workspace.context)
+    notices = [f"Kept what arrived after the preview: round {spans(grown + arrived)}."] if grown or arrived else []
+    return Draft(workspace, plan, draft.summary), notices
+
+
+def _outline(
+    draft: Draft, session_id: str, operation: str, appended: bool, length: int, copied: dict[str, str]
+) -> Outline:
+    source, gauge, plan = draft.workspace.session, draft.workspace.gauge, draft.plan
+    title = one_line(redact_excerpts(source.title + "…", plan.redactions)[:-1], 80)
+    if not appended:
+        title = f"{re.sub(r' [(](compacted|restored|repaired)[)]$', '', title)} ({_TITLE_MARKS[operation]})"
+    provenance = Provenance(
+        write_id=str(uuid.uuid4()),
+        operation=operation,
+        appended=appended,
+        source_path=str(source.path.absolute()),
+        source_id=source.id,
+        source_length=length,
+        plan=storage.to_provenance(plan),
+        model=source.model,
+        overhead=gauge.overhead,
+        window=gauge.limits.window,
+        auto_compact_window=gauge.limits.auto_compact_window,
+        tokens=draft.prediction.after,
+        sidecars=copied,
+    )
+    return Outline(source, session_id, title, draft.assembly.parts, provenance, gauge.tokens, plan.redactions)
+
+
+def _sealed(serialiser: Serialiser, outline: Outline, opening: bytes = b"") -> Iterator[bytes]:
+    digest = hashlib.sha256(opening)
+    yield opening
+    for line in serialiser.lines(outline):
+        digest.update(line)
+        yield line
+    yield serialiser.closing_line(outline, Seal(outline.provenance.write_id, digest.hexdigest()))
+
+
+def _written(draft: Draft, path: Path, session_id: str, notices: list[str]) -> Written:
+    source, limits = draft.workspace.session, draft.workspace.gauge.limits
+    replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
+    model = "" if any(replies) else source.model
+    if limits.origin != "set" and limits.window > model_named(source.model).window:
+        model = f"{source.model}[1m]"  # Replies record the model without the mark of its large window.
+    if draft.plan.extract_memories:
+        notices.append(store_memories(draft))
+    command = resume_command(source, path, session_id, draft.workspace.config, model)
+    return Written(path, session_id, draft, command, notices + cautions(draft))

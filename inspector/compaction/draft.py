@@ -1,0 +1,114 @@
+"""A plan with its summary: all that a write needs, and what it would lose."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from inspector.compaction.assemble import Assembly, assemble
+from inspector.compaction.workspace import Workspace
+from inspector.plan.plan import Fate, How, Plan, Summarise
+from inspector.plan.predict import Prediction, predict
+from inspector.summary import losses, offline
+from inspector.summary.facts import Facts, gather
+from inspector.summary.request import Shape, SummaryRequest
+from inspector.summary.sections import CURRENT_WORK, Summary
+from inspector.transcript.model import PENDING, Item
+from inspector.transcript.outline import Added, Addition
+from inspector.transcript.redaction import redact_excerpts
+
+_PLACES = {
+    Shape.FULL: "The conversation so far was compacted into the summary below.",
+    Shape.UP_TO: "The earlier part of this conversation was compacted into the summary below. "
+    "The recent messages follow it unchanged.",
+    Shape.FROM: "The conversation went on after the messages above. That part was compacted into the summary below.",
+    Shape.RANGE: "A middle part of this conversation was compacted into the summary below. "
+    "The messages before and after it are kept.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    workspace: Workspace
+    plan: Plan
+    summary: Summary | str = ""  # a plain text is the user's own, and is used as it is
+    facts: Facts | None = None  # of the summarised items, if they have been gathered
+
+    @cached_property
+    def text(self) -> str:
+        text = self.summary if isinstance(self.summary, str) else self.summary.text
+        return redact_excerpts(text, self.plan.redactions) if self.plan.summarised else ""
+
+    @cached_property
+    def message(self) -> Addition | None:
+        if not self.plan.summarised:
+            return None
+        text = self.text
+        if isinstance(self.summary, Summary):
+            where = f"The full transcript, for details that it lacks, is {self.workspace.session.path.absolute()}"
+            text = "\n".join([_PLACES[shape_of(self.plan)], *([] if self.plan.redactions else [where]), "", text])
+        return Addition(Added.SUMMARY, text, self.workspace.context.estimator.text(text))
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return assemble(self.workspace, self.plan, self.message)
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        context = replace(self.workspace.context, summary_tokens=self.message.tokens if self.message else 0)
+        predicted = predict(self.plan, context, self.assembly.head)
+        return replace(predicted, after=predicted.after + self.assembly.extra_tokens)
+
+    @cached_property
+    def losses(self) -> list[losses.Loss]:
+        removed, kept, cleared = self._fates()
+        facts = self.facts if len(removed) == len(self.plan.summarised) else None
+        found = losses.find_losses(self.workspace.session, removed, kept, self._told, facts, cleared=cleared)
+        return [loss._replace(text=redact_excerpts(loss.text, self.plan.redactions)) for loss in found]
+
+    @cached_property
+    def information_kept(self) -> float:
+        removed, kept, cleared = self._fates()
+        return losses.information_kept(self.workspace.session, removed, kept, self._told, cleared=cleared)
+
+    @property
+    def _told(self) -> str:
+        text = self.summary if isinstance(self.summary, str) else self.summary.text
+        edits = (each.text for each in self.plan.applied if each.how is How.EDITED)
+        return "\n".join([text, *edits, *(each.text for each in self.plan.inserts)])
+
+    def _fates(self) -> tuple[list[Item], list[Item], set[str]]:
+        session, fates = self.workspace.session, self.plan.fates
+        removed = [item for item in session.live if fates.get(item.key) is not Fate.KEEP and item.key != PENDING]
+        cleared = {each.ref for each in self.plan.applied if each.how is not How.IMAGES}
+        return removed, kept_items(self.workspace, self.plan), cleared
+
+
+def kept_items(workspace: Workspace, plan: Plan) -> list[Item]:
+    session = workspace.session
+    return [*map(session.item, plan.kept), *(item for item in session.live[-1:] if item.key == PENDING)]
+
+
+def shape_of(plan: Plan) -> Shape:
+    place = next(at for at, segment in enumerate(plan.segments) if isinstance(segment, Summarise))
+    before, after = (replace(plan, segments=side).kept for side in (plan.segments[:place], plan.segments[place:]))
+    if set(after) <= plan.pins:
+        return Shape.FROM if before else Shape.FULL
+    return Shape.RANGE if before else Shape.UP_TO
+
+
+def request_for(workspace: Workspace, plan: Plan, instructions: str = "") -> SummaryRequest:
+    session, config = workspace.session, workspace.config
+    budget = config.summary.budget_chars if plan.summary_chars is None else plan.summary_chars
+    items = list(map(session.item, plan.summarised))
+    return SummaryRequest(session, items, kept_items(workspace, plan), shape_of(plan), config, budget, instructions)
+
+
+def offline_draft(workspace: Workspace, plan: Plan, instructions: str = "", notes: str = "") -> Draft:
+    """`notes`, kept during the session, stand in for all but what a summary must hold."""
+    if not plan.summarised:
+        return Draft(workspace, plan)
+    request = request_for(workspace, replace(plan, summary_chars=0) if notes else plan, instructions)
+    facts = gather(workspace.session, request.items)
+    summary = offline.summarise(request, facts)
+    if notes:
+        summary = summary.with_section(CURRENT_WORK, f"Notes kept during the session:\n\n{notes.strip()}")
+    return Draft(workspace, plan, summary, facts)

@@ -1,0 +1,58 @@
+"""Edited summaries, kept on disk until they are written or discarded. A stored format: see docs/formats.md."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from inspector import files
+from inspector.config import Config
+from inspector.errors import BadInput, Refused
+from inspector.plan import storage
+from inspector.plan.plan import Plan
+from inspector.summary.sections import TITLES, Summary
+
+VERSION = 1
+
+
+class SavedDraft(NamedTuple):
+    plan: Plan
+    summary: Summary
+
+
+def draft_path(transcript: Path, config: Config) -> Path:
+    return config.data_folder / "drafts" / f"{hashlib.sha256(os.fsencode(transcript.resolve())).hexdigest()[:32]}.json"
+
+
+def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:
+    data = {
+        "draft_version": VERSION,
+        "transcript": str(transcript.absolute()).encode(errors="replace").decode(),
+        "plan": storage.to_json(draft.plan),
+        "sections": draft.summary.sections,
+    }
+    files.replace(draft_path(transcript, config), orjson.dumps(data))
+
+
+def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
+    path = draft_path(transcript, config)
+    if not path.exists():
+        return None
+    try:
+        data = orjson.loads(path.read_bytes())
+        if data["draft_version"] > VERSION:
+            raise ValueError("a newer release saved it")
+        sections = tuple(map(str, data["sections"]))
+        if len(sections) != len(TITLES):
+            raise ValueError("it lacks sections")
+        return SavedDraft(storage.from_json(data["plan"]), Summary(sections))
+    except (ValueError, KeyError, TypeError, BadInput) as error:
+        # Moved aside, so that the next edit cannot replace it.
+        aside = path.replace(path.with_suffix(f".{path.stat().st_mtime_ns}.unread"))
+        raise Refused(f"a saved draft could not be read ({error}); it is kept as {aside}") from error
+
+
+def discard_draft(transcript: Path, config: Config) -> None:
+    draft_path(transcript, config).unlink(missing_ok=True)

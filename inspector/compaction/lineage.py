@@ -1,0 +1,86 @@
+"""The chain of files that a session was written from, and the rounds that compactions took out of it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.errors import BadInput
+from inspector.transcript.discovery import locate
+from inspector.transcript.model import Item
+from inspector.transcript.provenance import Provenance
+from inspector.transcript.session import UUID, Session
+
+
+class Removed(NamedTuple):
+    """A round that is not in the context, or is there only with parts cleared."""
+
+    source: str  # the path of the transcript that has it whole
+    session: Session
+    item: Item
+    thinned: int = 0  # the number of its live copy, if it has one
+
+
+class Lineage(NamedTuple):
+    removed: list[Removed]  # the session's own history first, then that of each source in turn
+    missing: str  # a source that is gone
+    redacted: bool  # one of the writes took strings out, which its sources still hold
+
+
+def source_of(written: Provenance, beside: Path, config: Config) -> Path | None:
+    """The source where it was, or where it may have moved to."""
+    places = [Path(written.source_path)]
+    if UUID.fullmatch(written.source_id):
+        places.append(beside.with_name(f"{written.source_id}.jsonl"))
+    for place in places:
+        with suppress(OSError, ValueError):
+            if place.is_file() and not place.samefile(beside):
+                return place
+    with suppress(BadInput):
+        found = locate(written.source_id, config) if UUID.fullmatch(written.source_id) else beside
+        return None if found.samefile(beside) else found
+    return None
+
+
+def lineage(workspace: Workspace) -> Lineage:
+    current, session = workspace.session, workspace.session
+    live = {_identity(current, item): item for item in current.live if item.key > 0}
+    found: dict[object, Removed] = {}
+    seen, length, redacted = {session.path.resolve()}, session.length, False
+    while True:
+        for item in session.originals.values():
+            copy = live.get(identity := _identity(session, item))
+            if item.key <= 0 or item.entries[item.lead].offset >= length:
+                continue
+            known = found.get(identity)
+            if (known is None or _is_thinned(known.item)) and (
+                copy is None or (_is_thinned(copy) and not _is_thinned(item))
+            ):
+                found[identity] = Removed(str(session.path.absolute()), session, item, copy.key if copy else 0)
+        birth = session.header.birth
+        path = birth and source_of(birth, session.path, workspace.config)
+        if birth is None or path is None or path.resolve() in seen:
+            break
+        seen.add(path.resolve())
+        redacted |= bool(birth.plan.get("redactions"))
+        session, length = workspace.sources[str(path.absolute())].session, birth.source_length
+        if session.id != birth.source_id:
+            path = None
+            break
+    depth = {each.source: None for each in found.values()}
+    removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))
+    return Lineage(removed, birth.source_path if birth and path is None else "", redacted)
+
+
+def _identity(session: Session, item: Item) -> object:
+    """What a round has in common with its copies."""
+    if item.key <= 0:
+        return None
+    first = item.entries[item.lead]
+    by_id = session.rounds[item.key - 1].id
+    return by_id if by_id != first.id and not (first.origin and by_id is None) else first.timestamp
+
+
+def _is_thinned(item: Item) -> bool:
+    return any(entry.origin and entry.origin.edited for entry in item.entries)

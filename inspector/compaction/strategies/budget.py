@@ -1,0 +1,94 @@
+"""Budget, tiers and presets, in the style of OpenClaw."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from inspector.compaction.strategies.layers import because, full, summarise_first
+from inspector.config import Config
+from inspector.plan import edits
+from inspector.plan.context import Context
+from inspector.plan.plan import Fate, Plan
+from inspector.plan.predict import predict
+from inspector.text import count
+
+_NOTE_TOKENS = 30  # A drop may need a note before the first reply.
+
+
+def conversation_budget(context: Context, config: Config) -> int:
+    """The window, less the system prompt, the tools and a share for the reply."""
+    return max(round(context.limits.window * (1 - config.budget.reply_share)) - context.overhead, 0)
+
+
+def excess(context: Context, config: Config) -> float:
+    """How far the conversation is over its budget, as a share of its size."""
+    conversation = max(context.tokens - context.overhead, 1)
+    return (conversation - conversation_budget(context, config)) / conversation
+
+
+def micro(context: Context, config: Config) -> Plan:
+    if excess(context, config) <= 0:
+        return _within_budget(context, config)
+    return _drop_oldest(context, context.overhead + conversation_budget(context, config))
+
+
+def smart(context: Context, config: Config) -> Plan:
+    return _summarise_all_but(context, config.budget.smart_keep)
+
+
+def aggressive(context: Context, config: Config) -> Plan:
+    plan = _summarise_all_but(context, config.budget.aggressive_keep)
+    return replace(plan, extract_memories=bool(plan.summarised))
+
+
+def tiered(context: Context, config: Config) -> Plan:
+    over, tiers = excess(context, config), config.budget
+    if over <= 0:
+        return _within_budget(context, config)
+    tier = micro if over < tiers.smart_from else smart if over < tiers.aggressive_from else aggressive
+    return because(tier(context, config), f"Over the budget by {over:.0%}: the {tier.__name__} tier.")
+
+
+def progressive(context: Context, config: Config) -> Plan:
+    target = round(context.limits.window * config.preset.target)
+    aim = f"the {config.budget.preset} preset's target of {target:,}"
+    if context.tokens <= target:
+        return because(edits.keep_all(context), f"The context is already under {aim}.")
+    for plan in _steps(context, config, target):
+        if predict(plan, context).after <= target:
+            return because(plan, f"The gentlest step that meets {aim}.")
+    return because(full(context, config), f"No gentler step meets {aim}.")
+
+
+def _steps(context: Context, config: Config, target: int) -> Iterator[Plan]:
+    if context.tokens - target < config.budget.smart_from * (context.tokens - context.overhead):
+        yield _drop_oldest(context, target)
+    yield _summarise_all_but(context, config.preset.keep_recent)
+    yield aggressive(context, config)
+
+
+def _within_budget(context: Context, config: Config) -> Plan:
+    budget = conversation_budget(context, config)
+    return because(edits.keep_all(context), f"The conversation is within its budget of {budget:,} tokens.")
+
+
+def _drop_oldest(context: Context, limit: int) -> Plan:
+    """The last round always stays."""
+    size, start = context.overhead + context.pending + _NOTE_TOKENS, len(context.items)
+    for each in reversed(context.items[1:]):
+        size += each.tokens - each.thinking
+        if size > limit and start < len(context.items):
+            break
+        start -= 1
+    start = min(start, len(context.items) - 1)
+    plan = edits.mark(edits.keep_all(context), context, context.keys[:start], Fate.DROP)
+    return because(plan, f"Dropped the oldest {count(max(start, 0), 'round')} to fit in {limit:,} tokens.")
+
+
+def _summarise_all_but(context: Context, messages: int) -> Plan:
+    start, kept = len(context.items), int(context.pending > 0)
+    while start and kept < messages:
+        start -= 1
+        kept += context.items[start].messages
+    if not any(key > 0 for key in context.keys[:start]):
+        return because(edits.keep_all(context), f"No round is older than the latest {messages} messages.")
+    return because(summarise_first(context, start), f"Summarised all but the latest {messages} messages.")

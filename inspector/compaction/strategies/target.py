@@ -1,0 +1,125 @@
+"""The plan that gets under a size and loses least."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.compaction.strategies.layers import is_bulky
+from inspector.config import Config
+from inspector.plan import edits
+from inspector.plan.context import Context
+from inspector.plan.plan import Fate, How, Plan, Replacement
+from inspector.plan.predict import block_at, predict
+from inspector.text import count, spans
+from inspector.transcript.model import Action, Kind
+
+_CLOSE_ENOUGH = 0.05  # of the current size, below the target
+_SMALLEST_EXCERPT_TOKENS = 150
+_STALE = "[Outdated: the file was changed or read again later.]"
+_REPEATED = "[Unchanged: a later read of this file shows the same.]"
+
+
+def to_target(context: Context, config: Config, target: int, base: Plan | None = None) -> Plan:
+    """`base` holds pins, drops and inserts to respect. If the target is out of reach: the smallest plan."""
+    base = base or edits.keep_all(context)
+    if predict(base, context).after <= target:
+        return replace(base, reasons=(f"The context is already under {target:,} tokens.",))
+    free = obsolete_results(context)
+    taken = {each.ref for each in free}
+    old = [
+        *free,
+        *(e for e in edits.clearings(context, is_bulky, config.microcompact.keep_recent) if e.ref not in taken),
+    ]
+    taken |= {each.ref for each in old}
+    others = [e for e in edits.clearings(context, lambda block: block.action is not Action.TODO) if e.ref not in taken]
+    live = [key for key in context.keys if key in base.fates]
+
+    def summarising(items: int) -> Plan:
+        return edits.mark(base, context, live[:items], Fate.SUMMARISE)
+
+    def first_fit(clearable: list[Replacement]) -> int:
+        if _fits(edits.substitute(base, clearable), context, target):
+            return 0
+        steps = range(len(live) + 1)
+        return bisect_left(
+            steps, True, 1, key=lambda n: _fits(edits.substitute(summarising(n), clearable), context, target)
+        )
+
+    # The latest results are cleared only if their rounds would otherwise be summarised.
+    recent = min(
+        (context.positions[each.key] for each in others[-config.microcompact.keep_recent :]), default=len(live)
+    )
+    clearable, items = old, first_fit(old)
+    if items > recent:
+        clearable = old + others
+        items = first_fit(clearable)
+    if items > len(live):
+        return replace(summarising(len(live)), reasons=("Summarised everything.",))
+    plan = summarising(items)
+    plan = _least_clearing(plan, [each for each in clearable if plan.fates.get(each.key) is Fate.KEEP], context, target)
+    return replace(plan, reasons=_reasons(plan, free))
+
+
+def obsolete_results(context: Context) -> list[Replacement]:
+    """Reads whose file a later whole read shows again, or a later edit has changed."""
+    found = []
+    later_read: dict[str, int] = {}
+    later_change: set[str] = set()
+    for key, ref, block, tokens in reversed(list(context.blocks())):
+        if block.kind is not Kind.RESULT or block.error:
+            continue
+        if block.action in (Action.EDIT, Action.WRITE):
+            later_change.add(block.target)
+        elif block.action is Action.READ and edits.worth_clearing(block, tokens):
+            # A much shorter later read is the client's own "unchanged" stub, which points back here.
+            superseded = later_read.get(block.target, 0) * 2 >= block.size > 0
+            if block.target in later_change or superseded:
+                same = block.target not in later_change and later_read[block.target] == block.size
+                found.append(Replacement(key, ref, How.STUBBED, _REPEATED if same else _STALE))
+            elif not block.partial:
+                later_read[block.target] = block.size
+    return found[::-1]
+
+
+def _fits(plan: Plan, context: Context, target: int) -> bool:
+    return predict(plan, context).after <= target
+
+
+def _least_clearing(plan: Plan, clearable: Sequence[Replacement], context: Context, target: int) -> Plan:
+    def just_enough(choices: Sequence[Replacement]) -> Plan:
+        steps = range(len(choices) + 1)
+        needed = bisect_left(steps, True, key=lambda n: _fits(edits.substitute(plan, choices[:n]), context, target))
+        return _spare_the_last(edits.substitute(plan, choices[:needed]), choices[:needed], context, target)
+
+    best = just_enough(clearable)
+    if target - predict(best, context).after <= _CLOSE_ENOUGH * context.tokens:
+        return best
+
+    # An early edit costs all the thinking after it. Start as late as still reaches the target.
+    def starting(at: int) -> list[Replacement]:
+        return [each for each in clearable if context.positions[each.key] >= at]
+
+    steps = range(len(context.items) + 1)
+    too_late = bisect_left(steps, True, key=lambda at: not _fits(edits.substitute(plan, starting(at)), context, target))
+    return just_enough(starting(max(too_late - 1, 0)))
+
+
+def _spare_the_last(plan: Plan, chosen: Sequence[Replacement], context: Context, target: int) -> Plan:
+    """The result that tips the balance keeps as much of its two ends as there is room for."""
+    room = target - predict(plan, context).after
+    if not chosen or room < max(_SMALLEST_EXCERPT_TOKENS, _CLOSE_ENOUGH * context.tokens / 5):
+        return plan
+    block, tokens = block_at(context.sized(chosen[-1].key), chosen[-1].ref)
+    shortened = chosen[-1]._replace(how=How.SHORTENED, tokens=min(room, tokens - _SMALLEST_EXCERPT_TOKENS))
+    return plan if block.images or shortened.tokens <= 0 else edits.substitute(plan, [shortened])
+
+
+def _reasons(plan: Plan, free: Sequence[Replacement]) -> tuple[str, ...]:
+    obsolete = len({each.ref for each in free} & {each.ref for each in plan.applied})
+    cleared, rounds = len(plan.applied) - obsolete, spans(key for key in plan.summarised if key > 0)
+    said = {
+        f"Stubbed {count(obsolete, 'read')} that a later read or edit made obsolete.": obsolete,
+        f"Cleared {count(cleared, 'more result' if obsolete else 'result')}, oldest first.": cleared,
+        f"Summarised rounds {rounds}, since clearing results was not enough.": rounds,
+    }
+    return tuple(reason for reason, applies in said.items() if applies)

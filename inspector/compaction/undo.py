@@ -1,0 +1,74 @@
+"""Takes back our last write, if nothing has been built on it."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.compaction import append, sidecars
+from inspector.compaction.lineage import source_of
+from inspector.compaction.resume import serialiser_for
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.transcript import provenance
+from inspector.transcript.provenance import Provenance
+from inspector.transcript.reader import open_session
+from inspector.transcript.session import Session
+
+
+class Undone(NamedTuple):
+    removed: bool  # else truncated
+    session: Path  # to go on with
+
+
+def undo(path: Path, config: Config) -> Undone:
+    with append.locked(path, config):
+        session = open_session(path)
+        size, written = path.stat().st_size, session.header.provenance
+        if written is None:
+            raise Refused(f"nothing to undo: inspector has not written to {path}")
+        if written.version > provenance.VERSION:
+            raise Refused("a newer release of inspector wrote this; upgrade to undo it")
+        if client := serialiser_for(session).client_holding(session, config):
+            raise Refused(f"a client (process {client}) has this session open; close it first")
+        if not (_is_untouched(session, written) or _is_torn(session, written)):
+            raise Refused(_gone_on(session, written))
+        if written.appended:
+            append.truncate(path, size, written.source_length)
+            return Undone(False, path)
+        source = source_of(written, path, config)
+        if source is None or source.stat().st_size < written.source_length:
+            raise Refused(f"{path} was kept: its source, {written.source_path}, is gone or shorter than it was")
+        path.unlink()
+        sidecars.remove(
+            {name: each for name, each in written.sidecars.items() if name.startswith(f"{path.stem}/")}, path.parent
+        )
+        return Undone(True, source)
+
+
+def _is_untouched(session: Session, written: Provenance) -> bool:
+    """Whether the file ends with our write, byte for byte."""
+    seal, digest, last = session.header.seal, hashlib.sha256(), b""
+    if seal is None or seal.closes != written.write_id:
+        return False
+    with session.path.open("rb") as file:
+        file.seek(max(written.source_length, 0) if written.appended else 0)
+        for line in file:
+            digest.update(last)
+            last = line
+    return digest.hexdigest() == seal.sha256 and not any(d.line >= session.header.seal_line for d in session.damage)
+
+
+def _is_torn(session: Session, written: Provenance) -> bool:
+    """Whether an append was cut short, and nothing has been said since."""
+    header = session.header
+    if not written.appended or (header.seal and header.seal.closes == written.write_id):
+        return False
+    tail = [entry for entry in session.entries if entry.offset >= written.source_length]
+    return bool(tail) and all(entry.origin or entry.line == header.provenance_line for entry in tail)
+
+
+def _gone_on(session: Session, written: Provenance) -> str:
+    instead = f"`inspector restore {session.path}` brings back what was removed and keeps the new work"
+    if not written.appended:
+        instead += f", and the source is still at {written.source_path}"
+    return f"the session has gone on or was changed since the write, so undoing it would lose work; {instead}"

@@ -1,0 +1,48 @@
+"""Reads a write back before anyone else can see it."""
+
+from pathlib import Path
+
+from inspector.compaction.faults import find_faults
+from inspector.errors import Refused
+from inspector.transcript.model import Kind
+from inspector.transcript.outline import REMOVE, Copy, Outline
+from inspector.transcript.reader import open_session
+from inspector.transcript.redaction import spellings
+from inspector.transcript.session import Session
+
+
+def verify(path: Path, outline: Outline, head_parts: int) -> None:
+    """`head_parts`: how many of the outline's parts precede the first edit."""
+    written = open_session(path)
+    problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
+    problems += _departures(written, outline, head_parts)
+    if outline.redactions:
+        needles = {each for secret in outline.redactions for each in spellings(secret)}
+        with path.open("rb") as file:
+            if any(needle in line for line in file for needle in needles):
+                problems.append("a redacted string is part of the file's own structure; choose a longer one")
+    if problems:
+        raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
+
+
+def _departures(written: Session, outline: Outline, head_parts: int) -> list[str]:
+    copies = [part for part in outline.parts if isinstance(part, Copy)]
+    planned_calls = [
+        block.call_id
+        for copy in copies
+        for at, block in enumerate(copy.entry.blocks)
+        if block.kind is Kind.CALL and copy.rewrites.get(at) is not REMOVE
+    ]
+    planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in outline.parts)
+    head = {part.entry.id for part in outline.parts[:head_parts] if isinstance(part, Copy)}
+    live = [entry for item in written.live for entry in item.entries]
+    thinkers = [entry for entry in live if any(block.kind is Kind.THINKING for block in entry.blocks)]
+    checks = {
+        "the live tool calls are not those of the plan": planned_calls
+        == [block.call_id for entry in live for block in entry.blocks if block.kind is Kind.CALL],
+        "what is live is not what the plan keeps": planned_tokens
+        == sum(sum(entry.origin.tokens) for entry in live if entry.origin),
+        "a copy still has its usage, which would set off auto-compaction": not any(r.usage for r in written.rounds),
+        "thinking follows an edit, which invalidates it": all(e.origin and e.origin.uuid in head for e in thinkers),
+    }
+    return [problem for problem, fine in checks.items() if not fine]

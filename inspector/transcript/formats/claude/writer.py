@@ -1,0 +1,168 @@
+"""Writes a new context for Claude Code: a boundary, then one straight chain of fresh records with no usage."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+
+from inspector.config import Config
+from inspector.transcript import provenance
+from inspector.transcript.formats.base import Serialiser, table, text
+from inspector.transcript.formats.claude import home
+from inspector.transcript.formats.claude.blocks import content_of, is_image
+from inspector.transcript.formats.claude.bodies import raw_blocks
+from inspector.transcript.lines import encode
+from inspector.transcript.model import Record
+from inspector.transcript.outline import Added, Addition, Copy, Outline, Rewrite
+from inspector.transcript.provenance import Origin, Seal
+from inspector.transcript.redaction import redact_value
+from inspector.transcript.session import UUID, Session
+
+_NO_USAGE = {"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0}
+_STRUCTURE = {"type", "subtype", "role", "id", "uuid", "parentUuid", "tool_use_id", "sessionId", "media_type", "data"}
+_TOOL_DATA = {"input", "toolUseResult", "trackedFileBackups"}
+_SCREEN_COPIES = ("toolUseResult", "rendered", "mcpMeta")
+_MODEL = re.compile(r"\w[\w.:@/-]*(\[1m\])?")
+
+
+class ClaudeSerialiser(Serialiser):
+    def lines(self, outline: Outline) -> Iterator[bytes]:
+        for record in _Chain(outline).records():
+            yield encode(
+                redact_value(record, outline.redactions, _STRUCTURE, _TOOL_DATA) if outline.redactions else record
+            )
+
+    def closing_line(self, outline: Outline, seal: Seal) -> bytes:
+        """The title goes last, because the resume picker reads only the end of a file."""
+        title = {"type": "custom-title", "customTitle": outline.title, "sessionId": outline.session_id}
+        return encode(title | {provenance.KEY: seal._asdict()})
+
+    def destination(self, source: Session, session_id: str, config: Config) -> Path:
+        folder = source.path.absolute().parent
+        if not _is_project_folder(folder, config):
+            folder = home.projects_folder(config) / home.project_folder_name(source.header.cwd or str(Path.cwd()))
+        return folder / f"{session_id}.jsonl"
+
+    def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
+        findable = UUID.fullmatch(path.stem) and path.resolve().parent.parent == home.projects_folder(config).resolve()
+        words = ["claude", "--resume", path.stem if findable else str(path.absolute())]
+        return [*words, "--model", model] if _MODEL.fullmatch(model) else words
+
+    def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
+        """Subagents are looked up under the new id. Saved results are named by absolute path, and stay."""
+        folder = source.path.with_suffix("") / "subagents"
+        found = (home.inside(folder, path.name) for path in sorted(folder.glob("agent-*")))
+        return [(path, output.with_suffix("") / "subagents" / path.name) for path in found if path and output.suffix]
+
+    def client_holding(self, session: Session, config: Config) -> int | None:
+        return home.client_holding(session.id, config)
+
+
+def _is_project_folder(folder: Path, config: Config) -> bool:
+    projects = folder.resolve().parent
+    return projects == home.projects_folder(config).resolve() or projects.parts[-2:] == (".claude", "projects")
+
+
+class _Chain:
+    def __init__(self, outline: Outline) -> None:
+        self._outline, header = outline, outline.source.header
+        self._leaf: str | None = None
+        self._renamed: dict[str, str] = {}
+        self._common = {
+            "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "userType": "external",
+            "entrypoint": "cli",
+            "cwd": header.cwd,
+            "version": header.version,
+        }
+
+    def records(self) -> Iterator[Record]:
+        outline = self._outline
+        yield self._link(self._boundary())
+        for session, run in groupby(outline.parts, lambda part: part.session if isinstance(part, Copy) else None):
+            parts = list(run)
+            originals = session.records((p.entry for p in parts if isinstance(p, Copy)), True) if session else iter(())
+            for part in parts:
+                yield self._copy(part, next(originals)[1]) if isinstance(part, Copy) else self._addition(part)
+        for _, record in outline.source.records(outline.source.header.carried.values(), exact=True):
+            yield record | {"sessionId": outline.session_id}
+        yield {"type": "last-prompt", "leafUuid": self._leaf, "sessionId": outline.session_id}
+
+    def _link(self, record: Record) -> Record:
+        parent, self._leaf = self._leaf, str(uuid.uuid4())
+        links = {"parentUuid": parent, "isSidechain": False, "uuid": self._leaf, "sessionId": self._outline.session_id}
+        return {"parentUuid": parent} | record | links
+
+    def _boundary(self) -> Record:
+        outline, source = self._outline, self._outline.source
+        metadata: Record = {"trigger": "manual", "preTokens": outline.before_tokens}
+        metadata["postTokens"] = outline.provenance.tokens
+        if tools := sorted(source.header.discovered_tools - {""}):
+            metadata["preCompactDiscoveredTools"] = tools
+        return {
+            "logicalParentUuid": source.chain[-1].id,
+            "type": "system",
+            "subtype": "compact_boundary",
+            "content": "Conversation compacted",
+            "level": "info",
+            "compactMetadata": metadata,
+            **self._common,
+            provenance.KEY: outline.provenance._asdict(),
+        }
+
+    def _copy(self, part: Copy, record: Record) -> Record:
+        earlier, message = part.entry.origin, table(record.get("message"))
+        usage = earlier.usage if earlier else table(message.get("usage"))
+        if part.rewrites:
+            _rewrite(record, part)
+        if record.get("type") == "assistant":
+            message["usage"] = _NO_USAGE
+            message["id"] = text(message.get("id")) or f"msg_{part.entry.id}"
+        if text(record.get("entrypoint")).startswith("sdk"):  # The resume picker hides such sessions.
+            record["entrypoint"] = "cli"
+        if call_line := self._renamed.get(text(record.get("sourceToolAssistantUUID"))):
+            record["sourceToolAssistantUUID"] = call_line
+        edited = any(rewrite.text for rewrite in part.rewrites.values()) or bool(earlier and earlier.edited)
+        origin = Origin(part.entry.id, part.round, list(part.tokens), part.unseen, usage, edited)
+        record = self._link(record | {provenance.KEY: origin._asdict()})
+        self._renamed[part.entry.id] = record["uuid"]
+        return record
+
+    def _addition(self, part: Addition) -> Record:
+        content: object = part.text
+        marks: Record = {"isMeta": True}
+        if part.kind is Added.SUMMARY:
+            marks = {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}
+        elif part.kind is Added.RESULT:
+            content = [{"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}]
+            marks = {}
+        origin = Origin("", 0, [part.tokens], 0, {}, False)
+        record = {"type": "user", "message": {"role": "user", "content": content}, **marks, **self._common}
+        return self._link(record | {provenance.KEY: origin._asdict()})
+
+
+def _rewrite(record: Record, part: Copy) -> None:
+    blocks = [
+        _rewritten(raw, part.rewrites[at]) if at in part.rewrites else raw
+        for at, raw in enumerate(raw_blocks(record) or ())
+    ]
+    content = [block for block in blocks if block is not None]
+    if record.get("type") == "attachment":
+        record["attachment"]["prompt"] = content
+    else:
+        record["message"]["content"] = content
+    for key in _SCREEN_COPIES:
+        record.pop(key, None)
+
+
+def _rewritten(raw: Record, rewrite: Rewrite) -> Record | None:
+    if rewrite.text is None:
+        return None
+    note = {"type": "text", "text": rewrite.text}
+    if raw.get("type") != "tool_result":
+        return note
+    if rewrite.images_only:
+        return raw | {"content": [note if is_image(part) else part for part in content_of(raw)]}
+    return raw | {"content": rewrite.text}
