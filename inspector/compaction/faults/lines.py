@@ -42,6 +42,8 @@ def check(scene: Scene) -> Iterator[Finding]:
             yield Finding(kind, line, False, detail, "the client skips it, and it holds no message")
         else:
             yield Finding(kind, line, True, detail, _COSTS[kind], entry)
+    if session.format.needs_header and not session.header.session_id and not session.header.provenance:
+        yield Finding("missing_header", 1, True, "is not the session's header", "the client would empty the file")
     yield from _torn_write(scene)
 
 

@@ -52,6 +52,11 @@ def is_whole(record: Record) -> bool:
     )
 
 
+def call_id(value: object) -> str:
+    """For OpenAI, pi joins the id of the call and that of its item with a bar."""
+    return text(value).partition("|")[0]
+
+
 def reply_block(raw: Record) -> Block:
     if raw.get("type") == "toolCall":
         name, arguments = text(raw.get("name")), table(raw.get("arguments"))
@@ -60,7 +65,7 @@ def reply_block(raw: Record) -> Block:
         if keys is not _PATH:
             target = target[: 2 * PREVIEW_CHARS]
         partial = action is Action.READ and ("offset" in arguments or "limit" in arguments)
-        return Block(Kind.CALL, len(arguments_text(arguments)), target, text(raw.get("id")), name, action, partial)
+        return Block(Kind.CALL, len(arguments_text(arguments)), target, call_id(raw.get("id")), name, action, partial)
     if raw.get("type") == "thinking":
         return Block(Kind.THINKING, len(text(raw.get("thinking"))), signature=len(text(raw.get("thinkingSignature"))))
     words = text(raw.get("text"))
@@ -78,7 +83,7 @@ def result_block(message: Record) -> Block:
     return Block(
         Kind.RESULT,
         sum(len(text(part.get("text"))) for part in parts),
-        call_id=text(message.get("toolCallId")),
+        call_id=call_id(message.get("toolCallId")),
         tool=text(message.get("toolName")),
         error=bool(message.get("isError")),
         images=tuple(images.pixels(text(part.get("data"))) for part in parts if is_image(part)),

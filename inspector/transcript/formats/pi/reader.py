@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import ClientLimits, Format, number, placed_id, table, text
+from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, number, placed_id, table, text
 from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.pi import blocks, home
 from inspector.transcript.model import PREVIEW_CHARS, Block, Body, Entry, Kind, Record, Role, Usage
 
 if TYPE_CHECKING:
     from inspector.config import Config
+    from inspector.transcript.formats.mender import Mender
     from inspector.transcript.session import Session
 
 # The `customType`s of entries that we write.
@@ -24,6 +25,7 @@ class Pi(Format):
     name = "pi"
     client = "pi"
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
+    needs_header = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -118,7 +120,7 @@ class Pi(Format):
 
     def _describe_other(self, kind: str, record: Record, entry: Entry) -> None:
         header, summary = self.index.header, text(record.get("summary"))
-        ours = header.provenance_line == entry.line
+        ours = entry.origin is not None
         if kind == "compaction":
             # With no summary of its own, ours only marks where the new context starts.
             if ours and table(record.get("details")).get("boundaryOnly"):
@@ -185,6 +187,18 @@ class Pi(Format):
     @staticmethod
     def limits(session: Session, config: Config) -> ClientLimits:
         return home.limits(session, config)
+
+    @staticmethod
+    def serialiser() -> Serialiser:
+        from inspector.transcript.formats.pi.writer import PiSerialiser
+
+        return PiSerialiser()
+
+    @staticmethod
+    def mender() -> Mender:
+        from inspector.transcript.formats.pi.repair import PiMender
+
+        return PiMender()
 
     @staticmethod
     def subagent_path(session: Session, agent_id: str) -> Path | None:

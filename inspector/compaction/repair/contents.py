@@ -1,0 +1,124 @@
+"""Stages that mend what would be sent, once the chain is whole."""
+
+import secrets
+from collections import defaultdict
+
+from inspector.compaction.repair.bench import Bench
+from inspector.summary import offline
+from inspector.summary.request import Shape, SummaryRequest
+from inspector.text import spans
+from inspector.transcript.model import Entry, Kind, Role
+from inspector.transcript.reader import open_session
+
+LOST_OUTPUT = "[The output of this call was lost from the transcript. It may or may not have run.]"
+INTERRUPTED = "[This call was interrupted before its result was recorded. It may or may not have run.]"
+LOST_START = "[The conversation before this point is missing from the transcript.]"
+LOST_IMAGE = "[An image was removed here, because the API would refuse it.]"
+_SUMMARY_LEAD = "The earlier part of this conversation was compacted. This is its summary."
+_REMOVED = {
+    "empty_text": "an empty text block",
+    "empty_message": "a message with no content",
+    "orphan_result": "a result that has no call",
+    "duplicate_result": "a second result for one call",
+    "duplicate_call": "a repeated call",
+}
+
+
+def rewrite_summaries(bench: Bench) -> None:
+    """The rounds are still in the file, so a summary that is none is made again from them."""
+    session = bench.session
+    for entry, finding in bench.found_at("error_as_summary", "empty_text", "empty_message"):
+        if entry.role is not Role.SUMMARY or not finding.breaks:
+            continue
+        start = next((each.entry for each in reversed(session.compactions) if each.entry.line <= entry.line), entry)
+        summary, rounds = _summary_of(bench, start.offset)
+        bench.mender.set_summary(bench.edit(entry), summary)
+        made = f"an offline summary of rounds {spans(rounds)}" if rounds else "a note, as no round precedes it"
+        bench.say(entry.line, f"replaced the failed summary with {made}")
+
+
+def _summary_of(bench: Bench, length: int) -> tuple[str, list[int]]:
+    """Of the session as it was when the file had that length."""
+    if not any(entry.role is Role.REPLY and entry.offset < length for entry in bench.session.entries):
+        return LOST_START, []
+    earlier = bench.session.path.with_name("earlier.jsonl")
+    with bench.session.path.open("rb") as file:
+        earlier.write_bytes(file.read(length))
+    session, config = open_session(earlier), bench.config
+    request = SummaryRequest(session, session.live, [], Shape.FULL, config, config.summary.budget_chars)
+    return f"{_SUMMARY_LEAD}\n\n{offline.summarise(request).text}", [item.key for item in session.live if item.key > 0]
+
+
+def zero_stale_usage(bench: Bench) -> None:
+    for last, _ in bench.found_at("stale_usage"):
+        for item in bench.session.live:
+            for entry in item.entries:
+                if entry.role is Role.REPLY and entry.line <= last.line:
+                    bench.mender.zero_usage(bench.edit(entry))
+        bench.say(last.line, "zeroed the usage of this copy and of those before it")
+
+
+def mend_blocks(bench: Bench) -> None:
+    unwanted: dict[Entry, set[int]] = defaultdict(set)
+    for entry, finding in bench.found_at("bad_image"):
+        bench.mender.replace_bad_images(bench.edit(entry), finding.position, LOST_IMAGE)
+        bench.say(entry.line, "replaced an image that the API would refuse with a note")
+    for entry, finding in bench.found_at(*_REMOVED):
+        if finding.kind == "duplicate_call" and _rename_call(bench, entry, finding.position):
+            bench.say(entry.line, "gave the call and its result a new id")
+        elif entry.role is not Role.SUMMARY:
+            unwanted[entry].add(finding.position)
+            bench.say(entry.line, f"removed {_REMOVED[finding.kind]}")
+    for entry, positions in unwanted.items():
+        if len(positions) >= len(entry.blocks):
+            bench.remove(entry)
+        else:
+            for position in sorted(positions, reverse=True):
+                bench.mender.remove_block(bench.edit(entry), position)
+
+
+def _rename_call(bench: Bench, entry: Entry, position: int) -> bool:
+    """False if its own reply has the same call before it, which makes it a repeat."""
+    call, reply = entry.blocks[position], entry.reply
+    if reply is None:
+        return False
+    same = (block for line in reply.lines for block in line.blocks if block.call_id == call.call_id)
+    if next(same) is not call:
+        return False
+    fresh = f"toolu_{secrets.token_hex(12)}"
+    bench.mender.rename_call(bench.edit(entry), position, fresh)
+    for result in reply.results:
+        for at, block in enumerate(result.blocks):
+            if block.call_id == call.call_id:
+                bench.mender.rename_call(bench.edit(result), at, fresh)
+    return True
+
+
+def answer_calls(bench: Bench) -> None:
+    chain = set(bench.session.chain)
+    for entry, finding in bench.found_at("missing_result", "running_call"):
+        members = entry.reply.lines + entry.reply.results if entry.reply else [entry]
+        # Results come first in their message, so it goes before any result that has text beside it.
+        members = [each for each in members if each.role is not Role.RESULT or _only_results(each)]
+        last = max(chain.intersection(members) or [entry], key=lambda each: each.line)
+        running = finding.kind == "running_call"
+        words = INTERRUPTED if running else LOST_OUTPUT
+        result = bench.mender.error_result(bench.look(entry), finding.position, words)
+        bench.insert_after(last, result, max(each.line for each in members))
+        bench.say(
+            entry.line, f"added a result which says that {'it was interrupted' if running else 'the output was lost'}"
+        )
+
+
+def _only_results(entry: Entry) -> bool:
+    return all(block.kind is Kind.RESULT for block in entry.blocks)
+
+
+def open_with_note(bench: Bench) -> None:
+    session = bench.session
+    for entry, _ in bench.found_at("starts_with_reply"):
+        note = bench.insert_before(entry, bench.mender.note(bench.look(entry), LOST_START), entry.parent)
+        if session.compactions and entry.line < (boundary := session.compactions[-1].entry).line:
+            kept = [each.id for each in bench.mender.kept(session, bench.look(boundary))]
+            bench.mender.keep(session, bench.edit(boundary), [note, *kept])
+        bench.say(entry.line, "put a note before it, so that the context opens with a user's message")
