@@ -4,12 +4,12 @@ User messages, files, commands, failures and to-dos come from all of it. Prose a
 which bounds the time and memory that a huge range takes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.summary import earlier, history, shell
-from inspector.summary.failures import Attempt, Failure, Failures, failed_quietly, may_fail_quietly
+from inspector.summary.failures import Failure, Failures, failed_quietly
 from inspector.summary.layout import Label
 from inspector.summary.names import BODY_CHARS, Name, Ranking
 from inspector.summary.story import Story
@@ -18,12 +18,11 @@ from inspector.text import shorten
 from inspector.transcript.model import Action, Block, Body, Entry, Item, Kind
 from inspector.transcript.session import Session
 
-RECENT_CHARS = 700_000  # about all that a window of 200,000 tokens holds
+RECENT_CHARS = 600_000  # about all that a window of 200,000 tokens holds
 _PLAN_CHARS = 12_000
 _COMMAND_CHARS = 240
 _MOST_NAMES = 1_500
 _HALF_LIFE = 12  # rounds after which a mention counts half
-_FRESH_ROUNDS = 3
 _BYTES_AS_DEAR_AS_A_CHAR = 16  # to parse, against a character to search for names
 _CHANGING = (Action.EDIT, Action.WRITE)
 _SPOKEN = (Kind.USER, Kind.COMMAND, Kind.SUMMARY)
@@ -64,7 +63,6 @@ class Facts:
     inherited: list[str] = field(default_factory=list)  # paths known only from a model's summary
     commands: dict[str, Command] = field(default_factory=dict)  # that worked and could be run again
     failures: list[Failure] = field(default_factory=list)
-    passing: set[Attempt] = field(default_factory=set)
     todo_updates: list[Update] = field(default_factory=list)
     plan: str = ""
     story: Story = field(default_factory=Story)
@@ -80,19 +78,6 @@ class Facts:
     def freshness(self, round: int) -> float:
         return 1 / (1 + max(self.last_round - round, 0) / _HALF_LIFE)
 
-    def unresolved(self, later: "Facts") -> list[Failure]:
-        """The failures that still matter, given what the rounds in `later` went on to do."""
-        now = max(self.last_round, later.last_round)
-        again = {failure.attempts for failure in later.failures}
-        return [
-            failure
-            for failure in self.failures
-            if not (
-                failure.fixed or failure.superseded or failure.attempts in again or failure.passes_in(later.passing)
-            )
-            and (failure.lasting or now - failure.round < _FRESH_ROUNDS)
-        ]
-
     def best_commands(self) -> list[Command]:
         """The best of each kind, so that twenty test runs do not crowd out the one deployment."""
         kinds: dict[tuple[str, ...], Command] = {}
@@ -104,28 +89,23 @@ class Facts:
 def gather(session: Session, items: Sequence[Item], recent_chars: int = RECENT_CHARS, recover: bool = True) -> Facts:
     """With `recover`, the user messages and changed files behind a client's summary are taken from the history."""
     gatherer = _Gatherer(session, {item.key for item in items} | session.live_items.keys() if recover else None)
-    first_recent = first_within(items, recent_chars)
+    first_recent = len(items) - within(reversed(items), recent_chars)
     gatherer.take(items[:first_recent], matters, recent=False)
     gatherer.take(items[first_recent:], lambda entry: True, recent=True)
     return gatherer.finish()
 
 
-def following(session: Session, items: Sequence[Item], kept: Sequence[Item]) -> list[Item]:
-    """The kept items that come after all of `items`."""
-    place = {item.key: position for position, item in enumerate(session.live)}
-    last = max((place.get(item.key, -1) for item in items), default=-1)
-    return [item for item in kept if place.get(item.key, -1) > last]
-
-
-def first_within(items: Sequence[Item], chars: int) -> int:
-    """Where the last items start that hold about so much text."""
-    position = len(items)
-    while position and chars > 0:
-        position -= 1
-        for entry in items[position].entries:
+def within(items: Iterable[Item], chars: int) -> int:
+    """How many of the items it takes to hold about so much text."""
+    taken = 0
+    for item in items:
+        if chars <= 0:
+            break
+        taken += 1
+        for entry in item.entries:
             text = sum(min(block.size, BODY_CHARS) for block in entry.blocks)
             chars -= max(text, entry.length // _BYTES_AS_DEAR_AS_A_CHAR)
-    return position
+    return taken
 
 
 class _Gatherer:
@@ -154,7 +134,7 @@ class _Gatherer:
 
     def finish(self) -> Facts:
         facts = self.facts
-        facts.failures, facts.passing = self.failures.finish(), self.failures.passing
+        facts.failures = self.failures.finish()
         facts.names = self.ranking.best(_MOST_NAMES)
         if facts.retold:
             facts.retold = earlier.not_among(facts.retold, [message.text for message in facts.messages])
@@ -252,7 +232,7 @@ def matters(entry: Entry) -> bool:
         kind, action = block.kind, block.action
         if kind is _RESULT:
             # The user's answers and approvals come back as results of tools that do nothing else.
-            if block.error or action is _TODO or (action is _OTHER and not block.images) or may_fail_quietly(block):
+            if block.error or action is _TODO or (action is _OTHER and block.size < BODY_CHARS and not block.images):
                 return True
         elif action is _TODO or kind in _SPOKEN:
             return True

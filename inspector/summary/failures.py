@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from inspector.summary import shell
 from inspector.summary.layout import gist
-from inspector.summary.names import base_name
+from inspector.summary.names import base_name, is_file_name
 from inspector.text import inert, one_line
 from inspector.transcript.model import Action, Block
 
 _TELLING = re.compile(r"error|fail|panic|fatal|exception|denied|not found|undefined|cannot|no such|\.\w+:\d+:", re.I)
 _NOISE = re.compile(
-    r"exit (?:code|status) \d+$|traceback \(most|fail$|=+ (?:failures|errors) =+$|--- pass|=== run|ok\s", re.I
+    r"exit (?:code|status) \d+$|traceback \(most|fail$|=+ (?:failures|errors) =+$|--- pass|=== run|ok\s"
+    r"|.{0,300} passed +\[|=+ test session",
+    re.I,
 )
 _TAG = re.compile(r"</?(?:tool_use_error|error)>")
 # A pipe hides a command's exit status, but test runners and compilers say it in words too.
@@ -28,10 +30,10 @@ class Attempt(NamedTuple):
     what: str
     scope: str = ""  # the path that a check was limited to
 
-    def and_wider(self) -> list["Attempt"]:
-        """A check of a folder, or of everything, covers the checks of what is in it."""
-        parts = self.scope.split("/")
-        return [Attempt(self.what, "/".join(parts[:length])) for length in range(len(parts) + 1)]
+    def by_name(self) -> "Attempt":
+        """A file is the same one from whichever folder it is named."""
+        name = base_name(self.scope)
+        return Attempt(self.what, name) if is_file_name(name) else self
 
 
 @dataclass
@@ -45,6 +47,11 @@ class Failure:
     superseded: bool = False  # the same attempt failed again, in another way
     reaction: str = ""  # what the assistant said next
     edited: list[str] = field(default_factory=list)  # the files changed before it was tried again
+
+    @property
+    def key(self) -> tuple[Attempt, ...]:
+        """Equal for failures of the same thing."""
+        return tuple(attempt.by_name() for attempt in self.attempts)
 
     @property
     def lasting(self) -> bool:
@@ -65,7 +72,7 @@ class Failure:
         return " | ".join(one_line(line, 140) for line in chosen) or "no output"
 
     def passes_in(self, passing: Collection[Attempt]) -> bool:
-        return all(any(each in passing for each in attempt.and_wider()) for attempt in self.attempts)
+        return all(any(each in passing for each in _covering(attempt)) for attempt in self.attempts)
 
     def describe(self, folder: str) -> str:
         call = self.call
@@ -101,6 +108,13 @@ def _command_attempts(command: str) -> tuple[Attempt, ...]:
     return tuple(found or [Attempt(step.program) for step in others] or [Attempt(command)])
 
 
+@lru_cache(maxsize=4096)
+def _covering(attempt: Attempt) -> set[Attempt]:
+    """A check of a folder, or of everything, covers the checks of what is in it."""
+    parts = attempt.scope.split("/")
+    return {attempt.by_name(), *(Attempt(attempt.what, "/".join(parts[:length])) for length in range(len(parts) + 1))}
+
+
 def may_fail_quietly(call: Block) -> bool:
     return call.action is Action.RUN and ("|" in call.target or ";" in call.target) and shell.is_check(call.target)
 
@@ -115,26 +129,26 @@ class Failures:
         self._passed: dict[Attempt, int] = {}  # how many failures preceded its last success
         self._latest: dict[tuple[Attempt, ...], tuple[int, Failure]] = {}
 
-    @property
-    def passing(self) -> set[Attempt]:
-        return set(self._passed)
-
     def failed(self, call: Block, output: str, round: int) -> None:
         if len(output) > 2 * _KEPT_CHARS:
             output = f"{output[:_KEPT_CHARS]}\n{output[-_KEPT_CHARS:]}"
         failure = Failure(call, output, round, attempts(call))
-        if (latest := self._latest.get(failure.attempts)) and not self._is_fixed(*latest):
+        if (latest := self._latest.get(failure.key)) and not self._is_fixed(*latest):
             latest[1].superseded = True
             if latest[1].output == output:
                 failure.times, failure.edited, latest[1].times = latest[1].times + 1, latest[1].edited, 0
                 failure.reaction = latest[1].reaction
-        self._latest[failure.attempts] = len(self.all), failure
+        self._latest[failure.key] = len(self.all), failure
         self.all.append(failure)
 
     def succeeded(self, call: Block) -> None:
+        if not self.all:
+            return
         for attempt in attempts(call):
             self._passed[attempt] = len(self.all)
-        if self.all and call.action in _CHANGING:
+            if attempt.scope:
+                self._passed[attempt.by_name()] = len(self.all)
+        if call.action in _CHANGING:
             last, name = self.all[-1], base_name(call.target)
             fresh = len(last.edited) < _MOST_EDITED and name not in last.edited
             if fresh and last.lasting and not self._is_fixed(len(self.all) - 1, last):
@@ -150,5 +164,5 @@ class Failures:
         return [failure for failure in self.all if failure.times]
 
     def _is_fixed(self, position: int, failure: Failure) -> bool:
-        wider = (each for attempt in failure.attempts for each in attempt.and_wider())
-        return failure.passes_in([each for each in wider if self._passed.get(each, 0) > position])
+        passed = self._passed.get
+        return all(any(passed(each, 0) > position for each in _covering(attempt)) for attempt in failure.attempts)

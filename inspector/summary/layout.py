@@ -19,7 +19,7 @@ class Label(StrEnum):
 
     WHERE = "Working folder:"
     ASKED = "What the user asked for (in full in section 6):"
-    BRIEF = "What the user's last slash command told the assistant:"
+    BRIEF = "What the request referred to:"
     PLAN = "The plan that the user approved:"
     EARLIER = "From before an earlier compaction:"
     ADDED = "Also keep in mind:"
@@ -52,8 +52,12 @@ _LABELS = {label.value: label for label in Label}
 
 def listing(label: Label, entries: Iterable[str]) -> str:
     """Nothing if there are no entries. An entry of several lines is fenced, so it stays as it is."""
-    lines = [fenced(entry) if "\n" in entry or "\r" in entry else f"- {entry}" for entry in entries]
+    lines = [f"- {entry}" if _fits_a_line(entry) else fenced(entry) for entry in entries]
     return "\n".join([label, *lines]) if lines else ""
+
+
+def _fits_a_line(entry: str) -> bool:
+    return "\n" not in entry and "\r" not in entry and entry == entry.strip()
 
 
 def joined(*blocks: str) -> str:

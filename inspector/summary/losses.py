@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from inspector.config import SummarySettings
 from inspector.errors import Refused
-from inspector.summary import history, todos
-from inspector.summary.facts import Facts, Message, following, gather
+from inspector.summary import history
+from inspector.summary.facts import Facts, Message, gather
+from inspector.summary.later import Later
 from inspector.summary.layout import Label, with_entries
 from inspector.summary.names import base_name
 from inspector.summary.remains import Remains
@@ -63,8 +64,9 @@ def find_losses(
     if not removed:
         return []
     facts = facts or gather(session, removed)
-    later = gather(session, following(session, removed, kept), recent_chars=0, recover=False)
-    return _ranked(_weigh(facts, later, Remains(session, kept, text, cleared)))
+    return _ranked(
+        _weigh(facts, Later(session, removed, kept), Remains(session, kept, text, cleared, own=bool(cleared)))
+    )
 
 
 def information_kept(
@@ -72,7 +74,7 @@ def information_kept(
 ) -> float:
     """The weighted share of the facts of the whole context that survive. The facts do not depend on the split."""
     facts = gather(session, _in_order(session, [*removed, *kept]), recover=False)
-    weighed = list(_weigh(facts, Facts(), Remains(session, kept, text, cleared)))
+    weighed = list(_weigh(facts, Later(session, [], []), Remains(session, kept, text, cleared, own=True)))
     total = sum(fact.weight for fact in weighed)
     return sum(fact.weight for fact in weighed if fact.held) / total if total else 1.0
 
@@ -90,8 +92,8 @@ def audit(session: Session, summary_key: int) -> list[Loss]:
     kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
     kept_keys = {item.key for item in kept}
     facts = gather(session, [item for item in replaced if item.key not in kept_keys], recover=False)
-    later = gather(session, [item for item in kept if item.key > facts.last_round], recent_chars=0, recover=False)
-    return _ranked(_weigh(facts, later, Remains(session, [*kept, summary], "", ())))
+    later = Later(session, [], [item for item in kept if item.key > facts.last_round])
+    return _ranked(_weigh(facts, later, Remains(session, [*kept, summary], "", (), own=False)))
 
 
 def with_loss(summary: Summary, loss: Loss) -> Summary:
@@ -100,13 +102,13 @@ def with_loss(summary: Summary, loss: Loss) -> Summary:
     return summary.with_section(section, with_entries(summary.sections[section], label, [entry]))
 
 
-def _weigh(facts: Facts, later: Facts, remains: Remains) -> Iterator[_Fact]:
+def _weigh(facts: Facts, later: Later, remains: Remains) -> Iterator[_Fact]:
     for message in {message.text: message for message in facts.messages}.values():
         loss = Loss(INSTRUCTION, message.within(SummarySettings.paste_chars), message.round)
         yield _Fact(loss, _message_weight(message, facts), remains.has_message(message.text))
-    for todo in todos.still_open(facts.todo_updates, later.todo_updates):
+    for todo in later.open_todos(facts):
         yield _Fact(Loss(TODO, todo.entry, todo.round), 8, remains.says(one_line(todo.todo.text).rstrip("…")))
-    for failure in facts.unresolved(later)[-_MOST_LISTED[ERROR] :]:
+    for failure in later.unresolved(facts)[-_MOST_LISTED[ERROR] :]:
         held = failure.call.call_id in remains.results or remains.says(
             failure.message.partition(" | ")[0][:_ERROR_CHARS].rstrip("…")
         )

@@ -17,10 +17,13 @@ _EXTENSION = re.compile(
     "|pyi|rb|rs|rst|scala|scss|sh|sql|svelte|svg|swift|tex|tf|toml|ts|tsv|tsx|txt|vue|xml|yaml|yml|zig|zsh"
 )
 _COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z][a-z]|[A-Z]{2}[a-z]{2}")
-_RANDOM = re.compile(r"[0-9a-f]{12}|(?:\d[A-Za-z]{1,4}){4}")
+_MAY_BE_NAME = re.compile(rb"[._]\w|\w[A-Z][a-z]")
+_HASH = re.compile(r"[0-9a-f]{12}")
+_SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|_")
 _DEFINITION = re.compile(
     r"^[ \t]{0,8}(?:(?:export|default|pub|async|public|private|static) ){0,3}"
-    r"(?:defp?|defmodule|class|func(?: \([^)\n]{1,80}\))?|function|fn|type|interface|struct|enum|trait) (\w{3,72})",
+    r"(?:defp?|defmodule|class|func(?: \([^)\n]{1,80}\))?|function|fn|type|interface|struct|enum|trait)"
+    r" (\w[\w.]{2,72})",
     re.MULTILINE,
 )
 _ESCAPE = re.compile(r"\\[nt](?=[A-Z])|</?tool_use_error>")
@@ -74,14 +77,20 @@ def base_name(path: str) -> str:
 
 @lru_cache(maxsize=2**15)
 def _names_of(word: bytes) -> tuple[str, ...]:
-    if len(word) > _LONGEST_WORD or len(word) < 4 or (word.isalpha() and word[1:].islower()):
+    if len(word) > _LONGEST_WORD or not _MAY_BE_NAME.search(word):
         return ()
     if word.startswith(b"//"):  # the rest of a URL
         return ()
     *folders, last = word.decode().strip(".-").split("/")
     found = [last] if is_file_name(last) else _identifiers(last)
     found += _identifiers(" ".join(folders))
-    return tuple(name for name in found if len(name) <= _LONGEST_NAME and not _RANDOM.search(name))
+    return tuple(name for name in found if len(name) <= _LONGEST_NAME and not _is_random(name))
+
+
+def _is_random(name: str) -> bool:
+    """A hash, or a token in base64: mixed case with little in it that could be a word."""
+    mixed = len(name) > 8 and not name.islower() and not name.isupper() and "." not in name
+    return bool(_HASH.search(name)) or (mixed and len(_SYLLABLES.sub("", name)) > len(name) * 0.6)
 
 
 def _identifiers(text: str) -> list[str]:

@@ -21,6 +21,7 @@ _INSIGHT = re.compile(
 )
 _FILLER = re.compile(r"(?:good|great|perfect|excellent|right|ok|okay|done|i see|you're (?:\w+ )?right)\b.{0,16}$", re.I)
 _LEAD_IN = re.compile(r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.I)
+_NO_NEWS = (_FILLER, _LEAD_IN, re.compile(r"Now (?!the |it |we |that |there )[a-z]"))
 _SUBSTANTIAL_CHARS = 40  # shorter messages are mostly "yes" and "go on"
 _DEFAULT_BUDGET = 12_000
 _NAMES_ON_A_LINE = 14  # at the default budget
@@ -45,7 +46,7 @@ class Past:
         return [
             Part(REQUEST, Label.ASKED, 8, self._asked()),
             Part(REQUEST, Label.WHERE, 8, folder),
-            Part(REQUEST, Label.BRIEF, 3, prose(story.brief) if story.brief else source.notes(REQUEST, Label.BRIEF)),
+            Part(REQUEST, Label.BRIEF, 6, prose(story.brief) if story.brief else source.notes(REQUEST, Label.BRIEF)),
             Part(REQUEST, Label.PLAN, 9, prose(facts.plan) if facts.plan else source.notes(REQUEST, Label.PLAN)),
             source.earlier(REQUEST, 14),
             source.earlier(CONCEPTS, 4),
@@ -92,10 +93,15 @@ class Past:
     def _capped(self, offers: Iterable[Offer]) -> Iterator[Offer]:
         """A few names from each of many files help more than every local variable of one."""
         counts: Counter[str] = Counter()
+        spare = []
         for offer in offers:
             counts[offer.group] += 1
-            if counts[offer.group] <= _NAMES_ON_A_LINE * self.room * (3 if offer.order else 1):
+            lines = counts[offer.group] / (_NAMES_ON_A_LINE * self.room * (3 if offer.order else 1))
+            if lines <= 1:
                 yield offer
+            elif lines <= 2:
+                spare.append(offer)
+        yield from spare
 
     def _read(self) -> Iterator[Offer]:
         inherited = set(self.facts.inherited)
@@ -122,7 +128,7 @@ class Past:
     def _failures(self, failures: list[Failure]) -> Iterator[Offer]:
         # Slips with a tool teach less than a failing command does.
         for failure in sorted(failures, key=lambda each: (each.call.action is not Action.RUN, -each.round))[:100]:
-            sequel = failure.sequel(failure.fixed or failure.passes_in(self.source.later.passing))
+            sequel = failure.sequel(failure.fixed or self.source.later.fixes(failure))
             yield Offer(f"{failure.describe(self.source.folder)}{' → ' if sequel else ''}{sequel}", failure.round)
 
     def _outcomes(self) -> Iterator[Offer]:
@@ -146,7 +152,7 @@ class Past:
             if each.closing or len(each.text) < _SUBSTANTIAL_CHARS or each.text[:100] in reactions:
                 continue
             told = sentences(gist(each.text, int(420 * self.room)))
-            text = " ".join(line for line in told if not _LEAD_IN.match(line) and not _FILLER.match(line))
+            text = " ".join(line for line in told if not any(each.match(line) for each in _NO_NEWS))
             worth = min(len(_INSIGHT.findall(text)), 3) + min(len(names_in(text)), 3) / 2 + len(text) / 200
             worth += 5 * self._in_focus(text)
             if worth >= 1 and len(text) >= _SUBSTANTIAL_CHARS:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from inspector.summary import todos
 from inspector.summary.budget import Offer, Part
 from inspector.summary.layout import Label, gist
 from inspector.summary.names import base_name
@@ -10,6 +9,7 @@ from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
 from inspector.summary.source import URGENT, Source, prose
 from inspector.summary.story import Step
 from inspector.text import one_line
+from inspector.transcript.model import Action
 
 _MOST_STEPS = 12
 _OUTPUT_CHARS = 360
@@ -21,7 +21,7 @@ _OUTCOMES = {None: " (no result yet)", True: " (failed)", False: ""}
 class Present:
     def __init__(self, source: Source) -> None:
         self.source, self.facts, self.story = source, source.facts, source.facts.story
-        self.todos = todos.still_open(self.facts.todo_updates, source.later.todo_updates)
+        self.todos = source.later.open_todos(self.facts)
 
     def parts(self) -> list[Part]:
         return [
@@ -34,16 +34,17 @@ class Present:
     def _earlier_tasks(self) -> Iterator[Offer]:
         """A model's list of tasks cannot be ticked off, so it goes once a real list takes over."""
         source = self.source
-        if not any(update.round for update in (*self.facts.todo_updates, *source.later.todo_updates)):
+        tasks = list(source.notes(PENDING_TASKS, None, Label.EARLIER))
+        if tasks and not any(update.round for update in (*self.facts.todo_updates, *source.later.todo_updates)):
             unsure = _UNSURE if self.facts.last_round or source.goes_on else ""
-            for offer in source.notes(PENDING_TASKS, None, Label.EARLIER):
+            for offer in tasks:
                 yield Offer(offer.text if offer.text.endswith(_UNSURE) else offer.text + unsure)
 
     def _handed_on(self) -> list[Part]:
         note = "The work went on from here. The messages after this summary show its present state."
         parts = [Part(CURRENT_WORK, None, URGENT, [Offer(note)])]
         # If the kept rounds have no prompt, they are still answering the last one of the range.
-        return parts if self.source.later.messages else [*parts, *self._last_request()]
+        return parts if self.source.later.has_message else [*parts, *self._last_request()]
 
     def _last_request(self) -> list[Part]:
         asked = self.facts.messages[-1].text if self.facts.messages else ""
@@ -62,8 +63,9 @@ class Present:
             return [self.source.earlier(CURRENT_WORK, 10), self._last_request()[0], *carried]
         steps = list(story.steps.values())[-_MOST_STEPS:]
         mid_turn = bool(steps) and steps[-1].round == self.facts.last_round
-        edits = [step for step in steps if step.inserted.strip() and not step.failed and mid_turn]
-        edit = [Offer(f"{one_line(base_name(step.target))} got: {one_line(step.inserted, 400)}") for step in edits[-1:]]
+        edits = [step for step in steps if step.action in (Action.EDIT, Action.WRITE) and not step.failed][-1:]
+        edits = [step for step in edits if mid_turn and step.inserted.strip()]
+        edit = [Offer(f"{one_line(base_name(step.target))} got: {one_line(step.inserted, 400)}") for step in edits]
         output = "…" * (len(story.last_output) > _OUTPUT_CHARS) + story.last_output[-_OUTPUT_CHARS:]
         return [
             *self._last_request(),
@@ -83,7 +85,7 @@ class Present:
 
     def _next_step(self) -> str:
         facts, source = self.facts, self.source
-        if source.goes_on or source.later.messages:
+        if source.goes_on or source.later.has_message:
             return "Carry on from the last message after this summary."
         if facts.unanswered:
             return f"Answer the user's last message: “{gist(facts.messages[-1].text, 200)}”"

@@ -4,34 +4,38 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from inspector.summary import shell
-from inspector.summary.facts import first_within, matters
+from inspector.summary.facts import matters, within
 from inspector.summary.layout import entries
 from inspector.summary.names import occurring
 from inspector.transcript.model import Action, Item, Kind, block_ref
 from inspector.transcript.session import Session
 
-_KEPT_CHARS = 2_000_000  # of the kept items' text, from the end, that is searched for names
+_KEPT_CHARS = 350_000  # at each end of the kept items, that are searched for names and to-dos
 _SHORTENED = "characters left out …]"
 _END_CHARS = 40  # a shortened message counts as held if both of its ends are
 _PHRASE_CHARS = 20  # anything shorter has to stand as whole words
 
 
 class Remains:
-    def __init__(self, session: Session, kept: Sequence[Item], text: str, cleared: Collection[str]) -> None:
+    def __init__(self, session: Session, kept: Sequence[Item], text: str, cleared: Collection[str], own: bool) -> None:
+        """`own`: the facts asked about come from the kept items too, so none of their messages may be missed."""
         self.targets: set[str] = set()  # the paths and commands of kept calls
         self.results: set[str] = set()  # the ids of kept results that may be failures
         self._messages: set[str] = set()
         self._stated, self._bulk = [text], list[str]()
-        first_recent = first_within(kept, _KEPT_CHARS)
-        wanted = []
-        for position, item in enumerate(kept):
+        searched = {item.key for item in kept[: within(kept, _KEPT_CHARS)]}
+        searched |= {item.key for item in kept[len(kept) - within(reversed(kept), _KEPT_CHARS) :]}
+        wanted, call, read = [], Kind.CALL, Action.READ
+        for item in kept:
+            recent = item.key in searched
             for entry in item.entries:
                 for block in entry.blocks:
-                    if block.kind is Kind.CALL or block.action is Action.READ:
+                    if block.kind is call or block.action is read:
                         self.targets.add(block.target)
-                if position >= first_recent or matters(entry):
-                    wanted.append((entry, position >= first_recent))
-        self.targets |= {shell.without_detour(target, session.header.cwd).strip() for target in self.targets}
+                if recent or entry.opens or item.key < 0 or (own and matters(entry)):
+                    wanted.append((entry, recent))
+        detours = [target for target in self.targets if target.startswith("cd ")]
+        self.targets.update(shell.without_detour(target, session.header.cwd).strip() for target in detours)
         for (entry, bodies), (_, recent) in zip(session.read(entry for entry, _ in wanted), wanted, strict=True):
             for position, body in enumerate(bodies):
                 kind = body.block.kind

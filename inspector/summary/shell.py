@@ -71,6 +71,7 @@ def is_check(command: str) -> bool:
     return any(step.checks for step in work_of(command))
 
 
+@lru_cache(maxsize=4096)
 def is_reusable(command: str) -> bool:
     """A `git reset` or an `rm` that worked once is nothing to suggest again."""
     work = work_of(command)

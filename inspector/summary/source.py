@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from inspector.summary import shell
 from inspector.summary.budget import Offer, Part
-from inspector.summary.facts import Facts, following, gather
+from inspector.summary.facts import Facts
 from inspector.summary.failures import Failure
+from inspector.summary.later import Later
 from inspector.summary.layout import Label, pieces, points
 from inspector.summary.request import SummaryRequest
 from inspector.summary.sections import TITLES
@@ -18,19 +19,18 @@ URGENT = 40  # the weight of a list that should be whole at any ordinary budget
 class Source:
     request: SummaryRequest
     facts: Facts
-    later: Facts  # of the kept items that follow the range
+    later: Later
     unresolved: list[Failure]
 
     @classmethod
     def of(cls, request: SummaryRequest, facts: Facts) -> "Source":
-        after = following(request.session, request.items, request.kept)
-        later = gather(request.session, after, recent_chars=0, recover=False)
-        return cls(request, facts, later, facts.unresolved(later))
+        later = Later(request.session, request.items, request.kept)
+        return cls(request, facts, later, later.unresolved(facts))
 
     @property
     def goes_on(self) -> bool:
         """Kept rounds follow, so they hold the present state and the range does not."""
-        return bool(self.later.last_round)
+        return bool(self.later.rounds)
 
     @property
     def folder(self) -> str:

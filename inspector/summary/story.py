@@ -9,6 +9,9 @@ from inspector.text import shorten
 from inspector.transcript.model import Action, Body, Entry, Kind, Role
 
 _PROSE_CHARS = 6_000
+_SHORT_REQUEST_CHARS = 300
+_REFERENCE = re.compile(r"\b(?:\w+(?:-\w+)+|\d{2,})\b")  # PROJ-12, fix-login, 4711
+_SHOWS = re.compile(r"\b(?:view|show|issue|issues|ticket)\b")
 _COMMIT = re.compile(r"^\[([^\]\n]{1,120} [0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 
 
@@ -39,16 +42,18 @@ class Story:
     reports: list[Prose] = field(default_factory=list)
     commits: list[Prose] = field(default_factory=list)
     steps: dict[str, Step] = field(default_factory=dict)  # by call id
-    brief: str = ""  # what the last slash command expanded to
+    brief: str = ""  # what a slash command expanded to, or the ticket that a short request named
     proposal: str = ""  # the reply that the user's last message answered
     last_output: str = ""
     _asked: str = ""
     _after_command: bool = False
+    _references: list[str] = field(default_factory=list)  # of the last request, until one is looked up
 
     def add(self, body: Body, entry: Entry, round: int, failed: bool) -> None:
         block = body.block
         if words := body.text if block.kind is Kind.USER else body.user_words:
             self._asked = words[:_PROSE_CHARS]
+            self._references = _REFERENCE.findall(words) if len(words) <= _SHORT_REQUEST_CHARS else []
             last = self.said[-1] if self.said else None
             self.proposal = last.text if last and last.closing and last.round >= round - 1 else ""
         if body.report:
@@ -83,6 +88,16 @@ class Story:
         elif step := self.steps.get(block.call_id):
             step.failed = failed
             self.last_output = body.text[-_PROSE_CHARS:] if block.action is Action.RUN else ""
+            if self._references and not failed and len(body.text) > _SHORT_REQUEST_CHARS and self._looks_up(step):
+                self.brief, self._references = body.text[:_PROSE_CHARS], []
             if block.action is Action.RUN and "commit" in step.target:
                 found = _COMMIT.findall(body.text[:BODY_CHARS])
                 self.commits += [Prose(f"{subject[:200]} ({where})", round) for where, subject in found]
+
+    def _looks_up(self, step: Step) -> bool:
+        fetches = step.action in (Action.FETCH, Action.OTHER) or (
+            step.action is Action.RUN and _SHOWS.search(step.target)
+        )
+        return bool(fetches) and not set(self._references).isdisjoint(
+            _REFERENCE.findall(step.target[:_SHORT_REQUEST_CHARS])
+        )

@@ -1,0 +1,119 @@
+import pytest
+
+from inspector.errors import Refused
+from inspector.summary.losses import Loss, audit, find_losses, information_kept, with_loss
+from inspector.summary.sections import Summary
+from inspector.transcript.model import Kind, block_ref
+from inspector.transcript.reader import open_session
+from tests.builder import Builder
+from tests.shared import corpus_files
+from tests.summary.helpers import APP, busy_session, edit, summary_of, todo_list
+
+RULE = "Never push to main.\nUse a branch."
+EVERYTHING = {
+    Loss("instruction", RULE, 1),
+    Loss("path", f"{APP}/retry.py", 2),
+    Loss("identifier", "MAX_RETRIES", 1),
+    Loss("command", "npm run migrate", 3),
+    Loss("error", "`pytest` failed: Error: no table", 4),
+    Loss("todo", "Do docs", 5),
+}
+
+
+def small_session():
+    session = Builder()
+    session.prompt(RULE)
+    session.read(f"{APP}/retry.py", "MAX_RETRIES = 3")
+    edit(session, "retry.py")
+    session.tool("Bash", command="npm run migrate")
+    session.tool("Bash", "Error: no table", error=True, command="pytest")
+    todo_list(session, docs="pending")
+    return session
+
+
+def results_of(items):
+    entries = (entry for item in items for entry in item.entries)
+    return {
+        block_ref(each, at) for each in entries for at, block in enumerate(each.blocks) if block.kind is Kind.RESULT
+    }
+
+
+def test_each_kind_is_found_ranked_and_can_be_put_back(tmp_path):
+    session = small_session().open(tmp_path)
+    summary = Summary(("Nothing.",) * 9)
+    losses = find_losses(session, session.live, [], summary.text)
+    assert set(losses) == EVERYTHING
+    assert losses[0].kind == "instruction"
+    assert {loss.kind for loss in losses[-2:]} == {"identifier", "command"}
+    for position, loss in enumerate(losses, 1):
+        summary = with_loss(summary, loss)
+        assert find_losses(session, session.live, [], summary.text) == losses[position:]
+
+
+def test_what_kept_rounds_hold_or_close_is_no_loss(tmp_path):
+    builder = small_session()
+    builder.prompt(RULE)
+    builder.read(f"{APP}/retry.py", "MAX_RETRIES = 3")
+    builder.tool("Bash", command="pytest")
+    todo_list(builder, docs="completed")
+    session = builder.open(tmp_path)
+    assert find_losses(session, session.live[:5], session.live[5:], "") == [Loss("command", "npm run migrate", 3)]
+
+
+def test_a_short_message_is_not_found_inside_a_word(tmp_path):
+    builder = Builder()
+    builder.prompt("no")
+    builder.reply("Fine.")
+    session = builder.open(tmp_path)
+    assert find_losses(session, session.live, [], "nothing of note") == [Loss("instruction", "no", 1)]
+
+
+def test_one_name_does_not_stand_for_two_files(tmp_path):
+    builder = Builder()
+    edit(builder, "api/index.ts")
+    edit(builder, "web/index.ts")
+    session = builder.open(tmp_path)
+    assert find_losses(session, session.live, [], "Changed web/index.ts.") == [Loss("path", f"{APP}/api/index.ts", 1)]
+
+
+def test_cleared_results_count_as_lost(tmp_path):
+    session = small_session().open(tmp_path)
+    cleared = results_of(session.live)
+    assert {loss.kind for loss in find_losses(session, [], session.live, "", cleared=cleared)} == {
+        "identifier",
+        "error",
+    }
+    assert 0.5 < information_kept(session, [], session.live, "", cleared=cleared) < 1
+
+
+def test_information_kept_orders_the_choices(tmp_path):
+    session = busy_session().open(tmp_path)
+    removed, kept = session.live[:30], session.live[30:]
+    texts = ["", summary_of(session, 30, budget=0).text, summary_of(session, 30).text]
+    dropped, bare, summarised = (information_kept(session, removed, kept, text) for text in texts)
+    assert information_kept(session, session.live, [], "") == 0 < dropped < bare < summarised
+    assert information_kept(session, [], session.live, "") == 1
+
+
+def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path):
+    builder = small_session()
+    builder.compact("Edited retry.py; MAX_RETRIES is 3.")
+    builder.prompt("Always sign commits.")
+    builder.reply("I will.")
+    builder.compact("We work on retry.py.")
+    builder.reply("Going on.")
+    session = builder.open(tmp_path)
+    assert set(audit(session, -1)) == {loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")}
+    assert audit(session, -2) == [Loss("instruction", "Always sign commits.", 6), Loss("identifier", "MAX_RETRIES", 0)]
+    with pytest.raises(Refused, match="no summary 3"):
+        audit(session, -3)
+
+
+@pytest.mark.parametrize("path", corpus_files())
+def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path):
+    session = open_session(path)
+    cut = len(session.live) * 2 // 3
+    losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text)
+    assert [loss for loss in losses if loss.kind in ("instruction", "todo")] == []
+    for key in session.summaries.values():
+        assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key))
