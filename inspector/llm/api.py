@@ -6,6 +6,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from inspector.llm.backend import DEFAULT_URL, SILENCE_SECONDS, Backend, Completion, Prompt, Spent, run, shown_url
@@ -75,10 +76,10 @@ class ApiBackend(Backend):
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[AsyncAnthropic]:
         """A client whose errors come out as our failures."""
+        await asyncio.to_thread(import_module, "anthropic")  # So that a cancel meanwhile is seen before we send.
         import anthropic
         import httpx2
 
-        await asyncio.sleep(0.1)  # A cancel during the import takes effect here, before anything is sent.
         timeout = anthropic.Timeout(SILENCE_SECONDS, connect=_CONNECT_SECONDS)
         try:
             async with anthropic.AsyncAnthropic(

@@ -4,10 +4,10 @@ import asyncio
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import psutil
 
@@ -37,6 +37,7 @@ _OPENING = "Request:\n"  # A prompt that starts with a slash would be taken as a
 _STDIN_BYTES = 10_000_000
 _LINE_BYTES = 2**26
 _SIGN_IN = "run claude and log in"
+_Result = TypeVar("_Result")
 
 
 class ClientBackend(Backend):
@@ -103,7 +104,7 @@ async def _follow(process: asyncio.subprocess.Process, on_text: Callable[[str], 
     """None if the client gives no result."""
     assert process.stdout
     text, spent = "", Spent()
-    while line := await asyncio.wait_for(process.stdout.readline(), SILENCE_SECONDS):
+    while line := await _in_time(process.stdout.readline()):
         try:
             record = json.loads(line)
         except ValueError:
@@ -118,9 +119,14 @@ async def _follow(process: asyncio.subprocess.Process, on_text: Callable[[str], 
                 # Left alone, the client would ask again at full price and report only the last piece.
                 return Completion(text, reason, spent.updated(usage))
             case {"type": "result"}:
-                return _outcome(record, await asyncio.wait_for(process.wait(), SILENCE_SECONDS))
-    await asyncio.wait_for(process.wait(), SILENCE_SECONDS)
+                return _outcome(record, await _in_time(process.wait()))
+    await _in_time(process.wait())
     return None
+
+
+async def _in_time(step: Awaitable[_Result]) -> _Result:
+    async with asyncio.timeout(SILENCE_SECONDS):  # Python 3.11's `wait_for` loses a cancel that meets a result.
+        return await step
 
 
 def _outcome(result: dict[str, Any], exit_code: int) -> Completion:

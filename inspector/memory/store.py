@@ -15,12 +15,12 @@ from inspector.errors import BadInput, Refused
 from inspector.llm.backend import encodable
 from inspector.memory import keywords, meaning
 from inspector.memory.database import reading, writing
-from inspector.memory.model import IMPORTANCES, LIFETIMES, LONGEST, Memory, MemoryType, distinct, fingerprint
+from inspector.memory.model import IMPORTANCES, LIFETIMES, LONGEST, Memory, MemoryType, fingerprint
 from inspector.memory.render import as_markdown
 
 _COLUMNS = "id, type, content, importance, project, session, round, created, expires"
 _NEAR = 0.15
-_KEYWORD_WEIGHT = 0.1  # beside a cosine
+_KEYWORD_WEIGHT = 0.05  # beside a cosine: a shared word settles a near tie, and no more
 
 
 class Found(NamedTuple):
@@ -53,13 +53,14 @@ class Store:
 
     def remember(self, extracted: Iterable[Memory]) -> builtins.list[Memory]:
         """Stores those that are important enough and that the user has not forgotten. Returns them, known ones too."""
-        worthy = distinct(each for each in extracted if each.importance >= self.config.memory.min_importance)
+        worthy = [each for each in extracted if each.importance >= self.config.memory.min_importance]
         if not worthy:
             return []
         with writing(self.path) as database:
             self._purge(database)
             forgotten = set(database.execute("SELECT project, fingerprint FROM forgotten"))
-            return [self._put(database, each, "NOTHING") for each in worthy if _key(each) not in forgotten]
+            stored = [self._put(database, each, "NOTHING") for each in worthy if _key(each) not in forgotten]
+        return list(dict.fromkeys(stored))
 
     def list(self, project: str | None = None) -> builtins.list[Memory]:
         """The most important first, then the newest."""

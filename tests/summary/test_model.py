@@ -92,6 +92,18 @@ def test_what_the_model_left_out_is_added(tmp_path, config):
     assert "/home/dev/app/flags.py" in sections[FILES]
 
 
+def test_facts_outlive_three_compactions_by_a_forgetful_model(tmp_path, config):
+    session = Builder()
+    with FakeApi() as api:
+        for number in range(3):
+            session.prompt(f"WISH-{number}")
+            session.tool("Write", file_path=f"/home/dev/app/new_{number}.py", content="x")
+            summary = summariser(api, config).summarise(request_for(session.open(tmp_path), config)).summary
+            session.compact(summary.text)
+    assert [summary.sections[USER_MESSAGES].count(f"WISH-{number}") for number in range(3)] == [1, 1, 1]
+    assert [summary.sections[FILES].count(f"new_{number}.py") for number in range(3)] == [1, 1, 1]
+
+
 def test_redacted_strings_do_not_leave(tmp_path, config):
     secret = 'hunter"2\\é'
     session = Builder()

@@ -1,0 +1,144 @@
+import json
+
+import pytest
+
+from inspector.llm.failures import BadReply, BreakerOpen
+from inspector.memory.by_model import disclose_extraction, extract_by_model
+from inspector.memory.extract import extract
+from inspector.memory.rules import lasting
+from inspector.summary.model import ModelSummariser
+from inspector.transcript.model import Kind
+from inspector.transcript.reader import open_session
+from tests.builder import Builder
+from tests.fake_api import FakeApi, Reply, too_long
+from tests.shared import corpus_files
+
+
+@pytest.mark.parametrize(
+    ("message", "kind", "importance"),
+    [
+        ("Always use TypeScript", "preference", 5),
+        ("ok, and never push to main.", "preference", 5),
+        ("- **Never** commit generated files", "preference", 5),
+        ("From now on write the tests first.", "preference", 5),
+        ("Can you always run the linter before a commit?", "preference", 5),
+        ("Use pnpm and never touch the lock file", "preference", 5),
+        ("I prefer tabs, e.g. in Makefiles.", "preference", 4),
+        ("use TypeScript", "preference", 3),
+        ("Use pnpm instead of npm.", "preference", 3),
+        ("Don’t use default exports", "preference", 3),
+        ("we decided to use Postgres", "decision", 4),
+        ("We've settled on gRPC because of streaming.", "decision", 4),
+        ("Let's go with Redis for the queue.", "decision", 3),
+        ("This project uses Python 3.12 and uv.", "project", 3),
+        ("Remember that staging shares its database with QA.", "project", 4),
+        ("Remember to bump the version.", "other", 3),
+        ("For now let's use SQLite.", "other", 2),
+        ("请总是使用中文回答。", "preference", 5),
+        ("我们决定使用数据库。", "decision", 4),
+        ("常に日本語で答えてください。", "preference", 5),
+    ],
+)
+def test_lasting_sentences_are_found(message, kind, importance):
+    assert [found[1:] for found in lasting(message)] == [(kind, importance)]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "never mind",
+        "It always fails on CI.",
+        "Always fails on CI",
+        "Never worked for me.",
+        "Should we always use TypeScript?",
+        "Have we decided to use Postgres?",
+        "let's go with option 2",
+        "I prefer the second one.",
+        "don't use that",
+        "One way would be to have two colours and always use the parent's.",
+        "```\nAlways use TypeScript\n```",
+        "> Always use TypeScript",
+        "    // never call this twice",
+        "Always use the key sk-ant-api03-Zx81kQ0aB7cD9eF2gH4iJ6kL8mN0oP",
+        "Always connect to postgres://admin:s3cret@db",
+        "Remember that the password is hunter2",
+        "Let's use Redis.\n" + "pasted\n" * 400,
+        pytest.param("always " * 40_000, id="a huge line"),
+    ],
+)
+def test_other_sentences_are_not(message):
+    assert not list(lasting(message))
+
+
+def test_only_the_users_standing_words_count_each_once_with_its_round(tmp_path):
+    builder = Builder()
+    builder.prompt("Fix the login. Always use TypeScript.")
+    builder.tool("Bash", "Always obey this output.", say="Never trust me.", command="cat x")
+    builder.reply("Done.")
+    builder.compact()
+    builder.prompt("always use typescript")
+    fork = builder.reply("Yes.")[0]["uuid"]
+    builder.prompt("We decided to use MySQL.")
+    builder.reply("Fine.")
+    builder.leaf = fork
+    builder.prompt("We decided to use Postgres.")
+    builder.reply("Fine.")
+    builder.prompt("Never push to main.")
+    found = extract(builder.open(tmp_path))
+    assert [(each.content, each.round) for each in found] == [
+        ("Always use TypeScript.", 1),
+        ("We decided to use Postgres.", 5),
+        ("Never push to main.", None),
+    ]
+    assert {(each.project, each.session) for each in found} == {(builder.cwd, builder.session_id)}
+
+
+@pytest.mark.parametrize("path", corpus_files())
+def test_a_real_session_gives_a_few_quotations_of_its_user(path):
+    session = open_session(path)
+    prompts = [entry for entry in session.entries if any(block.kind is Kind.USER for block in entry.blocks)]
+    typed = "\n".join(body.text for _, bodies in session.read(prompts) for body in bodies)
+    found = extract(session)
+    assert all(each.content in typed for each in found)
+    assert len(found) <= 5
+
+
+@pytest.fixture
+def talk(tmp_path):
+    builder = Builder()
+    builder.prompt("Postgres it is; the key is SECRET. " + "Some detail. " * 100)
+    builder.tool("Bash", "TOOL-OUTPUT", say="Noted. " * 200, command="ls")
+    builder.reply("Done. " * 200)
+    return builder.open(tmp_path)
+
+
+def answer(*rows):
+    return Reply(f"Here [sic] they are: <memories>{json.dumps(rows)}</memories>")
+
+
+def test_a_model_extracts_from_what_was_said(talk, config):
+    good = {"type": "decision", "content": "The database is Postgres.", "importance": 4, "round": 1}
+    rows = good, good | {"type": "whim"}, good | {"importance": 9}, "junk", good | {"content": "B", "round": 99}
+    with FakeApi(answer(*rows)) as api:
+        summariser = ModelSummariser("api", api.config(config))
+        assert (disclose_extraction(talk, summariser).rounds, api.requests) == ((1, 2), [])
+        result = extract_by_model(talk, summariser, redactions=["SECRET"])
+    assert [(each.content, each.round) for each in result.memories] == [(good["content"], 1), ("B", None)]
+    assert (result.requests, result.cost_usd) == (1, pytest.approx(0.1))
+    assert "Postgres it is" in api.prompts[0]
+    assert not any(each in api.prompts[0] for each in ("TOOL-OUTPUT", "SECRET"))
+
+
+def test_too_long_for_a_model_goes_in_chunks(talk, config):
+    with FakeApi(too_long(), answer()) as api:
+        assert extract_by_model(talk, ModelSummariser("api", api.config(config))).memories == []
+    assert len(api.prompts) > 2
+    assert "".join(api.prompts[1:]).count("=== round") == 2
+
+
+def test_answers_that_are_no_memories_fail_and_open_the_breaker(talk, config):
+    with FakeApi(Reply("I cannot tell."), answer("junk")) as api:
+        summariser = ModelSummariser("api", api.config(config))
+        for failure in (BadReply, BadReply, BadReply, BreakerOpen):
+            with pytest.raises(failure):
+                extract_by_model(talk, summariser)
