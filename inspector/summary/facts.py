@@ -4,6 +4,7 @@ User messages, files, commands, failures and to-dos come from all of it. Prose a
 which bounds the time and memory that a huge range takes.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from inspector.transcript.model import Action, Block, Body, Entry, Item, Kind
 from inspector.transcript.session import Session
 
 RECENT_CHARS = 600_000  # about all that a window of 200,000 tokens holds
+_HUGE_ROUNDS = 2_000  # the pass over so many takes the time that the recent text would have had
 _PLAN_CHARS = 12_000
 _COMMAND_CHARS = 240
 _MOST_NAMES = 1_500
@@ -26,7 +28,8 @@ _HALF_LIFE = 12  # rounds after which a mention counts half
 _BYTES_AS_DEAR_AS_A_CHAR = 16  # to parse, against a character to search for names
 _CHANGING = (Action.EDIT, Action.WRITE)
 _SPOKEN = (Kind.USER, Kind.COMMAND, Kind.SUMMARY)
-_CALL, _RESULT, _USER, _TODO, _OTHER = Kind.CALL, Kind.RESULT, Kind.USER, Action.TODO, Action.OTHER
+_CALL, _RESULT, _USER = Kind.CALL, Kind.RESULT, Kind.USER
+_READ, _RUN, _TODO, _OTHER = Action.READ, Action.RUN, Action.TODO, Action.OTHER
 
 
 class Message(NamedTuple):
@@ -80,8 +83,12 @@ class Facts:
 
     def best_commands(self) -> list[Command]:
         """The best of each kind, so that twenty test runs do not crowd out the one deployment."""
+
+        def worth(command: Command) -> float:
+            return math.sqrt(command.times / len(command.text)) * self.freshness(command.round)
+
         kinds: dict[tuple[str, ...], Command] = {}
-        for command in sorted(self.commands.values(), key=lambda each: -(each.times**0.5) * self.freshness(each.round)):
+        for command in sorted(self.commands.values(), key=worth, reverse=True):
             kinds.setdefault(tuple(step.program for step in shell.work_of(command.text)), command)
         return list(kinds.values())
 
@@ -89,6 +96,8 @@ class Facts:
 def gather(session: Session, items: Sequence[Item], recent_chars: int = RECENT_CHARS, recover: bool = True) -> Facts:
     """With `recover`, the user messages and changed files behind a client's summary are taken from the history."""
     gatherer = _Gatherer(session, {item.key for item in items} | session.live_items.keys() if recover else None)
+    if len(items) > _HUGE_ROUNDS:
+        recent_chars //= 3
     first_recent = len(items) - within(reversed(items), recent_chars)
     gatherer.take(items[:first_recent], matters, recent=False)
     gatherer.take(items[first_recent:], lambda entry: True, recent=True)
@@ -120,7 +129,7 @@ class _Gatherer:
         wanted = dict.fromkeys(entry for item in items for entry in item.entries if needs_text(entry))
         read = self.session.read(wanted)
         for position, item in enumerate(items, 1):
-            round = max(item.key, 0)
+            round = item.key if item.key > 0 else 0
             freshness = 1 / (1 + (len(items) - position) / _HALF_LIFE) if recent else 0
             for entry in item.entries:
                 if entry in wanted:
@@ -173,14 +182,14 @@ class _Gatherer:
         action, target = block.action, block.target
         if not target:
             return
-        if action is Action.READ:
+        if action is _READ:
             self._use(target, round).reads += 1
         elif action in _CHANGING:
             use = self._use(target, round)
             use.changed = True
             use.edits += action is Action.EDIT
             use.written |= action is Action.WRITE
-        elif action is Action.RUN:
+        elif action is _RUN:
             self._ran(target, round)
 
     def _ran(self, command: str, round: int) -> None:

@@ -50,7 +50,7 @@ class Past:
             Part(REQUEST, Label.PLAN, 9, prose(facts.plan) if facts.plan else source.notes(REQUEST, Label.PLAN)),
             source.earlier(REQUEST, 14),
             source.earlier(CONCEPTS, 4),
-            source.part(CONCEPTS, Label.COMMANDS, 4, (Offer(f"`{each.text}`") for each in facts.best_commands())),
+            source.part(CONCEPTS, Label.COMMANDS, 5, (Offer(f"`{each.text}`") for each in facts.best_commands())),
             Part(CONCEPTS, Label.NAMES, 14, self._names()),
             source.part(FILES, Label.EDITS, 10, self._edits()),
             Part(FILES, Label.READ, URGENT, self._read()),

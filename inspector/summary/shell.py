@@ -3,6 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from inspector.summary.names import base_name, is_file_name
@@ -49,7 +50,7 @@ def steps(command: str) -> tuple[Step, ...]:
     found = []
     for step in _STEP_END.split(_QUOTED.sub("''", command.partition("<<")[0])):
         parts = step.partition("|")[0].strip("() \t").split()
-        parts = parts[next((at for at, part in enumerate(parts) if not _PREFIX.match(part)), len(parts)) :]
+        parts = list(dropwhile(_PREFIX.match, parts))
         if not parts or parts[0] in _SCENERY or parts[0].startswith("#"):
             continue
         name, rest = [parts[0].rpartition("/")[2]], [part for part in parts[1:] if part != "-m"]

@@ -2,11 +2,12 @@
 
     python -m tests.measure.summaries [FOLDER]
 
-FOLDER, by default the `corpus` in INSPECTOR_SHARED, is searched for transcripts.
+Without FOLDER it takes the `corpus` in INSPECTOR_SHARED, and also runs the hindsight scorer that lies beside it.
 """
 
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -77,6 +78,13 @@ def measure_files(session, counts):
                 counts["files put back, then read: current"] += current
 
 
+def hindsight():
+    """How many of the names that each session went on to use its summary holds."""
+    command = [sys.executable, SHARED / "hindsight.py", "--inspector", Path(sys.executable).with_name("inspector")]
+    run = subprocess.run([*command, SHARED / "corpus/claude-code"], capture_output=True, text=True, check=True)
+    return {"hindsight": json.loads(run.stdout)}
+
+
 def main():
     if len(sys.argv) < 2 and not SHARED:
         sys.exit(__doc__)
@@ -89,7 +97,7 @@ def main():
         measure_audits(session, counts)
         measure_files(session, counts)
     medians = {f"median {name}": round(statistics.median(values), 3) for name, values in series.items() if values}
-    print(json.dumps(dict(sorted(counts.items())) | medians, indent=2))
+    print(json.dumps(dict(sorted(counts.items())) | medians | ({} if sys.argv[1:] else hindsight()), indent=2))
 
 
 if __name__ == "__main__":
