@@ -28,4 +28,6 @@ def diagnose(session: Session) -> list[Finding]:
     """The faults with the records and blocks that they lie in, for a repair."""
     scene = Scene(session)
     found = [each for check in (lines.check, chain.check, summaries.check, content.check) for each in check(scene)]
+    if any(each.kind == "copies_without_boundary" for each in found):  # Every copied call is one, then.
+        found = [each for each in found if each.kind not in ("duplicate_call", "duplicate_result", "late_result")]
     return sorted(found, key=lambda each: each.line)

@@ -13,6 +13,8 @@ def check(scene: Scene) -> Iterator[Finding]:
     for item in scene.session.live:
         yield from _pairs(scene, item, called)
     yield from _pairs_in_history(scene)
+    yield from _late_results(scene)
+    yield from _unsigned_thinking(scene)
     yield from _empty_blocks(scene)
     yield from _images(scene)
 
@@ -33,7 +35,7 @@ def _pairs(scene: Scene, item: Item, called: set[str]) -> Iterator[Finding]:
                     answered.add(block.call_id)
                 elif block.call_id in answered:
                     detail = f"holds a second result for {_call(block)}"
-                    yield scene.finding("duplicate_result", entry, detail, "the client sends only one", position)
+                    yield scene.finding("duplicate_result", entry, detail, "the API takes only one", position)
                 else:
                     detail = "holds a result whose call is not in the context"
                     yield scene.finding("orphan_result", entry, detail, "the client drops it", position)
@@ -64,6 +66,27 @@ def _pairs_in_history(scene: Scene) -> Iterator[Finding]:
                     yield Finding("missing_result", entry.line, False, detail, IN_HISTORY, entry, position)
 
 
+def _late_results(scene: Scene) -> Iterator[Finding]:
+    current, passed = None, set()
+    for entry in scene.session.chain:
+        if entry.role is Role.REPLY:
+            current = entry.reply
+            passed.add(current)
+        elif entry.role is Role.RESULT and entry.reply is not current and entry.reply in passed:
+            detail = "holds a result that comes after a later reply than its call"
+            yield scene.finding("late_result", entry, detail, "the API takes a result only right after its call")
+
+
+def _unsigned_thinking(scene: Scene) -> Iterator[Finding]:
+    """Models of other makers, run through the same client, sign nothing."""
+    if scene.session.format.signs_thinking and "claude" in scene.session.model:
+        for entry in scene.live:
+            for position, block in enumerate(entry.blocks):
+                if block.kind is Kind.THINKING and not block.signature:
+                    detail = "holds thinking with no signature"
+                    yield scene.finding("unsigned_thinking", entry, detail, "the API refuses it", position)
+
+
 def _call(block: Block) -> str:
     return f"a call of {block.tool[:60] or 'a tool'}"
 
@@ -75,7 +98,7 @@ def _empty_blocks(scene: Scene) -> Iterator[Finding]:
         empty = [at for at, body in enumerate(bodies) if _may_be_empty(entry, body.block) and not body.text.strip()]
         for position in empty:
             if entry.role in (Role.INPUT, Role.SUMMARY) and len(empty) == len(bodies):
-                cost = "the API refuses an empty message"
+                cost = "the API refuses it, unless the client makes up a text"
                 yield scene.finding("empty_text", entry, "is a message with no text", cost, position)
             else:
                 detail = "holds an empty text block"

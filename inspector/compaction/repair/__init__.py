@@ -31,6 +31,7 @@ _STAGES = (
     contents.rewrite_summaries,
     contents.zero_stale_usage,
     contents.mend_blocks,
+    contents.move_late_results,
     contents.answer_calls,
     contents.open_with_note,
 )

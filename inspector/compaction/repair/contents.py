@@ -7,7 +7,7 @@ from inspector.compaction.repair.bench import Bench
 from inspector.summary import offline
 from inspector.summary.request import Shape, SummaryRequest
 from inspector.text import spans
-from inspector.transcript.model import Entry, Kind, Role
+from inspector.transcript.model import Entry, Kind, Record, Role
 from inspector.transcript.reader import open_session
 
 LOST_OUTPUT = "[The output of this call was lost from the transcript. It may or may not have run.]"
@@ -18,6 +18,7 @@ _SUMMARY_LEAD = "The earlier part of this conversation was compacted. This is it
 _REMOVED = {
     "empty_text": "an empty text block",
     "empty_message": "a message with no content",
+    "unsigned_thinking": "thinking that has no signature",
     "orphan_result": "a result that has no call",
     "duplicate_result": "a second result for one call",
     "duplicate_call": "a repeated call",
@@ -94,20 +95,38 @@ def _rename_call(bench: Bench, entry: Entry, position: int) -> bool:
     return True
 
 
+def move_late_results(bench: Bench) -> None:
+    late = {entry for entry, _ in bench.found_at("late_result")}
+    chain = set(bench.session.chain)
+    for entry in sorted(late, key=lambda each: each.line):
+        _place_result(bench, bench.look(entry), [each for each in _round_of(entry) if each not in late], chain)
+        bench.remove(entry)
+        bench.say(entry.line, "moved the result to its call")
+
+
 def answer_calls(bench: Bench) -> None:
     chain = set(bench.session.chain)
     for entry, finding in bench.found_at("missing_result", "running_call"):
-        members = entry.reply.lines + entry.reply.results if entry.reply else [entry]
-        # Results come first in their message, so it goes before any result that has text beside it.
-        members = [each for each in members if each.role is not Role.RESULT or _only_results(each)]
-        last = max(chain.intersection(members) or [entry], key=lambda each: each.line)
-        running = finding.kind == "running_call"
-        words = INTERRUPTED if running else LOST_OUTPUT
-        result = bench.mender.error_result(bench.look(entry), finding.position, words)
-        bench.insert_after(last, result, max(each.line for each in members))
-        bench.say(
-            entry.line, f"added a result which says that {'it was interrupted' if running else 'the output was lost'}"
+        words, gist = (
+            (INTERRUPTED, "it was interrupted")
+            if finding.kind == "running_call"
+            else (LOST_OUTPUT, "its output was lost")
         )
+        _place_result(
+            bench, bench.mender.error_result(bench.look(entry), finding.position, words), _round_of(entry), chain
+        )
+        bench.say(entry.line, f"gave the call a result, which says that {gist}")
+
+
+def _round_of(entry: Entry) -> list[Entry]:
+    return entry.reply.lines + entry.reply.results if entry.reply else [entry]
+
+
+def _place_result(bench: Bench, result: Record, members: list[Entry], chain: set[Entry]) -> None:
+    """After the round's other results, but before any that has text beside it: results come first in a message."""
+    members = [each for each in members if each.role is not Role.RESULT or _only_results(each)]
+    last = max(chain.intersection(members) or members, key=lambda each: each.line)
+    bench.insert_after(last, result, max(each.line for each in members))
 
 
 def _only_results(entry: Entry) -> bool:

@@ -29,6 +29,7 @@ class ClaudeCode(Format):
     name = "claude-code"
     client = "Claude Code"
     signs_thinking = True
+    harmless = frozenset({"duplicate_result", "empty_message"})
 
     def __init__(self) -> None:
         super().__init__()
