@@ -49,7 +49,8 @@ class Recorder(Builder):
         )
         read = self.cached if self.clock - self.cached_at < CACHE_LIFE else 0
         usage = {"input_tokens": 3, "cache_read_input_tokens": read}
-        usage["cache_creation_input_tokens"] = self.context - read - 3
+        written = self.context - read - 3
+        usage |= {"cache_creation_input_tokens": written, "cache_creation": {"ephemeral_1h_input_tokens": written}}
         self.cached, self.cached_at = self.context - 3, self.clock
         return super().reply(*blocks, output=output, usage=usage)
 
