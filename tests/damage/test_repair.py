@@ -162,6 +162,14 @@ def test_a_repair_is_a_new_session_that_stays_measured_and_can_be_undone(tmp_pat
     assert undo(repaired.path, config).removed
 
 
+def test_the_leaf_names_the_new_session_or_the_client_would_write_to_the_source(tmp_path, config):
+    source = working_session(3).open(tmp_path)
+    done = repair(source, config, tmp_path / "named.jsonl")
+    repaired = open_session(done.output)
+    _, leaf = next(repaired.records(repaired.chain[-1:]))
+    assert leaf["sessionId"] == repaired.id == done.session_id != source.id
+
+
 @pytest.mark.parametrize("way", ANYWHERE + AT_A_COMPACTION)
 def test_each_way_of_damage(tmp_path, config, way):
     builder = working_session(3)

@@ -74,7 +74,7 @@ def test_nul_bytes(tmp_path, config):
     sound = working_session(3).lines()
     session = opened(tmp_path, [*sound[:4], sound[4][:-1] + b"\0" * 9_000 + b"\n", *sound[5:], b"\0" * 140_000])
     assert faults(session) == [("nul_bytes", 5, "error"), ("nul_bytes", 11, "note")]
-    assert mend(session, config)[0].path.read_bytes().startswith(b"".join(sound) + b'{"type"')
+    assert mend(session, config)[0].path.read_bytes().startswith(b"".join(sound) + b'{"type":"system"')
 
 
 def test_spliced_records(tmp_path, config):
@@ -118,7 +118,7 @@ def test_orphan_tool_result(tmp_path, config):
     assert faults(session) == [("orphan_result", 7, "error"), ("orphan_result", 8, "error")]
     repaired, _ = mend(session, config)
     assert live_text(repaired).endswith("Done.\nSTAYS\nfine")
-    assert (len(repaired.chain), live_keys(repaired)) == (8, [1, 2, 3])
+    assert (len(repaired.chain), live_keys(repaired)) == (9, [1, 2, 3])
 
 
 def test_empty_text_block(tmp_path, config):
@@ -129,7 +129,7 @@ def test_empty_text_block(tmp_path, config):
     builder.result(call)
     session = builder.open(tmp_path)
     assert faults(session) == [("empty_text", 3, "note")]
-    kinds = [[block.kind for block in entry.blocks] for entry in mend(session, config)[0].chain]
+    kinds = [[block.kind for block in entry.blocks] for entry in mend(session, config)[0].chain[:-1]]
     assert kinds == [[Kind.USER], [Kind.THINKING], [Kind.CALL], [Kind.RESULT]]
 
 

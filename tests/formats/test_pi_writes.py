@@ -172,6 +172,14 @@ def test_a_pi_session_is_repaired(tmp_path, config, version):
     assert open_session(repaired.output).id == repaired.session_id
 
 
+def test_an_entry_with_no_id_in_a_tree_is_given_one(tmp_path, config):
+    sample = working_pi(rounds=3)
+    del sample.records[4]["id"]
+    session = sample.open(tmp_path)
+    assert find_faults(session)[0][:3] == ("missing_uuid", 5, "error")
+    assert marks(live_text(repair(session, config).output)) == "123"
+
+
 @needs_pi
 def test_pi_loads_a_repaired_session(tmp_path, config):
     outputs = [repair(damaged_pi(tmp_path / str(version), version), config).output for version in (1, 3)]

@@ -120,6 +120,7 @@ def _opening(scene: Scene) -> Iterator[Finding]:
     sent = (entry for item in session.live for entry in item.entries if entry.role is not Role.UNSENT)
     first = next((entry for entry in sent if any(each.kind is not Kind.SETUP for each in entry.blocks)), None)
     if first and first.role in (Role.REPLY, Role.STAND_IN):
+        first = next((line for line in first.reply.lines if line in scene.chain), first) if first.reply else first
         detail = "is a reply, and the first message of the context"
         yield Finding("starts_with_reply", first.line, True, detail, "the API wants a user's message first", first)
     root = session.chain[0] if session.chain else None

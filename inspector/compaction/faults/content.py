@@ -24,7 +24,11 @@ def _pairs(scene: Scene, item: Item, called: set[str]) -> Iterator[Finding]:
     answered = set()
     for entry in item.entries:
         for position, block in enumerate(entry.blocks):
-            if block.kind is Kind.CALL:
+            if block.kind is Kind.CALL and not block.call_id:
+                yield scene.finding(
+                    "nameless_call", entry, f"holds {_call(block)} with no id", "the API refuses it", position
+                )
+            elif block.kind is Kind.CALL:
                 if block.call_id in called:
                     detail = f"repeats the id of an earlier call in {_call(block)}"
                     yield scene.finding("duplicate_call", entry, detail, "the client drops the call", position)

@@ -15,7 +15,7 @@ _COSTS = {
     "nul_bytes": "the client cannot read the record on it",
     "joined_lines": "the client loses what follows the first",
     "unreadable_line": "the client loses what it held",
-    "missing_uuid": "a resume leaves it out",
+    "missing_uuid": "the client cannot place it on the chain",
     "missing_message_id": "the client merges such replies into one",
     "empty_message": "the API refuses a message with no content",
 }

@@ -82,7 +82,10 @@ def _mend(bench: Bench) -> None:
             if bench.apply():
                 break
         else:
-            return
+            break
+    if bench.session.chain and (record := bench.mender.last_word(bench.session, bench.session_id)):
+        bench.extend_chain(record)
+        bench.apply()
 
 
 def _provenance(source: Session, length: int, copied: dict[str, str]) -> Provenance:

@@ -67,19 +67,23 @@ class Bench:
         self._replaced[entry.line] = []
 
     def insert_before(self, entry: Entry, record: Record, parent: str | None) -> str:
-        fresh = self._parents[entry] = self._add(entry.line, record, entry, parent)
+        fresh = self._parents[entry] = self._add(entry.line, record, parent)
         return fresh
 
     def insert_after(self, entry: Entry, record: Record, below: int) -> None:
         """Between the entry and its children on the chain; in the file, below the given line."""
         followers = self._followers[entry]
-        followers.append(self._add(below + 1, record, entry, followers[-1] if followers else entry.id))
+        followers.append(self._add(below + 1, record, followers[-1] if followers else entry.id))
+
+    def extend_chain(self, record: Record) -> None:
+        leaf = self.session.chain[-1]
+        self.resume_from(self._add(self.session.entries[-1].line + 1, record, leaf.id))
 
     def resume_from(self, leaf: str) -> None:
         self._closing = list(filter(None, [self.mender.choice(self.session_id, leaf)]))
 
-    def _add(self, line: int, record: Record, beside: Entry, parent: str | None) -> str:
-        fresh = self.mender.give_id(record, self.look(beside))
+    def _add(self, line: int, record: Record, parent: str | None) -> str:
+        fresh = self.mender.give_id(self.session, record)
         self.mender.link(record, parent)
         self._added[line].append(record)
         return fresh

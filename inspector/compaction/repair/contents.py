@@ -21,6 +21,7 @@ _REMOVED = {
     "unsigned_thinking": "thinking that has no signature",
     "orphan_result": "a result that has no call",
     "duplicate_result": "a second result for one call",
+    "nameless_call": "a call that has no id",
     "duplicate_call": "a repeated call",
 }
 

@@ -43,14 +43,14 @@ def take_back_torn_write(bench: Bench) -> None:
 def complete_records(bench: Bench) -> None:
     mender = bench.mender
     for entry, _ in bench.found_at("missing_uuid"):
-        mender.give_id(record := bench.edit(entry), record)
+        mender.give_id(bench.session, bench.edit(entry))
         bench.link(entry, _previous_id(bench, entry))
         bench.say(entry.line, "gave the message an id")
     for entry, _ in bench.found_at("boundary_without_metadata"):
         mender.complete_boundary(bench.edit(entry), _context_before(bench, entry))
         bench.say(entry.line, "gave the boundary its metadata")
     nameless = {entry for entry, _ in bench.found_at("missing_message_id")}
-    messages = (entry for entry in bench.session.entries if entry.blocks and nameless)
+    messages = (entry for entry in bench.session.entries if nameless and (entry.blocks or entry.reply))
     for _, grouped in groupby(messages, key=lambda entry: entry.role):
         run = list(grouped)
         named = (bench.session.rounds[each.reply.number - 1].id for each in run if each.reply and each not in nameless)
@@ -78,10 +78,9 @@ def separate_duplicates(bench: Bench) -> None:
                 bench.replace_line(entry.line, [])
                 bench.say(entry.line, f"removed a repeat of line {bench.source_line(first.line)}")
                 continue
-            record = bench.edit(entry)
             if first.parent == entry.parent and entry.parent not in renamed:  # As siblings, one would be abandoned.
                 bench.link(entry, previous)
-            previous = renamed[entry.id] = bench.mender.give_id(record, record)
+            previous = renamed[entry.id] = bench.mender.give_id(session, bench.edit(entry))
             bench.say(entry.line, f"gave it a new id, as line {bench.source_line(first.line)} had the same")
         elif entry.blocks or entry.role is Role.BOUNDARY:
             previous = entry.id
@@ -116,6 +115,9 @@ def relink(bench: Bench) -> None:
             known = (each.id for each in ancestry(strangers[entry.parent], session.by_id) if each.id not in strangers)
             bench.link(entry, next(known, None))
             bench.say(entry.line, "linked it past a record of an unknown type")
+    if strangers and session.chain[-1].id in strangers and (leaf := _previous(bench, session.chain[-1])):
+        bench.resume_from(leaf.id)
+        bench.say(session.chain[-1].line, "made the session resume from before a record of an unknown type")
     for entry, _ in bench.found_at("ignored_end"):
         bench.resume_from(next(each.id for each in reversed(session.entries) if each.blocks))
         bench.say(entry.line, "made the newest branch the one that resumes")

@@ -17,8 +17,8 @@ class Mender(ABC):
     """Edits change the record in place. New records have no id or parent until they are given one."""
 
     @abstractmethod
-    def give_id(self, record: Record, beside: Record) -> str:
-        """Gives it a fresh id, if `beside` shows that the file has ids."""
+    def give_id(self, session: Session, record: Record) -> str:
+        """Gives it a fresh id, if the file has ids."""
 
     @abstractmethod
     def link(self, record: Record, parent: str | None) -> None: ...
@@ -64,6 +64,10 @@ class Mender(ABC):
     def header(self, session: Session, session_id: str, first: Record) -> tuple[Record | None, bool]:
         """The record that must open the new session, if any, and whether it replaces the first one."""
         return None, False
+
+    def last_word(self, session: Session, session_id: str) -> Record | None:
+        """A record to end the chain with, so that the client takes the file for the new session and not the old."""
+        return None
 
     def renumber(self, compaction: Record, moved: Callable[[int], int]) -> bool:
         """Follows records that it names by their line. Whether that changed it."""

@@ -49,7 +49,7 @@ class ClaudeCode(Format):
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
         get = record.get
         kind, uuid, parent, timestamp = get("type"), get("uuid"), get("parentUuid"), get("timestamp")
-        if type(uuid) is not str:
+        if type(uuid) is not str or not uuid:
             self._add_metadata(record, Entry(line, offset, length, piece, "", None, ""))
             return
         if get("isSidechain"):
@@ -160,6 +160,8 @@ class ClaudeCode(Format):
         elif subtype == "microcompact_boundary":
             saved = number(table(record.get("microcompactMetadata")).get("tokensSaved"))
             index.microcompactions.append(Microcompaction(len(index.rounds), saved))
+        elif subtype == "informational":
+            self._note_header(record)
         elif subtype == "api_error":
             status = number(table(record.get("error")).get("status"))
             entry.blocks = (Block(Kind.ERROR, 0, f"API error {status or '(no connection)'}, retried"),)

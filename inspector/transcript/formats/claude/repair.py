@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from inspector.text import one_line
@@ -22,7 +23,7 @@ _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_toke
 
 
 class ClaudeMender(Mender):
-    def give_id(self, record: Record, beside: Record) -> str:
+    def give_id(self, session: Session, record: Record) -> str:
         fresh = record["uuid"] = str(uuid.uuid4())
         return fresh
 
@@ -83,6 +84,12 @@ class ClaudeMender(Mender):
         # The client's picker looks for the title at the end of the file.
         title = f"{one_line(session.title.removesuffix(_MARK), 80)}{_MARK}"
         return {"type": "custom-title", "customTitle": title, "sessionId": session_id, provenance.KEY: stamp._asdict()}
+
+    def last_word(self, session: Session, session_id: str) -> Record:
+        """Resumed by its path, a file goes on in the one that its leaf's `sessionId` names: else the source."""
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        record = {"type": "system", "subtype": "informational", "level": "info", "content": "Repaired by inspector"}
+        return record | {"isSidechain": False, "sessionId": session_id, "cwd": session.header.cwd, "timestamp": now}
 
     def boundary(self, beside: Record, old_leaf: str | None, pre_tokens: int) -> Record:
         record = _like(beside, type="system", subtype="compact_boundary", logicalParentUuid=old_leaf, level="info")

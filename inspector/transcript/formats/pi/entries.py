@@ -18,7 +18,7 @@ NO_USAGE = _NOTHING | {"totalTokens": 0, "cost": _NOTHING | {"total": 0}}
 
 
 def has_ids(session: Session) -> bool:
-    return not any(entry.id == placed_id(entry.offset, entry.piece) for entry in session.entries[:1])
+    return not session.entries or any(entry.id != placed_id(entry.offset, entry.piece) for entry in session.entries)
 
 
 def fresh_id() -> str:

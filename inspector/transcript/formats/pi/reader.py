@@ -9,7 +9,7 @@ from inspector.transcript import provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, number, placed_id, table, text
 from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.pi import blocks, home
-from inspector.transcript.model import PREVIEW_CHARS, Block, Body, Entry, Kind, Record, Role, Usage
+from inspector.transcript.model import PREVIEW_CHARS, Block, Body, Damage, Entry, Kind, Record, Role, Usage
 
 if TYPE_CHECKING:
     from inspector.config import Config
@@ -31,7 +31,7 @@ class Pi(Format):
         super().__init__()
         self._last: Entry | None = None
         self._listed: list[str] = []  # the id of every record, which format 1 counts in
-        self._has_header = False
+        self._version = 0  # until the header is read
         self._first_kept: dict[Entry, str] = {}  # for each compaction
         self._round_ids: dict[str, str] = {}  # by the id of a reply or of a copy of it
         self._last_usage: Usage | None = None
@@ -60,6 +60,8 @@ class Pi(Format):
         if entry.id in index.by_id:
             index.add_duplicate(entry)
             return
+        if self._version > 1 and not own_id:
+            index.damage.append(Damage("missing_uuid", line, "is an entry with no id", entry))
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
         if kind == "leaf" or text(record.get("customType")).startswith(("openclaw", "model-snapshot")):
@@ -78,10 +80,9 @@ class Pi(Format):
 
     def _add_header(self, record: Record) -> None:
         header = self.index.header
-        if not self._has_header:
+        if not self._version:
+            self._version = number(record.get("version")) or 1
             header.session_id, header.cwd = text(record.get("id")), text(record.get("cwd"))
-            header.version = f"format {number(record.get('version')) or 1}"
-        self._has_header = True
 
     def _add_assistant(self, message: Record, entry: Entry, named: bool) -> None:
         raw, stop, model = table(message.get("usage")), message.get("stopReason"), text(message.get("model"))
@@ -142,7 +143,7 @@ class Pi(Format):
 
     def _first_kept_id(self, record: Record) -> str:
         position = number(record.get("firstKeptEntryIndex"))
-        if position and self._has_header:
+        if position and self._version:
             return self._listed[min(position, len(self._listed) - 1)]
         return text(record.get("firstKeptEntryId"))
 
@@ -159,7 +160,7 @@ class Pi(Format):
             entry = self.index.by_id.get(entry.parent or "")
         branch = list(reversed(path))
         # Without the header we have only the file's tail, and what is kept may start before it.
-        lost = compaction is not None and branch[0].id != stop and self._has_header
+        lost = compaction is not None and branch[0].id != stop and self._version > 0
         self.index.header.lost_kept = int(lost and bool(stop))
         if compaction is None:
             return branch

@@ -21,8 +21,8 @@ class PiMender(Mender):
     def __init__(self) -> None:
         self._last_stamp: str | None = None
 
-    def give_id(self, record: Record, beside: Record) -> str:
-        if "id" in beside:
+    def give_id(self, session: Session, record: Record) -> str:
+        if entries.has_ids(session):
             record["id"] = entries.fresh_id()
         return text(record.get("id"))
 

@@ -1,4 +1,4 @@
-"""Every way of damage on every real Claude Code transcript: python -m tests.damage.sweep [--client] [NAME...]"""
+"""Every way of damage on every real Claude Code transcript: python -m tests.measure.repairs [--client] [NAME...]"""
 
 import sys
 import tempfile
