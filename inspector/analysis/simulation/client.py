@@ -8,7 +8,7 @@ from inspector.analysis.simulation.conversation import Conversation
 from inspector.analysis.simulation.growth import Growth, Step, bulky_results
 from inspector.analysis.simulation.knobs import Knobs
 from inspector.analysis.simulation.run import Event, EventKind, Run
-from inspector.compaction.strategies import budget, layers
+from inspector.compaction.strategies import layers
 from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.context import Context
