@@ -15,7 +15,7 @@ from inspector.plan.predict import predict
 from inspector.text import brief, count, one_line
 
 _WINDOWS = (200_000, 150_000, 100_000)
-_MEMORY_WIDTH = 72
+_MEMORY_WIDTH = 140
 _PROMPTS_TRIED = 4  # for the one that calls most memories back
 
 
