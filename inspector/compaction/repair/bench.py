@@ -76,8 +76,12 @@ class Bench:
         followers.append(self._add(below + 1, record, followers[-1] if followers else entry.id))
 
     def extend_chain(self, record: Record) -> None:
-        leaf = self.session.chain[-1]
-        self.resume_from(self._add(self.session.entries[-1].line + 1, record, leaf.id))
+        """For a record that is no message. A choice of branch names a message, and the client follows it to its end."""
+        session = self.session
+        self._add(session.entries[-1].line + 1, record, session.chain[-1].id)
+        message = next((entry for entry in reversed(session.chain) if entry.reply or entry.opens), session.chain[-1])
+        if session.header.leaf_line > (session.compactions[-1].entry.line if session.compactions else 0):
+            self.resume_from(message.id)
 
     def resume_from(self, leaf: str) -> None:
         self._closing = list(filter(None, [self.mender.choice(self.session_id, leaf)]))
