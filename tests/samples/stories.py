@@ -136,7 +136,7 @@ def four_thresholds():
     tasks = [each.fill(GUARDED.task) for each in every[5:]]
     for use in (session.diffing, lambda: session.planning(tasks, 1), lambda: session.committing("Guard disputes")):
         failure = "Error during compaction: API Error: 529 Overloaded"
-        session.add("system", subtype="informational", level="error", content=failure)
+        session.add("system", subtype="local_command", level="error", content=failure)
         session.together(use())
     watch_until(session, 179_000, timeout, ["Committed. A last look at the batch."])
     session.reply("Disputes are guarded and committed, and the log shows no duplicate. Mandates and credits are next.")

@@ -100,7 +100,7 @@ def rebuilt(stage: Stage) -> list[Beat]:
     at, settings = restored.round, stage.config.files
     workspace = stage.at(at)
     context, plan = workspace.context, _rebuilding(workspace)
-    summary = offline_draft(workspace, plan).prediction.summary
+    summary = context.estimator.text(offline_draft(workspace, plan).text)
     kept = sum(item.tokens - item.thinking for item in map(context.sized, plan.kept))
     head = [("system prompt, tools", context.overhead), ("boundary", 0), ("summary", summary)]
     head.append((count(len(plan.kept), "kept round"), kept))

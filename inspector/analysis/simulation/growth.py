@@ -168,16 +168,17 @@ def _step(each: Round, item: Sized, following: Sized | None, shed: tuple[Shed, .
     lead = sum(item.sizes[: item.lead])
     rest = list(zip(item.blocks, item.sizes, strict=True))[item.lead :]
     replied = sum(tokens for block, tokens in rest if block.kind in _REPLY_KINDS)
-    # The client adds the recorded output and a rough count of the rest to the last measurement.
+    output = (each.usage and true_output(each.usage, replied)) or replied
+    # The client adds the output and a rough count of the rest to the last measurement.
     unmeasured = [pair for pair in rest if pair[0].kind not in _REPLY_KINDS]
     if following:
         unmeasured += zip(following.blocks[: following.lead], following.sizes, strict=False)
-    believed = (each.usage.output if each.usage else replied) + sum(_rough(*pair) for pair in unmeasured)
+    believed = output + sum(_rough(*pair) for pair in unmeasured)
     true = replied + item.unseen + sum(tokens for _, tokens in unmeasured)
     return Step(
         item=item,
         lead=lead,
-        output=(each.usage and true_output(each.usage, replied)) or replied,
+        output=output,
         model=model_named(each.model),
         shed=shed,
         misjudged=believed - true,
