@@ -11,6 +11,7 @@ import platformdirs
 from inspector.errors import BadInput
 
 SUMMARIZERS = ("offline", "api", "claude")
+SMALLEST_WINDOW = 1_000
 _Section = TypeVar("_Section")
 
 
@@ -110,6 +111,7 @@ class Config:
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     home: Path = field(default_factory=Path.home)
     data_folder: Path = field(default_factory=lambda: platformdirs.user_data_path("inspector", appauthor=False))
+    scratch: Path | None = None  # for samples and demos: new sessions go here, not into a client's folders
 
     @property
     def preset(self) -> Preset:

@@ -13,13 +13,14 @@ from inspector.text import dollars
 from inspector.tokens.models import model_named
 from inspector.transcript.model import Usage
 
-COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">next request")
+COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">cost")
 
 
 class Option(NamedTuple):
     name: str
     draft: Draft
     next_cost: float | None  # dollars for the first request after it, with the cache that it leaves
+    notes: str
 
     @property
     def cells(self) -> list[str]:
@@ -40,9 +41,11 @@ def compare(workspace: Workspace) -> Iterator[Option]:
     for name in STRATEGIES:
         plan, notes = strategy_plan(workspace, name)
         draft = offline_draft(workspace, plan, notes=notes)
-        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached))
+        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached), notes)
 
 
 def next_cost(workspace: Workspace, tokens: int, cached: int) -> float | None:
     cached = min(max(cached, workspace.context.overhead), tokens)
-    return model_named(workspace.session.model).cost(Usage(0, tokens - cached, cached, 0))
+    for_an_hour = any(each.usage and each.usage.cache_write_hour for each in workspace.session.rounds[-5:])
+    written = tokens - cached
+    return model_named(workspace.session.model).cost(Usage(0, written, cached, 0, written * for_an_hour))

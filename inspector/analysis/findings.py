@@ -14,12 +14,19 @@ from inspector.transcript.session import Session
 
 SILENT_DROP_TOKENS = 10_000
 _MOST_OF_A_KIND = 4
-_SPIKE_TOKENS, _SPIKE_TIMES_USUAL = 12_000, 5
+_SPIKE_TOKENS, _SPIKE_TIMES_USUAL = 15_000, 5
 _SAME_READS, _MANY_READS, _MANY_READS_TOKENS = 3, 4, 15_000
 _FAILURES_IN_A_ROW = 3
 _CACHE_MISS_TOKENS, _CACHE_MINUTES = 20_000, 5
 _QUICK_ROUNDS = 15
 _REREAD_TOKENS = 1_000
+_PLACES = {
+    Kind.USER: "a prompt",
+    Kind.TEXT: "the reply",
+    Kind.THINKING: "thinking",
+    Kind.CALL: "one tool call",
+    Kind.IMAGE: "an image",
+}
 
 
 class Finding(NamedTuple):
@@ -90,7 +97,7 @@ def _spikes(ledger: Ledger) -> Iterator[Finding]:
             text, subject = f"{text}, ~{tokens:,} of them in one tool result", f"{block.tool} {block.target}"
             advice = "Clear that result; ask for a range or a filter next time."
         else:
-            text += f", ~{tokens:,} of them as {block.kind.replace('injected', 'injected text').replace('user', 'a prompt')}"
+            text += f", ~{tokens:,} of them in {_PLACES.get(block.kind, 'text that the client injected')}"
         yield Finding("spike", item.key, f"{text}.", advice, item.tokens, subject=subject)
 
 
@@ -128,8 +135,10 @@ def _failing_loops(ledger: Ledger) -> Iterator[Finding]:
 
 
 def _cache_misses(ledger: Ledger) -> Iterator[Finding]:
+    drops = silent_drops(ledger.session)  # Each has a finding of its own, and rebuilds the cache.
     for before, now in pairwise(ledger.session.rounds):
-        if not (before.usage and now.usage and before.usage.cache_read + before.usage.cache_write):
+        cached = before.usage and before.usage.cache_read + before.usage.cache_write
+        if not (before.usage and now.usage and cached) or now.number in drops:
             continue
         reusable = min(before.usage.context, now.usage.context)
         missed = reusable - now.usage.cache_read

@@ -4,15 +4,20 @@ from pathlib import PureWindowsPath
 
 from inspector.transcript.model import Action, Block, Item, Kind
 
-_ON_FILES = (Action.READ, Action.EDIT, Action.WRITE)
+ON_FILES = (Action.READ, Action.EDIT, Action.WRITE)
 
 
 def block_label(block: Block) -> str:
     if block.kind in (Kind.CALL, Kind.RESULT):
-        return f"{block.tool} {PureWindowsPath(block.target).name if block.action in _ON_FILES else block.target}"
+        return f"{block.tool} {PureWindowsPath(block.target).name if block.action in ON_FILES else block.target}"
     if block.kind in (Kind.INJECTED, Kind.SETUP):
         return f"{block.tool.replace('_', ' ')} {block.target}"
     return block.target or block.kind
+
+
+def kind_and_label(block: Block) -> str:
+    label = block_label(block)
+    return label if label == block.kind else f"{block.kind}: {label}"
 
 
 def item_label(item: Item) -> str:
@@ -22,6 +27,6 @@ def item_label(item: Item) -> str:
     blocks = [block for entry in item.entries[item.lead if item.key else 0 :] for block in entry.blocks]
     for kinds in ((Kind.CALL,), (Kind.TEXT, Kind.USER, Kind.COMMAND), tuple(Kind)):
         if found := [block for block in blocks if block.kind in kinds]:
-            more = f" +{len(found) - 1}" if found[0].kind is Kind.CALL and len(found) > 1 else ""
-            return block_label(found[0]).replace(" ", f"{more} ", 1) if more else block_label(found[0])
+            several = found[0].kind is Kind.CALL and len(found) > 1
+            return block_label(found[0]) + f" (+{len(found) - 1})" * several
     return ""

@@ -89,9 +89,7 @@ def compact(arguments: Namespace, config: Config) -> int:
         storage.save(draft.plan, arguments.save_plan)
     more = {"exact_tokens": extras.exact_size(draft)} if arguments.exact else {}
     if more:
-        warn(
-            f"The API counts {more['exact_tokens']:,} tokens of messages, beside ~{workspace.context.overhead:,} of overhead."
-        )
+        warn(f"The API counts {more['exact_tokens']:,} tokens of messages; the system prompt and tools come on top.")
     return finish(draft, arguments, "compact", more)
 
 

@@ -43,7 +43,7 @@ def configure_explain(parser: ArgumentParser) -> None:
 def explain(arguments: Namespace, config: Config) -> int:
     from inspector.analysis.breakdown import breakdown
     from inspector.analysis.findings import find_findings
-    from inspector.analysis.labels import block_label
+    from inspector.analysis.labels import kind_and_label
 
     workspace = _workspace(arguments, config)
     if (arguments.round or 0) > len(workspace.session.rounds):
@@ -54,7 +54,7 @@ def explain(arguments: Namespace, config: Config) -> int:
             "round": max(each.key, 0) or None,
             "tokens": each.tokens,
             "kind": each.block.kind,
-            "text": block_label(each.block),
+            "text": kind_and_label(each.block),
         }
         for each in parts.heaviest
     ]
@@ -79,10 +79,7 @@ def explain(arguments: Namespace, config: Config) -> int:
             say()
             say_table([">~tokens", title], ([f"{t:,}", name] for name, t in islice(sizes.items(), _LARGEST_SHOWN)))
     say()
-    rows = (
-        [f"{each['tokens']:,}", each["round"] or "", one_line(f"{each['kind']}: {each['text']}", 80)]
-        for each in heaviest
-    )
+    rows = ([f"{each['tokens']:,}", each["round"] or "", one_line(str(each["text"]), 80)] for each in heaviest)
     say_table([">~tokens", ">round", "heaviest"], islice(rows, _LARGEST_SHOWN))
     say(f"\n{count(len(findings), 'finding')}")
     for finding in findings:
@@ -154,7 +151,7 @@ def compare(arguments: Namespace, config: Config) -> int:
                 {"strategy": name, "changes": draft.prediction.changes, "after_tokens": draft.prediction.after}
                 | {"cached_tokens": draft.prediction.cached, "information_kept": draft.information_kept}
                 | {"losses": len(draft.losses), "next_request_usd": cost, "reasons": draft.plan.reasons}
-                for name, draft, cost in found
+                for name, draft, cost, _ in found
             ]
         )
     else:

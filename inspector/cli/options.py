@@ -3,9 +3,8 @@
 import argparse
 import re
 
+from inspector.config import SMALLEST_WINDOW
 from inspector.text import parse_tokens
-
-_SMALLEST_WINDOW = 1_000
 
 
 def add_session(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +26,8 @@ def tokens(text: str) -> int:
 
 
 def window(text: str) -> int:
-    if (size := tokens(text)) < _SMALLEST_WINDOW:
-        raise argparse.ArgumentTypeError(f"a window has at least {_SMALLEST_WINDOW:,} tokens")
+    if (size := tokens(text)) < SMALLEST_WINDOW:
+        raise argparse.ArgumentTypeError(f"a window has at least {SMALLEST_WINDOW:,} tokens")
     return size
 
 

@@ -96,13 +96,12 @@ def status(arguments: Namespace, config: Config) -> int:
         say(f"{size} {gauge.tokens / limits.window:.0%} {gauge.level} · {gauge.outlook}")
     else:
         lines = limits.thresholds._asdict().items()
-        origin = f"inferred from {limits.origin}" if limits.inferred else limits.origin
         live = sum(item.key > 0 for item in session.live)
         facts = {
             "session": f"{one_line(session.title, 70)} ({session.id})",
             "model": f"{one_line(short_name(session.model)) or 'not recorded'}, in {session.format.client}",
             "context": f"{amount(gauge.tokens, gauge.measured)} tokens, {gauge.level}; {gauge.outlook}",
-            "window": f"{limits.window:,} ({origin})"
+            "window": f"{limits.window:,} ({limits.source})"
             + ("" if limits.auto_compact_enabled else "; auto-compact is off"),
             "thresholds": ", ".join(f"{name.replace('_', '-')} {at:,}" for name, at in lines),
             "rounds": f"{len(session.rounds):,} ({live:,} live); peak {session.peak:,} tokens",

@@ -11,7 +11,7 @@ from inspector import files
 from inspector.compaction import append, sidecars
 from inspector.compaction.draft import Draft
 from inspector.compaction.extras import store_memories
-from inspector.compaction.resume import resume_command, serialiser_for
+from inspector.compaction.resume import destination, resume_command, serialiser_for
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.plan import edits, storage
@@ -90,7 +90,7 @@ def commit(draft: Draft, output: Path | None = None, in_place: bool = False, ope
     source, config = draft.workspace.session, draft.workspace.config
     serialiser = serialiser_for(source)
     session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
-    path = (output or serialiser.destination(source, session_id, config)).absolute()
+    path = (output or destination(source, session_id, config)).absolute()
     files.refuse_existing(path)
     with sidecars.copied(serialiser.sidecars(source, path), path.parent, draft.plan.redactions) as digests:
         outline = _outline(draft, session_id, operation, False, source.length, digests)

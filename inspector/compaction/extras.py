@@ -8,6 +8,7 @@ from inspector import files
 from inspector.compaction.draft import Draft, kept_items
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.workspace import Workspace
+from inspector.config import Config
 from inspector.errors import Refused, explain
 from inspector.plan.context import Context
 from inspector.plan.edits import with_inserts
@@ -56,7 +57,13 @@ def exact_size(draft: Draft) -> int:
     """The API's count of the new context's messages, which sends them."""
     from inspector.summary.model_count import count_exactly
 
-    return count_exactly(draft.assembly.parts, draft.workspace.session, draft.workspace.config, draft.plan.redactions)
+    return count_exactly(draft.workspace.session, draft.assembly.parts, draft.workspace.config, draft.plan.redactions)
+
+
+def count_endpoint(config: Config) -> str:
+    from inspector.llm.api import ApiBackend
+
+    return ApiBackend(config.env).endpoint
 
 
 def session_notes(workspace: Workspace, given: Path | None = None) -> Notes:

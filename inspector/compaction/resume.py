@@ -21,6 +21,12 @@ def serialiser_for(session: Session) -> Serialiser:
     return serialiser
 
 
+def destination(source: Session, session_id: str, config: Config) -> Path:
+    if config.scratch:
+        return config.scratch / f"{session_id}.jsonl"
+    return serialiser_for(source).destination(source, session_id, config)
+
+
 def resume_command(source: Session, output: Path, session_id: str, config: Config, model: str = "") -> str:
     quote, then = (_quote_for_powershell, ";") if os.name == "nt" else (shlex.quote, " &&")
     command = " ".join(map(quote, serialiser_for(source).resume_words(output, session_id, model, config)))

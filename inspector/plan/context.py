@@ -12,12 +12,12 @@ from inspector.tokens.estimate import Estimator
 from inspector.tokens.gauge import measure
 from inspector.tokens.ledger import Ledger, Sized
 from inspector.tokens.limits import Limits
-from inspector.transcript.model import PENDING, Block, Item
+from inspector.transcript.model import PENDING, Block, Item, Kind
 from inspector.transcript.reader import open_session
 
-_SUMMARY_CHARS_A_TOKEN = 2.9
+_DENSER_THAN_OUTPUT = 1.1
 _EMPTY_SUMMARY_TOKENS = 250
-_SUMMARY_SHARE = 0.12  # of a range too short to fill the budget
+_ROUND_SHARE, _EARLIER_SHARE = 0.06, 0.4  # what a summary keeps of each, until it fills its budget
 
 
 def _no_history(source: str, key: int) -> Sized:
@@ -60,8 +60,11 @@ class Context:
         """Tokens of a summary that is not written yet."""
         if self.summary_tokens is not None:
             return self.summary_tokens
-        budget = (self.summary_chars if budget_chars is None else budget_chars) / _SUMMARY_CHARS_A_TOKEN
-        told = min(budget, sum([each.tokens for each in summarised]) * _SUMMARY_SHARE)
+        characters = self.summary_chars if budget_chars is None else budget_chars
+        budget = characters * _DENSER_THAN_OUTPUT / self.estimator.chars_per_token[Kind.RESULT]
+        told = min(
+            budget, sum([each.tokens * (_ROUND_SHARE if each.key > 0 else _EARLIER_SHARE) for each in summarised])
+        )
         return round(_EMPTY_SUMMARY_TOKENS + told + sum([each.typed for each in summarised]))
 
 

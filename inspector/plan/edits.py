@@ -1,6 +1,6 @@
 """Changes to a plan. Each returns a new one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby
@@ -58,9 +58,12 @@ def substitute(plan: Plan, replacements: Iterable[Replacement]) -> Plan:
     return replace(plan, replacements=tuple(by_ref.values()))
 
 
-def reinstate(plan: Plan, refs: Iterable[str]) -> Plan:
-    gone = set(refs)
-    return replace(plan, replacements=tuple(each for each in plan.replacements if each.ref not in gone))
+def toggle(plan: Plan, replacements: Sequence[Replacement]) -> Plan:
+    """Adds the replacements or, if all their blocks are replaced already, leaves those blocks whole again."""
+    refs = {each.ref for each in replacements}
+    others = tuple(each for each in plan.replacements if each.ref not in refs)
+    all_there = len(plan.replacements) - len(others) == len(refs)
+    return replace(plan, replacements=others) if all_there else substitute(plan, replacements)
 
 
 def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: int = 0) -> list[Replacement]:
@@ -68,6 +71,20 @@ def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: in
     results = [each for each in context.blocks() if each[2].kind is Kind.RESULT and wanted(each[2])]
     old = results[: max(len(results) - keep_recent, 0)]
     return [Replacement(key, ref, How.CLEARED) for key, ref, block, tokens in old if worth_clearing(block, tokens)]
+
+
+def clearing(key: int, ref: str, block: Block) -> Replacement:
+    if block.kind is Kind.IMAGE:
+        return Replacement(key, ref, How.IMAGES, IMAGE_CLEARED)
+    if block.kind is not Kind.RESULT:
+        raise Refused("only tool results and images can be cleared; summarise or drop its round instead")
+    return Replacement(key, ref, How.CLEARED)
+
+
+def edit(plan: Plan, key: int, ref: str, text: str) -> Plan:
+    if not text.strip():
+        raise BadInput("the API refuses an empty message; drop its round instead")
+    return substitute(plan, [Replacement(key, ref, How.EDITED, text)])
 
 
 def worth_clearing(block: Block, tokens: int) -> bool:
@@ -101,7 +118,7 @@ def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
         raise Refused("the session was compacted or rewritten since the plan was made; make a new plan")
     abandoned = [key for key in plan.summarised if key not in context.positions]
     last = max(plan.fates, default=0)
-    if abandoned or (last == old.last_round > 0 and last not in context.positions):
+    if abandoned or (last == old.last_round > 0 and last not in context.positions and new.last_round > last):
         raise Refused("the session was rewound since the plan was made; make a new plan")
     arrived = [key for key in context.keys if key > old.last_round]
     ending = [each for each in plan.inserts if each.kind is Added.FILE]

@@ -1,6 +1,6 @@
 """What a plan would leave, without writing anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -40,10 +40,12 @@ def predict(plan: Plan, context: Context, most_head: int | None = None) -> Predi
     head = head if most_head is None else min(head, most_head)
     items, positions = context.items, context.positions
     cached = (items[head].start if head < len(items) else context.tokens - context.pending) if head else 0
+    if head and changes:  # Results that a client dropped without a trace are still in the file, and come back.
+        cached = max(cached, context.overhead + _without_thinking(items[:head]))
     rest = [items[positions[key]] if key in positions else context.sized(key) for key in plan.kept[head:]]
     rest += (context.sized(key, s.source) for s in plan.segments if isinstance(s, Keep) and s.source for key in s.keys)
     summary = _summary_tokens(plan, context)
-    after = (cached or context.overhead) + sum(map(_TOKENS, rest)) - sum(map(_THINKING, rest)) + context.pending
+    after = (cached or context.overhead) + _without_thinking(rest) + context.pending
     after += summary + sum(context.estimator.text(each.text) for each in plan.inserts)
     after -= sum(saving(each, context) for each in plan.applied)
     return Prediction(context.tokens, after, head, cached, summary, changes)
@@ -128,6 +130,10 @@ def _clauses(plan: Plan, context: Context) -> Iterator[str]:
     for kind in dict.fromkeys(each.kind for each in plan.inserts):
         added = sum(each.kind is kind for each in plan.inserts)
         yield f"add {kind}" if kind.endswith("s") else f"add {count(added, kind)}"
+
+
+def _without_thinking(items: Sequence[Sized]) -> int:
+    return int(sum(map(_TOKENS, items)) - sum(map(_THINKING, items)))
 
 
 def _adds(segment: object) -> bool:

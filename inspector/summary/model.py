@@ -15,7 +15,6 @@ from inspector.summary import prompt
 from inspector.summary.chunks import Piece, chunked, joined, keys_of, redactor, render
 from inspector.summary.complete import complete
 from inspector.summary.model_calls import Calls, ignore, is_claude_model, room_for
-from inspector.summary.model_count import count_exactly
 from inspector.summary.model_merge import Merger, covered
 from inspector.summary.request import SummaryRequest
 from inspector.summary.sections import Summary
@@ -25,7 +24,7 @@ from inspector.tokens.models import model_named
 from inspector.transcript.model import Usage
 from inspector.transcript.session import Session
 
-__all__ = ["Cancelled", "Disclosure", "ModelSummariser", "ModelSummary", "count_exactly"]
+__all__ = ["Cancelled", "Disclosure", "ModelSummariser", "ModelSummary"]
 
 BACKENDS: dict[str, type[Backend]] = {"api": ApiBackend, "claude": ClientBackend}
 _CHARS_PER_TOKEN = 3  # of a summary, which is dense with names

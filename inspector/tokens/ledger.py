@@ -11,6 +11,7 @@ from inspector.tokens.gauge import Gauge
 from inspector.transcript.model import Block, Item, Kind, Role, Usage, block_ref
 from inspector.transcript.session import Session
 
+_LONGEST_PASTE_TOKENS = 2_500
 _MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
 
 
@@ -28,7 +29,7 @@ class Sized:
     start: int = 0  # the size of the context before it
     tokens: int = 0
     thinking: int = 0
-    typed: int = 0  # tokens of what a summary must carry whole: the user's words, an earlier summary
+    typed: int = 0  # tokens of the user's words, which a summary carries whole
 
     def total(self) -> "Sized":
         """Derives the sums from the sizes."""
@@ -37,8 +38,8 @@ class Sized:
         for block, tokens in zip(self.blocks, self.sizes, strict=True):
             if block.kind is _THINKING:
                 self.thinking += tokens
-            elif block.kind in _CARRIED_WHOLE:
-                self.typed += tokens
+            elif block.kind is _USER:
+                self.typed += min(tokens, _LONGEST_PASTE_TOKENS)
         return self
 
     @property
@@ -192,4 +193,4 @@ def apportion(weights: Sequence[int], total: int) -> list[int]:
     return [marks[at + 1] - marks[at] for at in range(len(weights))]
 
 
-_THINKING, _REPLY, _CARRIED_WHOLE = Kind.THINKING, Role.REPLY, (Kind.USER, Kind.SUMMARY)
+_THINKING, _REPLY, _USER = Kind.THINKING, Role.REPLY, Kind.USER

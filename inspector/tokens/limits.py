@@ -33,6 +33,10 @@ class Limits(NamedTuple):
         return self.origin not in ("set", "recorded")
 
     @property
+    def source(self) -> str:
+        return f"inferred from {self.origin}" if self.inferred else self.origin
+
+    @property
     def ceiling(self) -> int:
         """Where the session cannot go on as it is."""
         return self.thresholds.auto_compact if self.auto_compact_enabled else self.thresholds.blocking

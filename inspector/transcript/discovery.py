@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from inspector.transcript.session import Session
 
 _DEEPEST_FOLDER = 5
 _NOT_SESSIONS = {"subagents", "tool-results", "node_modules", ".git"}
-_FIRST_LOOK_BYTES = 24 * 2**10
+_FIRST_LOOK_BYTES = 16 * 2**10
+_OPENING_LINES = 8
 
 
 class Found(NamedTuple):
@@ -83,9 +85,23 @@ def glance(path: Path) -> Session:
             whole = session.header.provenance and session.chain and session.chain[0].role is Role.BOUNDARY
             # The first reply in view may have lost its first lines.
             if not session.header.subagent and (whole or (measured and measured[-1].key > 1)):
-                return session
+                return _with_opening(session)
         reach *= 4
     return Reader(path).read()
+
+
+def _with_opening(ending: Session) -> Session:
+    """The id, the folder and the first prompt stand at the top of the file."""
+    top, end = Reader(ending.path, most_lines=_OPENING_LINES).read().header, ending.header
+    header = replace(
+        end,
+        session_id=end.session_id or top.session_id,
+        cwd=top.cwd or end.cwd,
+        title=end.title or top.title,
+        first_prompt=top.first_prompt or end.first_prompt,
+        window=end.window or top.window,
+    )
+    return replace(ending, header=header)
 
 
 def _line_near_end(path: Path, reach: int) -> int:

@@ -1,11 +1,12 @@
 """What a serialiser is asked to write: the new context, record by record, in sending order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from typing import NamedTuple
 
-from inspector.transcript.model import Entry
+from inspector.transcript.model import Entry, Record
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.session import Session
 
@@ -57,3 +58,14 @@ class Outline:
     provenance: Provenance
     before_tokens: int
     redactions: Sequence[str] = ()
+
+
+def with_records(parts: Sequence[Copy | Addition]) -> Iterator[tuple[Copy | Addition, Record]]:
+    """Each part with the record that it copies, which is empty for an addition."""
+    for session, run in groupby(parts, lambda part: part.session if isinstance(part, Copy) else None):
+        same = list(run)
+        if session is None:
+            yield from ((part, {}) for part in same)
+        else:
+            records = session.records((part.entry for part in same if isinstance(part, Copy)), exact=True)
+            yield from ((part, record) for part, (_, record) in zip(same, records, strict=True))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,9 +33,18 @@ def open_session(path: Path) -> Session:
     return Reader(path).read()
 
 
+def check_is_transcript(path: Path) -> None:
+    """Raises as a whole read would, but reads only up to the first record."""
+    try:
+        Reader(path, most_lines=1).read()
+    except BadInput:
+        Reader(path, most_lines=_MOST_LINES_BEFORE_A_RECORD).read()
+
+
 class Reader:
-    def __init__(self, path: Path, start: int = 0) -> None:
+    def __init__(self, path: Path, start: int = 0, most_lines: int | None = None) -> None:
         """`start`, the offset of a line, skips the history before it; line numbers then count from there."""
+        self._most_lines = most_lines
         self.path = path
         self._start = start
         self._lock = threading.Lock()
@@ -80,7 +90,7 @@ class Reader:
         offset, number = self._offset, self._line
         self._unfinished = False
         try:
-            for line in iter(partial(file.readline, lines.MAX_LINE_BYTES), b""):
+            for line in islice(iter(partial(file.readline, lines.MAX_LINE_BYTES), b""), self._most_lines):
                 try:
                     record = loads(line)
                 except orjson.JSONDecodeError:

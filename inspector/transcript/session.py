@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,6 +76,16 @@ class Session:
     def item(self, key: int) -> Item:
         """The item as it would be sent if it is live, else as it was first recorded."""
         return self.live_items.get(key) or self.originals[key]
+
+    def for_reading(self, key: int) -> Item:
+        """Like `item`, but with the abandoned prompts before its reply, and without grouping the whole file."""
+        live = self.live_items.get(key)
+        if key <= 0 or (live and live.reply is not self.rounds[key - 1].reply):
+            return self.item(key)
+        first = self.rounds[key - 2].reply.lines[0].line if key > 1 else 0
+        last = self.rounds[key].reply.lines[0].line if key < len(self.rounds) else self.entries[-1].line
+        start, end = (bisect_left(self.entries, line, key=lambda entry: entry.line) for line in (first, last + 1))
+        return next(item for item in group(self.entries[start:end], as_recorded, self.summaries) if item.key == key)
 
     def round_before(self, number: int) -> int:
         """The round that this one went on from, which after a rewind is not the one before it; 0 if none."""

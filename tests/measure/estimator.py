@@ -119,9 +119,8 @@ def main():
     print("| family | rounds | median error | 90th percentile | characters / 4, median |\n" + "| --- " * 5 + "|")
     for family, pairs in sorted(found.items(), reverse=True):
         ours, rough = np.array(pairs).T
-        print(
-            f"| {family} | {len(ours):,} | {np.median(ours):.1%} | {np.percentile(ours, 90):.1%} | {np.median(rough):.0%} |"
-        )
+        median, high = np.percentile(ours, [50, 90])
+        print(f"| {family} | {len(ours):,} | {median:.1%} | {high:.1%} | {np.median(rough):.0%} |")
 
 
 if __name__ == "__main__":

@@ -59,9 +59,7 @@ def main():
                         print(path.name, direction, key, problems[:3])
                 measured = workspace.session.rounds[key - 1].usage.context
                 errors.append(abs(Draft(workspace, plan, "One line.").prediction.after / measured - 1))
-    print(
-        f"{runs - failures} of {runs} write-backs pass; --from N is {statistics.median(errors):.1%} off round N (median)"
-    )
+    print(f"{runs - failures} of {runs} pass; --from N is {statistics.median(errors):.1%} off round N (median)")
     return int(failures > 0)
 
 

@@ -1,13 +1,22 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from inspector.compaction.draft import Draft
+from inspector.compaction.extras import exact_size
+from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
-from inspector.summary.model import count_exactly
-from inspector.transcript.reader import open_session
+from inspector.plan import edits
+from inspector.plan.plan import Fate
 from tests.builder import Builder, working_session
 from tests.fake_api import FakeApi, Page, Refusal, tokens_of
 from tests.shared import corpus_files
+
+
+def count(path, config, change=lambda plan, context: plan):
+    workspace = Workspace.open(path, config)
+    return exact_size(Draft(workspace, change(edits.keep_all(workspace.context), workspace.context), "THE SUMMARY"))
 
 
 def ids(message, key):
@@ -22,26 +31,30 @@ def assert_acceptable(messages):
     assert all(block.get("text", "x").strip() for each in messages for block in each["content"])
 
 
-def test_the_count_is_the_apis_for_the_items_and_the_texts(tmp_path, config):
-    session = working_session(5, 100).open(tmp_path)
+def test_the_count_is_the_apis_for_what_would_be_written(tmp_path, config):
+    path = working_session(5, 1000).write(tmp_path)
+
+    def change(plan, context):
+        plan = edits.redact(edits.mark(plan, context, [1], Fate.SUMMARISE), "FILE-4")
+        return edits.substitute(plan, edits.clearings(context, lambda block: "mod_2" in block.target))
+
     with FakeApi() as api:
-        counted = count_exactly(session, session.live[2:], ["THE SUMMARY"], api.config(config), ["FILE-4"])
+        counted = count(path, api.config(config), change)
     (request,) = api.counts
     sent = json.dumps(request["messages"])
     assert (counted, request["model"], api.requests) == (tokens_of(request), "claude-opus-4-6", [])
     assert all(each in sent for each in ("THE SUMMARY", "FILE-3", "ROUND-5", '"file_path"'))
-    assert not any(each in sent for each in ("FILE-2", "FILE-4", "THINK-"))
+    assert not any(each in sent for each in ("FILE-1", "FILE-2", "FILE-4", "THINK-"))
     assert_acceptable(request["messages"])
 
 
-def test_a_call_that_is_still_running_is_left_out(tmp_path, config):
+def test_a_call_that_is_still_running_is_answered(tmp_path, config):
     builder = Builder()
     builder.prompt("go \ud83d")
     builder.reply("Starting.", builder.call("Bash", command="sleep 9"))
-    session = builder.open(tmp_path)
+    path = builder.write(tmp_path)
     with FakeApi() as api:
-        count_exactly(session, session.live, [], api.config(config))
-        assert count_exactly(session, [], [], api.config(config)) == 0
+        count(path, api.config(config))
     (request,) = api.counts
     assert_acceptable(request["messages"])
 
@@ -56,16 +69,14 @@ def test_a_call_that_is_still_running_is_left_out(tmp_path, config):
     ],
 )
 def test_a_count_that_cannot_be_had_is_refused(tmp_path, config, model, step, key, words):
-    session = working_session(2, model=model).open(tmp_path)
+    path = working_session(2, model=model).write(tmp_path)
     with FakeApi(step) as api, pytest.raises(Refused, match=words):
-        count_exactly(session, session.live, [], api.config(config, ANTHROPIC_API_KEY=key))
+        count(path, api.config(config, ANTHROPIC_API_KEY=key))
 
 
 @pytest.mark.parametrize("path", corpus_files("claude-code"))
 def test_real_sessions_give_messages_that_the_api_would_accept(path, config):
-    session = open_session(path)
-    if not session.rounds:
-        pytest.skip("no reply names a model")
+    config = replace(config, summary=replace(config.summary, model="claude-opus-4-6"))  # Some files name none.
     with FakeApi() as api:
-        count_exactly(session, session.live, ["summary"], api.config(config))
+        count(path, api.config(config))
     assert_acceptable(api.counts[0]["messages"])

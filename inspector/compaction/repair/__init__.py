@@ -13,7 +13,7 @@ from inspector.compaction import sidecars
 from inspector.compaction.faults import find_faults
 from inspector.compaction.repair import contents, structure
 from inspector.compaction.repair.bench import Bench
-from inspector.compaction.resume import serialiser_for
+from inspector.compaction.resume import destination, serialiser_for
 from inspector.config import Config
 from inspector.errors import NothingToDo, Refused
 from inspector.transcript import lines
@@ -50,7 +50,7 @@ def repair(session: Session, config: Config, output: Path | None = None) -> Repa
     if output is None and not find_faults(session):
         raise NothingToDo(f"{session.path} has no fault to repair")
     session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
-    output = (output or serialiser.destination(session, session_id, config)).absolute()
+    output = (output or destination(session, session_id, config)).absolute()
     files.refuse_existing(output)
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
         copy = Path(folder, "repair.jsonl")

@@ -45,7 +45,7 @@ def tiered(context: Context, config: Config) -> Plan:
     if over <= 0:
         return _within_budget(context, config)
     tier = micro if over < tiers.smart_from else smart if over < tiers.aggressive_from else aggressive
-    return because(tier(context, config), f"Over the budget by {over:.0%}: the {tier.__name__} tier.")
+    return because(tier(context, config), f"Over the budget by {over:.1%}: the {tier.__name__} tier.")
 
 
 def progressive(context: Context, config: Config) -> Plan:
@@ -81,7 +81,9 @@ def _drop_oldest(context: Context, limit: int) -> Plan:
         start -= 1
     start = min(start, len(context.items) - 1)
     plan = edits.mark(edits.keep_all(context), context, context.keys[:start], Fate.DROP)
-    return because(plan, f"Dropped the oldest {count(max(start, 0), 'round')} to fit in {limit:,} tokens.")
+    rounds = sum(key > 0 for key in context.keys[:start])
+    summary = " and the earlier summary" * (rounds < start)
+    return because(plan, f"Dropped the oldest {count(rounds, 'round')}{summary} to fit in {limit:,} tokens.")
 
 
 def _summarise_all_but(context: Context, messages: int) -> Plan:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -13,7 +13,7 @@ from inspector.transcript.model import Body, Entry, Record
 if TYPE_CHECKING:
     from inspector.config import Config
     from inspector.transcript.formats.mender import Mender
-    from inspector.transcript.outline import Outline
+    from inspector.transcript.outline import Addition, Copy, Outline
     from inspector.transcript.provenance import Seal
     from inspector.transcript.session import Session
 
@@ -118,6 +118,10 @@ class Serialiser(ABC):
     @abstractmethod
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
         """The command that resumes a written file. `model` is empty if the file carries it."""
+
+    def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]] | None:
+        """The parts as (role, content block) of the Messages API, if the format stores such blocks."""
+        return None
 
     def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
         """Files that a new session needs beside it, as (from, to)."""

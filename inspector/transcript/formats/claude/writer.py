@@ -2,20 +2,19 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
 from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
 from inspector.transcript.formats.base import Serialiser, table, text
 from inspector.transcript.formats.claude import home
-from inspector.transcript.formats.claude.blocks import content_of, is_image
+from inspector.transcript.formats.claude.blocks import attachment_text, content_of, is_image
 from inspector.transcript.formats.claude.bodies import raw_blocks
 from inspector.transcript.lines import encode
 from inspector.transcript.model import Record
-from inspector.transcript.outline import Added, Addition, Copy, Outline, Rewrite
+from inspector.transcript.outline import Added, Addition, Copy, Outline, Rewrite, with_records
 from inspector.transcript.provenance import Origin, Seal
 from inspector.transcript.redaction import redact_value
 from inspector.transcript.session import UUID, Session
@@ -24,6 +23,7 @@ _NO_USAGE = {"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_in
 _STRUCTURE = {"type", "subtype", "role", "id", "uuid", "parentUuid", "tool_use_id", "sessionId", "media_type", "data"}
 _TOOL_DATA = {"input", "toolUseResult", "trackedFileBackups"}
 _SCREEN_COPIES = ("toolUseResult", "rendered", "mcpMeta")
+_MARKS = {Added.SUMMARY: {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}, Added.RESULT: {}}
 _MODEL = re.compile(r"\w[\w.:@/-]*(\[1m\])?")
 
 
@@ -49,6 +49,16 @@ class ClaudeSerialiser(Serialiser):
         findable = UUID.fullmatch(path.stem) and path.resolve().parent.parent == home.projects_folder(config).resolve()
         words = ["claude", "--resume", path.stem if findable else str(path.absolute())]
         return [*words, "--model", model] if _MODEL.fullmatch(model) else words
+
+    def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]]:
+        for part, record in with_records(parts):
+            if isinstance(part, Addition):
+                yield from (("user", block) for block in content_of({"content": _content(part)}))
+                continue
+            if part.rewrites:
+                _rewrite(record, part)
+            blocks = raw_blocks(record) or [{"type": "text", "text": attachment_text(record)}]
+            yield from (("assistant" if record["type"] == "assistant" else "user", block) for block in blocks)
 
     def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
         """Subagents are looked up under the new id. Saved results are named by absolute path, and stay."""
@@ -81,11 +91,8 @@ class _Chain:
     def records(self) -> Iterator[Record]:
         outline = self._outline
         yield self._link(self._boundary())
-        for session, run in groupby(outline.parts, lambda part: part.session if isinstance(part, Copy) else None):
-            parts = list(run)
-            originals = session.records((p.entry for p in parts if isinstance(p, Copy)), True) if session else iter(())
-            for part in parts:
-                yield self._copy(part, next(originals)[1]) if isinstance(part, Copy) else self._addition(part)
+        for part, record in with_records(outline.parts):
+            yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
         for _, record in outline.source.records(outline.source.header.carried.values(), exact=True):
             yield record | {"sessionId": outline.session_id}
         yield {"type": "last-prompt", "leafUuid": self._leaf, "sessionId": outline.session_id}
@@ -131,16 +138,15 @@ class _Chain:
         return record
 
     def _addition(self, part: Addition) -> Record:
-        content: object = part.text
-        marks: Record = {"isMeta": True}
-        if part.kind is Added.SUMMARY:
-            marks = {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}
-        elif part.kind is Added.RESULT:
-            content = [{"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}]
-            marks = {}
+        marks = _MARKS.get(part.kind, {"isMeta": True})
         origin = Origin("", 0, [part.tokens], 0, {}, False)
-        record = {"type": "user", "message": {"role": "user", "content": content}, **marks, **self._common}
+        record = {"type": "user", "message": {"role": "user", "content": _content(part)}, **marks, **self._common}
         return self._link(record | {provenance.KEY: origin._asdict()})
+
+
+def _content(part: Addition) -> str | list[Record]:
+    result = {"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}
+    return [result] if part.kind is Added.RESULT else part.text
 
 
 def _rewrite(record: Record, part: Copy) -> None:

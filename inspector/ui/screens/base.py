@@ -1,0 +1,125 @@
+"""What all screens share: one list of keys for footer, palette and help, and work off the UI's thread."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.screen import ModalScreen, Screen
+from textual.worker import get_current_worker
+
+from inspector.config import Config
+from inspector.errors import Refused, explain
+from inspector.text import inert
+from inspector.ui.look import Colours, colours_of
+
+Result = TypeVar("Result")
+Value = TypeVar("Value")
+
+
+def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Binding:
+    """`name` stands in the footer; `about` in the help and the palette."""
+    return Binding(keys, action, name, show=show, tooltip=about, id=action)
+
+
+@dataclass
+class Delivery(Message, bubble=False):
+    """How a worker hands something to its screen."""
+
+    receive: Callable[[], object]
+
+
+@dataclass
+class Open(Message):
+    """Asks the app for a transcript's Session screen."""
+
+    path: Path
+    config: Config
+
+
+@dataclass
+class Farewell(Message):
+    """What the app prints once the terminal is back."""
+
+    text: str
+
+
+class Base(Screen[Result]):
+    HELP_TITLE: ClassVar[str] = ""
+
+    @property
+    def colours(self) -> Colours:
+        return colours_of(self)
+
+    def keys(self) -> dict[str, list[Binding]]:
+        """The screen's keys, under the title of the class that declares them."""
+        found: dict[str, list[Binding]] = {}
+        for each in reversed(type(self).__mro__):
+            if title := vars(each).get("HELP_TITLE"):
+                found[title] = [
+                    one for one in vars(each).get("BINDINGS", ()) if isinstance(one, Binding) and one.tooltip
+                ]
+        return found
+
+    def tell(self, text: str, warning: bool = False) -> None:
+        severity: Any = "warning" if warning else "information"
+        self.app.notify(inert(text[:1].upper() + text[1:]), severity=severity, markup=False, timeout=4 + len(text) / 30)
+
+    def copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(inert(text))
+        self.tell(f"Copied {len(text):,} characters.")
+
+    def deliver(self, receive: Callable[..., object], *values: object) -> None:
+        """From any thread."""
+        self.post_message(Delivery(partial(receive, *values)))
+
+    def on_delivery(self, delivery: Delivery) -> None:
+        try:
+            delivery.receive()
+        except (Refused, OSError) as error:
+            self.tell(explain(error), warning=True)
+
+    def job(
+        self,
+        name: str,
+        work: Callable[[], Value],
+        done: Callable[[Value], object] | None = None,
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        """Runs `work` in a thread. A later job of the same name makes its result void."""
+
+        def run() -> None:
+            worker = get_current_worker()
+            outcome: Callable[[], object] | None
+            try:
+                outcome = partial(done or _ignore, work()) if not worker.is_cancelled else None
+            except (Refused, OSError) as error:
+                outcome = partial(failed or partial(self.tell, warning=True), explain(error))
+            self.deliver(lambda: outcome and not worker.is_cancelled and outcome())
+
+        self.run_worker(run, name, group=name, exclusive=True, thread=True)
+
+    def show(self, screen: Screen[Value | None], then: Callable[[Value], object] | None = None) -> None:
+        """Opens another screen. `then` is not called if the user backs out."""
+        self.app.push_screen(screen, lambda result: None if result is None or not then else self.deliver(then, result))
+
+
+class Page(Base[Result | None]):
+    """A whole screen on top of another."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "Back")]
+
+    def action_back(self) -> None:
+        if len(self.app.screen_stack) > 2:
+            self.dismiss(None)
+
+
+class Dialog(Base[Result | None], ModalScreen[Result | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Close")]
+
+
+def _ignore(_: object) -> None:
+    pass

@@ -1,0 +1,107 @@
+"""The dialogs around a write: what was written, repairing, and taking it back."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from inspector.compaction.faults import Fault
+from inspector.compaction.repair import Repaired, repair
+from inspector.compaction.resume import resume_command
+from inspector.compaction.undo import Undone, undo
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.text import count, inert
+from inspector.ui.look import plain
+from inspector.ui.screens.base import Base, Dialog, Farewell, Open
+from inspector.ui.screens.dialogs import Confirm, box
+
+_MOST_LINES = 200
+
+
+class WrittenDialog(Dialog[bool]):
+    """Dismissed with True if the write was undone."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,escape", "dismiss(False)"),
+        Binding("y", "copy"),
+        Binding("o", "open"),
+        Binding("u", "undo"),
+    ]
+
+    def __init__(self, headline: str, path: Path, command: str, notices: Sequence[str], config: Config) -> None:
+        super().__init__()
+        self.path, self.command = path, command
+        self._headline, self._notices, self._config = headline, list(notices[:_MOST_LINES]), config
+        if config.scratch:
+            self._notices.append("This is a temporary copy, which goes when you quit.")
+
+    def compose(self) -> ComposeResult:
+        colours = self.colours
+        parts = [
+            plain(self._headline, f"bold {colours.good}"),
+            Text("\n").join(
+                [
+                    Text("Resume it with this command, which is on the clipboard:"),
+                    plain(self.command, f"bold {colours.accent}"),
+                ]
+            ),
+            plain(str(self.path), colours.muted),
+        ]
+        if self._notices:
+            parts.append(plain("\n".join(self._notices), colours.warning))
+        with box("Written", "y copy again · o open it · u undo · enter close", wide=True), VerticalScroll():
+            yield Static(Text("\n\n").join(parts))
+
+    def on_mount(self) -> None:
+        self.app.copy_to_clipboard(inert(self.command))
+        if not self._config.scratch:
+            self.app.post_message(Farewell(f"Resume the session that you wrote with:\n  {self.command}"))
+
+    def action_copy(self) -> None:
+        self.copy(self.command)
+
+    def action_open(self) -> None:
+        self.app.post_message(Open(self.path, self._config))
+
+    def action_undo(self) -> None:
+        offer_undo(self, self.path, self._config, lambda: self.dismiss(True))
+
+
+def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
+    def done(undone: Undone) -> None:
+        screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
+        screen.app.post_message(Farewell(""))
+        then()
+
+    question = Confirm("Undo the write", f"Take back our last write to {path}?")
+    screen.show(question, lambda _: screen.job("undo", lambda: undo(path, config), done))
+
+
+def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault]) -> None:
+    session, config = workspace.session, workspace.config
+    if not faults:
+        raise Refused("No faults: the session resumes as it is.")
+
+    def mend() -> tuple[Repaired, str]:
+        done = repair(session, config)
+        command = resume_command(session, done.output, done.session_id, config)
+        return done, command
+
+    def report(outcome: tuple[Repaired, str]) -> None:
+        done, command = outcome
+        screen.show(
+            WrittenDialog(
+                f"Repaired, with {count(len(done.changes), 'change')}.", done.output, command, done.changes, config
+            )
+        )
+
+    listed = "\n".join(f"line {each.line}, {each.severity}: {each.message}" for each in faults[:_MOST_LINES])
+    question = Confirm(count(len(faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
+    screen.show(question, lambda _: screen.job("repair", mend, report))

@@ -1,0 +1,244 @@
+"""Plays a transcript as if it were live: a replay, or a demo scene with captions."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.widgets import Footer, Static
+
+from inspector.analysis.demo import SCENES, Beat, Scene
+from inspector.analysis.replay import Playback
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.errors import BadInput
+from inspector.plan import edits
+from inspector.text import parse_tokens
+from inspector.ui.look import cell, meter, plain, spread
+from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.dialogs import Ask
+from inspector.ui.screens.session.tools import SessionScreen
+from inspector.ui.screens.session.view import Snapshot
+from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.rows import Rows
+from inspector.ui.widgets.series import CURVES, Overlay
+
+_HINT = "space pause · . step · "
+_TICK_SECONDS = 0.05
+_SCENE_ROUNDS_A_SECOND = 25
+_READING_CHARS_A_SECOND = 22
+_SLOWEST, _FASTEST = 0.25, 1024
+
+
+class PlayerScreen(SessionScreen):
+    """A transcript is played into a temporary file, which this screen tails. Move the cursor or press space to pause;
+    every key of a session then works, so try a split of your own."""
+
+    HELP_TITLE = "Play"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("space", "play", "Pause", "Pause, or play on"),
+        key("full_stop", "skip(1)", "Step", "Play one round; in a scene, go to the next caption"),
+        key("comma", "skip(-1)", "Back", "Go back one round or caption"),
+        key("plus,equals_sign", "speed(2)", "Faster", "Play faster"),
+        key("minus", "speed(0.5)", "Slower", "Play slower"),
+        key("G", "seek", "Seek", "Play from a round"),
+    ]
+
+    def __init__(
+        self, playback: Playback, config: Config, speed: float, title: str = "Replay", beats: Sequence[Beat] = ()
+    ) -> None:
+        super().__init__(playback.target, config)
+        self.playback, self.beats, self.speed = playback, beats, speed
+        self.playing = True
+        self.beat = -1  # the last one reached
+        self._title, self._wanted, self._due = title, playback.position, 0.0
+        self._staged = False  # the plan on show is the beat's, not the viewer's
+        self._arrived = playback.position
+        self._seeking = threading.Lock()
+        self.caption = Static(id="caption")
+
+    def compose_bars(self) -> ComposeResult:
+        yield from super().compose_bars()
+        if self.beats:
+            yield self.caption
+        yield Line(self._progress, "player")
+
+    def on_mount(self) -> None:
+        self.set_class(bool(self.beats), "-scene")
+        self.set_interval(_TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        if (
+            self.playing
+            and self.is_current
+            and self.snapshot
+            and self._arrived == self._wanted
+            and time.monotonic() >= self._due
+        ):
+            if self.beat + 1 < len(self.beats) and self.beats[self.beat + 1].round <= self._wanted:
+                self._go(self._wanted, self.beat + 1)
+            elif self._wanted < self.playback.rounds and not (self.beats and self.beat == len(self.beats) - 1):
+                self._advance()
+            else:
+                self.playing = False
+                self.query(Line).refresh()
+
+    def _advance(self) -> None:
+        if self.beats:
+            ahead = min(
+                self._wanted + max(round(_SCENE_ROUNDS_A_SECOND * self.speed * 2 * _TICK_SECONDS), 1),
+                self.beats[self.beat + 1].round,
+            )
+            self._go(ahead, self.beat + (ahead == self.beats[self.beat + 1].round))
+        else:
+            self._go(self._wanted + max(int(_TICK_SECONDS / max(self.playback.delay(self.speed), 0.001)), 1), -1)
+
+    def _go(self, position: int, beat: int) -> None:
+        self._wanted, self._arrived = max(min(position, self.playback.rounds), 0), -1
+        self.following, self.planner.split_at = True, None
+
+        def work() -> None:
+            with self._seeking:
+                self.playback.seek(self._wanted)
+                self.prepare()
+
+        self.job("seek", work, lambda _: self._arrive(beat), self._stop_playing)
+
+    def _stop_playing(self, why: str) -> None:
+        self.playing, self._arrived = False, self._wanted
+        self.tell(why, warning=True)
+
+    def _arrive(self, beat: int) -> None:
+        reached, self.beat = beat != self.beat, beat
+        self._wanted = self._arrived = self.playback.position
+        self._due = time.monotonic() + (0 if self.beats else self.playback.delay(self.speed))
+        now = self.beats[beat] if beat >= 0 and self.beats[beat].round == self._arrived else None
+        if self._staged or (now and now.plan):
+            self._staged = bool(now and now.plan)
+            self.planner.apply(now.plan(self.workspace) if now and now.plan else edits.keep_all(self.planner.context))
+        if reached and now:
+            self._due += (len(now.caption) / _READING_CHARS_A_SECOND + len(now.lines) / 2) / self.speed
+        self.caption.update(plain(self.beats[beat].caption if beat >= 0 else ""))
+        self.repaint()
+
+    def take(self, snapshot: Snapshot) -> None:
+        super().take(snapshot)
+        self.chart.series = replace(snapshot.series, room=self.playback.rounds)
+
+    def plan_was_reset(self) -> None:
+        """Seeking back does that, and needs no notice."""
+
+    def cursor_moved(self) -> None:
+        self.playing = False
+        super().cursor_moved()
+
+    def action_split(self) -> None:
+        self.playing = self._staged = False
+        super().action_split()
+
+    def other_curves(self) -> list[Overlay]:
+        runs = (
+            self.beats[min(self.beat + 1, len(self.beats) - 1) if self._between_beats else self.beat].runs
+            if self.beats
+            else ()
+        )
+        played = len(self.workspace.session.rounds)
+        return [
+            Overlay(
+                CURVES[at % len(CURVES)]._replace(name=run.policy),
+                {n: size for n, size in run.curve.items() if n <= played},
+            )
+            for at, run in enumerate(runs)
+        ]
+
+    @property
+    def _between_beats(self) -> bool:
+        return self.beat < 0 or self.beats[self.beat].round != self._arrived
+
+    def load_detail(self) -> None:
+        if self.beats and not self._between_beats and self.following and (lines := self.beats[self.beat].lines):
+            self.workers.cancel_group(self, "detail")
+            self.query_one("#detail").border_title = "In numbers"
+            self.detail.update(plain("\n".join(lines)))
+        else:
+            super().load_detail()
+
+    def _progress(self, width: int) -> Text:
+        colours, playback = self.colours, self.playback
+        over = self.beat == len(self.beats) - 1 if self.beats else playback.position == playback.rounds
+        state = "▶" if self.playing else "■ the end" if over else "‖ paused"
+        place = f"{self.beat + 1}/{len(self.beats)}" if self.beats else f"{playback.position:,}/{playback.rounds:,}"
+        right = Text.assemble(
+            meter(playback.position / max(playback.rounds, 1), width // 10, colours.accent, colours),
+            (f" {place} ×{self.speed:g}", colours.muted),
+        )
+        return spread(
+            Text.assemble((f"{state} ", colours.accent), (_HINT, colours.muted), plain(self._title)), right, width
+        )
+
+    def action_play(self) -> None:
+        self.playing, self._due = not self.playing, 0
+        self.query(Line).refresh()
+
+    def action_skip(self, step: int) -> None:
+        self.playing = False
+        if self.beats:
+            beat = max(min(self.beat + step, len(self.beats) - 1), 0)
+            self._go(self.beats[beat].round, beat)
+        else:
+            self._go(self._wanted + step, -1)
+
+    def action_speed(self, factor: float) -> None:
+        self.speed, self._due = max(min(self.speed * factor, _FASTEST), _SLOWEST), 0
+        self.query(Line).refresh()
+
+    def action_seek(self) -> None:
+        def seek(answer: str) -> None:
+            if (number := parse_tokens(answer)) is None:
+                raise BadInput(f"There is no round “{answer}”.")
+            self._go(number, sum(each.round <= number for each in self.beats) - 1)
+
+        self.show(Ask("Seek", f"A round from 1 to {self.playback.rounds:,}"), seek)
+
+
+class ScenesScreen(Page[None]):
+    """Short scenes on synthetic sessions. They need no key and no network, and touch none of your files."""
+
+    def __init__(self, config: Config, first: str | None) -> None:
+        super().__init__()
+        self._config, self._first = config, first
+        self.scenes = Rows[Scene](
+            lambda scene, width: Text.assemble(cell(scene.name, 16, self.colours.teal), scene.title), "scenes"
+        )
+
+    def compose(self) -> ComposeResult:
+        yield Line(
+            lambda _: Text.assemble(
+                ("How compaction works", "bold"), ("  enter plays a scene, esc comes back", self.colours.muted)
+            ),
+            "heading",
+        )
+        yield self.scenes
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.scenes.show(list(SCENES.values()), list(SCENES).index(self._first) if self._first else 0)
+        if self._first:
+            self._play()
+
+    @on(Rows.Chosen)
+    def _play(self) -> None:
+        scene, config = self.scenes.rows[self.scenes.cursor], self._config
+
+        def work() -> tuple[Playback, list[Beat]]:
+            target = Path(tempfile.mkdtemp(dir=config.scratch), scene.path.name)
+            return Playback(scene.path, target), scene.script(Workspace.open(scene.path, config))
+
+        self.job("scene", work, lambda found: self.show(PlayerScreen(found[0], config, 1, scene.title, found[1])))

@@ -1,0 +1,250 @@
+"""The Preview screen: summarisers, extras, and the write."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import BindingType
+
+from inspector.compaction import extras
+from inspector.compaction.commit import Written, check_writable, commit
+from inspector.compaction.draft import Draft, request_for
+from inspector.compaction.workspace import Workspace
+from inspector.config import SUMMARIZERS
+from inspector.errors import Refused
+from inspector.plan.edits import with_inserts
+from inspector.plan.plan import Plan
+from inspector.plan.predict import describe
+from inspector.summary.losses import Loss
+from inspector.summary.request import SummaryRequest
+from inspector.summary.sections import Summary
+from inspector.text import dollars
+from inspector.transcript.outline import Added
+from inspector.ui.screens.base import key
+from inspector.ui.screens.dialogs import Ask, Confirm, menu
+from inspector.ui.screens.models import consent, summariser_for
+from inspector.ui.screens.outcomes import WrittenDialog
+from inspector.ui.screens.preview.editing import DraftEditor
+from inspector.ui.widgets.line import Line
+
+if TYPE_CHECKING:
+    from inspector.summary.model import ModelSummariser, ModelSummary
+
+_ABOUT = {
+    "offline": "offline  built from the transcript; nothing leaves this machine",
+    "api": "api      a model, through the Anthropic API with your key",
+    "claude": "claude   a model, through your own claude -p and its login",
+}
+_STREAM_FRAME_SECONDS = 0.1
+
+
+class PreviewScreen(DraftEditor):
+    """The nine sections with their sizes, and what the result would lack, most needed first. Tab moves between them.
+    Edits are saved as you type, and outlive a restart."""
+
+    HELP_TITLE = "Summarise and write"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("w", "write(False)", "Write", "Write a new session; the source stays as it is", show=True),
+        key("W", "write(True)", "In place", "Append to this session, which keeps its id"),
+        key("g", "regenerate", "Regenerate", "Summarise again, with an instruction or a model", show=True),
+        key("o", "offline", "Offline", "Go back to the offline summary"),
+        key("f", "extra('file')", "Files", "Put the latest files back, or stop that", show=True),
+        key("m", "extra('memories')", "Memories", "Put relevant memories first, or stop that"),
+        key("c", "count", "Count", "Count the result exactly, through the API"),
+    ]
+
+    def __init__(
+        self, workspace: Workspace, plan: Plan, notes: str = "", write_at_once: bool = False, operation: str = "compact"
+    ) -> None:
+        super().__init__(workspace, plan, notes)
+        self._write_at_once, self._operation = write_at_once, operation
+        self._cancel: threading.Event | None = None  # set while a model is at work
+        self._writing = False
+
+    def on_unmount(self) -> None:
+        if self._cancel:
+            self._cancel.set()
+
+    def settled(self, draft: Draft, losses: list[Loss], warnings: list[str]) -> None:
+        super().settled(draft, losses, warnings)
+        if self._write_at_once:
+            self._write_at_once = False
+            self.action_write(False)
+
+    def say(self, status: str) -> None:
+        self.status = status
+        self.query(Line).refresh()
+
+    def editable(self) -> Summary:
+        if self._cancel:
+            raise Refused("A model is writing; esc cancels it.")
+        return super().editable()
+
+    def action_back(self) -> None:
+        if self._cancel:
+            self._cancel.set()
+        elif not self._writing:
+            super().action_back()
+
+    def _unless_edits_are_lost(self, then: Callable[[], object]) -> None:
+        self.editable()
+        if self.own:
+            self.show(
+                Confirm("Replace the summary", "The present summary has your edits, or was paid for. Replace it?"),
+                lambda _: then(),
+            )
+        else:
+            then()
+
+    def action_offline(self) -> None:
+        self._unless_edits_are_lost(lambda: self.start_offline(discard=True))
+
+    def action_regenerate(self) -> None:
+        def instruct(choice: str) -> None:
+            name = choice.split()[0]
+            start = (
+                (lambda words: self.start_offline(words, discard=True))
+                if name == "offline"
+                else partial(self._disclose, name)
+            )
+            self.show(Ask("Instruction", "What should the summary dwell on? It may be left empty."), start)
+
+        usual = self.workspace.config.summary.summarizer
+        choices = [_ABOUT[name] for name in sorted(SUMMARIZERS, key=lambda name: name != usual)]
+        self._unless_edits_are_lost(lambda: self.show(menu("Summarise with", choices), instruct))
+
+    def _disclose(self, name: str, instructions: str) -> None:
+        request, secrets = request_for(self.workspace, self.plan, instructions), self.plan.redactions
+
+        def work() -> "tuple[ModelSummariser, str]":
+            summariser = summariser_for(self.app, name, self.workspace.config)
+            summariser.backend.check()
+            return summariser, summariser.disclose(request, secrets).text
+
+        def ask(found: "tuple[ModelSummariser, str]") -> None:
+            summariser, disclosure = found
+            self.show(consent(summariser, disclosure), lambda _: self._summarise(summariser, request))
+
+        self.job("draft", work, ask, self._failed)
+
+    def _summarise(self, summariser: "ModelSummariser", request: SummaryRequest) -> None:
+        if summariser.breaker_open:
+            summariser.reset()
+        cancel = self._cancel = threading.Event()
+        shown = 0.0
+
+        def stream(text: str) -> None:
+            nonlocal shown
+            if time.monotonic() - shown > _STREAM_FRAME_SECONDS:
+                shown = time.monotonic()
+                self.deliver(self._show_stream, text)
+
+        def work() -> "ModelSummary":
+            return summariser.summarise(request, stream, partial(self.deliver, self.say), cancel, self.plan.redactions)
+
+        def take(made: "ModelSummary") -> None:
+            self._cancel = None
+            self.set_summary(
+                made.summary, True, f"That cost {dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
+            )
+
+        self.say("Waiting for the model; esc cancels.")
+        self.job("draft", work, take, self._failed)
+
+    def show_part(self) -> None:
+        if not self._cancel:
+            super().show_part()
+
+    def _show_stream(self, text: str) -> None:
+        if self._cancel:
+            self.display_text("The model is writing; esc cancels", text)
+            self.editor.scroll_end(animate=False)
+
+    def _failed(self, why: str) -> None:
+        self._cancel = None
+        self.show_part()
+        self.tell(why, warning=True)
+        self.say("Nothing was changed or written. o goes to the offline summary; g tries again.")
+
+    def action_extra(self, name: str) -> None:
+        kind, workspace, plan = Added(name), self.workspace, self.plan
+        self.current()
+
+        def work() -> Plan:
+            if any(each.kind is kind for each in plan.inserts):
+                return with_inserts(plan, kind, [])
+            files = workspace.config.files.max_files
+            grown = (
+                extras.with_files(workspace, plan, files)
+                if kind is Added.FILE
+                else extras.with_memories(workspace, plan)
+            )
+            if grown == plan:
+                raise Refused(
+                    "No file is known as it now stands and missing from the kept rounds."
+                    if kind is Added.FILE
+                    else "No stored memory bears on the latest messages."
+                )
+            return grown
+
+        def take(changed: Plan) -> None:
+            self.plan = changed
+            self.list_parts()
+            self.settle()
+
+        self.job("extra", work, take)
+
+    def action_count(self) -> None:
+        draft = self.current()
+
+        def report(tokens: int) -> None:
+            self.say(f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top.")
+
+        question = Confirm(
+            "Count exactly",
+            f"This sends the whole new context to {extras.count_endpoint(self.workspace.config)}. Go on?",
+        )
+        self.show(question, lambda _: self.job("count", lambda: extras.exact_size(draft), report))
+
+    def action_write(self, in_place: bool) -> None:
+        if self._cancel or self._writing:
+            raise Refused("A model is writing; esc cancels it." if self._cancel else "The write is under way.")
+        draft = self.current()
+
+        def ask(_: None) -> None:
+            where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
+            words = f"{describe(draft.plan, draft.workspace.context).capitalize()}: {_sizes(draft)}.\nWrite it {where}?"
+            self.show(Confirm("Write", words), lambda _: self._write(draft, in_place))
+
+        self.job("check", lambda: check_writable(draft, in_place), ask)
+
+    def _write(self, draft: Draft, in_place: bool) -> None:
+        def done(written: Written) -> None:
+            dialog = WrittenDialog(
+                _sizes(written.draft), written.path, written.command, written.notices, self.workspace.config
+            )
+            self.say("")
+            self.show(dialog, self._after_write)
+
+        def failed(why: str) -> None:
+            self._writing = False
+            self.tell(why, warning=True)
+            self.say("Nothing was written.")
+
+        self._writing = True
+        self.say("Writing…")
+        self.job("write", lambda: commit(draft, None, in_place, self._operation), done, failed)
+
+    def _after_write(self, undone: bool) -> None:
+        self._writing = False
+        if not undone:
+            if self.plan.summarised:
+                self.discard_saved()
+            self.dismiss(None)
+
+
+def _sizes(draft: Draft) -> str:
+    prediction = draft.prediction
+    return f"{prediction.before:,} → ~{prediction.after:,} tokens ({prediction.change})"

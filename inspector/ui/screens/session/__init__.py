@@ -1,0 +1,1 @@
+"""The Session screen, in layers: the view, the planning keys, and the tools."""

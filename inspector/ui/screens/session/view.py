@@ -1,0 +1,283 @@
+"""Loads and follows a session, and shows it: chart, rounds and detail around one cursor."""
+
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.widgets import Footer, Static
+
+from inspector.analysis.catalogue import is_live
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.errors import Refused, explain
+from inspector.plan.plan import Plan
+from inspector.text import amount, dollars, one_line
+from inspector.tokens.gauge import Gauge, measure, round_cost
+from inspector.tokens.limits import LEVELS
+from inspector.tokens.models import short_name
+from inspector.transcript.discovery import glance
+from inspector.transcript.reader import Reader
+from inspector.ui.look import level_word, meter, plain, spread
+from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.session import listing
+from inspector.ui.widgets.chart import Chart
+from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.rows import Rows
+from inspector.ui.widgets.series import VIEWS, Series, series_of
+
+_WORTH_A_GLANCE_BYTES = 4 * 2**20
+
+
+class Snapshot(NamedTuple):
+    """All that the screen draws from, prepared by a worker."""
+
+    workspace: Workspace
+    series: Series
+    rows: list[listing.Row]
+    modified: float
+
+
+class SessionView(Page[None]):
+    HELP_TITLE = "Look"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "step(-1)", "Earlier", "Go to the round before (also ↑ k, page up, home, or a click)"),
+        key("right", "step(1)", "Later", "Go to the next round (also ↓ j, page down; end follows the session again)"),
+        key("v", "next_view", "View", "Chart the context, its parts, the cache or the cost"),
+        key("t", "by_turn", "Turns", "Chart and list by turn or by round"),
+    ]
+
+    def __init__(self, path: Path, config: Config) -> None:
+        super().__init__()
+        self.path, self.config = path, config
+        self.snapshot: Snapshot | None = None
+        self.key = 0  # the item under the cursor
+        self.following = True
+        self.trouble = ""
+        self.badge = ""
+        self.heading, self.chart = Line(self._heading, "heading"), Chart()
+        self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop)
+        self.detail = Static(id="text")
+        self._glance: Gauge | None = None
+        self._view, self._by_turn = VIEWS[0], False
+        self._reader, self._detail_key = Reader(path), 0
+        self._latest: Workspace | None = None
+        self._stop, self._preparing = threading.Event(), threading.Lock()
+
+    @property
+    def workspace(self) -> Workspace:
+        if self.snapshot is None:
+            raise Refused(self.trouble or "The session is still loading.")
+        return self.snapshot.workspace
+
+    @property
+    def shown_plan(self) -> Plan | None:
+        return None
+
+    @property
+    def selected(self) -> Collection[int]:
+        return ()
+
+    def compose(self) -> ComposeResult:
+        yield self.heading
+        yield self.chart
+        with Horizontal(id="panes"):
+            yield self.rounds
+            yield VerticalScroll(self.detail, id="detail")
+        yield from self.compose_bars()
+        yield Footer(compact=True, show_command_palette=False)
+
+    def compose_bars(self) -> ComposeResult:
+        yield from ()
+
+    def on_mount(self) -> None:
+        self.chart.notice = "Reading…"
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.repaint() if self.snapshot else None)
+        self.run_worker(self._follow, thread=True, group="follow")
+
+    def on_unmount(self) -> None:
+        self._stop.set()
+
+    def _follow(self) -> None:
+        with suppress(Refused, OSError):  # The full read says what is wrong.
+            if self.path.stat().st_size > _WORTH_A_GLANCE_BYTES:
+                self.deliver(self._show_glance, measure(glance(self.path), self.config, calibrate=False))
+        self.prepare()
+        from inspector.transcript.tail import wakeups
+
+        real = self.path.resolve()
+        for _ in wakeups([real.parent], lambda path: path.name == real.name, self._stop):
+            self.prepare()
+
+    def prepare(self, force: bool = False) -> None:
+        """In a worker: reads what is new, and hands the screen a snapshot."""
+        with self._preparing:
+            try:
+                old = self._latest
+                session = self._reader.read(self._report_progress)
+                if old and session is old.session and not (force or self.trouble):
+                    self.deliver(self.heading.refresh)  # It may no longer be live.
+                    return
+                workspace = Workspace(self._reader, session, self.config, old.ledger if old else None)
+                series = series_of(workspace.ledger, self._view, self._by_turn)
+                snapshot = Snapshot(
+                    workspace, series, listing.rows_of(session, self._by_turn), self.path.stat().st_mtime
+                )
+                self._latest = workspace
+                self.deliver(self.take, snapshot)
+            except (Refused, OSError) as error:
+                self.deliver(self._show_trouble, explain(error))
+
+    def reload(self) -> None:
+        self.job("reload", lambda: self.prepare(force=True))
+
+    def _report_progress(self, share: float) -> None:
+        if self._stop.is_set():
+            raise Refused("closed")
+        if self.snapshot is None:
+            self.deliver(self._show_notice, f"Reading {'━' * round(share * 30):─<30} {share:4.0%}")
+
+    def _show_notice(self, notice: str) -> None:
+        self.chart.notice = notice
+        self.chart.redraw()
+
+    def _show_glance(self, gauge: Gauge) -> None:
+        self._glance = gauge
+        self.heading.refresh()
+
+    def _show_trouble(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            self.tell(f"{trouble}. Waiting for it to come back.", warning=True)
+        self.trouble = trouble
+        self._show_notice(one_line(trouble))
+        self.heading.refresh()
+
+    def take(self, snapshot: Snapshot) -> None:
+        before, self.snapshot, self.trouble = self.snapshot, snapshot, ""
+        gauge = snapshot.workspace.gauge
+        if before and self.config.ui.bell and LEVELS.index(gauge.level) > LEVELS.index(before.workspace.gauge.level):
+            self.app.bell()
+        self.chart.series, self.chart.notice = snapshot.series, "No reply yet."
+        scrolled_away = before is not None and self.rounds.scroll_y < self.rounds.max_scroll_y - 1
+        self.rounds.rows = snapshot.rows
+        at = None if self.following else self._row_of(self.key)
+        if at is None:
+            at = max(len(snapshot.rows) - 1, 0)
+            self.key = next((row.key for row in reversed(snapshot.rows) if listing.can_stop(row)), 0)
+        self.rounds.cursor = at
+        self.rounds.show(
+            snapshot.rows, None if scrolled_away and before and len(before.rows) <= len(snapshot.rows) else at
+        )
+        self.repaint()
+
+    def go_to(self, key: int) -> None:
+        if (at := self._row_of(key)) is not None:
+            self.rounds.place(at)
+            self.key, self.following = key, at == len(self.rounds.rows) - 1
+            self.cursor_moved()
+
+    def cursor_moved(self) -> None:
+        self.repaint()
+
+    def _row_of(self, key: int) -> int | None:
+        rows = self.rounds.rows
+        with suppress(ValueError):
+            return rows.index(listing.Row(listing.ITEM, key))
+        turns = [at for at, row in enumerate(rows) if row.kind == listing.FOLDED_TURN and row.key <= key]
+        return turns[-1] if turns else None
+
+    @on(Rows.Moved, "#rounds")
+    def _row_moved(self) -> None:
+        if row := self.rounds.current:
+            self.key, self.following = row.key, self.rounds.cursor == len(self.rounds.rows) - 1
+            self.cursor_moved()
+
+    def on_chart_picked(self, picked: Chart.Picked) -> None:
+        self.go_to(picked.round)
+
+    def repaint(self) -> None:
+        self.chart.cursor = self.key
+        self.chart.redraw()
+        self.rounds.refresh()
+        self.query(Line).refresh()
+        self.load_detail()
+
+    def load_detail(self) -> None:
+        workspace, key, colours, plan = self.workspace, self.key, self.colours, self.shown_plan
+        if not self.rounds.rows:
+            self.detail.update("")
+            return
+
+        def read() -> Text:
+            from inspector.ui.widgets.content import item_text
+
+            session, replaced = workspace.session, {each.ref: each for each in plan.applied} if plan else {}
+            return item_text(session, session.for_reading(key), workspace.ledger.by_key.get(key), replaced, colours)
+
+        self.job(
+            "detail",
+            read,
+            lambda text: self._show_detail(workspace, key, text),
+            lambda why: self.detail.update(plain(why)),
+        )
+
+    def _show_detail(self, workspace: Workspace, key: int, text: Text) -> None:
+        pane, session = self.query_one("#detail", VerticalScroll), workspace.session
+        facts = [f"Round {key}" if key > 0 else "Summary" if key else "Not answered yet"]
+        if key > 0:
+            facts += filter(
+                None,
+                [
+                    session.rounds[key - 1].reply.lines[0].timestamp[:16].replace("T", " "),
+                    dollars(round_cost(session.rounds[key - 1])),
+                ],
+            )
+        title = one_line(" · ".join(facts + ["history"] * (key not in session.live_items)))
+        if key != self._detail_key:
+            pane.scroll_home(animate=False)
+        pane.border_title, self._detail_key = plain(title), key
+        self.detail.update(text)
+
+    def _draw_row(self, row: listing.Row, width: int) -> Text:
+        return listing.draw(row, width, self.workspace.ledger, self.shown_plan, self.selected, self.colours)
+
+    def _heading(self, width: int) -> Text:
+        colours, gauge = self.colours, self.snapshot.workspace.gauge if self.snapshot else self._glance
+        if gauge is None:
+            return plain(one_line(self.path.name), "bold")
+        session, limits, colour = gauge.session, gauge.limits, colours.level(gauge.level)
+        state = Text(one_line(short_name(session.model), 30), colours.muted)
+        notes = [("subagent", colours.summary)] * session.header.subagent + [(self.badge, colours.bad)] * bool(
+            self.badge
+        )
+        if self.trouble:
+            notes.append(("✗ unreadable now", colours.bad))
+        elif self.snapshot and is_live(self.snapshot.modified):
+            notes.append(("● live" if self.following else "● live, end follows", colours.good))
+        for note in notes:
+            state.append(" · ", colours.muted).append(*note)
+        size = Text.assemble(
+            meter(gauge.tokens / max(limits.ceiling, 1), 24 if width >= 110 else 8, colour, colours),
+            (f" {amount(gauge.tokens, gauge.measured)}", "bold"),
+            (f" / {limits.window:,}{' inferred' * limits.inferred} ", colours.muted),
+            (level_word(gauge.level), f"bold {colour}"),
+        )
+        top = spread(plain(one_line(session.title), "bold"), state, width)
+        return Text("\n").join([top, spread(size, Text(gauge.outlook, colours.muted), width)])
+
+    def action_step(self, step: int) -> None:
+        self.rounds.action_move(step)
+
+    def action_next_view(self) -> None:
+        self._view = VIEWS[(VIEWS.index(self._view) + 1) % len(VIEWS)]
+        self.reload()
+
+    def action_by_turn(self) -> None:
+        self._by_turn = not self._by_turn
+        self.reload()

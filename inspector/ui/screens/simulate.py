@@ -1,0 +1,150 @@
+"""What other policies would have done, drawn over what happened."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.widgets import Footer
+
+from inspector.analysis.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run, simulate
+from inspector.compaction.workspace import Workspace
+from inspector.errors import Refused
+from inspector.text import brief, dollars
+from inspector.ui.look import cell, plain
+from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.dialogs import Pick
+from inspector.ui.widgets.chart import Chart
+from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.rows import Rows
+from inspector.ui.widgets.series import CURVES, Overlay, Series, series_of
+
+# Each number's step, and its least value.
+_KNOBS = {
+    "window": (50_000, 50_000),
+    "auto_compact": (5_000, 5_000),
+    "warning": (5_000, 5_000),
+    "blocking": (5_000, 5_000),
+    "summary_tokens": (1_000, 0),
+    "failures": (1, 0),
+}
+_USUAL_SUMMARY_TOKENS = 4_000
+
+
+class SimulateScreen(Page[None]):
+    """The bars are the real session; each curve is a policy. Tab moves between the numbers and the policies."""
+
+    HELP_TITLE = "What if"
+    AUTO_FOCUS = "#knobs"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left,minus", "turn(-1)", "Less", "Lower the chosen number", show=True),
+        key("right,plus", "turn(1)", "More", "Raise it", show=True),
+        key("0", "reset", "Reset", "Leave all numbers to the session", show=True),
+        key("space", "toggle_policy", "Policy", "Draw the chosen policy, or stop drawing it", show=True),
+        key("e", "events", "Events", "List what the chosen policy did", show=True),
+    ]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._knobs = workspace, Knobs()
+        self._growth: Growth | None = None
+        self._drawn = ["claude-code", "layered", "progressive"]
+        self.runs: dict[str, Run] = {}
+        self.chart = Chart()
+        self.knobs = Rows[str](self._draw_knob, "knobs", "Numbers")
+        self.policies = Rows[str](self._draw_policy, "policies", "Policy · compactions · ~peak · ~cost · ~kept")
+
+    def compose(self) -> ComposeResult:
+        yield self.chart
+        yield Horizontal(self.knobs, self.policies, id="panes")
+        yield Line(lambda _: Text(ASSUMPTION, self.colours.muted), "status")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.chart.notice = "Simulating…"
+        self.knobs.show(list(_KNOBS))
+        self.policies.show(list(POLICIES))
+        self._simulate()
+
+    def _simulate(self) -> None:
+        workspace, knobs, drawn = self._workspace, self._knobs, list(self._drawn)
+
+        def work() -> tuple[Series, dict[str, Run]]:
+            growth = self._growth = self._growth or Growth.of(workspace)
+            series = replace(series_of(workspace.ledger), limits=knobs.limits(growth, workspace.config))
+            return series, {name: simulate(growth, name, workspace.config, knobs) for name in drawn}
+
+        self.knobs.refresh()
+        self.job("simulate", work, lambda found: self._take(*found))
+
+    def _take(self, series: Series, runs: dict[str, Run]) -> None:
+        self.runs, self.chart.series = runs, series
+        self.chart.overlays = [
+            Overlay(CURVES[at % len(CURVES)]._replace(name=name), run.curve)
+            for at, (name, run) in enumerate(runs.items())
+        ]
+        self.chart.redraw()
+        self.query(Rows).refresh()
+
+    def _value(self, name: str) -> int:
+        limits = (
+            self._knobs.limits(self._growth, self._workspace.config) if self._growth else self._workspace.gauge.limits
+        )
+        usual = {
+            "window": limits.window,
+            "summary_tokens": _USUAL_SUMMARY_TOKENS,
+            "failures": 0,
+        } | limits.thresholds._asdict()
+        value: int | None = getattr(self._knobs, name)
+        return usual[name] if value is None else value
+
+    def _draw_knob(self, name: str, width: int) -> Text:
+        changed = getattr(self._knobs, name) is not None
+        value = "estimated" if name == "summary_tokens" and not changed else f"{self._value(name):,}"
+        return Text.assemble(
+            cell(name.replace("_", " "), width - 11),
+            cell(value, 10, self.colours.warning if changed else self.colours.muted, True),
+        )
+
+    def _draw_policy(self, name: str, width: int) -> Text:
+        colours, run = self.colours, self.runs.get(name)
+        if run is None:
+            return Text.assemble("  ", cell(f"{name}: {POLICIES[name]}", width - 2, colours.muted))
+        layer = CURVES[list(self.runs).index(name) % len(CURVES)]
+        cost = dollars(run.cost_usd) or "no price"
+        figures = f"{len(run.compactions):>3} {brief(run.peak_tokens):>5} {cost:>8} {run.information_kept:>4.0%}"
+        overflow = f"  overflows in round {run.overflow}" if run.overflow else ""
+        return Text.assemble(
+            (f"{layer.glyph} ", getattr(colours, layer.colour)),
+            cell(name, min(width - 26, 25)),
+            figures,
+            (overflow, colours.bad),
+        )
+
+    def action_turn(self, direction: int) -> None:
+        if name := self.knobs.current:
+            step, least = _KNOBS[name]
+            changed: dict[str, Any] = {name: max(self._value(name) + direction * step, least)}
+            self._knobs = replace(self._knobs, **changed)
+            self._simulate()
+
+    def action_reset(self) -> None:
+        self._knobs = Knobs()
+        self._simulate()
+
+    @on(Rows.Chosen, "#policies")
+    def action_toggle_policy(self) -> None:
+        if name := self.policies.current:
+            self._drawn = [each for each in POLICIES if (each in self._drawn) != (each == name)]
+            self._simulate()
+
+    def action_events(self) -> None:
+        run = self.runs.get(self.policies.current or "")
+        if not (run and run.events):
+            raise Refused("Choose a policy that is drawn and did something.")
+        self.show(
+            Pick(run.policy, run.events, lambda event, _: plain(f"{event.round:>5}  {event.text}"), hint="↑↓ scroll")
+        )

@@ -1,0 +1,95 @@
+"""The strategies side by side."""
+
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widgets import Footer, Static
+
+from inspector.analysis.compare import COLUMNS, Option, compare
+from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategies.budget import conversation_budget
+from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.workspace import Workspace
+from inspector.plan.plan import Plan
+from inspector.plan.predict import describe
+from inspector.ui.look import cell, plain
+from inspector.ui.screens.base import Page
+from inspector.ui.screens.preview.editing import draw_loss
+from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.rows import Rows
+
+_WIDTHS = (14, 9, 6, 10, 6, 17, 8)
+
+
+class StrategiesScreen(Page[tuple[Plan, str]]):
+    """Each strategy on this session, with the offline summary. Enter takes its plan, which you can go on editing.
+    "Cost" is that of the first request after the write."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.options = Rows[Option](self._draw, "options", empty="Trying them…")
+        self.about = Static()
+
+    def compose(self) -> ComposeResult:
+        yield Line(self._heading, "heading")
+        yield self.options
+        yield VerticalScroll(self.about, id="detail")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        def work() -> None:
+            for option in compare(self._workspace):
+                if self.is_attached:
+                    self.deliver(self._add, option, option.cells)  # Its cells take the time.
+
+        self.job("compare", work)
+
+    def _add(self, option: Option, _: object) -> None:
+        self.options.show([*self.options.rows, option])
+        self._describe()
+
+    def _cells(self, cells: Sequence[str], style: str) -> Text:
+        columns = zip(COLUMNS, cells, _WIDTHS, strict=True)
+        return Text(" ").join(cell(text.lstrip(">"), width, style, title[0] == ">") for title, text, width in columns)
+
+    def _heading(self, width: int) -> Text:
+        context, config, colours = self._workspace.context, self._workspace.config, self.colours
+        facts = f"  now {context.tokens:,}; the conversation's budget is {conversation_budget(context, config):,}"
+        cold = cache_is_cold(context, config, time.time())
+        cache = (
+            Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
+            if cold
+            else Text("The cache may still be warm: an early edit has it written again.", colours.muted)
+        )
+        return Text("\n").join(
+            [Text.assemble(("Strategies", "bold"), (facts, colours.muted)), cache, self._cells(COLUMNS, colours.muted)]
+        )
+
+    def _draw(self, option: Option, width: int) -> Text:
+        return self._cells(option.cells, "" if option.draft.prediction.changes else self.colours.muted)
+
+    @on(Rows.Moved)
+    def _describe(self) -> None:
+        if option := self.options.current:
+            draft, pane = option.draft, self.query_one("#detail")
+            pane.border_title = STRATEGIES[option.name].about
+            lines = [
+                plain(f"{describe(draft.plan, self._workspace.context).capitalize()}.", "bold"),
+                *map(plain, draft.plan.reasons),
+            ]
+            if draft.prediction.changes and draft.losses:
+                lines += [
+                    Text("\nWould be lost:"),
+                    *(draw_loss(each, pane.size.width - 2, self.colours) for each in draft.losses),
+                ]
+            self.about.update(Text("\n").join(lines))
+
+    @on(Rows.Chosen)
+    def _take(self) -> None:
+        if option := self.options.current:
+            self.dismiss((option.draft.plan, option.notes))

@@ -1,0 +1,1 @@
+"""Widgets. They draw what they are given and never read a file."""

@@ -1,0 +1,203 @@
+"""Bars against the four thresholds, with the plan and other curves drawn over them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from inspector.plan.plan import Fate
+from inspector.ui.look import Colours, colours_of, spread
+from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
+
+FATE_GLYPHS = {Fate.KEEP: "━", Fate.SUMMARISE: "░", Fate.DROP: "×"}
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_AXIS = 7
+_WIDEST_POINT = 6
+_FARTHEST_THRESHOLD = 4.5  # times the peak; a line above that would flatten the bars
+_SHORT_NAMES = {"warning": "warn", "auto_compact": "auto", "blocking": "block"}
+_ROOMY = 110
+
+Cell = tuple[str, str]  # a character and its colour
+
+
+class Column(NamedTuple):
+    rounds: range
+    peak: int  # the round that it shows: squeezing keeps the highest
+
+
+class Chart(Widget):
+    @dataclass
+    class Picked(Message):
+        round: int
+
+    def __init__(self) -> None:
+        super().__init__(id="chart")
+        self.series = Series("", (), ())
+        self.cursor = 0
+        self.overlays: Sequence[Overlay] = ()
+        self.fates: Mapping[int, Fate] | None = None  # None: there is no plan
+        self.notice = ""  # shown while there is nothing to draw
+        self._columns: list[Column] = []
+        self._columns_for: tuple[Series | None, int] = (None, 0)
+        self._lines: list[Strip] | None = None
+
+    def redraw(self) -> None:
+        self._lines = None
+        self.refresh()
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_mouse_down(self, event: events.MouseEvent) -> None:
+        if self._columns and event.button == 1:
+            column = self._columns[max(min(event.x - _AXIS, len(self._columns) - 1), 0)]
+            self.post_message(self.Picked(column.peak))
+
+    on_mouse_move = on_mouse_down
+
+    def render_line(self, y: int) -> Strip:
+        if self._lines is None:
+            self._lines = self._paint(*self.size)
+        line = self._lines[y] if y < len(self._lines) else Strip([])
+        return line.apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
+
+    def _paint(self, width: int, height: int) -> list[Strip]:
+        colours, series, height = colours_of(self), self.series, height - 2
+        if not series.values or height < 1 or width < 30:
+            return [Strip([])] * (max(height, 0) // 2) + [
+                Strip([Segment(self.notice.center(width), Style(color=colours.muted))])
+            ]
+        highest = max([max(series.values), *(max(each.tokens.values(), default=0) for each in self.overlays)]) or 1
+        thresholds = series.limits.thresholds._asdict() if series.limits else {}
+        if series.limits and not series.limits.auto_compact_enabled:
+            del thresholds["auto_compact"]
+        reach = 1.1 if series.layers else _FARTHEST_THRESHOLD  # Layers need all the height there is.
+        near = {name: at for name, at in thresholds.items() if at <= highest * reach}
+        top = max(highest * (1.02 if near else 1.2), max(near.values(), default=0) * 1.02)
+        names: dict[int, list[str]] = {}
+        for name, at in near.items():
+            names.setdefault(int(at / top * height), []).append(name)
+        labels = {row: _label(found, width) for row, found in names.items()}
+        plot = width - _AXIS - max(map(len, labels.values()), default=0) - 2
+        columns = self._lay_out(plot)
+        grid: list[list[Cell]] = [
+            [("┄", colours.level(names[row][-1])) if row in names else (" ", "")] * plot for row in range(height)
+        ]
+        for x, column in enumerate(columns):
+            self._paint_column(grid, x, column, top, colours)
+        if far := [f"{_name(name, width)} {series.label(at)}" for name, at in thresholds.items() if name not in near]:
+            note = f" ↑ {' · '.join(far)} "[:plot]
+            grid[-1][: len(note)] = [(each, colours.muted) for each in note]
+        lines = []
+        for row in reversed(range(height)):
+            colour = colours.level(names[row][-1]) if row in names else colours.muted
+            tick = row == height - 1 or (row == (height - 1) // 2 and not {row - 1, row + 1} & names.keys())
+            value = near[names[row][0]] if row in names else top * (row + 1) / height if tick else None
+            axis = f"{'' if value is None else series.label(value):>{_AXIS - 1}} "
+            lines.append(_strip([(axis, colour), *grid[row], (f" {labels.get(row, '')}", colour)]))
+        strip = _strip([(" " * _AXIS, ""), *(self._under(x, column, colours) for x, column in enumerate(columns))])
+        return [*lines, strip, Strip(self._legend(width, colours).render(self.app.console))]
+
+    def _lay_out(self, plot: int) -> list[Column]:
+        series, points = self.series, len(self.series.starts)
+        if self._columns_for[0] is not series or self._columns_for[1] != plot:
+            self._columns, self._columns_for = [], (series, plot)
+            places = max(points, series.room if points == len(series.values) else 0)
+            count = plot if places * 2 > plot else places * min(plot // places, _WIDEST_POINT)
+            for x in range(-(-count * points // places)):
+                first = x * places // count
+                rounds = series.rounds_of(first, max((x + 1) * places // count, first + 1))
+                values = series.values[rounds.start - 1 : rounds.stop - 1]
+                self._columns.append(Column(rounds, rounds.start + values.index(max(values))))
+        return self._columns
+
+    def _paint_column(self, grid: list[list[Cell]], x: int, column: Column, top: float, colours: Colours) -> None:
+        series, height, number = self.series, len(grid), column.peak
+        value, chosen = series.values[number - 1], self.cursor in column.rounds
+        eighths = max(round(value / top * height * 8), int(value > 0))
+        colour = colours.text if chosen else self._bar_colour(number, value, colours)
+        edges = list(accumulate(series.parts[number - 1])) if series.parts else []
+        for row in range(height):
+            filled = min(eighths - row * 8, 8)
+            if edges and filled >= 4:
+                middle = min((row + filled / 16) / height * top, edges[-1] - 1)
+                layer = series.layers[next(at for at, edge in enumerate(edges) if edge > middle)]
+                grid[row][x] = layer.glyph, colours.text if chosen else getattr(colours, layer.colour)
+            elif filled > 0 and not edges:
+                grid[row][x] = "▒" if filled == 8 and number in series.estimated else _EIGHTHS[filled], colour
+            elif chosen and self._is_first(x):
+                grid[row][x] = "│", colours.text
+        for layer, tokens in self.overlays:
+            if shown := max(filter(None, map(tokens.get, column.rounds)), default=0):
+                row = min(int(shown / top * height), height - 1)
+                behind = f" on {colour}" if eighths - row * 8 >= 8 and not edges else ""
+                grid[row][x] = layer.glyph, getattr(colours, layer.colour) + behind
+
+    def _is_first(self, x: int) -> bool:
+        """Of the columns that show one point."""
+        return not x or self._columns[x - 1].rounds != self._columns[x].rounds
+
+    def _bar_colour(self, number: int, value: float, colours: Colours) -> str:
+        series = self.series
+        if self.fates and self.fates.get(number) is Fate.SUMMARISE and len(self.overlays) <= 1:
+            return colours.summary
+        if number not in series.live or self.overlays:  # Curves are read against quiet bars.
+            return colours.faint
+        return colours.level(series.limits.level(round(value))) if series.limits else colours.teal
+
+    def _under(self, x: int, column: Column, colours: Colours) -> Cell:
+        series, number = self.series, column.rounds.start
+        if self._is_first(x):
+            if self.cursor in column.rounds:
+                return "▲", colours.text
+            if marks := [mark for at, mark in series.marks.items() if at in column.rounds]:
+                return (COMPACTION, colours.summary) if COMPACTION in marks else (DROP, colours.warning)
+        fate = self.fates.get(number, Fate.DROP if number in series.live else None) if self.fates is not None else None
+        if fate is None:
+            return "─" if number in series.live else "·", colours.faint
+        return FATE_GLYPHS[fate], fate_colour(fate, colours)
+
+    def _legend(self, width: int, colours: Colours) -> Text:
+        series = self.series
+        layers = [*series.layers, *(each.layer for each in self.overlays)]
+        keys = [(each.glyph, getattr(colours, each.colour), each.name) for each in layers]
+        if not series.layers:
+            marks = set(series.marks.values())
+            keys += [(COMPACTION, colours.summary, "compaction")] * (COMPACTION in marks)
+            keys += [(DROP, colours.warning, "unexplained drop")] * (DROP in marks)
+            keys += [("▒", colours.accent, "estimated")] * bool(series.estimated)
+        legend = Text("  ").join(
+            Text.assemble((glyph, colour), (f" {name}", colours.muted)) for glyph, colour, name in keys
+        )
+        left = Text(f"{'':{_AXIS}}{series.name}, 1–{len(series.starts):,}", colours.muted)
+        return spread(left, legend, width - 1)
+
+
+def fate_colour(fate: Fate, colours: Colours) -> str:
+    return {Fate.KEEP: colours.good, Fate.SUMMARISE: colours.summary, Fate.DROP: colours.bad}[fate]
+
+
+def _name(threshold: str, width: int) -> str:
+    return threshold.replace("_", "-") if width >= _ROOMY else _SHORT_NAMES.get(threshold, threshold)
+
+
+def _label(thresholds: list[str], width: int) -> str:
+    """Thresholds that fall on one row share it."""
+    names = [_name(each, width) for each in thresholds]
+    return " · ".join(names) if len(names) <= 2 else f"{names[0]} … {names[-1]}"
+
+
+def _strip(cells: list[Cell]) -> Strip:
+    runs = groupby(cells, lambda each: each[1])
+    return Strip([Segment("".join(text for text, _ in run), Style.parse(style or "none")) for style, run in runs])

@@ -1,0 +1,17 @@
+"""A few lines that are laid out for their width at each paint."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.widget import Widget
+
+
+class Line(Widget):
+    DEFAULT_CSS = "Line { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
+
+    def __init__(self, draw: Callable[[int], Text], id: str) -> None:
+        super().__init__(id=id)
+        self._draw = draw
+
+    def render(self) -> Text:
+        return self._draw(self.size.width)

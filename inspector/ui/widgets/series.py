@@ -1,0 +1,93 @@
+"""What the chart draws, as numbers: one point for each round or turn."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from inspector.analysis.breakdown import PARTS, stacks
+from inspector.analysis.findings import silent_drops
+from inspector.text import brief, dollars
+from inspector.tokens.gauge import round_cost
+from inspector.tokens.ledger import Ledger
+from inspector.tokens.limits import Limits
+
+VIEWS = ("context", "parts", "cache", "cost")
+COMPACTION, DROP = "▼", "▽"
+
+
+class Layer(NamedTuple):
+    name: str
+    glyph: str  # so that colour is not the only signal
+    colour: str  # a field of `Colours`
+
+
+class Overlay(NamedTuple):
+    layer: Layer
+    tokens: Mapping[int, int]  # by round
+
+
+_PART_LAYERS = {
+    Layer("overhead", "░", "muted"): ("overhead",),
+    Layer("text", "▓", "good"): ("summary", "user_text", "replies"),
+    Layer("thinking", "▒", "summary"): ("thinking",),
+    Layer("calls", "▚", "teal"): ("tool_calls",),
+    Layer("results", "█", "accent"): ("tool_results",),
+    Layer("other", "▞", "warning"): ("images", "attachments", "unattributed"),
+}
+CURVES = (
+    Layer("", "●", "accent"),
+    Layer("", "◆", "high"),
+    Layer("", "■", "teal"),
+    Layer("", "▪", "summary"),
+    Layer("", "○", "warning"),
+    Layer("", "◇", "bad"),
+)
+_CACHE_LAYERS = (Layer("read", "░", "good"), Layer("written", "█", "high"), Layer("uncached", "▚", "bad"))
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[float]  # by round, from round 1
+    starts: Sequence[int]  # the first round of each point
+    limits: Limits | None = None
+    label: Callable[[float], str] = brief
+    estimated: Collection[int] = ()
+    live: Collection[int] = ()
+    marks: Mapping[int, str] = field(default_factory=dict)
+    layers: Sequence[Layer] = ()
+    parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
+    room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
+
+    def point_of(self, number: int) -> int:
+        return max(bisect_right(self.starts, number) - 1, 0)
+
+    def rounds_of(self, first_point: int, end_point: int) -> range:
+        return range(
+            self.starts[first_point], self.starts[end_point] if end_point < len(self.starts) else len(self.values) + 1
+        )
+
+
+def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> Series:
+    session, rounds = ledger.session, ledger.session.rounds
+    numbers = range(1, len(rounds) + 1)
+    starts = [each.number for each in rounds if each.prompt or each.number == 1] if by_turn else numbers
+    marks = dict.fromkeys(silent_drops(session), DROP)
+    marks |= {min(each.after_round + 1, len(rounds)): COMPACTION for each in session.compactions}
+    name = f"{view} per {'turn' if by_turn else 'round'}"
+    if view == "cost":
+        costs = [round_cost(each) or 0 for each in rounds]
+        name = f"{name}{', dearest round' * by_turn}" if any(costs) else f"{name}: no price is known for this model"
+        return Series(name, costs, starts, label=dollars, live=session.live_items, marks=marks)
+    layers: Sequence[Layer] = ()
+    parts: Sequence[Sequence[int]] = ()
+    if view == "parts":
+        layers, places = list(_PART_LAYERS), [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
+        parts = [[sum(stack[at] for at in each) for each in places] for stack in stacks(ledger, numbers)]
+    elif view == "cache":
+        layers = _CACHE_LAYERS
+        parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]
+    estimated = {each.number for each in rounds if not each.usage}
+    limits = ledger.gauge.limits
+    return Series(name, ledger.curve, starts, limits, brief, estimated, session.live_items, marks, layers, parts)
