@@ -12,13 +12,15 @@ from inspector.errors import BadInput
 
 SUMMARIZERS = ("offline", "api", "claude")
 SMALLEST_WINDOW = 1_000
+_LARGEST_NUMBER = 10**12
+_LARGEST_FILE_BYTES = 2**16
 _Section = TypeVar("_Section")
 
 
 @dataclass(frozen=True)
 class ContextSettings:
-    window: int = 0  # 0: inferred
-    auto_compact_window: int = 0
+    window: int = field(default=0, metadata={"window": True})  # 0: inferred
+    auto_compact_window: int = field(default=0, metadata={"window": True})
     summary_reserve: int = 20_000
     auto_compact_buffer: int = 13_000
     warning_buffer: int = 20_000
@@ -128,12 +130,18 @@ class Config:
 def load_config() -> Config:
     named = os.environ.get("INSPECTOR_CONFIG")
     path = Path(named) if named else platformdirs.user_config_path("inspector", appauthor=False) / "config.toml"
-    if not named and not path.exists():
+    if not named and not os.path.lexists(path):
         return Config()
     import tomllib  # Status bars call us often, and most users have no file.
 
     try:
+        if path.stat().st_size > _LARGEST_FILE_BYTES or not path.is_file():
+            raise ValueError(f"a config is a regular file of at most {_LARGEST_FILE_BYTES >> 10} KiB")
         return _overlay(Config(), tomllib.loads(path.read_text(encoding="utf-8-sig")), "")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text") from error
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply to be a config") from error
     except ValueError as error:
         raise BadInput(f"{path}: {error}") from error
     except OSError as error:
@@ -148,25 +156,30 @@ def _overlay(defaults: _Section, table: Mapping[str, Any], prefix: str) -> _Sect
         if key not in known:
             raise ValueError(f"unknown key {prefix}{key}; the keys there are {', '.join(known)}")
         default = getattr(section, key)
-        if wanted := _mismatch(value, default, known[key].metadata.get("choices")):
-            raise ValueError(f"{prefix}{key} must be {wanted}, not {value!r}")
+        if wanted := _mismatch(value, default, known[key].metadata):
+            raise ValueError(f"{prefix}{key} must be {wanted}, not {value!r:.80}")
         changes[key] = _overlay(default, value, f"{prefix}{key}.") if is_dataclass(default) else value
     changed: _Section = replace(section, **changes)
     return changed
 
 
-def _mismatch(value: object, default: object, choices: tuple[str, ...] | None) -> str:
+def _mismatch(value: object, default: object, rules: Mapping[str, Any]) -> str:
     """What the value should have been, or nothing if it is fine."""
-    if choices:
+    if choices := rules.get("choices"):
         fits, wanted = value in choices, f"one of {', '.join(choices)}"
     elif is_dataclass(default):
         fits, wanted = isinstance(value, dict), "a table"
     elif isinstance(default, bool):
         fits, wanted = isinstance(value, bool), "true or false"
     elif isinstance(default, int):
-        fits, wanted = type(value) is int and value >= 0, "a whole number, 0 or more"
+        least = SMALLEST_WINDOW if rules.get("window") and value != 0 else 0
+        fits = type(value) is int and least <= value <= _LARGEST_NUMBER
+        wanted = f"a whole number from {least:,} to {_LARGEST_NUMBER:,}"
     elif isinstance(default, float):
-        fits, wanted = isinstance(value, int | float) and 0 <= value <= 1, "a share between 0 and 1"
+        fits, wanted = (
+            not isinstance(value, bool) and isinstance(value, int | float) and 0 <= value <= 1,
+            "a share between 0 and 1",
+        )
     else:
         fits, wanted = isinstance(value, str), "text"
     return "" if fits else wanted

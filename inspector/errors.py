@@ -17,7 +17,9 @@ class BadInput(Refused):
     exit_code = 2
 
 
-def explain(error: Refused | OSError) -> str:
+def explain(error: Refused | OSError | MemoryError) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; free some, or raise this process's limit"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

@@ -3,12 +3,11 @@
 import argparse
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from inspector.cli.output import warn
+from inspector.cli.output import flush, warn
 from inspector.config import load_config
 from inspector.errors import Refused, explain
 
@@ -33,18 +32,21 @@ COMMANDS = {
     "demo": ("app", "short scenes that show how compaction works"),
 }
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+_FRAMES = 5_000  # enough to copy and redact a record that is nested as deeply as the reader allows
 
 
 def main(words: Sequence[str]) -> int:
-    parser, name = _parser(words[0] if words else "")
-    arguments = parser.parse_args(words[1:] if name in COMMANDS else words)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     try:
-        code: int = arguments.handler(arguments, load_config().with_window(getattr(arguments, "window", None)))
-        sys.stdout.flush()
+        try:
+            parser, name = _parser(words[0] if words else "")
+            arguments = parser.parse_args(words[1:] if name in COMMANDS else words)
+            code: int = arguments.handler(arguments, load_config().with_window(getattr(arguments, "window", None)))
+        finally:
+            flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else Python complains at exit.
         return _BROKEN_PIPE
-    except (Refused, OSError) as error:
+    except (Refused, OSError, MemoryError) as error:
         warn(f"inspector: {' '.join(explain(error).splitlines())}")
         return error.exit_code if isinstance(error, Refused) else 1
     return code

@@ -1,8 +1,10 @@
 """Data to stdout, the rest to stderr; nothing in either that a terminal or a spreadsheet would obey."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
 
 from inspector.text import inert, one_line
 
@@ -12,7 +14,23 @@ def say(text: str = "") -> None:
 
 
 def warn(text: str) -> None:
-    print(inert(text), file=sys.stderr)
+    try:
+        print(inert(text), file=sys.stderr)
+    except OSError:  # A warning that nobody can read is no reason to stop.
+        _discard(sys.stderr)
+
+
+def flush() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        _discard(sys.stdout)
+        raise
+
+
+def _discard(stream: TextIO) -> None:
+    """Else Python tries again at exit, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say_json(value: object) -> None:

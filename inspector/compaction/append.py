@@ -1,12 +1,13 @@
 """Changes the end of a transcript that a client may also be writing to."""
 
-import hashlib
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
+from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
 
@@ -21,7 +22,7 @@ def locked(path: Path, config: Config) -> Iterator[None]:
     folder = config.data_folder / "locks"
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     try:
-        with FileLock(folder / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32], timeout=10):
+        with FileLock(folder / files.key_of(path), timeout=10):
             yield
     except Timeout:
         raise Refused(f"another inspector is changing {path}; try again") from None
@@ -37,8 +38,9 @@ def wait_until_quiet(path: Path) -> None:
 
 def append(path: Path, payload: bytes, length: int) -> None:
     """Adds the payload to a file of exactly that length in one write, or leaves the file as it was."""
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)), "ab", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size != length:
+    flags = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
+    with files.failure_explained(path), os.fdopen(os.open(path, flags), "a+b", buffering=0) as file:
+        if file.seek(0, os.SEEK_END) != length:
             raise changed(path)
         written = 0
         try:
@@ -47,15 +49,27 @@ def append(path: Path, payload: bytes, length: int) -> None:
             if file.tell() != length + written:
                 raise changed(path)
             os.fsync(file.fileno())
-        except BaseException:
-            end = file.tell()
-            if written and os.fstat(file.fileno()).st_size == end:  # What others wrote is never cut.
-                file.truncate(end - written)
+        except BaseException as error:
+            # Ctrl-C can fall between a write and its count.
+            if not _take_back(file, payload[: written or file.tell() - length]):
+                raise Refused(
+                    f"another process wrote to {path} at the same moment, so the records of both are in it and "
+                    "nothing is lost; close that process and run `inspector check`"
+                ) from error
             raise
 
 
+def _take_back(file: BinaryIO, ours: bytes) -> bool:
+    """What others wrote is never cut."""
+    start = file.seek(-len(ours), os.SEEK_END)
+    if ours and file.read() == ours:
+        file.truncate(start)
+        return True
+    return not ours
+
+
 def truncate(path: Path, length: int, to: int) -> None:
-    with path.open("r+b") as file:
+    with files.failure_explained(path), path.open("r+b") as file:
         if os.fstat(file.fileno()).st_size != length:
             raise changed(path)
         file.truncate(to)

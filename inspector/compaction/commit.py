@@ -92,7 +92,7 @@ def commit(draft: Draft, output: Path | None = None, in_place: bool = False, ope
     session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
     path = (output or destination(source, session_id, config)).absolute()
     files.refuse_existing(path)
-    with sidecars.copied(serialiser.sidecars(source, path), path.parent, draft.plan.redactions) as digests:
+    with sidecars.copied(serialiser.sidecars(source, path), path, draft.plan.redactions) as digests:
         outline = _outline(draft, session_id, operation, False, source.length, digests)
         files.create(
             path, _sealed(serialiser, outline), lambda staged: verify(staged, outline, draft.assembly.head_parts)
@@ -116,7 +116,7 @@ def _commit_in_place(draft: Draft, operation: str) -> Written:
         if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
             raise edits.stale(path)
         outline = _outline(draft, source.id, operation, True, length, {})
-        with files.staged(config.data_folder, _sealed(serialiser, outline, opening)) as staged:
+        with files.staged(config.data_folder, _sealed(serialiser, outline, opening), files.key_of(path)) as staged:
             verify(staged, outline, draft.assembly.head_parts)
             append.append(path, staged.read_bytes(), length)
     return _written(draft, path, source.id, [])

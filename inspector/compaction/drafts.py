@@ -1,7 +1,5 @@
 """Edited summaries, kept on disk until they are written or discarded. A stored format: see docs/formats.md."""
 
-import hashlib
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +11,7 @@ from inspector.errors import BadInput, Refused
 from inspector.plan import storage
 from inspector.plan.plan import Plan
 from inspector.summary.sections import TITLES, Summary
+from inspector.transcript.lines import encode
 
 VERSION = 1
 
@@ -23,17 +22,17 @@ class SavedDraft(NamedTuple):
 
 
 def draft_path(transcript: Path, config: Config) -> Path:
-    return config.data_folder / "drafts" / f"{hashlib.sha256(os.fsencode(transcript.resolve())).hexdigest()[:32]}.json"
+    return config.data_folder / "drafts" / f"{files.key_of(transcript)}.json"
 
 
 def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:
     data = {
         "draft_version": VERSION,
-        "transcript": str(transcript.absolute()).encode(errors="replace").decode(),
+        "transcript": str(transcript.absolute()),
         "plan": storage.to_json(draft.plan),
         "sections": draft.summary.sections,
     }
-    files.replace(draft_path(transcript, config), orjson.dumps(data))
+    files.replace(draft_path(transcript, config), encode(data))
 
 
 def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
@@ -41,11 +40,11 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
     if not path.exists():
         return None
     try:
-        data = orjson.loads(path.read_bytes())
+        data = orjson.loads(files.read_text(path))
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
-        sections = tuple(map(str, data["sections"]))
-        if len(sections) != len(TITLES):
+        sections = tuple(data["sections"])
+        if [type(each) for each in sections] != [str] * len(TITLES):
             raise ValueError("it lacks sections")
         return SavedDraft(storage.from_json(data["plan"]), Summary(sections))
     except (ValueError, KeyError, TypeError, BadInput) as error:

@@ -1,5 +1,6 @@
 """The chain of files that a session was written from, and the rounds that compactions took out of it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from inspector.errors import BadInput
 from inspector.transcript.discovery import locate
 from inspector.transcript.model import Item
 from inspector.transcript.provenance import Provenance
+from inspector.transcript.reader import check_is_transcript, open_session
 from inspector.transcript.session import UUID, Session
 
 
@@ -30,17 +32,26 @@ class Lineage(NamedTuple):
 
 def source_of(written: Provenance, beside: Path, config: Config) -> Path | None:
     """The source where it was, or where it may have moved to."""
-    places = [Path(written.source_path)]
+    return next((place for place in _places(written, beside, config) if _is_source(place, written, beside)), None)
+
+
+def _places(written: Provenance, beside: Path, config: Config) -> Iterator[Path]:
+    yield Path(written.source_path)
     if UUID.fullmatch(written.source_id):
-        places.append(beside.with_name(f"{written.source_id}.jsonl"))
-    for place in places:
-        with suppress(OSError, ValueError):
-            if place.is_file() and not place.samefile(beside):
-                return place
-    with suppress(BadInput):
-        found = locate(written.source_id, config) if UUID.fullmatch(written.source_id) else beside
-        return None if found.samefile(beside) else found
-    return None
+        yield beside.with_name(f"{written.source_id}.jsonl")
+        with suppress(BadInput):
+            yield locate(written.source_id, config)
+
+
+def _is_source(place: Path, written: Provenance, copy: Path) -> bool:
+    """The path comes from a transcript, and may name anything. Some system files are empty and never end."""
+    try:
+        if not place.stat().st_size or place.samefile(copy):
+            return False
+        check_is_transcript(place)
+        return (place.stem if UUID.fullmatch(place.stem) else open_session(place).id) == written.source_id
+    except (OSError, ValueError, BadInput):
+        return False
 
 
 def lineage(workspace: Workspace) -> Lineage:
@@ -65,9 +76,6 @@ def lineage(workspace: Workspace) -> Lineage:
         seen.add(path.resolve())
         redacted |= bool(birth.plan.get("redactions"))
         session, length = workspace.sources[str(path.absolute())].session, birth.source_length
-        if session.id != birth.source_id:
-            path = None
-            break
     depth = {each.source: None for each in found.values()}
     removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))
     return Lineage(removed, birth.source_path if birth and path is None else "", redacted)

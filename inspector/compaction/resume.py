@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePath
 
 from inspector.config import Config
 from inspector.errors import Refused
@@ -24,15 +24,22 @@ def serialiser_for(session: Session) -> Serialiser:
 def destination(source: Session, session_id: str, config: Config) -> Path:
     if config.scratch:
         return config.scratch / f"{session_id}.jsonl"
-    return serialiser_for(source).destination(source, session_id, config)
+    path = serialiser_for(source).destination(source, session_id, config)
+    if path.parent != source.path.absolute().parent and _plain(path.parent.name) != path.parent.name:
+        raise Refused("the session's working folder has control characters in its name; give --output")
+    return path
 
 
 def resume_command(source: Session, output: Path, session_id: str, config: Config, model: str = "") -> str:
     quote, then = (_quote_for_powershell, ";") if os.name == "nt" else (shlex.quote, " &&")
-    command = " ".join(map(quote, serialiser_for(source).resume_words(output, session_id, model, config)))
-    cwd = source.header.cwd
-    absolute = PurePosixPath(cwd).is_absolute() or PureWindowsPath(cwd).is_absolute()
-    return f"cd {quote(cwd)}{then} {command}" if absolute and inert(cwd) == cwd and "\n" not in cwd else command
+    words = serialiser_for(source).resume_words(output, session_id, model, config)
+    command, cwd = " ".join(quote(_plain(word)) for word in words), source.header.cwd
+    return f"cd {quote(cwd)}{then} {command}" if PurePath(cwd).is_absolute() and _plain(cwd) == cwd else command
+
+
+def _plain(word: str) -> str:
+    """Without what acts even between quotes: controls, and a backslash, which ends fish's quoting early."""
+    return re.sub(r"[\t\n]" if os.name == "nt" else r"[\t\n]|\\(?=['\\]|$)", "\ufffd", inert(word))
 
 
 def _quote_for_powershell(word: str) -> str:

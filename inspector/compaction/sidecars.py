@@ -1,42 +1,44 @@
 """The files that are copied beside a new session."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from inspector import files
-from inspector.transcript.outline import REDACTED
-from inspector.transcript.redaction import spellings
+from inspector.transcript.redaction import redact_file
 
 
 @contextmanager
 def copied(
-    pairs: Sequence[tuple[Path, Path]], folder: Path, redactions: Sequence[str] = ()
+    pairs: Sequence[tuple[Path, Path]], session: Path, redactions: Sequence[str] = ()
 ) -> Iterator[dict[str, str]]:
-    """Copies (from, to) and gives the copies' digests by path under `folder`. If the block fails, they go again."""
+    """Copies (from, to), and gives the copies' digests by relative path. Unless `session` appears, they go again."""
     digests: dict[str, str] = {}
     try:
         for source, target in pairs:
-            if not target.exists():
-                data = source.read_bytes()
-                for needle in (each for secret in redactions for each in spellings(secret)):
-                    data = data.replace(needle, REDACTED.encode())
+            data = redact_file(source.read_bytes(), redactions)
+            if not (target.is_file() and target.read_bytes() == data):  # A killed write may have left it.
+                digests[target.relative_to(session.parent).as_posix()] = hashlib.sha256(data).hexdigest()
                 files.create(target, [data])
-                digests[target.relative_to(folder).as_posix()] = hashlib.sha256(data).hexdigest()
         yield digests
     except BaseException:
-        remove(digests, folder)
+        if not os.path.lexists(session):
+            remove(digests, session)
         raise
 
 
-def remove(digests: Mapping[str, str], folder: Path) -> None:
+def remove(digests: Mapping[str, str], session: Path) -> None:
     """Removes the copies that are still as we made them, and the folders that this leaves empty."""
+    folder = Path(os.path.realpath(session.parent))
     for name, digest in digests.items():
         with suppress(OSError, ValueError):
             path = folder / name
-            inside = path.resolve().is_relative_to(folder.resolve()) and path.is_file()
-            if inside and hashlib.sha256(path.read_bytes()).hexdigest() == digest:
+            # The names come from a transcript: no `..` and no link may lead out of the session's own folder.
+            if os.path.realpath(path) != str(path) or folder / session.stem not in path.parents:
+                continue
+            if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest:
                 path.unlink()
-                for parent in Path(name).parents[:-1]:
-                    (folder / parent).rmdir()
+            for parent in path.relative_to(folder).parents[:-1]:
+                (folder / parent).rmdir()

@@ -1,9 +1,11 @@
 """Takes back our last write, if nothing has been built on it."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector import files
 from inspector.compaction import append, sidecars
 from inspector.compaction.lineage import source_of
 from inspector.compaction.resume import serialiser_for
@@ -21,16 +23,20 @@ class Undone(NamedTuple):
 
 
 def undo(path: Path, config: Config) -> Undone:
+    path = Path(os.path.realpath(path)) if path.is_symlink() else path
     with append.locked(path, config):
         session = open_session(path)
         size, written = path.stat().st_size, session.header.provenance
+        if (start := _start_of_stump(session, size, config)) is not None:
+            _refuse_if_open(session, config)
+            append.truncate(path, size, start)
+            return Undone(False, path)
         if written is None:
             raise Refused(f"nothing to undo: inspector has not written to {path}")
         if written.version > provenance.VERSION:
             raise Refused("a newer release of inspector wrote this; upgrade to undo it")
-        if client := serialiser_for(session).client_holding(session, config):
-            raise Refused(f"a client (process {client}) has this session open; close it first")
-        if not (_is_untouched(session, written) or _is_torn(session, written)):
+        _refuse_if_open(session, config)
+        if not (_starts_as_stated(path, written) and (_is_untouched(session, written) or _is_torn(session, written))):
             raise Refused(_gone_on(session, written))
         if written.appended:
             append.truncate(path, size, written.source_length)
@@ -38,11 +44,40 @@ def undo(path: Path, config: Config) -> Undone:
         source = source_of(written, path, config)
         if source is None or source.stat().st_size < written.source_length:
             raise Refused(f"{path} was kept: its source, {written.source_path}, is gone or shorter than it was")
+        if path.stat().st_size != size:
+            raise append.changed(path)
         path.unlink()
-        sidecars.remove(
-            {name: each for name, each in written.sidecars.items() if name.startswith(f"{path.stem}/")}, path.parent
-        )
+        sidecars.remove(written.sidecars, path)
         return Undone(True, source)
+
+
+def _refuse_if_open(session: Session, config: Config) -> None:
+    if client := serialiser_for(session).client_holding(session, config):
+        raise Refused(f"a client (process {client}) has this session open; close it first")
+
+
+def _start_of_stump(session: Session, size: int, config: Config) -> int | None:
+    """An append that was killed inside its first record left no stamp, but it left its temporary file."""
+    with session.path.open("rb") as file:
+        file.seek(session.length)
+        stump = file.read(size - session.length)
+    for leftover in files.leftovers(config.data_folder, files.key_of(session.path)) if stump else ():
+        with leftover.open("rb") as file:
+            head = file.read(len(stump) + 1)
+        if head.removeprefix(b"\n").startswith(stump):
+            return session.length - head.startswith(b"\n")
+    return None
+
+
+def _starts_as_stated(path: Path, written: Provenance) -> bool:
+    """Whether a cut at the stamp's length takes off the append and no more."""
+    if not written.appended:
+        return True
+    if not 0 < written.source_length < path.stat().st_size:
+        return False
+    with path.open("rb") as file:
+        file.seek(written.source_length - 1)
+        return b"\n" in file.read(2) and written.write_id.encode() in file.readline()
 
 
 def _is_untouched(session: Session, written: Provenance) -> bool:
@@ -51,7 +86,7 @@ def _is_untouched(session: Session, written: Provenance) -> bool:
     if seal is None or seal.closes != written.write_id:
         return False
     with session.path.open("rb") as file:
-        file.seek(max(written.source_length, 0) if written.appended else 0)
+        file.seek(written.source_length if written.appended else 0)
         for line in file:
             digest.update(last)
             last = line

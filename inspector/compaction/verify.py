@@ -7,7 +7,7 @@ from inspector.errors import Refused
 from inspector.transcript.model import Kind
 from inspector.transcript.outline import REMOVE, Copy, Outline
 from inspector.transcript.reader import open_session
-from inspector.transcript.redaction import spellings
+from inspector.transcript.redaction import needles
 from inspector.transcript.session import Session
 
 
@@ -17,9 +17,9 @@ def verify(path: Path, outline: Outline, head_parts: int) -> None:
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
     problems += _departures(written, outline, head_parts)
     if outline.redactions:
-        needles = {each for secret in outline.redactions for each in spellings(secret)}
+        secrets = needles(outline.redactions)
         with path.open("rb") as file:
-            if any(needle in line for line in file for needle in needles):
+            if any(secret in line for line in file for secret in secrets):
                 problems.append("a redacted string is part of the file's own structure; choose a longer one")
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")

@@ -1,5 +1,6 @@
 """Plans as JSON. A stored format: see docs/formats.md."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +51,11 @@ def from_json(data: Any) -> Plan:
         if data["plan_version"] > VERSION:
             raise BadInput("the plan was saved by a newer release of inspector; upgrade to use it")
         basis, budget = data["basis"], data.get("summary_chars")
+        ranges = (
+            each for segment in data["segments"] for kind in ("keep", "summarise") for each in segment.get(kind, ())
+        )
+        if sum(abs(last - first) for first, last in ranges) > _MOST_ROUNDS:
+            raise ValueError("its ranges are too long")
         return Plan(
             segments=tuple(map(_segment, data["segments"])),
             basis=Basis(*(_typed(basis[name], type(default)) for name, default in Basis()._asdict().items())),
@@ -85,13 +91,18 @@ def validate(plan: Plan, context: Context) -> None:
 
 def save(plan: Plan, path: Path) -> None:
     """Over an earlier plan, but over no other file."""
-    data = orjson.dumps(to_json(plan), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    try:
-        load(path)
-    except BadInput:
-        files.create(path, [data])
-    else:
+    data = (json.dumps(to_json(plan), indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+    if _holds_plan(path):
         files.replace(path, data)
+    else:
+        files.create(path, [data])
+
+
+def _holds_plan(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(load(path))
+    except BadInput:
+        return False
 
 
 def load(path: Path) -> Plan:
@@ -120,8 +131,6 @@ def _segment(data: dict[str, Any]) -> Segment:
 
 
 def _keys(ranges: list[list[int]]) -> tuple[int, ...]:
-    if sum(abs(last - first) for first, last in ranges) > _MOST_ROUNDS:
-        raise ValueError("a range is too long")
     return tuple(key for first, last in ranges for key in range(first, last + 1) if key)
 
 
@@ -131,6 +140,6 @@ def _replacement(data: dict[str, Any]) -> Replacement:
 
 
 def _typed(value: object, kind: type[_Value]) -> _Value:
-    if not isinstance(value, kind):
-        raise TypeError(f"{value!r} is not of type {kind.__name__}")
+    if type(value) is not kind:
+        raise TypeError(f"{value!r:.80} is not of type {kind.__name__}")
     return value

@@ -2,23 +2,25 @@
 
 import json
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
+from inspector.transcript.lines import encode
 from inspector.transcript.outline import REDACTED
 
 _SHORTEST_TELLING_PART = 8
 
 
 def redact_text(text: str, secrets: Sequence[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, REDACTED)
+    for spelling in _spellings(tuple(secrets)):
+        text = text.replace(spelling, REDACTED)
     return text
 
 
 def redact_excerpts(text: str, secrets: Sequence[str]) -> str:
     """For a text that quotes others and may have cut one off in the middle of a secret."""
     text = redact_text(text, secrets)
-    for secret in secrets:
+    for secret in _spellings(tuple(secrets)) if "…" in text else ():
         for size in range(len(secret) - 1, _SHORTEST_TELLING_PART - 1, -1):
             for before, after in (("", "…"), ("", " …"), ("", "\n[…")):
                 text = text.replace(before + secret[:size] + after, before + REDACTED + after)
@@ -45,6 +47,36 @@ def redact_value(value: Any, secrets: Sequence[str], structure: Collection[str],
     }
 
 
-def spellings(secret: str) -> set[bytes]:
-    """How it can stand in a JSON file."""
-    return {json.dumps(secret, ensure_ascii=plain)[1:-1].encode(errors="replace") for plain in (True, False)}
+def redact_file(data: bytes, secrets: Sequence[str]) -> bytes:
+    """JSON lines of any shape. Those without a secret keep their bytes."""
+    return b"".join(_redact_line(line, secrets) for line in data.splitlines(keepends=True)) if secrets else data
+
+
+def _redact_line(line: bytes, secrets: Sequence[str]) -> bytes:
+    try:
+        record = json.loads(line)
+        if (clean := redact_value(record, secrets, (), ())) != record:
+            line = encode(clean)
+    except (ValueError, RecursionError):
+        pass
+    for needle in needles(secrets):  # What is left stands in a damaged line, or in a number.
+        line = line.replace(needle, REDACTED.encode())
+    return line
+
+
+def needles(secrets: Sequence[str]) -> list[bytes]:
+    """What a file may not hold once they are redacted."""
+    return [each.encode(errors="replace") for each in _spellings(tuple(secrets))]
+
+
+@lru_cache(maxsize=4)
+def _spellings(secrets: tuple[str, ...]) -> list[str]:
+    """As typed, and as JSON inside a text spells them. Longest first, as one may hold another."""
+    found = {*secrets, *(" ".join(secret.split()) for secret in secrets if len(secret.split()) > 1)}
+    # Tools number, indent and quote the lines of a key one by one.
+    parts = (line.strip() for secret in secrets if "\n" in secret for line in secret.splitlines())
+    found |= {part for part in parts if len(part) >= _SHORTEST_TELLING_PART}
+    for _ in range(2):
+        escaped = {json.dumps(each, ensure_ascii=plain)[1:-1] for each in found for plain in (True, False)}
+        found |= escaped | {each.replace("/", "\\/") for each in escaped}
+    return sorted(found, key=lambda each: (-len(each), each))
