@@ -126,8 +126,9 @@ class _Gatherer:
         self.ranking = Ranking()
 
     def take(self, items: Sequence[Item], needs_text: Callable[[Entry], bool], recent: bool) -> None:
-        wanted = dict.fromkeys(entry for item in items for entry in item.entries if needs_text(entry))
-        read = self.session.read(wanted)
+        # A result that precedes its call stands in the items twice.
+        in_order = [entry for item in items for entry in item.entries if needs_text(entry)]
+        wanted, read = set(in_order), self.session.read(in_order)
         for position, item in enumerate(items, 1):
             round = item.key if item.key > 0 else 0
             freshness = 1 / (1 + (len(items) - position) / _HALF_LIFE) if recent else 0

@@ -70,7 +70,7 @@ class Index:
             for block in entry.blocks:
                 if block.call_id:
                     self._pair(entry, block)
-        elif role is _SUMMARY:
+        elif role is _SUMMARY and entry.blocks:
             self.summaries[entry] = -len(self.summaries) - 1
         elif entry.opens:
             self._note_prompt(entry)

@@ -109,7 +109,7 @@ class _Chain:
         if tools := sorted(source.header.discovered_tools - {""}):
             metadata["preCompactDiscoveredTools"] = tools
         return {
-            "logicalParentUuid": source.chain[-1].id,
+            "logicalParentUuid": source.chain[-1].id if source.chain else None,
             "type": "system",
             "subtype": "compact_boundary",
             "content": "Conversation compacted",
