@@ -180,6 +180,16 @@ def test_an_entry_with_no_id_in_a_tree_is_given_one(tmp_path, config):
     assert marks(live_text(repair(session, config).output)) == "123"
 
 
+def test_a_first_kept_entry_on_another_branch_gives_way_to_this_one(tmp_path, config):
+    sample = working_pi(rounds=2)
+    fork, abandoned = sample.leaf, sample.prompt("no")
+    sample.leaf = fork
+    sample.prompt("instead")
+    sample.reply("ROUND-3")
+    sample.compact("THE-SUMMARY", abandoned)
+    assert marks(live_text(repair(sample.open(tmp_path), config).output)) == "S3"
+
+
 @needs_pi
 def test_pi_loads_a_repaired_session(tmp_path, config):
     outputs = [repair(damaged_pi(tmp_path / str(version), version), config).output for version in (1, 3)]

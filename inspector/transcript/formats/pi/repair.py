@@ -63,7 +63,16 @@ class PiMender(Mender):
         if not session.header.lost_kept:
             return [entry for entry in session.chain if entry.line < end]
         first = text(compaction.get("firstKeptEntryId"))
-        return [entry for entry in session.entries if entry.line < end and first in (entry.id, entry.parent)][:1]
+        start = next(
+            (entry for entry in session.entries if entry.line < end and first in (entry.id, entry.parent)), None
+        )
+        if start is None:
+            return []
+        # It may lie on another branch; then this one is kept from the same point on.
+        branch, entry = [], session.compactions[-1].entry
+        while (parent := session.by_id.get(entry.parent or "")) and start.line <= parent.line < entry.line:
+            branch.append(entry := parent)
+        return branch[::-1] if parent or not entry.parent else [start]
 
     def keep(self, session: Session, compaction: Record, ids: list[str]) -> None:
         if "id" in compaction:
