@@ -9,7 +9,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u2
 
 def inert(text: str) -> str:
     """The text without anything that a terminal would obey: escapes go, other controls become visible."""
-    return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
+    return without_controls(_ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
+
+
+def without_controls(text: str) -> str:
+    """Of the same length."""
+    return _CONTROL.sub("\ufffd", text)
 
 
 def one_line(text: str, width: int = 200) -> str:

@@ -1,5 +1,6 @@
 import json
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("PATH", os.pathsep.join(each for each in folders if not os.path.lexists(Path(each, "claude"))))
+    getattr(time, "tzset", lambda: None)()
     return home
 
 

@@ -73,6 +73,8 @@ def limits_of(session: Session, config: Config) -> Limits:
         window, origin = settings.window, "set"
         auto_compact_window = window
     chosen = settings.auto_compact_window or client.auto_compact_window
+    if client.auto_compact_percent or not client.auto_compact:  # Both go by the whole window of a large model.
+        auto_compact_window = window
     if not (chosen or settings.window) and _waits_for_refusal(session):
         client = client._replace(auto_compact=False)
     return limits_at(window, min(chosen or auto_compact_window, window), settings, client, origin)

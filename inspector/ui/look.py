@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.dom import DOMNode
 from textual.theme import Theme
 
-from inspector.text import inert, one_line
+from inspector.text import inert, one_line, without_controls
 
 
 class Colours(NamedTuple):
@@ -61,6 +61,12 @@ def colours_of(node: DOMNode) -> Colours:
 
 def plain(text: str, style: str = "") -> Text:
     return Text(inert(text), style)
+
+
+def guarded(text: Text) -> Text:
+    """The last stop before the terminal, for any field that was not passed through `plain` or `cell`."""
+    text.plain = without_controls(text.plain)
+    return text
 
 
 def cell(text: str, width: int, style: str = "", right: bool = False) -> Text:

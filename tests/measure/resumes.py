@@ -3,6 +3,7 @@
 INSPECTOR_SHARED=... INSPECTOR_TEST_NODE_MODULES=... python -m tests.measure.resumes
 """
 
+import json
 import statistics
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.edits import Direction
+from inspector.plan.plan import How
 from inspector.transcript.model import Kind
 from tests.shared import SHARED, resume
 
@@ -40,6 +42,8 @@ def problems_of(workspace, plan, folder, draft=None, in_place=False):
     found = report["faults"] + report["repairs"]
     found += [f"lacks {each}" for each in call_ids(workspace, plan.kept) if f'"id": "{each}"' not in sent]
     found += [f"holds {each}" for each in call_ids(workspace, removed) if f'"id": "{each}"' in sent]
+    texts = (json.dumps(each.text)[1:-1] for each in plan.applied if each.how is not How.SHORTENED)
+    found += [f"lacks {each}" for each in set(texts) if each not in sent]
     return found + ["lacks the summary"] * bool(plan.summarised and "9. Optional Next Step" not in sent)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.widget import Widget
 
+from inspector.ui.look import guarded
+
 
 class Line(Widget):
     DEFAULT_CSS = "Line { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
@@ -14,4 +16,4 @@ class Line(Widget):
         self._draw = draw
 
     def render(self) -> Text:
-        return self._draw(self.size.width)
+        return guarded(self._draw(self.size.width))

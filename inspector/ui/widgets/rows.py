@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from inspector.ui.look import colours_of
+from inspector.ui.look import colours_of, guarded
 
 Row = TypeVar("Row")
 
@@ -95,7 +95,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
             line = Text.assemble(mark, self._draw(self.rows[at], width - 1))
             if chosen and self.has_focus:
                 base += Style(bgcolor=colours.cursor)
-        return Strip(line.render(self.app.console)).apply_style(base).crop_extend(0, width, base)
+        return Strip(guarded(line).render(self.app.console)).apply_style(base).crop_extend(0, width, base)
 
     def _go(self, at: int, step: int) -> None:
         at = max(min(at, len(self.rows) - 1), 0)

@@ -160,13 +160,13 @@ class ClaudeCode(Format):
         elif subtype == "microcompact_boundary":
             saved = number(table(record.get("microcompactMetadata")).get("tokensSaved"))
             index.microcompactions.append(Microcompaction(len(index.rounds), saved))
-        elif subtype == "informational":
-            self._note_header(record)
         elif subtype == "api_error":
             status = number(table(record.get("error")).get("status"))
             entry.blocks = (Block(Kind.ERROR, 0, f"API error {status or '(no connection)'}, retried"),)
         elif "Error during compaction" in (said := text(record.get("content"))):
             entry.blocks = (Block(Kind.ERROR, 0, said[said.index("Error during compaction") :][:300]),)
+        elif subtype == "informational":
+            self._note_header(record)
         index.add(entry)
 
     def _add_metadata(self, record: Record, entry: Entry) -> None:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from inspector.analysis.labels import item_label
 from inspector.plan.plan import Fate, Plan
-from inspector.text import amount, count
+from inspector.text import amount, count, one_line
 from inspector.tokens.ledger import Ledger
 from inspector.transcript.model import PENDING, Item, Kind
 from inspector.transcript.session import Session
@@ -49,7 +49,9 @@ def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Coll
     if row.kind == BOUNDARY:
         boundary = session.compactions[key]
         return Text(
-            f"▼ {boundary.trigger or ''} compaction at {boundary.pre_tokens:,} ".replace("  ", " ").ljust(width, "─"),
+            f"▼ {one_line(boundary.trigger or '', 12)} compaction at {boundary.pre_tokens:,} ".replace("  ", " ").ljust(
+                width, "─"
+            ),
             colours.summary,
         )
     if row.kind != ITEM:

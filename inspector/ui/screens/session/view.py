@@ -1,6 +1,7 @@
 """Loads and follows a session, and shows it: chart, rounds and detail around one cursor."""
 
 import threading
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -230,15 +231,11 @@ class SessionView(Page[None]):
     def _show_detail(self, workspace: Workspace, key: int, text: Text) -> None:
         pane, session = self.query_one("#detail", VerticalScroll), workspace.session
         facts = [f"Round {key}" if key > 0 else "Summary" if key else "Not answered yet"]
+        facts += ["history"] * (key not in session.live_items)
         if key > 0:
-            facts += filter(
-                None,
-                [
-                    session.rounds[key - 1].reply.lines[0].timestamp[:16].replace("T", " "),
-                    dollars(round_cost(session.rounds[key - 1])),
-                ],
-            )
-        title = one_line(" · ".join(facts + ["history"] * (key not in session.live_items)))
+            each = session.rounds[key - 1]
+            facts += filter(None, [dollars(round_cost(each)), _local_time(each.reply.lines[0].time)])
+        title = " · ".join(facts)
         if key != self._detail_key:
             pane.scroll_home(animate=False)
         pane.border_title, self._detail_key = plain(title), key
@@ -281,3 +278,7 @@ class SessionView(Page[None]):
     def action_by_turn(self) -> None:
         self._by_turn = not self._by_turn
         self.reload()
+
+
+def _local_time(moment: float) -> str:
+    return time.strftime("%d %b %H:%M", time.localtime(moment)) if moment > 0 else ""

@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.builder import working_session
+from tests.compaction.test_writing import rounds_in, said
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = working_session(12).write(tmp_path)
+    os.utime(path, (1, 1))
+    return path
+
+
+def written(cli, *arguments):
+    outcome = cli(*arguments, "--json")
+    assert outcome.code == 0, outcome.err
+    assert cli("check", outcome.json["output"], "--json").json == {"faults": []}
+    assert cli("status", outcome.json["output"], "--json").json["context_tokens"] == outcome.json["after_tokens"]
+    return outcome.json["output"]
+
+
+@pytest.mark.parametrize("how", [[], ["--in-place"]])
+def test_rounds_come_back_in_their_place(source, cli, how):
+    compacted = written(cli, "compact", source, "--range", "3:10", *how)
+    restored = written(cli, "restore", compacted, "--round", 7, 4)
+    assert (rounds_in(restored), "FILE-7." in said(restored)) == ([1, 2, 4, 7, 11, 12], True)
+    assert "not removed" in cli("restore", compacted, "--round", 12).err
+
+
+def test_what_the_client_compacted_comes_back(tmp_path, cli):
+    builder = working_session(6)
+    builder.compact("NATIVE SUMMARY")
+    builder.reply("ROUND-7.")
+    restored = written(cli, "restore", builder.write(tmp_path), "--query", "FILE-3.")
+    assert (rounds_in(restored), said(restored).startswith("NATIVE SUMMARY")) == ([3, 7], True)
+
+
+def test_across_a_chain_of_files(source, cli):
+    second = written(cli, "compact", source, "--up-to", 7)
+    third = written(cli, "compact", second, "--up-to", 4)
+    removed = [(row["source"], row["round"]) for row in cli("restore", third, "--list", "--json").json]
+    assert removed == [(second, n) for n in (1, 2, 3)] + [(str(source), n) for n in range(1, 7)]
+    assert rounds_in(written(cli, "restore", third, "--query", "FILE-2.")) == [2, 10, 11, 12]
+    assert rounds_in(written(cli, "restore", third, "--round", 2, 5)) == [5, 8, 10, 11, 12]
+    assert rounds_in(written(cli, "restore", third)) == [7, 8, 9, 10, 11, 12]
+
+
+@pytest.mark.parametrize("how", [[], ["--in-place"]])
+def test_a_cleared_result_comes_back_whole(source, cli, how):
+    restored = written(cli, "restore", written(cli, "compact", source, "--clear-tool-results", *how), "--round", 2)
+    assert rounds_in(restored) == list(range(1, 13))
+    assert ["FILE-2." in said(restored), "FILE-3." in said(restored)] == [True, False]
+
+
+def test_a_source_that_moved_is_found_and_one_that_is_gone_is_named(source, cli):
+    compacted = Path(written(cli, "compact", source, "--up-to", 7))
+    moved = source.rename(compacted.with_name(source.name))
+    assert rounds_in(written(cli, "restore", compacted, "--round", 1))[0] == 1
+    moved.unlink()
+    outcome = cli("restore", compacted, "--round", 1)
+    assert (outcome.code, f"{source}, is gone" in outcome.err) == (1, True)
+
+
+def test_a_query_that_matches_nothing(source, cli):
+    outcome = cli("restore", written(cli, "compact", source, "--up-to", 7), "--query", "zebra")
+    assert (outcome.code, "no removed round matches" in outcome.err) == (1, True)

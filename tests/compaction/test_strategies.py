@@ -1,0 +1,172 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from inspector.compaction.fit import fit_to_target
+from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategies.budget import conversation_budget
+from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.workspace import Workspace
+from inspector.errors import Refused
+from inspector.plan import edits
+from inspector.plan.plan import Fate, How
+from inspector.plan.planner import Planner
+from inspector.plan.predict import predict
+from tests.builder import Builder, working_session
+from tests.compaction.test_writing import rounds_in, said
+
+
+@pytest.fixture
+def source(tmp_path):
+    """40 rounds of about 1,800 tokens: 91,000 with the overhead."""
+    return working_session(40).write(tmp_path)
+
+
+def planned(name, source, config, window=None):
+    workspace = Workspace.open(source, config.with_window(window))
+    plan = STRATEGIES[name].plan(workspace.context, workspace.config)
+    return plan, predict(plan, workspace.context)
+
+
+def test_microcompact_spares_the_latest_and_the_small_dense_results(tmp_path, config):
+    builder = working_session(9)
+    builder.prompt("plan")
+    builder.tool("TodoWrite", "todo " * 200, todos=[])
+    plan, _ = planned("microcompact", builder.write(tmp_path), config)
+    assert [each.key for each in plan.applied] == [1, 2, 3]
+
+
+def test_the_cache_is_cold_after_an_hour(source, config):
+    context = Workspace.open(source, config).context
+    assert [cache_is_cold(context, config, context.items[-1].time + minutes * 60) for minutes in (59, 61)] == [
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(("size", "tail"), [(4_000, 7), (16_000, 5), (40_000, 3)])
+def test_the_session_memory_tail_has_10k_and_five_texts_but_stops_at_40k(tmp_path, config, size, tail):
+    assert len(planned("session-memory", working_session(12, size).write(tmp_path), config)[0].kept) == tail
+
+
+def test_session_memory_uses_the_clients_notes_as_far_as_they_reach(source, config, cli):
+    notes = source.with_suffix("") / "session-memory/summary.md"
+    notes.parent.mkdir(parents=True)
+    notes.write_text("CLIENT NOTES")
+    saved = Workspace.open(source, config).context.sized(20).time + 1
+    os.utime(notes, (saved, saved))
+    result = cli("compact", source, "--strategy", "session-memory", "--json").json
+    assert ("CLIENT NOTES" in result["summary"], "PROMPT-1" in result["summary"]) == (True, True)
+    assert rounds_in(result["output"]) == list(range(21, 41))
+    (mine := source.with_name("mine.md")).write_text("MY NOTES")
+    assert (
+        "MY NOTES" in cli("compact", source, "--strategy", "session-memory", "--notes", mine, "--json").json["summary"]
+    )
+
+
+@pytest.mark.parametrize(("name", "kept"), [("full", 0), ("smart", 10), ("aggressive", 5)])
+def test_summaries_keep_so_many_messages(source, config, name, kept):
+    assert len(planned(name, source, config)[0].kept) == kept
+
+
+def test_micro_drops_only_until_the_budget_holds(source, config):
+    plan, prediction = planned("micro", source, config, 100_000)
+    assert conversation_budget(Workspace.open(source, config.with_window(100_000)).context, config) == pytest.approx(
+        60_000, abs=20
+    )
+    assert (78_000 < prediction.after <= 80_000, plan.summarised, plan.kept[-1]) == (True, (), 40)
+    assert not planned("micro", source, config)[1].changes
+
+
+@pytest.mark.parametrize(("window", "tier"), [(100_000, "micro"), (80_000, "smart"), (60_000, "aggressive")])
+def test_tiered_goes_by_the_excess(source, config, window, tier):
+    assert planned("tiered", source, config, window)[0].segments == planned(tier, source, config, window)[0].segments
+
+
+@pytest.mark.parametrize(
+    ("window", "kept", "summarised"), [(140_000, 36, 0), (100_000, 10, 30), (55_000, 5, 35), (40_000, 0, 40)]
+)
+def test_progressive_stops_at_the_gentlest_step_that_fits(source, config, window, kept, summarised):
+    plan, _ = planned("progressive", source, config, window)
+    assert (len(plan.kept), len(plan.summarised)) == (kept, summarised)
+
+
+def test_aggressive_stores_memories_when_it_is_written(tmp_path, cli):
+    builder = working_session(12)
+    builder.records[0]["message"]["content"] = "Always use TypeScript for new files."
+    source = builder.write(tmp_path)
+    cli("compact", source, "--strategy", "aggressive", "--dry-run")
+    assert cli("memory", "list", "--json").json == []
+    cli("compact", source, "--strategy", "aggressive")
+    (memory,) = cli("memory", "search", "typescript", "--json").json
+    assert (memory["type"], memory["round"]) == ("preference", 1)
+    assert cli("memory", "forget", memory["id"]).code == 0
+    assert cli("memory", "extract", source, "--json").json == []
+
+
+def test_target_takes_what_is_free_first(tmp_path, config):
+    builder, big = Builder(), "value = compute(x)\n" * 900
+    builder.prompt("go")
+    builder.tool("Bash", big, command="make")
+    for name in ("same", "edited", "same"):
+        builder.read(f"/{name}.py", big)
+    builder.tool("Edit", file_path="/edited.py", old_string="x", new_string="y")
+    builder.reply("done")
+    workspace = Workspace.open(builder.write(tmp_path), config)
+    plan = fit_to_target(workspace, workspace.gauge.tokens - 14_600).plan
+    assert [(each.key, each.how, each.text.split(":")[0]) for each in plan.applied] == [
+        (2, How.STUBBED, "[Unchanged"),
+        (3, How.STUBBED, "[Outdated"),
+    ]
+    assert (plan.summarised, "obsolete" in plan.reasons[0]) == ((), True)
+
+
+def test_target_shortens_one_giant_result_rather_than_overshoot(tmp_path, cli):
+    builder = working_session(3)
+    builder.prompt("log")
+    builder.tool("Bash", "HEAD " + "line of a log\n" * 20_000 + "TAIL", command="cat log")
+    builder.reply("done")
+    result = cli("compact", builder.write(tmp_path), "--target", "90k", "--json").json
+    assert 85_000 < result["after_tokens"] <= 90_000
+    assert all(each in said(result["output"]) for each in ("HEAD", "characters left out", "TAIL"))
+
+
+@pytest.mark.parametrize("target", [80_000, 50_000, 30_000, 24_000, 21_500])
+def test_target_lands_just_under(source, cli, target):
+    result = cli("compact", source, "--target", target, "--json").json
+    assert target - 0.08 * result["before_tokens"] <= result["after_tokens"] <= target
+    assert "PROMPT-1" in said(result["output"])
+
+
+def test_an_unreachable_target_names_the_smallest_size_which_is_reachable(source, cli):
+    outcome = cli("compact", source, "--target", 5_000)
+    smallest = int(outcome.err.partition("possible is ")[2].partition(", ")[0].replace(",", ""))
+    assert (outcome.code, cli("compact", source, "--target", smallest - 1).code) == (1, 1)
+    assert Path(cli("compact", source, "--target", smallest, "--json").json["output"]).exists()
+
+
+def test_compare_lists_every_strategy(source, cli):
+    rows = {row["strategy"]: row for row in cli("compare", source, "--json").json}
+    assert list(rows) == list(STRATEGIES)
+    assert (
+        rows["smart"]["after_tokens"]
+        == cli("compact", source, "--strategy", "smart", "--dry-run", "--json").json["after_tokens"]
+    )
+
+
+def test_undo_and_redo_while_planning(source, config):
+    context = Workspace.open(source, config).context
+    planner = Planner(context)
+    planner.start_split(10)
+    planner.move_split(20)
+    planner.apply(edits.mark(planner.plan, context, [30], Fate.DROP))
+    planner.undo()
+    assert planner.plan.kept == tuple(range(20, 41))
+    planner.undo()
+    assert planner.plan == edits.keep_all(context)
+    with pytest.raises(Refused, match="nothing to undo"):
+        planner.undo()
+    planner.redo()
+    planner.redo()
+    assert (30 in planner.plan.kept, len(planner.plan.summarised)) == (False, 19)

@@ -1,0 +1,67 @@
+import pytest
+
+from inspector.analysis.demo import SCENES, demo_config
+from inspector.analysis.replay import Playback
+from inspector.analysis.scratch import scratch_config
+from inspector.analysis.simulation import EventKind
+from inspector.ui.screens.player import PlayerScreen, ScenesScreen
+from tests.builder import working_session
+from tests.ui.driver import using, viewing
+
+
+def demo(tmp_path, name):
+    config = scratch_config(demo_config(tmp_path), tmp_path)
+    return using(config, lambda: ScenesScreen(config, name), (160, 45))
+
+
+@pytest.mark.parametrize("name", SCENES)
+async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, name):
+    async with demo(tmp_path, name) as user:
+        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.snapshot)
+        screen = user.screen
+        await user.press("comma")
+        for beat in screen.beats:
+            await user.until(beat.caption)
+            assert len(screen.workspace.session.rounds) == beat.round
+            assert {each.layer.name for each in screen.chart.overlays} >= {run.policy for run in beat.runs}
+            if beat.kind in tuple(EventKind) and beat.runs:
+                events = [each for run in beat.runs for each in run.of_kind(EventKind(beat.kind))]
+                assert any(each.round <= beat.round for each in events), beat
+            if beat.plan:
+                assert screen.shown_plan.segments == beat.plan(screen.workspace).segments
+            assert all(line.split()[0] in user.text for line in beat.lines if line.strip())
+            await user.press("full_stop")
+    assert [path for path in home.rglob("*") if path.is_file()] == []
+
+
+async def test_a_scene_plays_by_itself_and_the_viewer_can_take_over(tmp_path):
+    async with demo(tmp_path, "thresholds") as user:
+        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.playback.position > 10)
+        await user.press("space", "up", "up", "s", "w")
+        await user.until("Write it as a new session")
+        await user.press("y")
+        await user.until("temporary copy")
+        assert user.screen.path.parent == tmp_path
+
+
+async def test_replay_pauses_steps_seeks_and_ends(tmp_path, config):
+    source = working_session(20).write(tmp_path)
+    playback = Playback(source, tmp_path / "played.jsonl")
+    async with using(config, lambda: PlayerScreen(playback, config, 0.25)) as user:
+        await user.until(lambda: user.screen.snapshot)
+        await user.press("space", "G")
+        await user.answer("12")
+        await user.press("full_stop", "comma", "comma")
+        await user.until("Round 11 ")
+        await user.press(*["plus"] * 10, "space")
+        await user.until("the end")
+    assert playback.target.read_bytes() == source.read_bytes()
+
+
+async def test_the_what_if_follows_its_numbers(tmp_path, config):
+    async with viewing(working_session(60).write(tmp_path), config) as user:
+        await user.press("o")
+        assert user.screen.runs["claude-code"].compactions == []
+        await user.press("left", "left")
+        assert len(user.screen.runs["claude-code"].compactions) == 2
+        assert ("100,000" in user.text, "● claude-code" in user.text) == (True, True)

@@ -1,0 +1,232 @@
+import pytest
+
+from inspector.plan import storage
+from inspector.plan.plan import Fate
+from tests.builder import Builder, working_session
+from tests.compaction.test_writing import rounds_in, said
+from tests.ui.driver import viewing
+
+
+@pytest.fixture
+def path(tmp_path):
+    return working_session(30).write(tmp_path)
+
+
+async def write(user):
+    await user.press("w")
+    await user.until("Write it as")
+    await user.press("y")
+    await user.until("on the clipboard")
+    return user.screen.path
+
+
+async def test_chart_and_list_share_the_cursor_by_mouse(path, config):
+    async with viewing(path, config) as user:
+        await user.pilot.click("#chart", offset=(7, 5))
+        await user.until("Round 1 ")
+        await user.pilot.click("#rounds", offset=(10, 5))
+        await user.until("Round 4 ")
+        assert user.screen.chart.cursor == 4
+
+
+async def test_60k_in_a_large_window_fills_the_chart(tmp_path, config):
+    async with viewing(working_session(23, model="claude-opus-5-5").write(tmp_path), config, (160, 45)) as user:
+        assert "↑ warning 347K · error 347K · auto-compact 367K · blocking 977K" in user.text
+        assert sum("█" in line for line in user.text.splitlines()) >= 12
+        await user.press("W")
+        await user.answer("100k")
+        await user.until("/ 100,000 ERROR")
+
+
+async def test_curating_by_hand(path, config, tmp_path):
+    async with viewing(path, config) as user:
+        screen = user.screen
+        await user.go_to(3)
+        await user.press("r", "down", "down", "S", "down", "down", "D", "down", "x")
+        await user.go_to(4)
+        await user.press("P", "D")
+        assert "pinned" in user.told
+        assert [screen.planner.plan.fates.get(n) for n in (3, 4, 5, 7)] == [
+            Fate.SUMMARISE,
+            Fate.KEEP,
+            Fate.SUMMARISE,
+            None,
+        ]
+        await user.press("u", "U", "R")
+        await user.answer("FILE-20")
+        await user.go_to(30)
+        await user.press("enter", "e")
+        user.screen.query_one("TextArea").text = "ROUND-30. Edited by hand."
+        await user.press("ctrl+s", "escape", "ctrl+s")
+        await user.answer(str(tmp_path / "plan.json"))
+        assert storage.load(tmp_path / "plan.json") == screen.planner.plan
+        written = await write(user)
+    assert rounds_in(written)[:5] == [1, 2, 4, 6, 8]
+    text = written.read_text()
+    assert [each in text for each in ("FILE-8.", "FILE-9.", "FILE-20", "Edited by hand")] == [False, True, False, True]
+
+
+async def test_a_strategy_and_a_target_leave_a_plan_to_edit(path, config):
+    async with viewing(path, config) as user:
+        await user.press("c")
+        await user.until("progressive")
+        assert "The cache is cold" in user.text
+        await user.press("enter")
+        assert "clear 24 results" in user.text
+        await user.go_to(2)
+        await user.press("x")
+        assert "clear 23 results" in user.text
+        await user.press("0", "T")
+        await user.answer("1k")
+        assert "smallest size possible" in user.told
+        await user.press("T")
+        await user.answer("50k")
+        assert "Cleared" in user.told
+
+
+async def test_search_explain_and_jumps(tmp_path, config):
+    builder = working_session(4)
+    builder.compact("Nothing much.")
+    builder.prompt("now find out why the build is so very slow")
+    builder.tool("Bash", "boom", error=True, command="make")
+    builder.tool("Bash", "log line\n" * 9_000, command="cat big.log")
+    builder.reply("done")
+    async with viewing(builder.write(tmp_path), config) as user:
+        screen = user.screen
+        for key, lands in (("e", 5), ("b", -1), ("f", 6), ("left_square_bracket", 5)):
+            await user.press(key)
+            assert screen.key == lands
+        await user.press("slash")
+        await user.answer("file-")
+        assert "3 hits; the model still sees 0" in user.text
+        await user.press("enter", "n")
+        assert (screen.key, "history" in user.text) == (2, True)
+        await user.press("end", "i")
+        assert all(each in user.text for each in ("tool results", "spike", "Bash cat big.log"))
+        await user.press("x", "enter")
+        assert (screen.key, "clear 1 result" in user.text) == (6, True)
+        await user.press("l")
+        assert "PROMPT-1" in user.text
+        await user.press("escape", "v", "v", "v", "t")
+        await user.until("cost per turn")
+
+
+async def test_a_subagent_opens_from_its_call_and_any_record_as_json(tmp_path, config):
+    builder = Builder()
+    builder.prompt("delegate")
+    builder.tool("Agent", "report", shown={"agentId": "a1"}, description="look around")
+    path, agent = builder.write(tmp_path), working_session(7, seed=1)
+    for record in agent.records:
+        record["isSidechain"] = True
+    agent.write(path.with_suffix("") / "subagents/agent-a1.jsonl")
+    async with viewing(path, config) as user:
+        await user.press("enter", "down", "r", "y")
+        assert '"parentUuid"' in user.app.clipboard
+        await user.press("enter")
+        await user.until("context per round, 1–7")
+        assert "subagent" in user.text
+
+
+async def test_a_damaged_session_offers_its_repair(tmp_path, config):
+    builder = working_session(8)
+    builder.records[13]["parentUuid"] = "gone"
+    async with viewing(builder.write(tmp_path), config) as user:
+        await user.until("damaged")
+        await user.press("exclamation_mark", "y")
+        await user.until("Repaired")
+        repaired = user.screen.path
+        assert rounds_in(repaired) == list(range(1, 9))
+        await user.press("u", "y")
+        assert not repaired.exists()
+
+
+async def test_history_is_browsed_and_brought_back(path, config, cli):
+    compacted = type(path)(cli("compact", path, "--up-to", 25, "--json").json["output"])
+    async with viewing(compacted, config) as user:
+        await user.press("h", "space", "slash")
+        await user.answer("FILE-17.")
+        assert "24 rounds removed, 2 chosen" in user.text
+        await user.press("p")
+        assert rounds_in(await write(user))[:3] == [1, 17, 25]
+
+
+async def test_memories_are_extracted_added_searched_and_forgotten(tmp_path, config):
+    builder = working_session(3)
+    builder.prompt("Always use TypeScript for new files.")
+    builder.reply("Noted.")
+    async with viewing(builder.write(tmp_path), config) as user:
+        await user.press("m", "e", "enter", "a")
+        await user.answer("The API lives in api/")
+        await user.press("enter", "slash")
+        await user.answer("typescript")
+        assert ("Always use TypeScript" in user.text, "lives in" in user.text) == (True, False)
+        await user.press("x", "y", "y")
+        assert ("TypeScript" in user.app.clipboard, "lives in api/" in user.app.clipboard) == (False, True)
+
+
+async def test_help_and_palette_come_from_the_same_keys(path, config):
+    async with viewing(path, config, (120, 70)) as user:
+        await user.press("question_mark")
+        assert "Summarise everything" in user.text
+        await user.press("escape")
+        await user.pilot.press("ctrl+p", *"Summarise every")
+        await user.until("key: a")
+        await user.pilot.press("enter")
+        await user.until("summarise 1–30")
+
+
+HOSTILE = "[/x] [k=1,j=2] [bold red]A[/] [@click=app.quit]B[/] $var [b"
+ESCAPES = "\x1b[?1049h\x1b[?1000h\x1b]52;c;eA==\x07\x9b2J\u202e\x1bP"
+
+
+async def test_text_parsed_as_markup(tmp_path, config):
+    await assert_text_stays_text_on_every_screen(tmp_path, config, HOSTILE)
+
+
+async def test_terminal_escapes(tmp_path, config):
+    await assert_text_stays_text_on_every_screen(tmp_path, config, ESCAPES)
+
+
+async def assert_text_stays_text_on_every_screen(tmp_path, config, text):
+    builder = Builder(model=text, cwd=f"/p/{text}")
+    for _ in range(2):
+        builder.prompt(f"Always use {text}", timestamp=text)
+        for _ in range(3):
+            builder.tool(text, text * 20, error=True, say=text, shown={"stdout": text}, command=text)
+        builder.read(f"/{text}.py", text)
+        builder.compact(text, trigger=text)
+    builder.prompt(text)
+    builder.tool("Bash", text, command=text)
+    builder.reply(text)
+    builder.note("custom-title", customTitle=text)
+    async with viewing(builder.write(tmp_path), config, (160, 45)) as user:
+        assert text is ESCAPES or HOSTILE in user.text
+        tours = (
+            "f,up enter r escape,i escape,c escape,h escape,l escape,m e enter escape,o escape,home,t,a p down w y y"
+        )
+        for key in tours.replace(",", " ").split():
+            await user.press(key)
+            assert not any(each in user.text + user.told + user.app.clipboard for each in "\x1b\x9b\x07\u202e")
+        assert "on the clipboard" in user.text
+        assert text in said(user.screen.path)
+
+
+@pytest.mark.parametrize("size", [(10, 3), (40, 10)])
+async def test_a_tiny_terminal_and_a_resize(path, config, size):
+    async with viewing(path, config, size) as user:
+        for key in "up s v v v p escape i escape c escape o escape enter escape question_mark escape".split():  # noqa: SIM905
+            await user.press(key)
+        await user.pilot.resize_terminal(80, 24)
+        await user.until("summarise 1–28")
+
+
+async def test_every_key_works_on_a_session_with_no_round(tmp_path, config):
+    builder = Builder()
+    builder.prompt("hello?")
+    async with viewing(builder.write(tmp_path), config) as user:
+        screen = user.screen
+        for key in (each.key.split(",")[0] for keys in screen.keys().values() for each in keys):
+            await user.press(key)
+            while user.screen is not screen:
+                await user.press("escape")
+        assert "No reply yet" in user.text
