@@ -23,7 +23,7 @@ class Undone(NamedTuple):
 
 
 def undo(path: Path, config: Config) -> Undone:
-    path = Path(os.path.realpath(path)) if path.is_symlink() else path
+    path = Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
     with append.locked(path, config):
         session = open_session(path)
         size, written = path.stat().st_size, session.header.provenance

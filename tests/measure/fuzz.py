@@ -37,6 +37,7 @@ from tests.formats.test_hostile import codex, pi
 
 HANG_SECONDS = 10  # of processor time
 COMMAND_SHARE = 0.1
+KINDS = ("transcript", "plan", "draft", "config")
 COMMANDS = (
     *("list .", "list . --json", "status F", "status F --json", "status F --line", "rounds F", "rounds F --csv"),
     *("check F", "repair F", "repair F --json", "explain F", "explain F --json", "explain F --round 2", "search F e"),
@@ -87,7 +88,7 @@ class Fuzzer:
     def run(self, number):
         """Raises if input `number` gives a traceback, a hang, a changed source or output that is not inert."""
         pick = random.Random(number)
-        kind = pick.choices(("transcript", "plan", "draft", "config"), (97, 1, 1, 1))[0]
+        kind = pick.choices(KINDS, (97, 1, 1, 1))[0]
         self.counts[kind] += 1
         with _watchdog(), contextlib.suppress(Refused):
             getattr(self, f"_{kind}")(pick)
