@@ -6,6 +6,9 @@ import pytest
 
 from inspector.transcript.lines import MAX_NESTING
 from tests.builder import Builder, working_session
+from tests.faults.mutations import places
+from tests.formats.samples import working_pi
+from tests.formats.test_hostile import codex
 from tests.measure.fuzz import KINDS, Fuzzer
 
 
@@ -79,3 +82,15 @@ def test_many_long_ranges_in_a_plan_are_refused_before_they_fill_memory(tmp_path
     cli("compact", source, "--up-to", 3, "--dry-run", "--save-plan", plan)
     plan.write_text(json.dumps(json.loads(plan.read_text()) | {"segments": [{"keep": [[1, 4_000_000]]}] * 3}))
     assert "ranges are too long" in cli("compact", source, "--plan", plan).err
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: working_session(3), working_pi, lambda: codex(0)], ids=["claude", "pi", "codex"]
+)
+def test_whole_numbers_with_a_point_read_the_same(tmp_path, cli, make):
+    sample = make()
+    plain = cli("status", sample.write(tmp_path), "--json").json
+    for holder, key in places(sample.records):
+        if type(holder[key]) is int:
+            holder[key] = float(holder[key])
+    assert cli("status", sample.write(tmp_path), "--json").json == plain

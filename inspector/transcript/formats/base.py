@@ -142,7 +142,9 @@ def text(value: object) -> str:
 
 
 def number(value: object) -> int:
-    return value if type(value) is int and value > 0 else 0
+    if type(value) is int:
+        return value if value > 0 else 0
+    return int(value) if type(value) is float and 0 < value < 2**53 else 0  # To the clients, 20.0 is 20.
 
 
 def table(value: object) -> dict[str, Any]:
