@@ -1,6 +1,7 @@
 """Picks the command, and turns failures into one line and an exit code."""
 
 import argparse
+import gc
 import importlib
 import io
 import sys
@@ -31,6 +32,7 @@ COMMANDS = {
     "replay": ("app", "play a transcript as if it were live"),
     "demo": ("app", "short scenes that show how compaction works"),
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 _FRAMES = 5_000  # enough to copy and redact a record that is nested as deeply as the reader allows
 
@@ -72,6 +74,8 @@ def _parser(word: str) -> tuple[argparse.ArgumentParser, str]:
 
 
 def run() -> NoReturn:
+    # An index is very many objects and no garbage: at the usual thresholds, collecting takes a quarter of the time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -79,3 +83,5 @@ def run() -> NoReturn:
         sys.exit(main(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        gc.freeze()  # Nor need it be collected on the way out.

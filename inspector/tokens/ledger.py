@@ -139,15 +139,14 @@ class _Scales:
         estimate = self._estimator.block
         for at, entry in enumerate(item.entries):
             origin = entry.origin
-            if origin and len(origin.tokens) == len(entry.blocks):
-                sizes += origin.tokens
-                unseen += origin.unseen
-            elif opening and (at < item.lead or item.key <= 0):  # Its listings are part of the overhead.
-                sizes += (0 if block.kind is Kind.SETUP else estimate(block) for block in entry.blocks)
-            else:
-                sizes += map(estimate, entry.blocks)
-            blocks += entry.blocks
-            refs += (block_ref(entry, position) for position in range(len(entry.blocks)))
+            stamped = origin.tokens if origin and len(origin.tokens) == len(entry.blocks) else None
+            unseen += origin.unseen if origin else 0
+            for position, block in enumerate(entry.blocks):
+                # The listings that open a context are part of the overhead.
+                listing = opening and block.kind is Kind.SETUP and (at < item.lead or item.key <= 0)
+                sizes.append(stamped[position] if stamped else 0 if listing else estimate(block))
+                blocks.append(block)
+                refs.append(block_ref(entry, position))
             if at < item.lead:
                 lead = len(blocks)
             elif entry.role is _REPLY:
@@ -158,14 +157,12 @@ class _Scales:
 
 def _fit_reply(each: Sized, replied: int, output: int) -> None:
     """Makes a reply's blocks add up to its measured output. Thinking, being hidden, takes up the difference."""
-    reply = range(each.lead, replied)
-    thinking = [at for at in reply if each.blocks[at].kind is _THINKING]
-    visible = sum(each.sizes[at] for at in reply if at not in thinking)
-    if thinking and visible < output:
-        for at, tokens in zip(thinking, apportion([each.sizes[at] for at in thinking], output - visible), strict=True):
-            each.sizes[at] = tokens
+    estimates = each.sizes[each.lead : replied]
+    thinker = next((at for at in range(each.lead, replied) if each.blocks[at].kind is _THINKING), None)
+    difference = output - sum(estimates)
+    if thinker is not None and each.sizes[thinker] + difference > 0:
+        each.sizes[thinker] += difference
     else:
-        estimates = each.sizes[each.lead : replied]
         each.sizes[each.lead : replied] = apportion(estimates, min(output, sum(estimates) * _MOST_TIMES_THE_ESTIMATE))
 
 
@@ -173,20 +170,27 @@ def _share(stretch: list[tuple[Sized, int, int]], growth: int) -> None:
     """Makes a stretch add up to its growth. Where the context fell, the estimates stand."""
     if growth <= 0 or not stretch:
         return
-    whole = [each for each, first, last in stretch if last == len(each.sizes)]
-    estimates = [tokens for each, first, last in stretch for tokens in each.sizes[first:last]]
-    estimates += (each.unseen for each in whole)
-    explained = min(growth, sum(estimates) * _MOST_TIMES_THE_ESTIMATE)
-    shares = iter(apportion(estimates, explained))
+    estimated = 0
     for each, first, last in stretch:
-        each.sizes[first:last] = [next(shares) for _ in range(first, last)]
-    for each in whole:
-        each.unseen = next(shares)
-    stretch[0][0].unseen += growth - explained
+        estimated += sum(each.sizes[first:last]) + each.unseen * (last == len(each.sizes))
+    explained, running, given = min(growth, estimated * _MOST_TIMES_THE_ESTIMATE), 0, 0
+    for each, first, last in stretch if estimated > 0 else ():
+        sizes = each.sizes
+        for at in range(first, last):
+            running += sizes[at]
+            sizes[at] = running * explained // estimated - given
+            given += sizes[at]
+        if each.unseen and last == len(sizes):
+            running += each.unseen
+            each.unseen = running * explained // estimated - given
+            given += each.unseen
+    stretch[0][0].unseen += growth - given
 
 
 def apportion(weights: Sequence[int], total: int) -> list[int]:
     """Whole numbers in the ratio of the weights that add up to the total."""
+    if len(weights) == 1:
+        return [total]
     if not (weight := sum(weights)):
         return apportion([1] * len(weights), total) if weights else []
     marks = [running * total // weight for running in accumulate(weights, initial=0)]

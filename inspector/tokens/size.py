@@ -35,13 +35,7 @@ def usage_of(session: Session, item: Item) -> Usage | None:
 def live_usage_of(session: Session, item: Item) -> Usage | None:
     """As `usage_of`, but not for rounds that a compaction preserved: they were measured in a larger context."""
     reply = item.reply
-    root = session.chain[0]
-    preserved = (
-        reply
-        and root.role is Role.BOUNDARY
-        and reply.epoch < len(session.compactions)
-        and (root is session.compactions[-1].entry)
-    )
+    preserved = reply and reply.epoch < len(session.compactions) and session.chain[0] is session.compactions[-1].entry
     return None if preserved else usage_of(session, item)
 
 

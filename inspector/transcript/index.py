@@ -96,7 +96,7 @@ class Index:
             else:
                 reply = self._replies[reply_id] = Reply(reply.number, epoch, [entry], [])
             known = self.rounds[reply.number - 1]
-            if usage and usage != known.usage:
+            if usage is not known.usage and usage:
                 self.rounds[reply.number - 1] = Round(known.number, known.id, model, usage, *known[4:])
         self._prompt = None
         entry.reply = reply
@@ -119,15 +119,15 @@ class Index:
         self.earliest_touched = 0
 
     def add_stamp(self, value: object, entry: Entry) -> None:
-        match read_stamp(value):
-            case Origin() as origin:
-                entry.origin = origin
-            case Provenance() as provenance:
-                self.header.provenance, self.header.provenance_line = provenance, entry.line
-                if not provenance.appended:
-                    self.header.birth = provenance
-            case Seal() as seal:
-                self.header.seal, self.header.seal_line = seal, entry.line
+        stamp = read_stamp(value)
+        if isinstance(stamp, Origin):
+            entry.origin = stamp
+        elif isinstance(stamp, Seal):
+            self.header.seal, self.header.seal_line = stamp, entry.line
+        elif stamp:
+            self.header.provenance, self.header.provenance_line = stamp, entry.line
+            if not stamp.appended:
+                self.header.birth = stamp
 
     def _pair(self, entry: Entry, result: Block) -> None:
         found = self._calls.get(result.call_id)

@@ -16,6 +16,7 @@ MAX_FILE_BYTES = 8 * 2**30
 MAX_NESTING = 1024  # orjson's own limit
 BOM = b"\xef\xbb\xbf"
 
+_DIGITS_ALIKE, _HUGE_INTEGER = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19
 _MOST_FALSE_STARTS = 200
 _SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -80,15 +81,18 @@ def _whole_records(text: str) -> list[str]:
 
 
 def record_at(line: bytes, piece: int, exact: bool = False) -> Record:
-    """A record that was indexed before. `exact` is slower, and keeps integers over 64 bits for writing back."""
+    """A record that was indexed before. `exact` keeps integers over 64 bits, of which orjson makes floats."""
     source: bytes | str = line
     try:
         record: Record = orjson.loads(line)
     except orjson.JSONDecodeError:
         source = salvage(line)[0][piece]
         record = orjson.loads(source)
-    return json.loads(source) if exact else record
+    return json.loads(source) if exact and _HUGE_INTEGER in line.translate(_DIGITS_ALIKE) else record
 
 
 def encode(record: Record) -> bytes:
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    try:
+        return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # Such an integer, or deep nesting. The standard library is ten times slower.
+        return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"

@@ -43,13 +43,18 @@ class Seal(NamedTuple):
     sha256: str  # of the write's bytes before this record
 
 
+_TYPES = {
+    stamp: [getattr(kind, "__origin__", kind) for kind in stamp.__annotations__.values()]
+    for stamp in (Origin, Provenance, Seal)
+}
+
+
 def read_stamp(value: object) -> Provenance | Origin | Seal | None:
     """The stamp that `value` holds, or None if it is none of ours. Keys of later versions are passed over."""
     if isinstance(value, dict):
-        for stamp in (Origin, Provenance, Seal):
-            wanted = stamp.__annotations__.items()
-            if all(type(value.get(name)) is getattr(kind, "__origin__", kind) for name, kind in wanted):
-                found = stamp(*(value[name] for name in stamp._fields))
-                sound = not isinstance(found, Origin) or all(type(size) is int for size in found.tokens)
-                return found if sound else None
+        for stamp, types in _TYPES.items():
+            fields: list[Any] = list(map(value.get, stamp._fields))
+            if list(map(type, fields)) == types:
+                found = stamp(*fields)
+                return None if isinstance(found, Origin) and set(map(type, found.tokens)) - {int} else found
     return None

@@ -1,10 +1,8 @@
 """Reads a transcript, and later only what was appended to it."""
 
-import gc
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -63,7 +61,7 @@ class Reader:
 
     def read(self, progress: Progress | None = None) -> Session:
         """The session as it is now: the same object as last time if nothing has changed."""
-        with self._lock, lines.open_transcript(self.path) as file, _without_collection():
+        with self._lock, lines.open_transcript(self.path) as file:
             status = os.fstat(file.fileno())
             if (status.st_ino, self._read_fingerprint(file)) != (self._inode, self._fingerprint):
                 self._reset()
@@ -178,15 +176,3 @@ class Reader:
         if not live or chain[0] is not first or live[0].key <= 0 or any(item.key in earlier for item in live):
             return None
         return [*old.chain[:cut], *chain], [*old.live[:settled], *live]
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Indexing makes many objects and no garbage; collecting meanwhile costs a fifth of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -35,7 +35,7 @@ class Terminal:
     def type(self, keys):
         os.write(self.side, keys.encode())
 
-    def wait_for(self, text, patience=180):
+    def wait_for(self, text, patience=60):
         """The moment at which the text was drawn."""
         seen, wanted = b"", text.encode()
         while wanted not in ESCAPES.sub(b"", seen):

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import orjson
+
 from inspector.transcript.index import Index
 from inspector.transcript.model import Body, Entry, Record
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from inspector.transcript.outline import Addition, Copy, Outline
     from inspector.transcript.provenance import Seal
     from inspector.transcript.session import Session
+
+_LARGEST_SETTINGS_BYTES = 2**22
 
 
 class ClientLimits(NamedTuple):
@@ -135,6 +139,20 @@ class Serialiser(ABC):
 def placed_id(offset: int, piece: int) -> str:
     """An id for a record that has none. It is the same wherever reading starts."""
     return f"@{offset}.{piece}"
+
+
+def read_settings(path: Path) -> Record:
+    """A client's small JSON file; empty if it is missing or unreadable. Its path may come from a transcript."""
+    try:
+        small = not is_remote(path) and path.is_file() and path.stat().st_size <= _LARGEST_SETTINGS_BYTES
+        return table(orjson.loads(path.read_text(encoding="utf-8-sig"))) if small else {}
+    except (OSError, ValueError):
+        return {}
+
+
+def is_remote(path: Path) -> bool:
+    """On Windows, even looking at such a path reaches the network."""
+    return path.drive.startswith("\\")
 
 
 def text(value: object) -> str:

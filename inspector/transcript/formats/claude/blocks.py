@@ -64,10 +64,10 @@ _CALL, _RESULT, _TEXT, _THINKING, _READ, _RUN = (
 
 def content_of(holder: object, key: str = "content") -> list[Record]:
     """Content as a list of blocks, however it was written."""
-    content = table(holder).get(key)
-    if type(content) is str:
-        return [{"type": "text", "text": content}]
-    return [table(block) for block in sequence(content)]
+    content = holder.get(key) if type(holder) is dict else None
+    if type(content) is not list:
+        return [{"type": "text", "text": content}] if type(content) is str else []
+    return content if len(content) == 1 and type(content[0]) is dict else list(map(table, content))
 
 
 def reply_block(raw: Record) -> Block:

@@ -9,10 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import orjson
-
-from inspector.transcript.formats.base import ClientLimits, number, table, text
-from inspector.transcript.lines import BOM
+from inspector.transcript.formats.base import ClientLimits, is_remote, number, read_settings, table, text
 from inspector.transcript.model import Record
 
 if TYPE_CHECKING:
@@ -35,7 +32,7 @@ def projects_folder(config: Config) -> Path:
 
 def project_folder_name(cwd: str) -> str:
     """The client's rule, which counts in UTF-16 units and shortens long names with Java's string hash."""
-    path = os.path.realpath(cwd) if "\0" not in cwd and os.path.isdir(cwd) else cwd  # noqa: PTH112 (never raises)
+    path = os.path.realpath(cwd) if not is_remote(Path(cwd)) and os.path.isdir(cwd) else cwd  # noqa: PTH112 (never raises)
     units = [unit for (unit,) in struct.iter_unpack("<H", path.encode("utf-16-le", "surrogatepass"))]
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _LONGEST_FOLDER_NAME:
@@ -70,7 +67,7 @@ def limits(cwd: str, config: Config) -> ClientLimits:
         files += (Path(cwd, ".claude", name) for name in ("settings.json", "settings.local.json"))
     settings: Record = {}
     env = dict(config.env)
-    for each in map(_read_json, files):
+    for each in map(read_settings, files):
         settings |= each
         env |= {key: str(value) for key, value in table(each.get("env")).items()}
 
@@ -94,7 +91,7 @@ def limits(cwd: str, config: Config) -> ClientLimits:
 
 def client_holding(session_id: str, config: Config) -> int | None:
     for path in (config_folder(config) / "sessions").glob("*.json"):
-        note = _read_json(path)
+        note = read_settings(path)
         if text(note.get("sessionId")) == session_id and _still_runs(note):
             return number(note.get("pid"))
     return None
@@ -111,10 +108,3 @@ def _still_runs(note: Record) -> bool:
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         return fields[0] != b"Z" and ("procStart" not in note or str(note["procStart"]) == fields[19].decode())
     return True
-
-
-def _read_json(path: Path) -> Record:
-    try:
-        return table(orjson.loads(path.read_bytes().removeprefix(BOM))) if path.is_file() else {}
-    except (OSError, ValueError):
-        return {}

@@ -37,6 +37,7 @@ class ClaudeCode(Format):
         self._titles: dict[str, str] = {}
         self._old_titles: list[tuple[str, str]] = []
         self._has_own_messages = False
+        self._model = ""
         self._last_usage: tuple[object, Usage | None] = (None, None)
 
     @staticmethod
@@ -47,19 +48,24 @@ class ClaudeCode(Format):
         return type(kind) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        get = record.get
-        kind, uuid, parent, timestamp = get("type"), get("uuid"), get("parentUuid"), get("timestamp")
+        kind, uuid, parent, timestamp = (
+            record.get("type"),
+            record.get("uuid"),
+            record.get("parentUuid"),
+            record.get("timestamp"),
+        )
         if type(uuid) is not str or not uuid:
             self._add_metadata(record, Entry(line, offset, length, piece, "", None, ""))
             return
-        if get("isSidechain"):
+        if record.get("isSidechain"):
             if self._has_own_messages:
                 return
             self.index.header.subagent = True
         elif not self._has_own_messages and kind in ("user", "assistant"):
             self._start_own_messages()
         index = self.index
-        entry = Entry(line, offset, length, piece, uuid, parent if type(parent) is str else None, text(timestamp))
+        parent, timestamp = parent if type(parent) is str else None, timestamp if type(timestamp) is str else ""
+        entry = Entry(line, offset, length, piece, uuid, parent, timestamp)
         if uuid in index.by_id:
             index.add_duplicate(entry)
             return
@@ -88,8 +94,11 @@ class ClaudeCode(Format):
             self._branch = Branch(self.index)
 
     def _add_assistant(self, record: Record, entry: Entry) -> None:
-        message = table(record.get("message"))
-        model, content = text(message.get("model")), message.get("content")
+        if type(message := record.get("message")) is not dict:
+            message = {}
+        model, content, reply_id = message.get("model"), message.get("content"), message.get("id")
+        if model != self._model:  # One string then serves all rounds.
+            self._model = text(model)
         if type(content) is list and len(content) == 1 and type(content[0]) is dict:
             entry.blocks = (blocks.reply_block(content[0]),)
         else:
@@ -102,13 +111,13 @@ class ClaudeCode(Format):
             self.index.add(entry)
             return
         entry.role = _REPLY
-        reply_id = text(message.get("id"))
-        if not reply_id:
+        if type(reply_id) is not str or not reply_id:
+            reply_id = entry.id
             self.index.damage.append(Damage("missing_message_id", entry.line, "is a reply with no message id"))
         raw = message.get("usage")
         if raw != self._last_usage[0]:  # Every line of a reply repeats it.
             self._last_usage = raw, read_usage(table(raw))
-        self.index.add_reply(entry, reply_id or entry.id, model, self._last_usage[1])
+        self.index.add_reply(entry, reply_id, self._model, self._last_usage[1])
         if not self.index.header.session_id:
             self._note_header(record)
 

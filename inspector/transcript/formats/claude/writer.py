@@ -99,8 +99,10 @@ class _Chain:
 
     def _link(self, record: Record) -> Record:
         parent, self._leaf = self._leaf, str(uuid.uuid4())
-        links = {"parentUuid": parent, "isSidechain": False, "uuid": self._leaf, "sessionId": self._outline.session_id}
-        return {"parentUuid": parent} | record | links
+        # First, as in the lines that the client writes.
+        record = record if "parentUuid" in record else {"parentUuid": None} | record
+        record.update(parentUuid=parent, isSidechain=False, uuid=self._leaf, sessionId=self._outline.session_id)
+        return record
 
     def _boundary(self) -> Record:
         outline, source = self._outline, self._outline.source
@@ -131,9 +133,10 @@ class _Chain:
             record["entrypoint"] = "cli"
         if call_line := self._renamed.get(text(record.get("sourceToolAssistantUUID"))):
             record["sourceToolAssistantUUID"] = call_line
-        edited = any(rewrite.text for rewrite in part.rewrites.values()) or bool(earlier and earlier.edited)
+        edited = bool(earlier and earlier.edited) or any(rewrite.text for rewrite in part.rewrites.values())
         origin = Origin(part.entry.id, part.round, list(part.tokens), part.unseen, usage, edited)
-        record = self._link(record | {provenance.KEY: origin._asdict()})
+        record[provenance.KEY] = origin._asdict()
+        record = self._link(record)
         self._renamed[part.entry.id] = record["uuid"]
         return record
 

@@ -6,11 +6,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import orjson
-
-from inspector.transcript.formats.base import ClientLimits, number, table, text
+from inspector.transcript.formats.base import ClientLimits, number, read_settings, table, text
 from inspector.transcript.formats.claude.home import inside
-from inspector.transcript.model import Record
 
 if TYPE_CHECKING:
     from inspector.config import Config
@@ -57,21 +54,21 @@ def is_openclaw(session: Session, config: Config) -> bool:
 
 def limits(session: Session, config: Config) -> ClientLimits:
     if is_openclaw(session, config):
-        defaults = table(table(_read_json(openclaw_folder(config) / "openclaw.json").get("agents")).get("defaults"))
+        defaults = table(table(read_settings(openclaw_folder(config) / "openclaw.json").get("agents")).get("defaults"))
         settings = table(defaults.get("compaction"))
         least = number(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
     else:
         files = [pi_folder(config) / "settings.json", Path(session.header.cwd, ".pi", "settings.json")]
         settings, least = {}, 0
         for file in files if session.header.cwd else files[:1]:
-            settings |= table(_read_json(file).get("compaction"))
+            settings |= table(read_settings(file).get("compaction"))
     reserve = max(number(settings.get("reserveTokens")) or _RESERVE, least)
     return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_tokens=reserve)
 
 
 def subagent_path(session: Session, key: str) -> Path | None:
     """OpenClaw's index, beside the session, names the file of each subagent."""
-    listed = table(_read_json(session.path.parent / "sessions.json").get(key))
+    listed = table(read_settings(session.path.parent / "sessions.json").get(key))
     return inside(session.path.parent, f"{text(listed.get('sessionId'))}.jsonl")
 
 
@@ -80,10 +77,3 @@ def _named_folder(config: Config, variable: str) -> Path | None:
     if named == "~" or named.startswith("~/"):
         return config.home / named[2:]
     return Path(named) if named else None
-
-
-def _read_json(path: Path) -> Record:
-    try:
-        return table(orjson.loads(path.read_bytes())) if path.is_file() else {}
-    except (OSError, ValueError):
-        return {}

@@ -66,6 +66,7 @@ class SessionView(Page[None]):
         self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop)
         self.detail = Static(id="text")
         self._glance: Gauge | None = None
+        self._was_live = False
         self._view, self._by_turn = VIEWS[0], False
         self._reader, self._detail_key = Reader(path), 0
         self._latest: Workspace | None = None
@@ -123,7 +124,8 @@ class SessionView(Page[None]):
                 old = self._latest
                 session = self._reader.read(self._report_progress)
                 if old and session is old.session and not (force or self.trouble):
-                    self.deliver(self.heading.refresh)  # It may no longer be live.
+                    if self.snapshot and self._was_live != is_live(self.snapshot.modified):
+                        self.deliver(self.heading.refresh)
                     return
                 workspace = Workspace(self._reader, session, self.config, old.ledger if old else None)
                 series = series_of(workspace.ledger, self._view, self._by_turn)
@@ -245,6 +247,7 @@ class SessionView(Page[None]):
         return listing.draw(row, width, self.workspace.ledger, self.shown_plan, self.selected, self.colours)
 
     def _heading(self, width: int) -> Text:
+        self._was_live = bool(self.snapshot and is_live(self.snapshot.modified))
         colours, gauge = self.colours, self.snapshot.workspace.gauge if self.snapshot else self._glance
         if gauge is None:
             return plain(one_line(self.path.name), "bold")
@@ -255,7 +258,7 @@ class SessionView(Page[None]):
         )
         if self.trouble:
             notes.append(("✗ unreadable now", colours.bad))
-        elif self.snapshot and is_live(self.snapshot.modified):
+        elif self._was_live:
             notes.append(("● live" if self.following else "● live, end follows", colours.good))
         for note in notes:
             state.append(" · ", colours.muted).append(*note)
