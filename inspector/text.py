@@ -47,20 +47,20 @@ def brief(tokens: float) -> str:
 
 def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     """Consecutive numbers as (first, last) pairs, in the order given."""
-    found: list[tuple[int, int]] = []
-    first = last = None
-    for number in numbers:
-        if last is None or number != last + 1:
-            if first is not None and last is not None:
-                found.append((first, last))
-            first = number
-        last = number
-    return found if first is None or last is None else [*found, (first, last)]
+    listed = list(numbers)
+    if not listed:
+        return []
+    first, last = listed[0], listed[-1]
+    if last - first == len(listed) - 1 and listed == list(range(first, last + 1)):
+        return [(first, last)]
+    left, right = runs(listed[: len(listed) // 2]), runs(listed[len(listed) // 2 :])
+    joined = left[-1][1] + 1 == right[0][0]
+    return [*left[:-1], (left[-1][0], right[0][1]), *right[1:]] if joined else left + right
 
 
 def spans(numbers: Iterable[int], most: int = 4) -> str:
-    """Round numbers as `1–4, 9`."""
-    parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers)]
+    """Round numbers as `1–4, 9`. The negative keys of summaries are left out."""
+    parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers) if last > 0]
     return ", ".join(parts if len(parts) <= most else [*parts[: most - 1], "…", parts[-1]])
 
 

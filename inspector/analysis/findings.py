@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
+from operator import sub
 from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
@@ -59,16 +60,15 @@ def find_findings(workspace: Workspace) -> list[Finding]:
     return sorted(found, key=lambda each: each.round)
 
 
-def silent_drops(session: Session, after: int = 0) -> dict[int, int]:
+def silent_drops(session: Session) -> dict[int, int]:
     """Rounds whose context fell with no compaction or rewind to explain it, and by how much."""
+    sizes, rounds = session.contexts, session.rounds
+    falls = list(map(sub, sizes, sizes[1:]))  # This runs at every append, so its long loops are the library's.
     return {
-        now.number: before.usage.context - now.usage.context
-        for before, now in pairwise(session.rounds[max(after - 1, 0) :])
-        if before.usage
-        and now.usage
-        and now.usage.context < before.usage.context - SILENT_DROP_TOKENS
-        and before.reply.epoch == now.reply.epoch
-        and session.round_before(now.number) == before.number
+        at + 2: falls[at]
+        for at in compress(range(len(falls)), map(SILENT_DROP_TOKENS.__lt__, falls))
+        if sizes[at + 1] and rounds[at].reply.epoch == rounds[at + 1].reply.epoch
+        if session.round_before(at + 2) == at + 1
     }
 
 

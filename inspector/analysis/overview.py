@@ -39,7 +39,7 @@ def quick_overview(found: Found, config: Config) -> Overview:
 
 def full_overview(found: Found, session: Session, config: Config) -> Overview:
     gauge = measure(session, config)
-    sizes = [each.usage.context for each in session.rounds if each.usage]
+    sizes = list(filter(None, session.contexts))
     points = min(len(sizes), _SPARK_POINTS)
     spark = tuple(max(sizes[at * len(sizes) // points : (at + 1) * len(sizes) // points]) for at in range(points))
     return replace(

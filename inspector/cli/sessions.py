@@ -97,9 +97,10 @@ def status(arguments: Namespace, config: Config) -> int:
     else:
         lines = limits.thresholds._asdict().items()
         live = sum(item.key > 0 for item in session.live)
+        client = session.header.client or session.format.client
         facts = {
             "session": f"{one_line(session.title, 70)} ({session.id})",
-            "model": f"{one_line(short_name(session.model)) or 'not recorded'}, in {session.header.client or session.format.client}",
+            "model": f"{one_line(short_name(session.model)) or 'not recorded'}, in {client}",
             "context": f"{amount(gauge.tokens, gauge.measured)} tokens, {gauge.level}; {gauge.outlook}",
             "window": f"{limits.window:,} ({limits.source})"
             + ("" if limits.auto_compact_enabled else "; auto-compact is off"),

@@ -9,6 +9,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.transcript.discovery import locate
+from inspector.transcript.formats.base import is_remote
 from inspector.transcript.model import Item
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import check_is_transcript, open_session
@@ -32,7 +33,14 @@ class Lineage(NamedTuple):
 
 def source_of(written: Provenance, beside: Path, config: Config) -> Path | None:
     """The source where it was, or where it may have moved to."""
-    return next((place for place in _places(written, beside, config) if _is_source(place, written, beside)), None)
+    return next(
+        (
+            place
+            for place in _places(written, beside, config)
+            if not is_remote(place) and _is_source(place, written, beside)
+        ),
+        None,
+    )
 
 
 def _places(written: Provenance, beside: Path, config: Config) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from inspector.config import Config
@@ -18,6 +19,22 @@ from inspector.transcript.reader import open_session
 _DENSER_THAN_OUTPUT = 1.1
 _EMPTY_SUMMARY_TOKENS = 250
 _ROUND_SHARE, _EARLIER_SHARE = 0.06, 0.4  # what a summary keeps of each, until it fills its budget
+
+
+Weight = Callable[[Sized], float]
+
+
+def without_thinking(item: Sized) -> int:
+    """What an item weighs after the first edit."""
+    return item.tokens - item.thinking
+
+
+def _told(item: Sized) -> float:
+    return item.tokens * (_ROUND_SHARE if item.key > 0 else _EARLIER_SHARE)
+
+
+def _typed(item: Sized) -> int:
+    return item.typed
 
 
 def _no_history(source: str, key: int) -> Sized:
@@ -40,11 +57,11 @@ class Context:
 
     @cached_property
     def keys(self) -> tuple[int, ...]:
-        return tuple(each.key for each in self.items)
+        return tuple([each.key for each in self.items])
 
     @cached_property
     def positions(self) -> dict[int, int]:
-        return {key: at for at, key in enumerate(self.keys)}
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
     def sized(self, key: int, source: str = "") -> Sized:
         at = None if source else self.positions.get(key)
@@ -56,16 +73,37 @@ class Context:
             for ref, block, tokens in zip(each.refs, each.blocks, each.sizes, strict=True):
                 yield each.key, ref, block, tokens
 
-    def expected_summary(self, summarised: Sequence[Sized], budget_chars: int | None) -> int:
-        """Tokens of a summary that is not written yet."""
+    def place_of(self, keys: Sequence[int]) -> range | None:
+        """Where the keys lie, if they are live and follow one another."""
+        start = self.positions.get(keys[0]) if keys else None
+        if start is None or self.keys[start : start + len(keys)] != keys:
+            return None
+        return range(start, start + len(keys))
+
+    def total(self, weight: Weight, keys: Sequence[int], source: str = "") -> float:
+        """From running totals where it can, so that a prediction follows the cursor however long the session."""
+        if source or (place := self.place_of(keys)) is None:
+            return sum(weight(self.sized(key, source)) for key in keys)
+        running = self.running(weight)
+        return running[place.stop] - running[place.start]
+
+    def running(self, weight: Weight) -> list[float]:
+        if weight not in self._running:
+            self._running[weight] = list(accumulate(map(weight, self.items), initial=0))
+        return self._running[weight]
+
+    @cached_property
+    def _running(self) -> dict[Weight, list[float]]:
+        return {}
+
+    def expected_summary(self, ranges: Sequence[Sequence[int]], budget_chars: int | None) -> int:
+        """Tokens of a summary of those keys that is not written yet."""
         if self.summary_tokens is not None:
             return self.summary_tokens
         characters = self.summary_chars if budget_chars is None else budget_chars
         budget = characters * _DENSER_THAN_OUTPUT / self.estimator.chars_per_token[Kind.RESULT]
-        told = min(
-            budget, sum([each.tokens * (_ROUND_SHARE if each.key > 0 else _EARLIER_SHARE) for each in summarised])
-        )
-        return round(_EMPTY_SUMMARY_TOKENS + told + sum([each.typed for each in summarised]))
+        told, typed = (sum(self.total(weight, keys) for keys in ranges) for weight in (_told, _typed))
+        return round(_EMPTY_SUMMARY_TOKENS + min(budget, told) + typed)
 
 
 class Sources:

@@ -14,6 +14,7 @@ from inspector.transcript.model import Block, Kind
 from inspector.transcript.outline import Added
 
 EDITABLE = (Kind.USER, Kind.TEXT, Kind.RESULT, Kind.SUMMARY)
+_SEGMENTS: dict[Fate | None, type[Keep | Summarise]] = {Fate.KEEP: Keep, Fate.SUMMARISE: Summarise}
 _WORTH_CLEARING_TOKENS = 40
 
 
@@ -35,10 +36,12 @@ def split(plan: Plan, context: Context, key: int, direction: Direction) -> Plan:
     """One side of the round is summarised, in place of what was before. Drops, pins and replacements stay."""
     at = position_of(context, key)
     before, after = (Fate.SUMMARISE, Fate.KEEP) if direction is Direction.UP_TO else (Fate.KEEP, Fate.SUMMARISE)
+    named = sum((each.keys for each in plan.segments if not isinstance(each, Insert)), ())
+    if named == context.keys and not (plan.pins or plan.inserts):  # The usual case, which must follow the cursor.
+        sides = ((before, named[:at]), (after, named[at:]))
+        return replace(plan, segments=tuple(_SEGMENTS[fate](keys) for fate, keys in sides if keys), reasons=())
     fates = dict.fromkeys(context.keys[:at], before) | dict.fromkeys(context.keys[at:], after)
-    for dropped in fates.keys() - plan.fates.keys():
-        del fates[dropped]
-    return _arrange(plan, context, plan.fates | fates)
+    return _arrange(plan, context, {key: fates.get(key, fate) for key, fate in plan.fates.items()})
 
 
 def pin(plan: Plan, context: Context, keys: Iterable[int]) -> Plan:
@@ -155,8 +158,8 @@ def _arrange(plan: Plan, context: Context, fates: Mapping[int, Fate]) -> Plan:
             order.insert(next((at for at, live in enumerate(order) if live > key), len(order)), key)
     segments: list[Segment] = []
     for fate, keys in groupby(order, fates.get):
-        if fate in (Fate.KEEP, Fate.SUMMARISE):
-            segments.append((Keep if fate is Fate.KEEP else Summarise)(tuple(keys)))
+        if fate in _SEGMENTS:
+            segments.append(_SEGMENTS[fate](tuple(keys)))
     ahead = [each for each in plan.inserts if each.kind is Added.MEMORIES]
     behind = [each for each in plan.inserts if each.kind is not Added.MEMORIES]
     return replace(plan, segments=(*ahead, *segments, *behind), reasons=())

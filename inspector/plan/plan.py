@@ -91,7 +91,9 @@ class Plan:
     @cached_property
     def fates(self) -> dict[int, Fate]:
         """Of the items that it names."""
-        return dict.fromkeys(self.summarised, Fate.SUMMARISE) | dict.fromkeys(self.kept, Fate.KEEP)
+        fates = dict.fromkeys(self.summarised, Fate.SUMMARISE)
+        fates.update(dict.fromkeys(self.kept, Fate.KEEP))
+        return fates
 
     @cached_property
     def applied(self) -> tuple[Replacement, ...]:

@@ -1,17 +1,17 @@
 """What a plan would leave, without writing anything."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import accumulate
 
-from inspector.plan.context import Context
-from inspector.plan.plan import How, Insert, Keep, Plan, Replacement, Summarise
+from inspector.plan.context import Context, without_thinking
+from inspector.plan.plan import Fate, How, Insert, Keep, Plan, Replacement, Summarise
 from inspector.text import count, spans
 from inspector.tokens.ledger import Sized
 from inspector.transcript.model import Block, Kind
 
 _NOTE_TOKENS = {How.CLEARED: 9, How.STUBBED: 18, How.IMAGES: 5}
-_TOKENS, _THINKING = attrgetter("tokens"), attrgetter("thinking")
 
 
 @dataclass(frozen=True)
@@ -35,41 +35,50 @@ class Prediction:
 
 def predict(plan: Plan, context: Context, most_head: int | None = None) -> Prediction:
     """`most_head` shortens the untouched head, for a write that must mend something in it."""
-    head = untouched_head(plan, context)
-    changes = head < len(context.items) or len(plan.kept) != head or any(map(_adds, plan.segments))
+    head, items = untouched_head(plan, context), context.items
+    kept = [each for each in plan.segments if isinstance(each, Keep)]
+    changes = head < len(items) or sum(len(each.keys) for each in kept) != head or any(map(_adds, plan.segments))
     head = head if most_head is None else min(head, most_head)
-    items, positions = context.items, context.positions
+    bare_head = round(context.running(without_thinking)[head])
     cached = (items[head].start if head < len(items) else context.tokens - context.pending) if head else 0
     if head and changes:  # Results that a client dropped without a trace are still in the file, and come back.
-        cached = max(cached, context.overhead + _without_thinking(items[:head]))
-    rest = [items[positions[key]] if key in positions else context.sized(key) for key in plan.kept[head:]]
-    rest += (context.sized(key, s.source) for s in plan.segments if isinstance(s, Keep) and s.source for key in s.keys)
-    summary = _summary_tokens(plan, context)
-    after = (cached or context.overhead) + _without_thinking(rest) + context.pending
-    after += summary + sum(context.estimator.text(each.text) for each in plan.inserts)
+        cached = max(cached, context.overhead + bare_head)
+    rest = round(sum(context.total(without_thinking, each.keys, each.source) for each in kept)) - bare_head
+    ranges = [each.keys for each in plan.segments if isinstance(each, Summarise)]
+    summary = context.expected_summary(ranges, plan.summary_chars) if ranges else 0
+    after = (cached or context.overhead) + rest + summary + context.pending
+    after += sum(context.estimator.text(each.text) for each in plan.inserts)
     after -= sum(saving(each, context) for each in plan.applied)
     return Prediction(context.tokens, after, head, cached, summary, changes)
 
 
-def planned_curve(plan: Plan, context: Context, prediction: Prediction) -> dict[int, int]:
-    """The size of the new context at each kept round."""
-    savings: dict[int, int] = {}
-    for each in plan.applied:
-        savings[each.key] = savings.get(each.key, 0) + saving(each, context)
-    curve = {each.key: each.start + each.tokens for each in context.items[: prediction.head]}
-    size, summary = prediction.cached or context.overhead, prediction.summary
-    items, positions = context.items, context.positions
+def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Callable[[int], int | None]:
+    """A function from a live round to the size of the new context at its end, or None if it is not kept."""
+    running, positions = context.running(without_thinking), context.positions
+    size = (prediction.cached or context.overhead) - running[prediction.head]
+    summary, starts, offsets = prediction.summary, [], []
     for segment in plan.segments:
         if isinstance(segment, Insert):
             size += context.estimator.text(segment.text)
         elif isinstance(segment, Summarise):
             size, summary = size + summary, 0
-        elif not segment.source:
-            for key in segment.keys:
-                if key not in curve:
-                    item = items[positions[key]] if key in positions else context.sized(key)
-                    curve[key] = size = size + item.tokens - item.thinking - savings.get(key, 0)
-    return curve
+        else:
+            for keys in [segment.keys] if context.place_of(segment.keys) else [(key,) for key in segment.keys]:
+                if not segment.source and keys[0] in positions:
+                    starts.append(positions[keys[0]])
+                    offsets.append(size - running[starts[-1]])
+                size += context.total(without_thinking, keys, segment.source)
+    savings = sorted((positions.get(each.key, -1), saving(each, context)) for each in plan.applied)
+    saved = list(accumulate((tokens for _, tokens in savings), initial=0))
+
+    def size_at(key: int) -> int | None:
+        if (at := positions.get(key)) is None or plan.fates.get(key) is not Fate.KEEP:
+            return None
+        if at < prediction.head:
+            return context.items[at].start + context.items[at].tokens
+        return round(offsets[bisect_right(starts, at) - 1] + running[at + 1] - saved[bisect_left(savings, (at + 1,))])
+
+    return size_at
 
 
 def untouched_head(plan: Plan, context: Context) -> int:
@@ -113,13 +122,16 @@ def describe(plan: Plan, context: Context) -> str:
 
 def _clauses(plan: Plan, context: Context) -> Iterator[str]:
     fates, live = plan.fates, context.positions
-    dropped = [key for key in context.keys if key not in fates]
-    back = [key for key in plan.kept if key not in live]
-    back += (key for each in plan.segments if isinstance(each, Keep) and each.source for key in each.keys)
-    kept = [key for key in plan.kept if key in live] if plan.summarised or dropped else []
+    strays = [
+        each for each in plan.segments if isinstance(each, Keep) and (each.source or not context.place_of(each.keys))
+    ]
+    back = [key for each in strays for key in each.keys if each.source or key not in live]
+    kept = [key for key in plan.kept if key in live] if back else plan.kept
+    dropped = [key for key in context.keys if key not in fates] if len(kept) + len(plan.summarised) < len(live) else []
+    kept = kept if plan.summarised or dropped else ()
     for verb, keys in (("summarise", plan.summarised), ("drop", dropped), ("keep", kept), ("bring back", back)):
         if keys:
-            yield f"{verb} {spans(key for key in keys if key > 0) or 'the earlier summary'}"
+            yield f"{verb} {spans(keys) or 'the earlier summary'}"
     if edited := sum(each.how is How.EDITED for each in plan.applied):
         yield f"edit {count(edited, 'block')}"
     if cleared := len(plan.applied) - edited:
@@ -132,16 +144,5 @@ def _clauses(plan: Plan, context: Context) -> Iterator[str]:
         yield f"add {kind}" if kind.endswith("s") else f"add {count(added, kind)}"
 
 
-def _without_thinking(items: Sequence[Sized]) -> int:
-    return int(sum(map(_TOKENS, items)) - sum(map(_THINKING, items)))
-
-
 def _adds(segment: object) -> bool:
     return not isinstance(segment, Keep) or bool(segment.source)
-
-
-def _summary_tokens(plan: Plan, context: Context) -> int:
-    if not plan.summarised:
-        return 0
-    items, positions = context.items, context.positions
-    return context.expected_summary([items[positions[key]] for key in plan.summarised], plan.summary_chars)

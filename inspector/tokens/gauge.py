@@ -35,7 +35,7 @@ class Gauge:
     @property
     def rounds_left(self) -> int | None:
         """Until the ceiling, at the pace of the latest rounds."""
-        sizes = [each.usage.context for each in self.session.rounds[-_PACE_ROUNDS - 1 :] if each.usage]
+        sizes = filter(None, self.session.contexts[-_PACE_ROUNDS - 1 :])
         growths = [after - before for before, after in pairwise(sizes) if after > before]
         return max(self.headroom, 0) * len(growths) // sum(growths) if growths else None
 

@@ -91,7 +91,15 @@ class Ledger:
     @cached_property
     def curve(self) -> list[int]:
         """The context of each round: measured, else estimated."""
-        return [each.usage.context if each.usage else self.sized(each.number).context for each in self.session.rounds]
+        curve = list(self.session.contexts)
+        for number in self.unmeasured:
+            curve[number - 1] = self.sized(number).context
+        return curve
+
+    @cached_property
+    def unmeasured(self) -> list[int]:
+        contexts = self.session.contexts
+        return [number for number, size in enumerate(contexts, 1) if not size] if 0 in contexts else []
 
 
 class _Scales:

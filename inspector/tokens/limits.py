@@ -86,7 +86,7 @@ def _infer(session: Session, settings: ContextSettings, client: ClientLimits) ->
     window, origin = model.window, "the model"
     auto_compact_window = model.auto_compact_window or window
     if session.header.window:
-        window, origin = session.header.window, "recorded"
+        window, origin = session.header.window, "recorded" if session.format.records_window else "the model"
         auto_compact_window = model.auto_compact_window or window
     elif written and written.window and written.model == session.model:
         window, auto_compact_window, origin = written.window, written.auto_compact_window, "the source session"
@@ -96,7 +96,7 @@ def _infer(session: Session, settings: ContextSettings, client: ClientLimits) ->
     peak = session.peak
     if automatic and session.rounds and session.rounds[automatic[-1].after_round - 1].model == session.model:
         last = automatic[-1]
-        peak = max((each.usage.context for each in session.rounds[last.after_round :] if each.usage), default=0)
+        peak = max(session.contexts[last.after_round :], default=0)
         auto_compact_window = _window_that_compacts_at(last.pre_tokens, window, settings)
         if origin != "recorded" and max(auto_compact_window, session.peak) <= SMALL_WINDOW < window:
             window, origin = SMALL_WINDOW, "where it auto-compacted"

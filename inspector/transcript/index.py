@@ -50,6 +50,8 @@ class Index:
         self.entries: list[Entry] = []
         self.by_id: dict[str, Entry] = {}
         self.rounds: list[Round] = []
+        self.contexts: list[int] = []
+        self.turn_starts: list[int] = []
         self.summaries: dict[Entry, int] = {}
         self.compactions: list[Compaction] = []
         self.microcompactions: list[Microcompaction] = []
@@ -59,7 +61,6 @@ class Index:
         self._calls: dict[str, tuple[Reply, Block]] = {}
         self._early_results: dict[str, tuple[Entry, Block]] = {}
         self._prompt: Entry | None = None
-        self._turn = 0
 
     def add(self, entry: Entry) -> None:
         """Any entry but a line of a reply."""
@@ -85,10 +86,11 @@ class Index:
         reply, epoch = self._replies.get(reply_id), len(self.compactions)
         if reply is None:
             reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, epoch, [entry], [])
-            if self._prompt or not self._turn:
-                self._turn += 1
+            if self._prompt or not self.turn_starts:
+                self.turn_starts.append(reply.number)
+            self.contexts.append(usage.context if usage else 0)
             shown_id = reply_id if named else None
-            self.rounds.append(Round(reply.number, shown_id, model, usage, reply, self._turn, self._prompt))
+            self.rounds.append(Round(reply.number, shown_id, model, usage, reply, len(self.turn_starts), self._prompt))
         else:
             if reply.epoch == epoch:
                 reply.lines.append(entry)
@@ -98,6 +100,7 @@ class Index:
             known = self.rounds[reply.number - 1]
             if usage is not known.usage and usage:
                 self.rounds[reply.number - 1] = Round(known.number, known.id, model, usage, *known[4:])
+                self.contexts[reply.number - 1] = usage.context
         self._prompt = None
         entry.reply = reply
         if usage:

@@ -145,6 +145,8 @@ class Reader:
             entries=index.entries[:],
             by_id=index.by_id,
             rounds=index.rounds[:],
+            contexts=index.contexts[:],
+            turn_starts=index.turn_starts[:],
             summaries=index.summaries,
             compactions=index.compactions[:],
             microcompactions=index.microcompactions[:],
@@ -172,7 +174,7 @@ class Reader:
         if not cut:
             return None
         chain, live = self._walk_live(source, first)
-        earlier = {item.key for item in old.live[:settled]} if len(live) > 1 else set()
-        if not live or chain[0] is not first or live[0].key <= 0 or any(item.key in earlier for item in live):
+        begun_earlier = any(item.reply and item.reply.lines[0].line < first.line for item in live)
+        if not live or chain[0] is not first or live[0].key <= 0 or begun_earlier:
             return None
         return [*old.chain[:cut], *chain], [*old.live[:settled], *live]

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,8 @@ class Session:
     entries: Sequence[Entry]  # in file order
     by_id: Mapping[str, Entry]
     rounds: Sequence[Round]  # round N is rounds[N - 1]
+    contexts: Sequence[int]  # of each round as measured, else 0
+    turn_starts: Sequence[int]  # the first round of each turn
     summaries: Mapping[Entry, int]
     compactions: Sequence[Compaction]
     microcompactions: Sequence[Microcompaction]
@@ -57,11 +60,11 @@ class Session:
 
     @cached_property
     def peak(self) -> int:
-        return max((each.usage.context for each in self.rounds if each.usage), default=0)
+        return max(self.contexts, default=0)
 
     @cached_property
     def live_items(self) -> dict[int, Item]:
-        return {item.key: item for item in self.live}
+        return dict(zip(map(itemgetter(0), self.live), self.live, strict=True))
 
     @cached_property
     def recorded(self) -> list[Item]:

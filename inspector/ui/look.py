@@ -1,5 +1,6 @@
 """Colours, and the few ways in which text is put on the screen. Transcript text never meets a markup parser."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.text import Text
@@ -71,10 +72,15 @@ def guarded(text: Text) -> Text:
 
 def cell(text: str, width: int, style: str = "", right: bool = False) -> Text:
     """One line of exactly that width."""
-    line = Text(one_line(text, max(width, 1) + 1), style)
-    line.truncate(max(width, 0), overflow="ellipsis")
-    line.align("right" if right else "left", max(width, 0))
-    return line
+    return Text(_fitted(text[: 4 * width + 8], max(width, 0), right), style)
+
+
+@lru_cache(maxsize=2048)
+def _fitted(text: str, width: int, right: bool) -> str:
+    line = Text(one_line(text, width + 2))
+    line.truncate(width, overflow="ellipsis")
+    line.align("right" if right else "left", width)
+    return line.plain
 
 
 def spread(left: Text, right: Text, width: int) -> Text:

@@ -11,7 +11,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.plan import edits, storage
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate
-from inspector.plan.predict import planned_curve, predict
+from inspector.plan.predict import planned_sizes, predict
 from inspector.transcript.model import Kind
 from tests.builder import random_session
 from tests.measure.resumes import call_ids
@@ -63,5 +63,6 @@ def test_any_plan_is_valid_and_undo_takes_it_back(tmp_path_factory, config, seed
             plan = edits.edit(plan, key, ref, "EDITED")
     assert storage.from_json(storage.to_json(plan)) == plan
     prediction = predict(plan, context)
-    assert max(planned_curve(plan, context, prediction).values(), default=0) <= prediction.after
+    sizes = list(filter(None, map(planned_sizes(plan, context, prediction), context.keys)))[prediction.head :]
+    assert sizes == sorted(sizes) and max(sizes, default=0) <= prediction.after
     assert_valid(workspace, plan, in_place)

@@ -40,7 +40,7 @@ class User:
     async def rest(self):
         """Waits until no job is left."""
         for _ in range(2):
-            await self.pilot.pause(0.01)
+            await self.pilot.pause(0.05)
             while any(each.group != "follow" and not each.is_finished for each in self.app.workers):
                 await self.pilot.pause(0.01)
 

@@ -96,7 +96,7 @@ class Conversation:
         self.summary_cost += self._pay(model, Usage(request - read, 0, read, output))
 
     def summary_size(self, plan: Plan, context: Context) -> int:
-        expected = context.expected_summary([self.items[key] for key in plan.summarised], plan.summary_chars)
+        expected = context.expected_summary([plan.summarised], plan.summary_chars)
         return expected if context.summary_tokens is not None else min(expected, self._config.context.summary_reserve)
 
     def apply(self, plan: Plan, context: Context) -> None:

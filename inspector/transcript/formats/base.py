@@ -39,6 +39,7 @@ class Format(ABC):
 
     name: ClassVar[str]
     client: ClassVar[str]
+    records_window: ClassVar[bool] = True  # else `Header.window` follows from the model
     signs_thinking: ClassVar[bool] = False  # its client sends thinking as it is, so the API needs a signature
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
     needs_header: ClassVar[bool] = False  # its client reads no file whose first record does not name the session

@@ -28,7 +28,7 @@ from inspector.ui.screens.session.tools import SessionScreen
 from inspector.ui.screens.session.view import Snapshot
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
-from inspector.ui.widgets.series import CURVES, Overlay
+from inspector.ui.widgets.series import Overlay, curves
 
 _HINT = "space pause · . step · "
 _TICK_SECONDS = 0.05
@@ -150,13 +150,7 @@ class PlayerScreen(SessionScreen):
             else ()
         )
         played = len(self.workspace.session.rounds)
-        return [
-            Overlay(
-                CURVES[at % len(CURVES)]._replace(name=run.policy),
-                {n: size for n, size in run.curve.items() if n <= played},
-            )
-            for at, run in enumerate(runs)
-        ]
+        return curves((run.policy, {n: size for n, size in run.curve.items() if n <= played}) for run in runs)
 
     @property
     def _between_beats(self) -> bool:

@@ -20,7 +20,7 @@ from inspector.ui.screens.dialogs import Pick
 from inspector.ui.widgets.chart import Chart
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
-from inspector.ui.widgets.series import CURVES, Overlay, Series, series_of
+from inspector.ui.widgets.series import Series, curves, series_of
 
 # Each number's step, and its least value.
 _KNOBS = {
@@ -82,10 +82,7 @@ class SimulateScreen(Page[None]):
 
     def _take(self, series: Series, runs: dict[str, Run]) -> None:
         self.runs, self.chart.series = runs, series
-        self.chart.overlays = [
-            Overlay(CURVES[at % len(CURVES)]._replace(name=name), run.curve)
-            for at, (name, run) in enumerate(runs.items())
-        ]
+        self.chart.overlays = curves((name, run.curve) for name, run in runs.items())
         self.chart.redraw()
         self.query(Rows).refresh()
 
@@ -113,7 +110,7 @@ class SimulateScreen(Page[None]):
         colours, run = self.colours, self.runs.get(name)
         if run is None:
             return Text.assemble("  ", cell(f"{name}: {POLICIES[name]}", width - 2, colours.muted))
-        layer = CURVES[list(self.runs).index(name) % len(CURVES)]
+        layer = self.chart.overlays[list(self.runs).index(name)].layer
         cost = dollars(run.cost_usd) or "no price"
         figures = f"{len(run.compactions):>3} {brief(run.peak_tokens):>5} {cost:>8} {run.information_kept:>4.0%}"
         overflow = f"  overflows in round {run.overflow}" if run.overflow else ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -68,17 +69,17 @@ class Chart(Widget):
 
     def render_line(self, y: int) -> Strip:
         if self._lines is None:
-            self._lines = self._paint(*self.size)
-        line = self._lines[y] if y < len(self._lines) else Strip([])
-        return line.apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
+            width, base = self.size.width, self.rich_style
+            self._lines = [each.adjust_cell_length(width, base) for each in self._paint(*self.size)]
+        return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
     def _paint(self, width: int, height: int) -> list[Strip]:
         colours, series, height = colours_of(self), self.series, height - 2
         if not series.values or height < 1 or width < 30:
             return [Strip([])] * (max(height, 0) // 2) + [
-                Strip([Segment(self.notice.center(width), Style(color=colours.muted))])
+                Strip([Segment(self.notice.center(width), self.rich_style + Style(color=colours.muted))])
             ]
-        highest = max([max(series.values), *(max(each.tokens.values(), default=0) for each in self.overlays)]) or 1
+        highest = max([series.peak, *(each.size_in(range(1, len(series.values) + 1)) for each in self.overlays)]) or 1
         thresholds = series.limits.thresholds._asdict() if series.limits else {}
         if series.limits and not series.limits.auto_compact_enabled:
             del thresholds["auto_compact"]
@@ -99,15 +100,17 @@ class Chart(Widget):
         if far := [f"{_name(name, width)} {series.label(at)}" for name, at in thresholds.items() if name not in near]:
             note = f" ↑ {' · '.join(far)} "[:plot]
             grid[-1][: len(note)] = [(each, colours.muted) for each in note]
-        lines = []
+        lines, base = [], self.rich_style
         for row in reversed(range(height)):
             colour = colours.level(names[row][-1]) if row in names else colours.muted
             tick = row == height - 1 or (row == (height - 1) // 2 and not {row - 1, row + 1} & names.keys())
             value = near[names[row][0]] if row in names else top * (row + 1) / height if tick else None
             axis = f"{'' if value is None else series.label(value):>{_AXIS - 1}} "
-            lines.append(_strip([(axis, colour), *grid[row], (f" {labels.get(row, '')}", colour)]))
-        strip = _strip([(" " * _AXIS, ""), *(self._under(x, column, colours) for x, column in enumerate(columns))])
-        return [*lines, strip, Strip(self._legend(width, colours).render(self.app.console))]
+            lines.append(_strip([(axis, colour), *grid[row], (f" {labels.get(row, '')}", colour)], base))
+        strip = _strip(
+            [(" " * _AXIS, ""), *(self._under(x, column, colours) for x, column in enumerate(columns))], base
+        )
+        return [*lines, strip, Strip(self._legend(width, colours).render(self.app.console)).apply_style(base)]
 
     def _lay_out(self, plot: int) -> list[Column]:
         series, points = self.series, len(self.series.starts)
@@ -128,18 +131,23 @@ class Chart(Widget):
         eighths = max(round(value / top * height * 8), int(value > 0))
         colour = colours.text if chosen else self._bar_colour(number, value, colours)
         edges = list(accumulate(series.parts[number - 1])) if series.parts else []
-        for row in range(height):
-            filled = min(eighths - row * 8, 8)
-            if edges and filled >= 4:
-                middle = min((row + filled / 16) / height * top, edges[-1] - 1)
+        full, part = divmod(min(eighths, height * 8), 8)
+        if edges:
+            bar = []
+            for row in range(full + (part >= 4)):
+                middle = min((row + (0.5 if row < full else part / 16)) / height * top, edges[-1] - 1)
                 layer = series.layers[next(at for at, edge in enumerate(edges) if edge > middle)]
-                grid[row][x] = layer.glyph, colours.text if chosen else getattr(colours, layer.colour)
-            elif filled > 0 and not edges:
-                grid[row][x] = "▒" if filled == 8 and number in series.estimated else _EIGHTHS[filled], colour
-            elif chosen and self._is_first(x):
-                grid[row][x] = "│", colours.text
-        for layer, tokens in self.overlays:
-            if shown := max(filter(None, map(tokens.get, column.rounds)), default=0):
+                bar.append((layer.glyph, colours.text if chosen else getattr(colours, layer.colour)))
+        else:
+            bar = [("▒" if number in series.estimated else "█", colour)] * full + [(_EIGHTHS[part], colour)] * bool(
+                part
+            )
+        if chosen and self._is_first(x):
+            bar += [("│", colours.text)] * (height - len(bar))
+        for line, cell in zip(grid, bar, strict=False):
+            line[x] = cell
+        for layer, size_in in self.overlays:
+            if shown := size_in(column.rounds):
                 row = min(int(shown / top * height), height - 1)
                 behind = f" on {colour}" if eighths - row * 8 >= 8 and not edges else ""
                 grid[row][x] = layer.glyph, getattr(colours, layer.colour) + behind
@@ -198,6 +206,8 @@ def _label(thresholds: list[str], width: int) -> str:
     return " · ".join(names) if len(names) <= 2 else f"{names[0]} … {names[-1]}"
 
 
-def _strip(cells: list[Cell]) -> Strip:
-    runs = groupby(cells, lambda each: each[1])
-    return Strip([Segment("".join(text for text, _ in run), Style.parse(style or "none")) for style, run in runs])
+def _strip(cells: list[Cell], base: Style) -> Strip:
+    runs = groupby(cells, itemgetter(1))
+    return Strip(
+        [Segment("".join(map(itemgetter(0), run)), base + Style.parse(style or "none")) for style, run in runs]
+    )

@@ -8,6 +8,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -16,6 +17,7 @@ from textual.strip import Strip
 from inspector.ui.look import colours_of, guarded
 
 Row = TypeVar("Row")
+_STRIPS_KEPT = 256
 
 
 class Rows(ScrollView, Generic[Row], can_focus=True):
@@ -57,6 +59,8 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         self.empty = empty
         self.border_title = title
         self._draw, self._can_stop = draw, can_stop
+        self._frame = 0, Style(), False
+        self._strips: LRUCache[object, Strip] = LRUCache(_STRIPS_KEPT)
 
     @property
     def current(self) -> Row | None:
@@ -84,18 +88,26 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
     def on_resize(self) -> None:
         self._reveal()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame = self.scrollable_content_region.width, self.rich_style, self.has_focus  # Each is slow to ask for.
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        at, width, colours = self.scroll_offset.y + y, self.scrollable_content_region.width, colours_of(self)
-        base = self.rich_style
+        at, colours, (width, base, focused) = self.scroll_offset.y + y, colours_of(self), self._frame
         if at >= len(self.rows):
             line = Text(f" {self.empty}" if not at else "", colours.muted)
         else:
             chosen = at == self.cursor
-            mark = ("┃" if chosen else " ", colours.accent if self.has_focus else colours.muted)
+            mark = ("┃" if chosen else " ", colours.accent if focused else colours.muted)
             line = Text.assemble(mark, self._draw(self.rows[at], width - 1))
-            if chosen and self.has_focus:
+            if chosen and focused:
                 base += Style(bgcolor=colours.cursor)
-        return Strip(guarded(line).render(self.app.console)).apply_style(base).crop_extend(0, width, base)
+        looks = (line.plain, *line.spans, line.style, base, width)
+        if looks not in self._strips:
+            self._strips[looks] = (
+                Strip(guarded(line).render(self.app.console)).apply_style(base).crop_extend(0, width, base)
+            )
+        return self._strips[looks]
 
     def _go(self, at: int, step: int) -> None:
         at = max(min(at, len(self.rows) - 1), 0)

@@ -1,8 +1,9 @@
 """What the chart draws, as numbers: one point for each round or turn."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import cycle
 from typing import NamedTuple
 
 from inspector.analysis.breakdown import PARTS, stacks
@@ -24,7 +25,19 @@ class Layer(NamedTuple):
 
 class Overlay(NamedTuple):
     layer: Layer
-    tokens: Mapping[int, int]  # by round
+    size_in: Callable[[range], int]  # what to draw for those rounds; 0: nothing
+
+
+def curves(named: Iterable[tuple[str, Mapping[int, int]]]) -> list[Overlay]:
+    """Each with a glyph and a colour of its own."""
+
+    def peak(curve: Mapping[int, int], rounds: range) -> int:
+        return max(filter(None, map(curve.get, rounds)), default=0)
+
+    return [
+        Overlay(layer._replace(name=name), partial(peak, curve))
+        for layer, (name, curve) in zip(cycle(CURVES), named, strict=False)
+    ]
 
 
 _PART_LAYERS = {
@@ -60,8 +73,9 @@ class Series:
     parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
     room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
 
-    def point_of(self, number: int) -> int:
-        return max(bisect_right(self.starts, number) - 1, 0)
+    @cached_property
+    def peak(self) -> float:
+        return max(self.values)
 
     def rounds_of(self, first_point: int, end_point: int) -> range:
         return range(
@@ -72,7 +86,7 @@ class Series:
 def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> Series:
     session, rounds = ledger.session, ledger.session.rounds
     numbers = range(1, len(rounds) + 1)
-    starts = [each.number for each in rounds if each.prompt or each.number == 1] if by_turn else numbers
+    starts = session.turn_starts if by_turn else numbers
     marks = dict.fromkeys(silent_drops(session), DROP)
     marks |= {min(each.after_round + 1, len(rounds)): COMPACTION for each in session.compactions}
     name = f"{view} per {'turn' if by_turn else 'round'}"
@@ -88,6 +102,6 @@ def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> S
     elif view == "cache":
         layers = _CACHE_LAYERS
         parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]
-    estimated = {each.number for each in rounds if not each.usage}
+    estimated = set(ledger.unmeasured)
     limits = ledger.gauge.limits
     return Series(name, ledger.curve, starts, limits, brief, estimated, session.live_items, marks, layers, parts)

@@ -23,6 +23,7 @@ SETTINGS = ("model_change", "thinking_level_change")
 
 class Pi(Format):
     name = "pi"
+    records_window = False
     client = "pi"
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True

@@ -1,6 +1,7 @@
 """The rows of the list of rounds."""
 
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -15,6 +16,7 @@ from inspector.ui.look import Colours, cell
 from inspector.ui.widgets.chart import FATE_GLYPHS, fate_colour
 
 ITEM, TURN, FOLDED_TURN, BOUNDARY = range(4)
+_LAST = 2**62  # after any line
 
 
 class Row(NamedTuple):
@@ -26,22 +28,45 @@ def can_stop(row: Row) -> bool:
     return row.kind in (ITEM, FOLDED_TURN)
 
 
-def rows_of(session: Session, by_turn: bool) -> list[Row]:
-    between = [(each.entry.line, Row(BOUNDARY, at)) for at, each in enumerate(session.compactions)]
-    between += (
-        (entry.line, Row(ITEM, key)) for entry, key in list(session.summaries.items()) if entry.offset < session.length
-    )
-    between.sort(reverse=True)
-    rows = []
-    for each in session.rounds:
-        while between and between[-1][0] <= each.reply.lines[0].line:
-            rows.append(between.pop()[1])
-        if each.prompt or (by_turn and each.number == 1):
-            rows.append(Row(FOLDED_TURN if by_turn else TURN, each.number))
-        if not by_turn:
-            rows.append(Row(ITEM, each.number))
-    rows += (row for _, row in reversed(between))
-    return [*rows, Row(ITEM, PENDING)] if PENDING in session.live_items else rows
+class Listing(Sequence[Row]):
+    """The rows, worked out on demand: only what stands between the rounds is listed."""
+
+    def __init__(self, session: Session, by_turn: bool) -> None:
+        starts, self._by_turn = session.turn_starts, by_turn
+        between = [
+            (each.after_round + 1, each.entry.line, Row(BOUNDARY, at)) for at, each in enumerate(session.compactions)
+        ]
+        for entry, key in list(session.summaries.items()):
+            if entry.offset < session.length:
+                before = bisect_left(session.rounds, entry.line, key=lambda each: each.reply.lines[0].line)
+                between.append((before + 1, entry.line, Row(ITEM, key)))
+        if PENDING in session.live_items:
+            between.append((len(session.rounds) + 1, _LAST, Row(ITEM, PENDING)))
+        kind = FOLDED_TURN if by_turn else TURN
+        between += ((number, _LAST, Row(kind, number)) for number in starts)
+        between.sort()
+        self._between = [row for _, _, row in between]
+        self._before = [number for number, _, _ in between]  # the round that each precedes
+        self._places = [at + (number - 1) * (not by_turn) for at, number in enumerate(self._before)]
+        self._length = len(between) + len(session.rounds) * (not by_turn)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, at: int) -> Row:  # type: ignore[override]  # It is never sliced.
+        if not 0 <= at < self._length:
+            raise IndexError(at)
+        passed = bisect_right(self._places, at)
+        return self._between[passed - 1] if passed and self._places[passed - 1] == at else Row(ITEM, at - passed + 1)
+
+    def place_of(self, key: int) -> int | None:
+        """The row of an item or, when folded, of its turn."""
+        if key <= 0:
+            return next((at for at, row in zip(self._places, self._between, strict=True) if row == (ITEM, key)), None)
+        passed = bisect_right(self._before, key)
+        if self._by_turn:
+            return next((at for at in reversed(range(passed)) if self._between[at].kind == FOLDED_TURN), None)
+        return passed + key - 1 if key <= self._length - len(self._between) else None
 
 
 def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Collection[int], colours: Colours) -> Text:
@@ -100,6 +125,7 @@ def _turn(row: Row, width: int, ledger: Ledger, colours: Colours) -> Text:
     style = f"bold {colours.good}" if row.key in ledger.session.live_items else colours.muted
     if row.kind == TURN:
         return cell(f"▾ {said}", width, style)
-    last = next((at for at in range(row.key, len(rounds)) if rounds[at].prompt), len(rounds))
+    later = ledger.session.turn_starts[rounds[row.key - 1].turn :]
+    last = later[0] - 1 if later else len(rounds)
     sizes = f" {count(last - row.key + 1, 'round')} {max(ledger.curve[row.key - 1 : last]):>8,}"
     return Text.assemble(cell(f"▸ {said}", width - len(sizes), style), (sizes, colours.muted))

@@ -1,6 +1,7 @@
 """The keys that edit the plan."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,7 +15,7 @@ from inspector.plan import edits
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan, Replacement
 from inspector.plan.planner import Planner
-from inspector.plan.predict import Prediction, describe, planned_curve, predict
+from inspector.plan.predict import Prediction, describe, planned_sizes, predict
 from inspector.text import parse_tokens
 from inspector.ui.look import plain, spread
 from inspector.ui.screens.base import key
@@ -120,7 +121,7 @@ class Planning(SessionView):
         self._changes = prediction.changes
         self.chart.fates = plan.fates if self._changes else None
         curves = self._changes and self.chart.series.limits and not self.chart.series.layers
-        planned = [Overlay(PLANNED, planned_curve(plan, context, prediction))] if curves else []
+        planned = [Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))] if curves else []
         self.chart.overlays = [*self.other_curves(), *planned]
         self._forecast = (describe(plan, context), prediction) if self._changes else None
         if not self._changes and self.key > 0 and self.key in context.positions:
@@ -298,3 +299,8 @@ class Planning(SessionView):
             raise Refused("There is no plan yet: s splits at the cursor, c compares strategies.")
         planner.split_at = None
         self.show(PreviewScreen(workspace, planner.plan, self._notes, write), self.go_to)
+
+
+def _last_size(size_at: Callable[[int], int | None], rounds: range) -> int:
+    """The planned size only grows, so the two ends of a column tell its peak."""
+    return size_at(rounds[-1]) or size_at(rounds[0]) or 0

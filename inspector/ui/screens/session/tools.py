@@ -14,7 +14,6 @@ from inspector.text import count, parse_tokens
 from inspector.transcript.model import Kind
 from inspector.ui.look import cell
 from inspector.ui.screens.base import key
-from inspector.ui.screens.session import listing
 from inspector.ui.screens.session.planning import Planning
 from inspector.ui.screens.session.view import Snapshot
 from inspector.ui.widgets.rows import Rows
@@ -80,8 +79,8 @@ class SessionScreen(Planning):
 
     def _go_round(self, keys: Sequence[int], step: int, what: str) -> None:
         """To the next of the keys in the list's order, starting again at its other end."""
-        wanted = set(keys)
-        rows = [(at, row.key) for at, row in enumerate(self.rounds.rows) if row.key in wanted and listing.can_stop(row)]
+        places = ((self.snapshot.rows.place_of(key), key) for key in keys) if self.snapshot else ()
+        rows = sorted((at, key) for at, key in places if at is not None)
         if not rows:
             raise Refused(f"There is no {what}.")
         rows = rows[::step]
@@ -94,7 +93,7 @@ class SessionScreen(Planning):
         elif what == "compaction":
             keys = list(session.summaries.values()) or [each.after_round for each in session.compactions]
         else:
-            keys = self._hits if what == "hit" else [each.number for each in session.rounds if each.prompt]
+            keys = self._hits if what == "hit" else list(session.turn_starts)
         self._go_round(keys, step, "search hit; / searches" if what == "hit" else what)
 
     def action_next_finding(self) -> None:

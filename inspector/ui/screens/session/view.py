@@ -12,6 +12,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
+from textual.timer import Timer
 from textual.widgets import Footer, Static
 
 from inspector.analysis.catalogue import is_live
@@ -33,6 +34,7 @@ from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import VIEWS, Series, series_of
 
+_DETAIL_SECONDS = 0.04
 _WORTH_A_GLANCE_BYTES = 4 * 2**20
 
 
@@ -41,7 +43,7 @@ class Snapshot(NamedTuple):
 
     workspace: Workspace
     series: Series
-    rows: list[listing.Row]
+    rows: listing.Listing
     modified: float
 
 
@@ -66,7 +68,8 @@ class SessionView(Page[None]):
         self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop)
         self.detail = Static(id="text")
         self._glance: Gauge | None = None
-        self._was_live = False
+        self._was_live = self._was_following = False
+        self._detail_timer: Timer | None = None
         self._view, self._by_turn = VIEWS[0], False
         self._reader, self._detail_key = Reader(path), 0
         self._latest: Workspace | None = None
@@ -130,7 +133,7 @@ class SessionView(Page[None]):
                 workspace = Workspace(self._reader, session, self.config, old.ledger if old else None)
                 series = series_of(workspace.ledger, self._view, self._by_turn)
                 snapshot = Snapshot(
-                    workspace, series, listing.rows_of(session, self._by_turn), self.path.stat().st_mtime
+                    workspace, series, listing.Listing(session, self._by_turn), self.path.stat().st_mtime
                 )
                 self._latest = workspace
                 self.deliver(self.take, snapshot)
@@ -168,8 +171,7 @@ class SessionView(Page[None]):
             self.app.bell()
         self.chart.series, self.chart.notice = snapshot.series, "No reply yet."
         scrolled_away = before is not None and self.rounds.scroll_y < self.rounds.max_scroll_y - 1
-        self.rounds.rows = snapshot.rows
-        at = None if self.following else self._row_of(self.key)
+        at = None if self.following else snapshot.rows.place_of(self.key)
         if at is None:
             at = max(len(snapshot.rows) - 1, 0)
             self.key = next((row.key for row in reversed(snapshot.rows) if listing.can_stop(row)), 0)
@@ -177,23 +179,17 @@ class SessionView(Page[None]):
         self.rounds.show(
             snapshot.rows, None if scrolled_away and before and len(before.rows) <= len(snapshot.rows) else at
         )
+        self.heading.refresh()
         self.repaint()
 
     def go_to(self, key: int) -> None:
-        if (at := self._row_of(key)) is not None:
+        if self.snapshot and (at := self.snapshot.rows.place_of(key)) is not None:
             self.rounds.place(at)
             self.key, self.following = key, at == len(self.rounds.rows) - 1
             self.cursor_moved()
 
     def cursor_moved(self) -> None:
         self.repaint()
-
-    def _row_of(self, key: int) -> int | None:
-        rows = self.rounds.rows
-        with suppress(ValueError):
-            return rows.index(listing.Row(listing.ITEM, key))
-        turns = [at for at, row in enumerate(rows) if row.kind == listing.FOLDED_TURN and row.key <= key]
-        return turns[-1] if turns else None
 
     @on(Rows.Moved, "#rounds")
     def _row_moved(self) -> None:
@@ -208,8 +204,14 @@ class SessionView(Page[None]):
         self.chart.cursor = self.key
         self.chart.redraw()
         self.rounds.refresh()
-        self.query(Line).refresh()
-        self.load_detail()
+        for line in self.children:
+            if isinstance(line, Line) and (line is not self.heading or self.following != self._was_following):
+                line.refresh()
+        self._was_following = self.following
+        # After the paint, and not for every round that a held key passes.
+        if self._detail_timer:
+            self._detail_timer.stop()
+        self._detail_timer = self.set_timer(_DETAIL_SECONDS, self.load_detail, name="detail")
 
     def load_detail(self) -> None:
         workspace, key, colours, plan = self.workspace, self.key, self.colours, self.shown_plan
