@@ -46,7 +46,7 @@ def restore(arguments: Namespace, config: Config) -> int:
     chosen = restoring.by_number(found, arguments.round) if arguments.round else []
     if arguments.query is not None:
         chosen += (each for each in restoring.by_query(found, arguments.query) if each not in chosen)
-    chosen = chosen or restoring.latest(found)
+    chosen = chosen or restoring.latest(workspace, found)
     if found.redacted:
         warn("warning: text that an earlier write redacted may come back with these rounds")
     restored = {"restored": [{"source": each.source, "round": each.item.key} for each in chosen]}

@@ -70,6 +70,8 @@ class _Assembler:
         session, item, sized = sources[source].session, sources.item(source, key), sources.sized(source, key)
         mends = len(done.mends)
         faults, unanswered = self._inspect(session, item)
+        if source or key not in session.live_items:
+            faults |= {(entry, at): REMOVE for entry in _taken_back(session, item) for at in range(len(entry.blocks))}
         # Thinking precedes its own round's results, so supplying a result leaves it valid.
         self._touched |= bool(faults) or done.head >= self._planned_head
         copies = list(self._copies(session, item, sized, faults, own=not source))
@@ -155,6 +157,17 @@ class _Assembler:
             if tokens and entry.role is not Role.UNSENT:
                 yield Copy(session, entry, max(item.key, 0), tokens, unseen, rewrites)
                 unseen = 0
+
+
+def _taken_back(session: Session, item: Item) -> set[Entry]:
+    """Prompts that precede a round in the file, but that the user rewound before it was answered."""
+    strays, entry = set(item.entries[: item.lead]), item.entries[item.lead] if item.key > 0 else None
+    while entry and strays and entry.parent and entry.line > item.entries[0].line:
+        parent = session.by_id.get(entry.parent)
+        if parent is None or parent.line >= entry.line:  # Across damage there is no telling.
+            return set()
+        strays.discard(entry := parent)
+    return strays if entry else set()
 
 
 def _rewrite(replacement: Replacement, session: Session, entry: Entry, at: int, tokens: int) -> Rewrite:

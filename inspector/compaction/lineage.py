@@ -12,7 +12,7 @@ from inspector.transcript.discovery import locate
 from inspector.transcript.formats.base import is_remote
 from inspector.transcript.model import Item
 from inspector.transcript.provenance import Provenance
-from inspector.transcript.reader import check_is_transcript, open_session
+from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
 from inspector.transcript.session import UUID, Session
 
 
@@ -87,6 +87,28 @@ def lineage(workspace: Workspace) -> Lineage:
     depth = {each.source: None for each in found.values()}
     removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))
     return Lineage(removed, birth.source_path if birth and path is None else "", redacted)
+
+
+def last_removed(workspace: Workspace, found: Lineage) -> list[Removed]:
+    """Those that were live until the latest compaction or write that removed any. Rewound rounds were not."""
+    session, seen = workspace.session, {workspace.session.path.resolve()}
+    while True:
+        birth = session.header.birth
+        if session.compactions and session.compactions[-1].after_round:
+            session = open_as_it_was(session.path, session.compactions[-1].entry.offset)
+        elif birth and (path := source_of(birth, session.path, workspace.config)) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            session = open_as_it_was(path, birth.source_length)
+        else:
+            return []
+        live = {_identity(session, item): item for item in session.live if item.key > 0}
+        gone = [
+            each
+            for each in found.removed
+            if (was := live.get(_identity(each.session, each.item))) and not (each.thinned and _is_thinned(was))
+        ]
+        if gone:
+            return gone
 
 
 def _identity(session: Session, item: Item) -> object:

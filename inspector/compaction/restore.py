@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from inspector.compaction.lineage import Lineage, Removed
+from inspector.compaction.lineage import Lineage, Removed, last_removed
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, NothingToDo
 from inspector.plan.edits import keep_all
@@ -27,12 +27,12 @@ def by_number(found: Lineage, numbers: Sequence[int]) -> list[Removed]:
     return [nearest[number] for number in dict.fromkeys(numbers)]
 
 
-def latest(found: Lineage) -> list[Removed]:
+def latest(workspace: Workspace, found: Lineage) -> list[Removed]:
     """What the last compaction, or our last write, removed."""
     _refuse_if_empty(found)
-    nearest = [each for each in found.removed if each.source == found.removed[0].source]
-    epoch = max(each.item.reply.epoch for each in nearest if each.item.reply)
-    return [each for each in nearest if each.item.reply and each.item.reply.epoch == epoch]
+    if gone := last_removed(workspace, found):
+        return gone
+    raise NothingToDo("nothing to do: no compaction removed a round; --list shows others, which --round brings back")
 
 
 def by_query(found: Lineage, query: str) -> list[Removed]:

@@ -31,6 +31,15 @@ def open_session(path: Path) -> Session:
     return Reader(path).read()
 
 
+def open_as_it_was(path: Path, length: int) -> Session:
+    """The session when its file had that many bytes."""
+    with lines.open_transcript(path) as file:
+        count = 0
+        while file.tell() < length and file.readline(lines.MAX_LINE_BYTES):
+            count += 1
+    return Reader(path, most_lines=count).read()
+
+
 def check_is_transcript(path: Path) -> None:
     """Raises as a whole read would, but reads only up to the first record."""
     try:

@@ -67,3 +67,43 @@ def test_a_source_that_moved_is_found_and_one_that_is_gone_is_named(source, cli)
 def test_a_query_that_matches_nothing(source, cli):
     outcome = cli("restore", written(cli, "compact", source, "--up-to", 7), "--query", "zebra")
     assert (outcome.code, "no removed round matches" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("how", [[], ["--in-place"]])
+def test_what_the_user_rewound_stays_out(tmp_path, cli, how):
+    builder = working_session(3)
+    fork = builder.leaf
+    builder.prompt("WRONG TURN")
+    builder.reply("ROUND-4.")
+    builder.leaf = fork
+    builder.prompt("TAKEN BACK")
+    builder.leaf = fork
+    builder.prompt("MEANT")
+    builder.reply("ROUND-5.")
+    os.utime(source := builder.write(tmp_path), (1, 1))
+    outcome = cli("restore", source)
+    assert (outcome.code, "no compaction removed a round" in outcome.err) == (1, True)
+    compacted = written(cli, "compact", source, "--all", *how)
+    restored = written(cli, "restore", compacted)
+    assert (rounds_in(restored), said(restored).count("MEANT\nROUND-5.")) == ([1, 2, 3, 5], 1)
+    assert "TAKEN BACK" not in said(restored)
+    assert rounds_in(written(cli, "restore", compacted, "--round", 4)) == [4]
+
+
+def test_the_last_of_two_appends_is_the_one_taken_back(source, cli):
+    for split in (4, 9):
+        written(cli, "compact", source, "--up-to", split, "--in-place")
+        os.utime(source, (1, 1))
+    assert rounds_in(written(cli, "restore", source)) == list(range(4, 13))
+
+
+def test_rounds_that_outlived_one_compaction_come_back_after_the_next(tmp_path, cli):
+    builder = working_session(3)
+    kept = [record["uuid"] for record in builder.records[-1:]]
+    boundary, summary = builder.compact("FIRST")
+    boundary["compactMetadata"]["preservedMessages"] = {"anchorUuid": summary["uuid"], "uuids": kept}
+    builder.prompt("go on")
+    builder.reply("ROUND-4.")
+    builder.compact("SECOND")
+    builder.reply("ROUND-5.")
+    assert rounds_in(written(cli, "restore", builder.write(tmp_path))) == [3, 4, 5]
