@@ -70,8 +70,11 @@ def toggle(plan: Plan, replacements: Sequence[Replacement]) -> Plan:
 
 
 def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: int = 0) -> list[Replacement]:
-    """Clears the wanted results, oldest first, but for the latest few and those too small to gain from it."""
-    results = [each for each in context.blocks() if each[2].kind is Kind.RESULT and wanted(each[2])]
+    """Clears the wanted results, oldest first, but for the latest few and those too small to gain from it.
+
+    A refusal holds the user's words, and stays.
+    """
+    results = [e for e in context.blocks() if e[2].kind is Kind.RESULT and wanted(e[2]) and not e[2].refusal]
     old = results[: max(len(results) - keep_recent, 0)]
     return [Replacement(key, ref, How.CLEARED) for key, ref, block, tokens in old if worth_clearing(block, tokens)]
 

@@ -29,6 +29,7 @@ _BYTES_AS_DEAR_AS_A_CHAR = 16  # to parse, against a character to search for nam
 _CHANGING = (Action.EDIT, Action.WRITE)
 _SPOKEN = (Kind.USER, Kind.COMMAND, Kind.SUMMARY)
 _CALL, _RESULT, _USER = Kind.CALL, Kind.RESULT, Kind.USER
+_TELLING = (Action.TODO, Action.ASK)
 _READ, _RUN, _TODO, _OTHER = Action.READ, Action.RUN, Action.TODO, Action.OTHER
 
 
@@ -190,6 +191,8 @@ class _Gatherer:
             use.changed = True
             use.edits += action is Action.EDIT
             use.written |= action is Action.WRITE
+            for path in block.more_targets:
+                self._use(path, round).changed = True
         elif action is _RUN:
             self._ran(target, round)
 
@@ -241,8 +244,7 @@ def matters(entry: Entry) -> bool:
     for block in entry.blocks:
         kind, action = block.kind, block.action
         if kind is _RESULT:
-            # The user's answers and approvals come back as results of tools that do nothing else.
-            if block.error or action is _TODO or (action is _OTHER and block.size < BODY_CHARS and not block.images):
+            if block.error or action in _TELLING or (action is _OTHER and block.size < BODY_CHARS and not block.images):
                 return True
         elif action is _TODO or kind in _SPOKEN:
             return True

@@ -43,6 +43,7 @@ class Action(StrEnum):
     FETCH = "fetch"
     TODO = "todo"
     AGENT = "agent"
+    ASK = "ask"  # puts a question or a plan to the user
     OTHER = "other"
 
 
@@ -69,6 +70,8 @@ class Block:
     images: tuple[int, ...] = ()  # pixels of each; 0 if unknown
     signature: int = 0  # its length, which tells the size of hidden thinking
     spilled: bool = False  # a result too big to send, which lies whole in a file beside the transcript
+    refusal: bool = False  # a result in which the user says why they refused the call
+    more_targets: tuple[str, ...] = ()  # the other files of a call that changes several (its result repeats them)
 
 
 @dataclass(slots=True, eq=False)

@@ -271,3 +271,20 @@ def test_refusals(source, home, cli, what, code, words):
 def test_never_over_an_existing_file(source, cli):
     before = source.read_bytes()
     assert (cli("compact", source, "--all", "--output", source).code, source.read_bytes()) == (1, before)
+
+
+@pytest.mark.parametrize(
+    "what",
+    [["--clear-tool-results", "--keep-recent", 0], ["--strategy", "microcompact"], ["--target", 21_800], ["--all"]],
+)
+def test_what_the_user_said_in_a_result_is_never_cleared(tmp_path, cli, what):
+    builder = Builder()
+    builder.prompt("go")
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+    builder.tool("Bash", refusal + "REFUSED: that is the live database. " * 5, error=True, command="drop")
+    builder.tool("AskUserQuestion", "ANSWERED: keep the old schema. " * 8)
+    for number in range(8):
+        builder.tool("Bash", "line of output\n" * 500, command=f"make {number}")
+    builder.reply("Done.")
+    text = said(cli("compact", builder.write(tmp_path), *what, "--json").json["output"])
+    assert ("REFUSED" in text, "ANSWERED" in text) == (True, True)

@@ -15,6 +15,7 @@ from inspector.transcript.model import Action, Kind
 
 _CLOSE_ENOUGH = 0.05  # of the current size, below the target
 _SMALLEST_EXCERPT_TOKENS = 150
+_NEVER_CLEARED = (Action.TODO, Action.ASK)
 _STALE = "[Outdated: the file was changed or read again later.]"
 _REPEATED = "[Unchanged: a later read of this file shows the same.]"
 
@@ -31,7 +32,9 @@ def to_target(context: Context, config: Config, target: int, base: Plan | None =
         *(e for e in edits.clearings(context, is_bulky, config.microcompact.keep_recent) if e.ref not in taken),
     ]
     taken |= {each.ref for each in old}
-    others = [e for e in edits.clearings(context, lambda block: block.action is not Action.TODO) if e.ref not in taken]
+    others = [
+        e for e in edits.clearings(context, lambda block: block.action not in _NEVER_CLEARED) if e.ref not in taken
+    ]
     live = [key for key in context.keys if key in base.fates]
 
     def summarising(items: int) -> Plan:

@@ -27,8 +27,11 @@ TOOLS = {
     "TaskUpdate": (Action.TODO, "status"),
     "Task": (Action.AGENT, "description"),
     "Agent": (Action.AGENT, "description"),
+    "AskUserQuestion": (Action.ASK, ""),
+    "ExitPlanMode": (Action.ASK, ""),
 }
 INTERRUPTED = "[Request interrupted by user"
+REASON = "the user said:\n"
 _SPILLED = "<persisted-output>"
 _OTHER_TOOL = (Action.OTHER, "")
 _COMMANDS = ("<command-", "<bash-input>")
@@ -104,6 +107,7 @@ def user_block(raw: Record, by_user: bool) -> Block:
             block.images = tuple(_pixels(part) for part in parts if is_image(part))
         if raw.get("is_error"):
             block.error = True
+            block.refusal = any(REASON in text(part.get("text")) for part in content_of(raw))
         return block
     if is_image(raw):
         return Block(Kind.IMAGE, 0, text(kind), images=(_pixels(raw),))

@@ -5,13 +5,19 @@ import re
 
 from inspector.transcript.formats import images
 from inspector.transcript.formats.base import number, sequence, table, text
-from inspector.transcript.formats.claude.blocks import attachment_text, content_of, is_image, strings, typed_text
+from inspector.transcript.formats.claude.blocks import (
+    REASON,
+    attachment_text,
+    content_of,
+    is_image,
+    strings,
+    typed_text,
+)
 from inspector.transcript.model import Action, Block, Body, Change, Entry, FileView, Kind, Record, Todo
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
 _DECLINED = ("The user doesn't want to", "[Request interrupted by user", "<tool_use_error>Sibling tool call errored")
 _READ_ONLY_AGENTS = ("Explore", "Plan", "claude-code-guide")
-_REASON = "the user said:\n"
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 # Commands that steer the client and say nothing about the work.
 _HOUSEKEEPING = {
@@ -92,7 +98,7 @@ def _result(raw: Record, block: Block, shown: Record) -> Body:
         body.saved_output = saved[1].strip()
     if block.error:
         body.declined = words.startswith(_DECLINED)
-        body.user_words = typed_text(words.partition(_REASON)[2]) if body.declined else ""
+        body.user_words = typed_text(words.partition(REASON)[2]) if body.declined else ""
     elif block.tool == "AskUserQuestion":
         answers = table(shown.get("answers")).items()
         body.user_words = "\n".join(f"{question} → {text(answer)}" for question, answer in answers) or typed_text(words)
