@@ -31,7 +31,7 @@ class Remains:
             for entry in item.entries:
                 for block in entry.blocks:
                     if block.kind is call or block.action is read:
-                        self.targets.add(block.target)
+                        self.targets.update((block.target, *block.more_targets))
                 if recent or entry.opens or item.key < 0 or (own and matters(entry)):
                     wanted.append((entry, recent))
         detours = [target for target in self.targets if target.startswith("cd ")]

@@ -139,6 +139,7 @@ class Index:
             return
         reply, call = found
         result.tool, result.action, result.target, result.partial = call.tool, call.action, call.target, call.partial
+        result.more_targets = call.more_targets
         if entry.reply is None:
             entry.reply = reply
             reply.results.append(entry)

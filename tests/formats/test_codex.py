@@ -1,4 +1,5 @@
 from inspector.compaction.faults import find_faults
+from inspector.summary.facts import gather
 from inspector.transcript.formats.codex.reader import Codex
 from inspector.transcript.model import Action, Change, Kind, Todo
 from tests.formats.samples import CodexSample
@@ -63,6 +64,17 @@ def test_patches_and_plans(tmp_path):
     assert (edit.block.target, edit.changes) == ("a.py", (Change("keep\nold", "keep\nnew"),))
     assert (write.block.action, write.changes) == (Action.WRITE, (Change(None, "x = 1\n"),))
     assert plan.todos == (Todo("", "test", "pending"),)
+
+
+def test_every_file_of_a_patch_counts_as_changed(tmp_path):
+    sample = CodexSample()
+    sample.prompt("go")
+    patch = "*** Update File: a.py\n*** Move to: b.py\n@@\n-x\n+y\n*** Add File: c.py\n+z\n*** Delete File: d.py\n"
+    call = sample.call("apply_patch", input=f"*** Begin Patch\n{patch}*** End Patch")
+    sample.count(1_000)
+    sample.output(call)
+    session = sample.open(tmp_path)
+    assert sorted(gather(session, session.live).changed) == ["a.py", "b.py", "c.py", "d.py"]
 
 
 def test_thresholds(tmp_path, home, config):

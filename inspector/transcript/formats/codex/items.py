@@ -21,6 +21,7 @@ _TOOLS = {
 }
 _EXIT_CODE = re.compile(r'^(?:Process exited with code |Exit code: )(-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+_PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _AFTER_IDE_CONTEXT = "## My request for Codex:"
 _BYTES_IN_BASE64 = 0.75
 
@@ -100,7 +101,7 @@ def _call(item: Record) -> Body:
 
 
 def _describe_patch(body: Body, patch: str) -> None:
-    """A call has one target, so the first file stands for a patch of several."""
+    """The changes are those of the first file, which is the target."""
     found = _PATCHED_FILE.search(patch)
     if not found:
         return
@@ -108,6 +109,8 @@ def _describe_patch(body: Body, patch: str) -> None:
     sides = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks if hunk.startswith((" ", "+", "-", "\n"))]
     added = found[1] == "Add"
     body.block.action, body.block.target = Action.WRITE if added else Action.EDIT, found[2].strip()
+    paths = dict.fromkeys(path.strip() for path in _PATCHED_PATH.findall(patch))
+    body.block.more_targets = tuple(path for path in paths if path != body.block.target)
     body.changes = tuple(Change(None, new + "\n") if added else Change(old, new) for old, new in sides)
 
 
