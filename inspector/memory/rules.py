@@ -28,7 +28,11 @@ _POLITE_RULE = re.compile(r"(?:can|could|would) you (?:please )?(?:always|never)
 _CLAUSE = r"(?:^|[,;:] (?:and |but |so )?(?:please )?| (?:and|but) (?:please )?)"
 # After "always" or "never", these make a report, not an order: "never mind", "always fails", "never worked".
 _ORDER = r"(?!(?:mind|been|seen|saw|had|was|got|did|ran|heard|knew|thought|the|an?|in|on|at|\w+(?:[^e]ed|[^su]s))\b)\w"
-_NAMED = r"(?!(?:it|this|that|these|those|them|option|the (?:first|second|last|other|same)|your|\d+|\w)\b)\S"
+# A lone letter names an option ("I prefer B"), unless it is the article.
+_NAMED = (
+    r"(?!(?:it|this|that|these|those|them|option|the (?:first|second|last|other|same)|your|\d+"
+    r"|(?!(?-i:a) (?!(?:over|to|and|or|but|because|then)\b)\w)\w)\b)\S"
+)
 _THING = (
     r"(?:project|repo(?:sitory)?|code ?base|app(?:lication)?|service|back ?end|front ?end|api|database|stack|team|ci)"
 )
