@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from inspector.config import Config
@@ -14,7 +13,7 @@ from inspector.transcript.formats.pi import blocks, entries, home
 from inspector.transcript.formats.pi.reader import BOUNDARY, SUMMARY
 from inspector.transcript.lines import encode
 from inspector.transcript.model import Kind, Record, Role
-from inspector.transcript.outline import Added, Addition, Copy, Outline
+from inspector.transcript.outline import Added, Addition, Copy, Outline, with_records
 from inspector.transcript.provenance import Origin, Seal
 from inspector.transcript.redaction import redact_value
 from inspector.transcript.session import Session
@@ -119,11 +118,8 @@ class _Branch:
         yield from latest.values()
 
     def _parts(self) -> Iterator[Record]:
-        for session, run in groupby(self._outline.parts, lambda part: part.session if isinstance(part, Copy) else None):
-            parts = list(run)
-            originals = session.records((p.entry for p in parts if isinstance(p, Copy)), True) if session else iter(())
-            for part in parts:
-                yield self._copy(part, next(originals)[1]) if isinstance(part, Copy) else self._addition(part)
+        for part, record in with_records(self._outline.parts):
+            yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
 
     def _copy(self, part: Copy, record: Record) -> Record:
         if record.get("type") == "compaction":
