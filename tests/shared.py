@@ -24,12 +24,13 @@ def expected():
     return json.loads((SHARED / "corpus/expected.json").read_text()) if SHARED else {}
 
 
-def corpus_files(format=None, subagents=True):
-    """Parameters for a test over the corpus, as paths."""
+def corpus_files(format=None, subagents=True, live=False):
+    """Parameters for a test over the corpus, as paths. `live` leaves out files with no live round."""
     found = [
         pytest.param(SHARED / "corpus" / name, id=name)
         for name, facts in expected().items()
         if format in (None, facts["format"]) and (subagents or "/subagents/" not in name)
+        if facts["live_rounds"] or not live
     ]
     return found or [pytest.param(None, marks=needs_shared)]
 

@@ -121,11 +121,9 @@ def test_chunks_fit_and_hold_all_the_text_in_order(shapes):
     assert sent == "".join(piece.text for piece in pieces)
 
 
-@pytest.mark.parametrize("path", corpus_files(subagents=False))
+@pytest.mark.parametrize("path", corpus_files(subagents=False, live=True))
 def test_real_sessions_keep_every_user_message_and_changed_file(path, config):
     session = open_session(path)
-    if not any(item.key > 0 for item in session.live):
-        pytest.skip("no live round to summarise")
     with FakeApi() as api:
         summariser = ModelSummariser("api", api.config(config), "claude-opus-4-6")
         sections = summariser.summarise(request_for(session, config)).summary.sections
