@@ -15,6 +15,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+NO_SKIPS = bool(os.environ.get("INSPECTOR_TEST_NO_SKIPS"))
 KEPT_VARIABLES = ("LANG", "TMPDIR", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER")
 KEPT_PREFIXES = ("INSPECTOR_TEST_", "HF_", "SSL_CERT_", "REQUESTS_CA_")
 
@@ -69,3 +70,12 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything that the tests need is meant to be there, a skip is a failure."""
+    report = yield
+    if report.skipped and NO_SKIPS:
+        report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
+    return report

@@ -43,7 +43,7 @@ class WrittenDialog(Dialog[bool]):
             self._notices.append("This is a temporary copy, which goes when you quit.")
 
     def compose(self) -> ComposeResult:
-        colours = self.colours
+        colours, home = self.colours, self._config.home
         parts = [
             plain(self._headline, f"bold {colours.good}"),
             Text("\n").join(
@@ -52,7 +52,10 @@ class WrittenDialog(Dialog[bool]):
                     plain(self.command, f"bold {colours.accent}"),
                 ]
             ),
-            plain(str(self.path), colours.muted),
+            plain(
+                str(Path("~", self.path.relative_to(home)) if self.path.is_relative_to(home) else self.path),
+                colours.muted,
+            ),
         ]
         if self._notices:
             parts.append(plain("\n".join(self._notices), colours.warning))

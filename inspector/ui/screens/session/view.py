@@ -261,7 +261,7 @@ class SessionView(Page[None]):
         if self.trouble:
             notes.append(("✗ unreadable now", colours.bad))
         elif self._was_live:
-            notes.append(("● live" if self.following else "● live, end follows", colours.good))
+            notes.append(("● live" if self.following else "● live (End follows)", colours.good))
         for note in notes:
             state.append(" · ", colours.muted).append(*note)
         size = Text.assemble(

@@ -1,0 +1,53 @@
+"""Tokens won and facts kept by each strategy, on real transcripts.
+
+python -m tests.measure.strategies FOLDER
+"""
+
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from inspector.analysis.compare import compare
+from inspector.compaction.fit import fit_to_target
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.errors import Refused
+
+CLAIMS = {"micro": "10–20% / 95%", "smart": "40–60% / 80–90%", "aggressive": "60–80% / 60–70%"}
+FEWEST_ROUNDS = 30
+EXCESS = 0.15
+
+
+def drafts(path, config):
+    """With the window set so that the conversation is over its budget, or three strategies would do nothing."""
+    gauge = Workspace.open(path, config).gauge
+    window = (gauge.overhead + (gauge.tokens - gauge.overhead) * (1 - EXCESS)) / (1 - config.budget.reply_share)
+    workspace = Workspace.open(path, config.with_window(round(window)))
+    if len(workspace.context.items) >= FEWEST_ROUNDS:
+        yield from ((f"`{option.name}`", option.draft) for option in compare(workspace))
+        for share in (0.75, 0.5):
+            try:
+                yield f"`--target` at {share:.0%}", fit_to_target(workspace, round(gauge.tokens * share))
+            except Refused:
+                continue
+
+
+def main(folder):
+    found = defaultdict(list)
+    with tempfile.TemporaryDirectory() as home:
+        for path in sorted(folder.glob("*.jsonl")):
+            for name, draft in drafts(path, Config(env={}, home=Path(home))):
+                if draft.prediction.changes:
+                    found[name].append((1 - draft.prediction.after / draft.prediction.before, draft.information_kept))
+    print("| strategy | sessions | tokens won | facts kept | OpenClaw-style claim, won / kept |\n" + "| --- " * 5 + "|")
+    for name, pairs in found.items():
+        won, kept = (
+            f"{statistics.median(each):.0%} ({min(each):.0%}–{max(each):.0%})" for each in zip(*pairs, strict=True)
+        )
+        print(f"| {name} | {len(pairs)} | {won} | {kept} | {CLAIMS.get(name.strip('`'), '')} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
