@@ -1,10 +1,10 @@
 """The rounds behind an earlier summary, which the file often still has."""
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from inspector.transcript.grouping import as_recorded, group
-from inspector.transcript.model import Entry, Item, Role
+from inspector.transcript.model import PENDING, Entry, Item, Role
 from inspector.transcript.session import Session
 
 
@@ -34,13 +34,26 @@ def behind(session: Session, summary: Entry, known: Collection[int]) -> list[Ite
     seen = set(known)
     while not is_ours(summary):
         replaced = replaced_by(session, summary)
-        stretches.append([item for item in replaced if not item.key or item.key not in seen])
+        stretches.append(not_kept(session, replaced, seen))
         first = next((item for item in replaced if item.key < 0), None)
         if first is None or first.key in seen:
             break
         seen.update(item.key for item in replaced)
         summary = first.entries[first.lead]
     return [item for stretch in reversed(stretches) for item in stretch]
+
+
+def not_kept(session: Session, replaced: Iterable[Item], kept: Collection[int]) -> list[Item]:
+    """The items with other keys, and the prompts of kept ones: a client may preserve a reply without its prompt."""
+    found = []
+    for item in replaced:
+        if item.key == PENDING or item.key not in kept:
+            found.append(item)
+        elif item.key > 0 and (live := session.live_items.get(item.key)):
+            held = {entry.timestamp for entry in live.entries[: live.lead]}  # A copy has another id.
+            if lost := tuple(each for each in item.entries[: item.lead] if each.opens and each.timestamp not in held):
+                found.append(Item(PENDING, lost, len(lost)))
+    return found
 
 
 def is_ours(summary: Entry) -> bool:

@@ -90,8 +90,8 @@ def audit(session: Session, summary_key: int) -> list[Loss]:
     # Rounds that the compaction kept are live, or have a copy after it.
     copied = {entry.reply.number for entry in session.entries if entry.line > line and entry.reply}
     kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
-    kept_keys = {item.key for item in kept}
-    facts = gather(session, [item for item in replaced if item.key not in kept_keys], recover=False)
+    facts = gather(session, history.not_kept(session, replaced, {item.key for item in kept}), recover=False)
+    kept = [session.live_items.get(item.key, item) for item in kept]
     later = Later(session, [], [item for item in kept if item.key > facts.last_round])
     return _ranked(_weigh(facts, later, Remains(session, [*kept, summary], "", (), own=False)))
 
