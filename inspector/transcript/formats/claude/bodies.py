@@ -100,11 +100,17 @@ def _result(raw: Record, block: Block, shown: Record) -> Body:
         body.declined = words.startswith(_DECLINED)
         body.user_words = typed_text(words.partition(REASON)[2]) if body.declined else ""
     elif block.tool == "AskUserQuestion":
-        answers = table(shown.get("answers")).items()
-        body.user_words = "\n".join(f"{question} → {text(answer)}" for question, answer in answers) or typed_text(words)
+        body.user_words = _answers(shown) or typed_text(words)
     elif block.tool == "ExitPlanMode":
         body.plan = text(shown.get("plan")) or words.partition("## Approved Plan")[2].partition("\n")[2]
     return body
+
+
+def _answers(shown: Record) -> str:
+    """Each question with the user's choice, and any note that they typed beside it."""
+    answers, notes = table(shown.get("answers")), table(shown.get("annotations"))
+    said = {each: (text(answers.get(each)), text(table(notes.get(each)).get("notes"))) for each in answers | notes}
+    return "\n".join(f"{question} → {'; '.join(filter(None, parts))}" for question, parts in said.items() if any(parts))
 
 
 def _slash_command(words: str) -> str:
