@@ -80,6 +80,8 @@ def compact(arguments: Namespace, config: Config) -> int:
         raise NothingToDo("nothing to do: the session has no live round")
     draft = _draft(workspace, arguments, own_summary)
     check_writable(draft, arguments.in_place)
+    if own_summary and not draft.plan.summarised:
+        warn(f"Warning: the plan summarises nothing, so {arguments.summary_file} is not used.")
     if arguments.output and not arguments.dry_run:
         files.refuse_existing(arguments.output)
     summarizer = arguments.summarizer or config.summary.summarizer
@@ -99,7 +101,9 @@ def _draft(workspace: Workspace, arguments: Namespace, own_summary: str) -> Draf
     if arguments.memories:
         plan = extras.with_memories(workspace, plan)
     if arguments.target is not None:
-        return fit_to_target(workspace, arguments.target, plan, own_summary, arguments.restore_files)
+        return fit_to_target(
+            workspace, arguments.target, plan, own_summary, arguments.restore_files, arguments.instructions
+        )
     if arguments.restore_files:
         plan = extras.with_files(workspace, plan, arguments.restore_files)
     if own_summary:

@@ -16,7 +16,12 @@ _SLACK = 0.03  # of the current size
 
 
 def fit_to_target(
-    workspace: Workspace, target: int, base: Plan | None = None, own_summary: str = "", files: int = 0
+    workspace: Workspace,
+    target: int,
+    base: Plan | None = None,
+    own_summary: str = "",
+    files: int = 0,
+    instructions: str = "",
 ) -> Draft:
     context, config = workspace.context, workspace.config
     base = base or edits.keep_all(context)
@@ -25,7 +30,7 @@ def fit_to_target(
 
     def drafted(plan: Plan) -> Draft:
         plan = with_files(workspace, plan, files) if files else plan
-        return Draft(workspace, plan, own_summary) if own_summary else offline_draft(workspace, plan)
+        return Draft(workspace, plan, own_summary) if own_summary else offline_draft(workspace, plan, instructions)
 
     fitting: list[Draft] = []
     aim = target

@@ -14,6 +14,7 @@ from inspector.plan.edits import Direction
 from inspector.transcript.formats.claude.home import project_folder_name
 from inspector.transcript.reader import open_session
 from tests.builder import Builder, working_session
+from tests.summary.helpers import busy_session
 
 
 def said(path):
@@ -288,3 +289,37 @@ def test_what_the_user_said_in_a_result_is_never_cleared(tmp_path, cli, what):
     builder.reply("Done.")
     text = said(cli("compact", builder.write(tmp_path), *what, "--json").json["output"])
     assert ("REFUSED" in text, "ANSWERED" in text) == (True, True)
+
+
+def test_the_prompt_of_a_reply_that_the_client_preserved_is_recovered(tmp_path, cli):
+    builder = working_session(3)
+    builder.prompt("never touch the billing tables")
+    (reply,) = builder.reply("Understood.")
+    boundary, summary = builder.compact("A summary that forgot it.")
+    boundary["compactMetadata"]["preservedMessages"] = {"anchorUuid": summary["uuid"], "uuids": [reply["uuid"]]}
+    builder.prompt("go on")
+    builder.reply("Done.")
+    source = builder.write(tmp_path)
+    assert "never touch the billing tables" in cli("compact", source, "--all", "--dry-run", "--json").json["summary"]
+    assert "never touch the billing tables" in cli("forgot", source).out
+
+
+def test_a_target_heeds_instructions(tmp_path, cli):
+    command = ("compact", busy_session().write(tmp_path), "--target", 24_000, "--dry-run", "--json")
+    plain, told = cli(*command).json, cli(*command, "--instructions", "step_13").json
+    assert ["`step_13` does not" in each["summary"] for each in (plain, told)] == [False, True]
+    assert told["after_tokens"] <= 24_000
+
+
+def test_a_summary_file_that_has_no_place_is_not_passed_over_in_silence(source, cli, tmp_path):
+    (mine := tmp_path / "mine.md").write_text("MINE")
+    assert "mine.md is not used" in cli("compact", source, "--drop", "2:5", "--summary-file", mine).err
+    assert "not used" not in cli("compact", source, "--range", "2:5", "--summary-file", mine).err
+
+
+def test_a_note_beside_an_answer_is_in_the_summary(tmp_path, cli):
+    builder = working_session(2)
+    shown = {"answers": {"Which port?": "8080"}, "annotations": {"Which port?": {"notes": "but only in tests"}}}
+    builder.tool("AskUserQuestion", "Answered.", shown=shown)
+    summary = cli("compact", builder.write(tmp_path), "--all", "--dry-run", "--json").json["summary"]
+    assert "Which port? → 8080; but only in tests" in summary
