@@ -28,6 +28,7 @@ _PLACES = {
     Kind.CALL: "one tool call",
     Kind.IMAGE: "an image",
 }
+_OWN = (*_PLACES, Kind.RESULT)
 
 
 class Finding(NamedTuple):
@@ -97,6 +98,8 @@ def _spikes(ledger: Ledger) -> Iterator[Finding]:
             text, subject = f"{text}, ~{tokens:,} of them in one tool result", f"{block.tool} {block.target}"
             advice = "Clear that result; ask for a range or a filter next time."
         else:
+            if block.kind not in _PLACES:  # It comes in many pieces, as after a compaction.
+                tokens = sum(size for size, each in zip(item.sizes, item.blocks, strict=True) if each.kind not in _OWN)
             text += f", ~{tokens:,} of them in {_PLACES.get(block.kind, 'text that the client injected')}"
         yield Finding("spike", item.key, f"{text}.", advice, item.tokens, subject=subject)
 
@@ -143,7 +146,7 @@ def _cache_misses(ledger: Ledger) -> Iterator[Finding]:
         reusable = min(before.usage.context, now.usage.context)
         missed = reusable - now.usage.cache_read
         if missed >= max(_CACHE_MISS_TOKENS, reusable / 2):
-            cause, advice = _miss_cause(before, now)
+            cause, advice = _miss_cause(ledger, before, now)
             model, usage = model_named(now.model), now.usage
             written = min(missed, usage.cache_write)
             paid = model.cost(Usage(missed - written, written, 0, 0, min(written, usage.cache_write_hour)))
@@ -153,7 +156,7 @@ def _cache_misses(ledger: Ledger) -> Iterator[Finding]:
             )
 
 
-def _miss_cause(before: Round, now: Round) -> tuple[str, str]:
+def _miss_cause(ledger: Ledger, before: Round, now: Round) -> tuple[str, str]:
     minutes = (now.reply.lines[0].time - before.reply.lines[-1].time) / 60
     lifetime = 60 if before.usage and before.usage.cache_write_hour else _CACHE_MINUTES
     if before.reply.epoch != now.reply.epoch:
@@ -163,7 +166,16 @@ def _miss_cause(before: Round, now: Round) -> tuple[str, str]:
     if minutes > lifetime:
         pause = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
         return f"after a pause of {pause}", "Compact before you go on after a pause: the cache is rebuilt anyway."
+    if any(block.kind is Kind.SETUP for block in _between(ledger, before, now)):
+        return "after the tools or settings changed", "They open the context: load tools early in a session."
     return "with no pause to explain it", "Something changed early in the context: tools, a mode, or cleared content."
+
+
+def _between(ledger: Ledger, before: Round, now: Round) -> Iterator[Block]:
+    """What was added between the two requests."""
+    first, second = ledger.session.originals[before.number], ledger.session.originals[now.number]
+    for entry in (*first.entries[first.lead :], *second.entries[: second.lead]):
+        yield from entry.blocks
 
 
 def _drops(ledger: Ledger) -> Iterator[Finding]:

@@ -51,10 +51,18 @@ def test_a_loop_of_failing_calls(tmp_path, cli, failures, found):
 
 
 @pytest.mark.parametrize(
-    ("cause", "words"), [("pause", "a pause of 90 minutes"), ("model", "change of model"), ("", "no pause")]
+    ("cause", "words"),
+    [
+        ("pause", "a pause of 90 minutes"),
+        ("model", "change of model"),
+        ("tools", "tools or settings"),
+        ("", "no pause"),
+    ],
 )
 def test_a_cache_miss_and_its_cause(tmp_path, cli, cause, words):
     builder = started()
+    if cause == "tools":
+        builder.add("attachment", attachment={"type": "deferred_tools_delta", "addedLines": ["WebFetch"]})
     builder.wait(90 if cause == "pause" else 0)
     builder.model = "claude-opus-5-5" if cause == "model" else builder.model
     builder.reply("back", usage={"cache_read_input_tokens": 0, "cache_creation_input_tokens": builder.context})
@@ -160,3 +168,13 @@ def test_good_splits_are_new_tasks_commits_and_pauses(tmp_path, config):
     builder.reply("ok")
     found = suggest_splits(Workspace.open(builder.write(tmp_path), config).context)
     assert found == [(3, "a new task"), (4, "after a commit"), (5, "after a pause of 45 minutes")]
+
+
+def test_a_spike_of_many_injected_pieces_counts_them_all(tmp_path, cli):
+    builder = started()
+    for _ in range(10):
+        builder.prompt("injected words " * 600, isMeta=True)
+    builder.prompt("go on")
+    builder.reply("ok")
+    (spike,) = cli("explain", builder.write(tmp_path), "--json").json["findings"]
+    assert int(spike["text"].partition("~")[2].split()[0].replace(",", "")) > 0.9 * spike["tokens"]
