@@ -51,7 +51,7 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     if not listed:
         return []
     first, last = listed[0], listed[-1]
-    if last - first == len(listed) - 1 and listed == list(range(first, last + 1)):
+    if last - first == len(listed) - 1 and 2 * sum(listed) == (first + last) * len(listed) and listed == sorted(listed):
         return [(first, last)]
     left, right = runs(listed[: len(listed) // 2]), runs(listed[len(listed) // 2 :])
     joined = left[-1][1] + 1 == right[0][0]

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
 from inspector.text import count
-from inspector.tokens.ledger import Ledger
+from inspector.tokens.ledger import SILENT_DROP_TOKENS, Ledger
 from inspector.tokens.models import model_named
 from inspector.transcript.model import Action, Block, Kind, Round, Usage
 from inspector.transcript.session import Session
 
-SILENT_DROP_TOKENS = 10_000
 _MOST_OF_A_KIND = 4
 _SPIKE_TOKENS, _SPIKE_TIMES_USUAL = 15_000, 5
 _SAME_READS, _MANY_READS, _MANY_READS_TOKENS = 3, 4, 15_000

@@ -89,6 +89,8 @@ def compact(arguments: Namespace, config: Config) -> int:
         draft = _by_model(draft, summarizer, arguments)
     if arguments.save_plan:
         storage.save(draft.plan, arguments.save_plan)
+        if draft.plan.redactions:
+            warn(f"Warning: {arguments.save_plan} holds the text that it redacts.")
     more = {"exact_tokens": extras.exact_size(draft)} if arguments.exact else {}
     if more:
         warn(f"The API counts {more['exact_tokens']:,} tokens of messages; the system prompt and tools come on top.")
@@ -97,7 +99,7 @@ def compact(arguments: Namespace, config: Config) -> int:
 
 def _draft(workspace: Workspace, arguments: Namespace, own_summary: str) -> Draft:
     plan, notes = _first_plan(workspace, arguments)
-    plan = replace(_by_hand(plan, workspace, arguments), reasons=plan.reasons)
+    plan = _by_hand(plan, workspace, arguments)
     if arguments.memories:
         plan = extras.with_memories(workspace, plan)
     if arguments.target is not None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from inspector.cli import options
 from inspector.cli.output import say, say_json, warn
-from inspector.compaction.commit import cautions, commit
+from inspector.compaction.cautions import cautions
+from inspector.compaction.commit import commit
 from inspector.compaction.draft import Draft
 from inspector.plan.predict import describe
 from inspector.text import amount, count, one_line

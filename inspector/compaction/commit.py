@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inspector import files
 from inspector.compaction import append, sidecars
+from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
 from inspector.compaction.extras import store_memories
 from inspector.compaction.resume import destination, resume_command, serialiser_for
@@ -16,7 +17,7 @@ from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.plan import edits, storage
 from inspector.plan.plan import Fate
-from inspector.text import count, one_line, spans
+from inspector.text import one_line, spans
 from inspector.tokens.models import model_named
 from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.model import Role
@@ -54,30 +55,6 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
             f"a client (process {client}) has this session open, and its next prompt would undo the write; "
             "close it, or write a new session"
         )
-
-
-def cautions(draft: Draft) -> list[str]:
-    """What the user should know, whether or not the draft is written."""
-    session, limits, after = draft.workspace.session, draft.workspace.gauge.limits, draft.prediction.after
-    found = [f"Mended in the copy, {mend}." for mend in draft.assembly.mends[:8]]
-    if more := draft.assembly.mends[8:]:
-        found.append(f"Mended {len(more)} more faults in the copy.")
-    found += (f"Line {each.line} of the source {each.detail}." for each in session.damage[:3])
-    if session.chain and (root := session.chain[0]).parent and root.role is not Role.BOUNDARY:
-        cut_off = [each for each in session.rounds if each.reply.lines[0].line < root.line]
-        if cut_off and not any(each.entry.line > cut_off[-1].reply.lines[0].line for each in session.compactions):
-            found.append(
-                f"The chain is broken at line {root.line}, so the {count(len(cut_off), 'round')} before it "
-                "are not live and not in the result. `inspector repair` joins them up."
-            )
-    if after >= limits.ceiling:
-        line, then = ("auto-compact", "compact it again") if limits.auto_compact_enabled else ("blocking", "refuse it")
-        found.append(
-            f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}."
-        )
-    if draft.plan.redactions:
-        found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
-    return found
 
 
 def commit(draft: Draft, output: Path | None = None, in_place: bool = False, operation: str = "compact") -> Written:

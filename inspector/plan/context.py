@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 
 from inspector.config import Config
@@ -19,22 +20,6 @@ from inspector.transcript.reader import open_session
 _DENSER_THAN_OUTPUT = 1.1
 _EMPTY_SUMMARY_TOKENS = 250
 _ROUND_SHARE, _EARLIER_SHARE = 0.06, 0.4  # what a summary keeps of each, until it fills its budget
-
-
-Weight = Callable[[Sized], float]
-
-
-def without_thinking(item: Sized) -> int:
-    """What an item weighs after the first edit."""
-    return item.tokens - item.thinking
-
-
-def _told(item: Sized) -> float:
-    return item.tokens * (_ROUND_SHARE if item.key > 0 else _EARLIER_SHARE)
-
-
-def _typed(item: Sized) -> int:
-    return item.typed
 
 
 def _no_history(source: str, key: int) -> Sized:
@@ -57,7 +42,7 @@ class Context:
 
     @cached_property
     def keys(self) -> tuple[int, ...]:
-        return tuple([each.key for each in self.items])
+        return tuple(map(attrgetter("key"), self.items))
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -80,20 +65,26 @@ class Context:
             return None
         return range(start, start + len(keys))
 
-    def total(self, weight: Weight, keys: Sequence[int], source: str = "") -> float:
-        """From running totals where it can, so that a prediction follows the cursor however long the session."""
+    def total(self, figure: str, keys: Sequence[int], source: str = "") -> int:
+        """Of one field of `Sized`. From running totals where it can, so that a prediction follows the cursor."""
         if source or (place := self.place_of(keys)) is None:
-            return sum(weight(self.sized(key, source)) for key in keys)
-        running = self.running(weight)
-        return running[place.stop] - running[place.start]
+            return sum(getattr(self.sized(key, source), figure) for key in keys)
+        return self._running(figure)[place.stop] - self._running(figure)[place.start]
 
-    def running(self, weight: Weight) -> list[float]:
-        if weight not in self._running:
-            self._running[weight] = list(accumulate(map(weight, self.items), initial=0))
-        return self._running[weight]
+    def edited(self, keys: Sequence[int], source: str = "") -> int:
+        """What the items weigh after the first edit, from which on their thinking goes."""
+        return self.total("tokens", keys, source) - self.total("thinking", keys, source)
+
+    def edited_before(self, position: int) -> int:
+        return self._running("tokens")[position] - self._running("thinking")[position]
+
+    def _running(self, figure: str) -> list[int]:
+        if figure not in self._totals:
+            self._totals[figure] = list(accumulate(map(attrgetter(figure), self.items), initial=0))
+        return self._totals[figure]
 
     @cached_property
-    def _running(self) -> dict[Weight, list[float]]:
+    def _totals(self) -> dict[str, list[int]]:
         return {}
 
     def expected_summary(self, ranges: Sequence[Sequence[int]], budget_chars: int | None) -> int:
@@ -102,7 +93,9 @@ class Context:
             return self.summary_tokens
         characters = self.summary_chars if budget_chars is None else budget_chars
         budget = characters * _DENSER_THAN_OUTPUT / self.estimator.chars_per_token[Kind.RESULT]
-        told, typed = (sum(self.total(weight, keys) for keys in ranges) for weight in (_told, _typed))
+        tokens, typed = (sum(self.total(figure, keys) for keys in ranges) for figure in ("tokens", "typed"))
+        earlier = sum(self.sized(keys[0]).tokens for keys in ranges if keys and keys[0] < 0)
+        told = (tokens - earlier) * _ROUND_SHARE + earlier * _EARLIER_SHARE
         return round(_EMPTY_SUMMARY_TOKENS + min(budget, told) + typed)
 
 

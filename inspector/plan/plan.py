@@ -1,11 +1,14 @@
 """The next context as a value. What a plan does not name is dropped; an unanswered prompt is always kept."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
+from inspector.text import runs
 from inspector.transcript.outline import Added
 
 CLEARED = "[Old tool result content cleared]"
@@ -94,6 +97,16 @@ class Plan:
         fates = dict.fromkeys(self.summarised, Fate.SUMMARISE)
         fates.update(dict.fromkeys(self.kept, Fate.KEEP))
         return fates
+
+    def fate_of(self, key: int) -> Fate | None:
+        """`fates.get`, for a few keys of a long plan that changes with every move of the cursor."""
+        at = bisect_right(self._runs, key, key=itemgetter(0))
+        return self._runs[at - 1][2] if at and key <= self._runs[at - 1][1] else None
+
+    @cached_property
+    def _runs(self) -> list[tuple[int, int, Fate]]:
+        named = ((self.kept, Fate.KEEP), (self.summarised, Fate.SUMMARISE))
+        return sorted((*run, fate) for keys, fate in named for run in runs(keys))
 
     @cached_property
     def applied(self) -> tuple[Replacement, ...]:

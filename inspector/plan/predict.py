@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from inspector.plan.context import Context, without_thinking
+from inspector.plan.context import Context
 from inspector.plan.plan import Fate, How, Insert, Keep, Plan, Replacement, Summarise
 from inspector.text import count, spans
-from inspector.tokens.ledger import Sized
+from inspector.tokens.ledger import SILENT_DROP_TOKENS, Sized
 from inspector.transcript.model import Block, Kind
 
 _NOTE_TOKENS = {How.CLEARED: 9, How.STUBBED: 18, How.IMAGES: 5}
@@ -39,11 +39,11 @@ def predict(plan: Plan, context: Context, most_head: int | None = None) -> Predi
     kept = [each for each in plan.segments if isinstance(each, Keep)]
     changes = head < len(items) or sum(len(each.keys) for each in kept) != head or any(map(_adds, plan.segments))
     head = head if most_head is None else min(head, most_head)
-    bare_head = round(context.running(without_thinking)[head])
+    bare_head = context.edited_before(head)
     cached = (items[head].start if head < len(items) else context.tokens - context.pending) if head else 0
-    if head and changes:  # Results that a client dropped without a trace are still in the file, and come back.
-        cached = max(cached, context.overhead + bare_head)
-    rest = round(sum(context.total(without_thinking, each.keys, each.source) for each in kept)) - bare_head
+    if changes and head and context.overhead + bare_head > cached + SILENT_DROP_TOKENS:
+        cached = context.overhead + bare_head  # Results that a client dropped are still in the file, and come back.
+    rest = sum(context.edited(each.keys, each.source) for each in kept) - bare_head
     ranges = [each.keys for each in plan.segments if isinstance(each, Summarise)]
     summary = context.expected_summary(ranges, plan.summary_chars) if ranges else 0
     after = (cached or context.overhead) + rest + summary + context.pending
@@ -54,8 +54,8 @@ def predict(plan: Plan, context: Context, most_head: int | None = None) -> Predi
 
 def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Callable[[int], int | None]:
     """A function from a live round to the size of the new context at its end, or None if it is not kept."""
-    running, positions = context.running(without_thinking), context.positions
-    size = (prediction.cached or context.overhead) - running[prediction.head]
+    running, positions = context.edited_before, context.positions
+    size = (prediction.cached or context.overhead) - running(prediction.head)
     summary, starts, offsets = prediction.summary, [], []
     for segment in plan.segments:
         if isinstance(segment, Insert):
@@ -66,17 +66,17 @@ def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Calla
             for keys in [segment.keys] if context.place_of(segment.keys) else [(key,) for key in segment.keys]:
                 if not segment.source and keys[0] in positions:
                     starts.append(positions[keys[0]])
-                    offsets.append(size - running[starts[-1]])
-                size += context.total(without_thinking, keys, segment.source)
+                    offsets.append(size - running(starts[-1]))
+                size += context.edited(keys, segment.source)
     savings = sorted((positions.get(each.key, -1), saving(each, context)) for each in plan.applied)
     saved = list(accumulate((tokens for _, tokens in savings), initial=0))
 
     def size_at(key: int) -> int | None:
-        if (at := positions.get(key)) is None or plan.fates.get(key) is not Fate.KEEP:
+        if (at := positions.get(key)) is None or plan.fate_of(key) is not Fate.KEEP:
             return None
         if at < prediction.head:
             return context.items[at].start + context.items[at].tokens
-        return round(offsets[bisect_right(starts, at) - 1] + running[at + 1] - saved[bisect_left(savings, (at + 1,))])
+        return offsets[bisect_right(starts, at) - 1] + running(at + 1) - saved[bisect_left(savings, (at + 1,))]
 
     return size_at
 
@@ -121,13 +121,15 @@ def describe(plan: Plan, context: Context) -> str:
 
 
 def _clauses(plan: Plan, context: Context) -> Iterator[str]:
-    fates, live = plan.fates, context.positions
+    live = context.positions
     strays = [
         each for each in plan.segments if isinstance(each, Keep) and (each.source or not context.place_of(each.keys))
     ]
     back = [key for each in strays for key in each.keys if each.source or key not in live]
     kept = [key for key in plan.kept if key in live] if back else plan.kept
-    dropped = [key for key in context.keys if key not in fates] if len(kept) + len(plan.summarised) < len(live) else []
+    dropped = (
+        [key for key in context.keys if key not in plan.fates] if len(kept) + len(plan.summarised) < len(live) else []
+    )
     kept = kept if plan.summarised or dropped else ()
     for verb, keys in (("summarise", plan.summarised), ("drop", dropped), ("keep", kept), ("bring back", back)):
         if keys:

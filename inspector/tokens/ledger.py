@@ -11,6 +11,7 @@ from inspector.tokens.gauge import Gauge
 from inspector.transcript.model import Block, Item, Kind, Role, Usage, block_ref
 from inspector.transcript.session import Session
 
+SILENT_DROP_TOKENS = 10_000  # A smaller fall in context is old thinking, or a reminder that lapsed.
 _LONGEST_PASTE_TOKENS = 2_500
 _MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
 

@@ -116,6 +116,7 @@ def test_results_that_the_client_dropped_unseen_count_again(tmp_path, cli):
     builder.reply("done")
     outcome = cli("compact", builder.write(tmp_path), "--from", 14, "--window", "200k", "--dry-run", "--json")
     assert (outcome.json["after_tokens"] > 167_000, "still over the auto-compact line" in outcome.err) == (True, True)
+    assert "The result is larger" in outcome.err
 
 
 def test_an_unanswered_prompt_is_kept_and_a_running_call_is_answered(tmp_path, cli):

@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.analysis.breakdown import Breakdown, Heavy, breakdown
 from inspector.analysis.findings import Finding, find_findings
@@ -20,6 +20,7 @@ from inspector.plan import edits
 from inspector.text import dollars, one_line
 from inspector.ui.look import cell, meter, plain
 from inspector.ui.screens.base import Page, key
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class ExplainScreen(Page[int]):
         with Horizontal(id="panes"):
             yield self.parts
             yield Vertical(self.findings, self.advice, self.heaviest, id="side")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.job("parts", lambda: breakdown(self._workspace.ledger, self._number), self._show_parts)

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.config import SUMMARIZERS, Config
 from inspector.errors import Refused
@@ -21,6 +21,7 @@ from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import consent, summariser_for
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 
@@ -50,7 +51,7 @@ class MemoriesScreen(Page[None]):
         yield Line(self._heading, "heading")
         yield self.memories
         yield self.about
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self._after(lambda: "")

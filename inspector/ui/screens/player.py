@@ -12,7 +12,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.analysis.demo import SCENES, Beat, Scene
 from inspector.analysis.replay import Playback
@@ -26,6 +26,7 @@ from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask
 from inspector.ui.screens.session.tools import SessionScreen
 from inspector.ui.screens.session.view import Snapshot
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import Overlay, curves
@@ -131,6 +132,7 @@ class PlayerScreen(SessionScreen):
     def take(self, snapshot: Snapshot) -> None:
         super().take(snapshot)
         self.chart.series = replace(snapshot.series, room=self.playback.rounds)
+        self.chart.redraw()
 
     def plan_was_reset(self) -> None:
         """Seeking back does that, and needs no notice."""
@@ -220,7 +222,7 @@ class ScenesScreen(Page[None]):
             "heading",
         )
         yield self.scenes
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.scenes.show(list(SCENES.values()), list(SCENES).index(self._first) if self._first else 0)

@@ -7,7 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.analysis.labels import item_label
 from inspector.compaction.lineage import Lineage, Removed, lineage
@@ -20,6 +20,7 @@ from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask
 from inspector.ui.screens.preview.screen import PreviewScreen
 from inspector.ui.widgets.content import item_text
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 
@@ -48,7 +49,7 @@ class RestoreScreen(Page[None]):
         with Horizontal(id="panes"):
             yield self.removed
             yield VerticalScroll(self.text, id="detail")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.job("lineage", lambda: lineage(self._workspace), self._list)

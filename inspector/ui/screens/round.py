@@ -8,7 +8,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
@@ -19,6 +19,7 @@ from inspector.ui.look import cell, plain, spread
 from inspector.ui.screens.base import Open, Page, key
 from inspector.ui.screens.dialogs import Edit
 from inspector.ui.widgets.content import block_title, body_text, excerpt
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class RoundScreen(Page[None]):
         with Horizontal(id="panes"):
             yield self.blocks
             yield VerticalScroll(self.text, id="detail")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         session, sized = self._workspace.session, self._workspace.ledger.by_key.get(self._key)

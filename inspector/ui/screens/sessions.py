@@ -10,7 +10,6 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Footer
 
 from inspector.analysis.catalogue import Catalogue, is_live
 from inspector.analysis.overview import Overview
@@ -22,6 +21,7 @@ from inspector.tokens.limits import LEVELS
 from inspector.transcript.discovery import Found, is_session_file
 from inspector.ui.look import cell, level_word, meter, spread
 from inspector.ui.screens.base import Page, key
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 
@@ -61,7 +61,7 @@ class SessionsScreen(Page[None]):
         yield Line(self._heading, "heading")
         yield Line(self._columns, "columns")
         yield self.rows
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self._in_view.set()

@@ -8,7 +8,6 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer
 
 from inspector.analysis.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run, simulate
 from inspector.compaction.workspace import Workspace
@@ -18,6 +17,7 @@ from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Pick
 from inspector.ui.widgets.chart import Chart
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import Series, curves, series_of
@@ -61,7 +61,7 @@ class SimulateScreen(Page[None]):
         yield self.chart
         yield Horizontal(self.knobs, self.policies, id="panes")
         yield Line(lambda _: Text(ASSUMPTION, self.colours.muted), "status")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.chart.notice = "Simulating…"

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.analysis.compare import COLUMNS, Option, compare
 from inspector.compaction.strategies import STRATEGIES
@@ -19,6 +19,7 @@ from inspector.plan.predict import describe
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page
 from inspector.ui.screens.preview.editing import draw_loss
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 
@@ -39,7 +40,7 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
         yield Line(self._heading, "heading")
         yield self.options
         yield VerticalScroll(self.about, id="detail")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         def work() -> None:

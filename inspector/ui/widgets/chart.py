@@ -1,6 +1,6 @@
 """Bars against the four thresholds, with the plan and other curves drawn over them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from operator import itemgetter
@@ -10,11 +10,12 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.plan.plan import Fate
+from inspector.plan.plan import Fate, Plan
 from inspector.ui.look import Colours, colours_of, spread
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
 
@@ -44,18 +45,23 @@ class Chart(Widget):
         self.series = Series("", (), ())
         self.cursor = 0
         self.overlays: Sequence[Overlay] = ()
-        self.fates: Mapping[int, Fate] | None = None  # None: there is no plan
+        self.plan: Plan | None = None
         self.notice = ""  # shown while there is nothing to draw
         self._columns: list[Column] = []
         self._columns_for: tuple[Series | None, int] = (None, 0)
-        self._lines: list[Strip] | None = None
+        self._lines: list[Strip] = []
 
     def redraw(self) -> None:
-        self._lines = None
-        self.refresh()
+        """Only the lines that have changed go to the terminal."""
+        width, before = self.size.width, self._lines
+        self._lines = [each.adjust_cell_length(width, self.rich_style) for each in self._paint(*self.size)]
+        if len(before) != len(self._lines):
+            self.refresh()
+        elif changed := [Region(0, y, width, 1) for y, line in enumerate(self._lines) if line != before[y]]:
+            self.refresh(*changed)
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.redraw))
 
     def on_resize(self) -> None:
         self.redraw()
@@ -68,9 +74,6 @@ class Chart(Widget):
     on_mouse_move = on_mouse_down
 
     def render_line(self, y: int) -> Strip:
-        if self._lines is None:
-            width, base = self.size.width, self.rich_style
-            self._lines = [each.adjust_cell_length(width, base) for each in self._paint(*self.size)]
         return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
     def _paint(self, width: int, height: int) -> list[Strip]:
@@ -158,7 +161,7 @@ class Chart(Widget):
 
     def _bar_colour(self, number: int, value: float, colours: Colours) -> str:
         series = self.series
-        if self.fates and self.fates.get(number) is Fate.SUMMARISE and len(self.overlays) <= 1:
+        if self.plan and self.plan.fate_of(number) is Fate.SUMMARISE and len(self.overlays) <= 1:
             return colours.summary
         if number not in series.live or self.overlays:  # Curves are read against quiet bars.
             return colours.faint
@@ -171,7 +174,7 @@ class Chart(Widget):
                 return "▲", colours.text
             if marks := [mark for at, mark in series.marks.items() if at in column.rounds]:
                 return (COMPACTION, colours.summary) if COMPACTION in marks else (DROP, colours.warning)
-        fate = self.fates.get(number, Fate.DROP if number in series.live else None) if self.fates is not None else None
+        fate = self.plan.fate_of(number) or (Fate.DROP if number in series.live else None) if self.plan else None
         if fate is None:
             return "─" if number in series.live else "·", colours.faint
         return FATE_GLYPHS[fate], fate_colour(fate, colours)

@@ -77,9 +77,11 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         self.refresh()
 
     def place(self, cursor: int) -> None:
-        self.cursor = max(min(cursor, len(self.rows) - 1), 0)
+        before, self.cursor = self.cursor, max(min(cursor, len(self.rows) - 1), 0)
         self._reveal()
-        self.refresh()
+        # The rows between them too: a split or a range changes their marks.
+        first = max(min(before, self.cursor), self.scroll_offset.y)
+        self.refresh_lines(first, min(max(before, self.cursor) - first + 1, self.size.height))
 
     def _reveal(self) -> None:
         self.scroll_to_region(Region(0, max(self.cursor - 1, 0), 1, 3), animate=False, force=True, immediate=True)

@@ -13,10 +13,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
-from textual.widgets import Footer, TextArea
+from textual.widgets import TextArea
 
 from inspector.compaction import drafts
-from inspector.compaction.commit import cautions
+from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft, offline_draft, request_for
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
@@ -30,6 +30,7 @@ from inspector.ui.editor import edit_outside
 from inspector.ui.look import Colours, cell, meter, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import menu
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 
@@ -81,7 +82,7 @@ class DraftEditor(Page[int]):
             yield Vertical(self.parts, self.losses, id="side")
             yield self.editor
         yield Line(lambda _: plain(one_line(self.status, 400), self.colours.warning), "status")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         if self.plan.summarised:

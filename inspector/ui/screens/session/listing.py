@@ -109,7 +109,7 @@ def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Coll
 
 
 def _mark(key: int, live: bool, plan: Plan | None, colours: Colours) -> Text:
-    fate = plan.fates.get(key, Fate.DROP if live else None) if plan and key != PENDING else None
+    fate = plan.fate_of(key) or (Fate.DROP if live else None) if plan and key != PENDING else None
     if plan is None or fate is None:
         return Text("  " if live else "· ", colours.muted)
     second = "⚑" if key in plan.pins else "✂" if any(each.key == key for each in plan.applied) else " "

@@ -80,10 +80,13 @@ class Planning(SessionView):
         context = snapshot.workspace.context
         if self._planner is None:
             self._planner = Planner(context)
-            self.job("draft", self._saved_plan, self._take_saved_plan)
         elif not self._planner.follow(context) and self._changes:
             self.plan_was_reset()
         super().take(snapshot)
+
+    def opened(self) -> None:
+        if self._planner:
+            self.job("draft", self._saved_plan, self._take_saved_plan)
 
     def plan_was_reset(self) -> None:
         self.tell("The session was compacted or rewound, so the plan starts again.")
@@ -111,15 +114,19 @@ class Planning(SessionView):
     def cursor_moved(self) -> None:
         if self.planner.split_at is not None:
             self.following = False
+            before = self.planner.split_at
             self.planner.move_split(self.key)
+            if abs(before - self.planner.split_at) > 1:
+                self.rounds.refresh()
         super().cursor_moved()
 
-    def repaint(self) -> None:
+    def repaint(self, rows: bool = True) -> None:
         planner = self.planner
         plan, context = planner.plan, planner.context
         prediction = predict(plan, context)
+        rows |= self._changes != prediction.changes
         self._changes = prediction.changes
-        self.chart.fates = plan.fates if self._changes else None
+        self.chart.plan = plan if self._changes else None
         curves = self._changes and self.chart.series.limits and not self.chart.series.layers
         planned = [Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))] if curves else []
         self.chart.overlays = [*self.other_curves(), *planned]
@@ -128,7 +135,7 @@ class Planning(SessionView):
             offered = predict(planner.split_would(self.key), context)
             side = "up to" if planner.direction is Direction.UP_TO else "from"
             self._forecast = (f"s would summarise {side} {self.key}", offered) if offered.changes else None
-        super().repaint()
+        super().repaint(rows)
 
     def other_curves(self) -> list[Overlay]:
         return []

@@ -59,8 +59,15 @@ class SessionScreen(Planning):
         old, new = self.snapshot and self.snapshot.workspace.session, snapshot.workspace.session
         super().take(snapshot)
         # A full check reads much, so it is not repeated for rounds that merely extend the chain.
-        if not old or len(new.damage) > len(old.damage) + 1 or new.chain[:1] != old.chain[:1]:
-            self.job("check", self._faults, self._show_badge, lambda _: None)
+        if old and (len(new.damage) > len(old.damage) + 1 or new.chain[:1] != old.chain[:1]):
+            self._check()
+
+    def opened(self) -> None:
+        super().opened()
+        self._check()
+
+    def _check(self) -> None:
+        self.job("badge", self._faults, self._show_badge, lambda _: None)
 
     def _faults(self) -> "list[Fault]":
         from inspector.compaction.faults import find_faults

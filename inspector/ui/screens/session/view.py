@@ -13,7 +13,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.timer import Timer
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.analysis.catalogue import is_live
 from inspector.compaction.workspace import Workspace
@@ -30,10 +30,12 @@ from inspector.ui.look import level_word, meter, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.session import listing
 from inspector.ui.widgets.chart import Chart
+from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import VIEWS, Series, series_of
 
+_PAINT_SECONDS = 0.08  # A busy worker holds the interpreter, so it stands back while the screen first paints.
 _DETAIL_SECONDS = 0.04
 _WORTH_A_GLANCE_BYTES = 4 * 2**20
 
@@ -96,7 +98,7 @@ class SessionView(Page[None]):
             yield self.rounds
             yield VerticalScroll(self.detail, id="detail")
         yield from self.compose_bars()
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def compose_bars(self) -> ComposeResult:
         yield from ()
@@ -113,10 +115,14 @@ class SessionView(Page[None]):
         with suppress(Refused, OSError):  # The full read says what is wrong.
             if self.path.stat().st_size > _WORTH_A_GLANCE_BYTES:
                 self.deliver(self._show_glance, measure(glance(self.path), self.config, calibrate=False))
+                self._stop.wait(_PAINT_SECONDS)
         self.prepare()
+        self._stop.wait(_PAINT_SECONDS)
         from inspector.transcript.tail import wakeups
 
         real = self.path.resolve()
+        self.deliver(self.opened)
+        self.prepare()
         for _ in wakeups([real.parent], lambda path: path.name == real.name, self._stop):
             self.prepare()
 
@@ -164,6 +170,9 @@ class SessionView(Page[None]):
         self._show_notice(one_line(trouble))
         self.heading.refresh()
 
+    def opened(self) -> None:
+        """For work that can wait until the session is on the screen."""
+
     def take(self, snapshot: Snapshot) -> None:
         before, self.snapshot, self.trouble = self.snapshot, snapshot, ""
         gauge = snapshot.workspace.gauge
@@ -189,7 +198,7 @@ class SessionView(Page[None]):
             self.cursor_moved()
 
     def cursor_moved(self) -> None:
-        self.repaint()
+        self.repaint(rows=False)
 
     @on(Rows.Moved, "#rounds")
     def _row_moved(self) -> None:
@@ -200,10 +209,12 @@ class SessionView(Page[None]):
     def on_chart_picked(self, picked: Chart.Picked) -> None:
         self.go_to(picked.round)
 
-    def repaint(self) -> None:
+    def repaint(self, rows: bool = True) -> None:
+        """Without `rows`, the list has redrawn those that the cursor passed."""
         self.chart.cursor = self.key
         self.chart.redraw()
-        self.rounds.refresh()
+        if rows:
+            self.rounds.refresh()
         for line in self.children:
             if isinstance(line, Line) and (line is not self.heading or self.following != self._was_following):
                 line.refresh()

@@ -1,0 +1,38 @@
+"""What the user should know about a draft, whether or not it is written."""
+
+from itertools import pairwise
+
+from inspector.compaction.draft import Draft
+from inspector.text import count
+from inspector.tokens.ledger import SILENT_DROP_TOKENS
+from inspector.transcript.model import Role
+
+
+def cautions(draft: Draft) -> list[str]:
+    session, limits, after = draft.workspace.session, draft.workspace.gauge.limits, draft.prediction.after
+    sizes = [session.contexts[item.key - 1] for item in session.live if item.key > 0]
+    found = [f"Mended in the copy, {mend}." for mend in draft.assembly.mends[:8]]
+    if more := draft.assembly.mends[8:]:
+        found.append(f"Mended {len(more)} more faults in the copy.")
+    found += (f"Line {each.line} of the source {each.detail}." for each in session.damage[:3])
+    if session.chain and (root := session.chain[0]).parent and root.role is not Role.BOUNDARY:
+        cut_off = [each for each in session.rounds if each.reply.lines[0].line < root.line]
+        if cut_off and not any(each.entry.line > cut_off[-1].reply.lines[0].line for each in session.compactions):
+            found.append(
+                f"The chain is broken at line {root.line}, so the {count(len(cut_off), 'round')} before it "
+                "are not live and not in the result. `inspector repair` joins them up."
+            )
+    if after >= limits.ceiling:
+        line, then = ("auto-compact", "compact it again") if limits.auto_compact_enabled else ("blocking", "refuse it")
+        found.append(
+            f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}."
+        )
+    if after > draft.prediction.before and any(
+        old - new > SILENT_DROP_TOKENS for old, new in pairwise(filter(None, sizes))
+    ):
+        found.append(
+            "The result is larger: the client had dropped content that the file still has, and a resume sends."
+        )
+    if draft.plan.redactions:
+        found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
+    return found
