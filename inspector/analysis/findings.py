@@ -179,9 +179,11 @@ def _between(ledger: Ledger, before: Round, now: Round) -> Iterator[Block]:
 
 def _drops(ledger: Ledger) -> Iterator[Finding]:
     session = ledger.session
-    cleared = {each.after_round + 1 for each in session.microcompactions}
+    cleared = {each.after_round + 1: each.tokens_saved for each in session.microcompactions}
     for number, tokens in silent_drops(session).items():
-        cause = "the client cleared old tool results" if number in cleared else "no compaction is recorded"
+        cause = "no compaction is recorded"
+        if number in cleared:
+            cause = f"the client cleared old tool results, {cleared[number]:,} tokens by its own count"
         advice = "The model may have lost old results or thinking. The file still has them, so a resume may be larger."
         yield Finding("context_drop", number, f"The context fell by {tokens:,} tokens; {cause}.", advice, tokens)
 

@@ -4,6 +4,7 @@ from inspector.analysis.demo import SCENES, demo_config
 from inspector.analysis.replay import Playback
 from inspector.analysis.scratch import scratch_config
 from inspector.analysis.simulation import EventKind
+from inspector.tokens.limits import LEVELS
 from inspector.ui.screens.player import PlayerScreen, ScenesScreen
 from tests.builder import working_session
 from tests.ui.driver import using, viewing
@@ -24,7 +25,9 @@ async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, 
             await user.until(beat.caption)
             assert len(screen.workspace.session.rounds) == beat.round
             assert {each.layer.name for each in screen.chart.overlays} >= {run.policy for run in beat.runs}
-            if beat.kind in tuple(EventKind) and beat.runs:
+            if beat.kind in LEVELS:
+                assert screen.workspace.gauge.level == beat.kind
+            elif beat.kind in tuple(EventKind) and beat.runs and not beat.plan:
                 events = [each for run in beat.runs for each in run.of_kind(EventKind(beat.kind))]
                 assert any(each.round <= beat.round for each in events), beat
             if beat.plan:
