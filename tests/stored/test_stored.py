@@ -1,0 +1,58 @@
+"""Synthetic files as earlier releases stored them. They are never regenerated: a new version gets a new folder."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from inspector.compaction.drafts import draft_path, load_draft
+from inspector.config import load_config
+from tests.compaction.test_writing import rounds_in, said
+
+
+@pytest.fixture
+def v1(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("v1"), tmp_path / "v1")
+
+
+def test_a_written_session_charts_restores_and_undoes(v1, cli):
+    source = v1 / "source.jsonl"
+    source = source.rename(v1 / f"{cli('status', source, '--json').json['session_id']}.jsonl")
+    written = v1 / "written.jsonl"
+    assert cli("status", written, "--json").json["context_tokens"] == 20411
+    assert rounds_in(cli("restore", written, "--round", 1, "--json").json["output"]) == [1, 3, 4, 5]
+    assert cli("undo", written, "--json").json == {"removed": True, "session": str(source)}
+
+
+def test_an_append_is_undone_to_the_byte(v1, cli):
+    assert rounds_in(v1 / "appended.jsonl") == [1, 2, 3]
+    assert cli("undo", v1 / "appended.jsonl").code == 0
+    assert (v1 / "appended.jsonl").read_bytes() == (v1 / "source.jsonl").read_bytes()
+
+
+def test_a_plan_applies(v1, cli):
+    output = cli("compact", v1 / "source.jsonl", "--plan", v1 / "plan.json", "--json").json["output"]
+    assert (rounds_in(output), "FILE-3." in said(output), "FILE-4." in said(output)) == ([3, 4, 5], False, True)
+
+
+def test_a_draft_opens(v1, config):
+    place = draft_path(v1 / "source.jsonl", config)
+    place.parent.mkdir(parents=True)
+    shutil.copyfile(v1 / "draft.json", place)
+    draft = load_draft(v1 / "source.jsonl", config)
+    assert (draft.plan.summarised, draft.summary.sections[8]) == ((1, 2), "Section 9.")
+
+
+def test_memories_open(v1, config, cli):
+    config.data_folder.mkdir(parents=True)
+    with closing(sqlite3.connect(config.data_folder / "memories.sqlite")) as database:
+        database.executescript((v1 / "memories.sql").read_text())
+    assert [each["content"] for each in cli("memory", "search", "typescript", "--json").json] == ["Use TypeScript"]
+
+
+def test_a_config_opens(v1, monkeypatch):
+    monkeypatch.setenv("INSPECTOR_CONFIG", str(v1 / "config.toml"))
+    config = load_config()
+    assert (config.context.window, config.summary.budget_chars, config.preset.keep_recent) == (300_000, 8_000, 12)
