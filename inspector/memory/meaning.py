@@ -20,7 +20,7 @@ VECTOR_KIND = f"{MODEL}/1"  # Stored vectors are kept under this; count it up wh
 FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"
 _REPOSITORY = f"Xenova/{MODEL}"  # an ONNX export of sentence-transformers' model
 _FILES = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "onnx/model.onnx")
-_NO_EXTRA = "search by meaning needs the extra: pip install 'inspector[semantic]'"
+_NO_EXTRA = "search by meaning needs the extra: pip install '.[semantic]' in a clone of inspector"
 _LONGEST = 1_000  # characters: about the 256 tokens that the model is meant for
 _BATCH = 16
 

@@ -54,8 +54,7 @@ class Bench:
             floor, _ = self._run([sys.executable, "-c", FLOOR, *files], env)
             seconds, memory = self._run(command, env)
             taken.append((seconds, seconds / floor, memory))
-            for written in [*self.folder.glob("out.jsonl"), *Path(files[0]).parent.glob("*.bak")]:
-                written.unlink()
+            (self.folder / "out.jsonl").unlink(missing_ok=True)
         return [statistics.median(each) for each in zip(*taken, strict=True)]
 
     def _run(self, command, env):
@@ -185,11 +184,14 @@ async def handling(bench, path):
 def peers(bench):
     """Those that are on the PATH."""
     path = bench.file(100)
-    env = {"CLAUDE_CONFIG_DIR": str(path.parents[2]), "COZEMPIC_NO_AUTO_UPDATE": "1", "COZEMPIC_NO_TELEMETRY": "1"}
+    env = {
+        "CLAUDE_CONFIG_DIR": str(path.parents[2]),
+        **{f"COZEMPIC_NO_{each}": "1" for each in ("AUTO_UPDATE", "TELEMETRY", "GLOBAL_INIT")},
+    }
     for words in (
         ["ccusage", "session", "--json", "--offline"],
         ["cozempic", "diagnose", path],
-        ["cozempic", "treat", path, "-rx", "standard"],
+        ["cozempic", "treat", path, "-rx", "standard"],  # A dry run: it does less than our compact.
     ):
         if shutil.which(words[0]):
             row(f"{words[0]} {words[1]}, 100 MB", figures(*bench.compare(words, [path], 3, env)))

@@ -74,7 +74,7 @@ def test_any_query_is_only_text(query):
 
 def test_without_the_extra_the_way_to_it_is_named(config, monkeypatch):
     monkeypatch.setattr(meaning, "find_spec", lambda name: None)
-    assert "inspector[semantic]" in filled(config).search("tabs").note
+    assert ".[semantic]" in filled(config).search("tabs").note
     with pytest.raises(Refused, match="semantic"):
         meaning.fetch_model(config)
 
