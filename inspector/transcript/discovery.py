@@ -11,14 +11,15 @@ from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.transcript import lines
 from inspector.transcript.formats import FORMATS
+from inspector.transcript.index import Header
 from inspector.transcript.model import Role
 from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
 
 _DEEPEST_FOLDER = 5
 _NOT_SESSIONS = {"subagents", "tool-results", "node_modules", ".git"}
-_FIRST_LOOK_BYTES = 16 * 2**10
-_OPENING_LINES = 8
+_FIRST_LOOK_BYTES = 24 * 2**10
+_OPENING_LINES, _OPENING_READS = 3, 4
 
 
 class Found(NamedTuple):
@@ -86,13 +87,18 @@ def glance(path: Path) -> Session:
             # The first reply in view may have lost its first lines.
             if not session.header.subagent and (whole or (measured and measured[-1].key > 1)):
                 return _with_opening(session)
-        reach *= 4
+        reach *= 3
     return Reader(path).read()
 
 
 def _with_opening(ending: Session) -> Session:
     """The id, the folder and the first prompt stand at the top of the file."""
-    top, end = Reader(ending.path, most_lines=_OPENING_LINES).read().header, ending.header
+    reader, top, end = Reader(ending.path, most_lines=_OPENING_LINES), Header(), ending.header
+    for _ in range(_OPENING_READS):
+        with suppress(BadInput):  # No record yet.
+            top = reader.read().header
+        if top.first_prompt:
+            break
     header = replace(
         end,
         session_id=end.session_id or top.session_id,
