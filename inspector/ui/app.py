@@ -14,7 +14,7 @@ from textual.screen import Screen
 from inspector.config import Config
 from inspector.errors import Refused, explain
 from inspector.ui.look import THEMES
-from inspector.ui.screens.base import Base, Dialog, Farewell, Open, key
+from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key
 
 _WIDE = 110
 
@@ -44,7 +44,8 @@ class Inspector(App[None]):
     def on_open(self, message: Open) -> None:
         from inspector.ui.screens.session.tools import SessionScreen
 
-        self.push_screen(SessionScreen(message.path, message.config))
+        if not (isinstance(self.screen, SessionScreen) and self.screen.path == message.path):
+            self.push_screen(SessionScreen(message.path, message.config))
 
     def on_farewell(self, message: Farewell) -> None:
         self.parting_words = message.text
@@ -72,6 +73,11 @@ class Inspector(App[None]):
 
     def _keys(self) -> list[Binding]:
         return [each for each in Inspector.BINDINGS if isinstance(each, Binding)]
+
+    async def action_quit(self) -> None:
+        if any(each.group == WRITE and not each.is_finished for each in self.workers):
+            raise Refused("A write is under way; quit once it has ended.")
+        await super().action_quit()
 
     def action_help(self) -> None:
         from inspector.ui.screens.dialogs import Help

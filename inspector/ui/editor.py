@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -35,8 +36,14 @@ def edit_outside(app: App[Any], text: str, config: Config) -> str:
 
 def _run(command: str, path: Path) -> str:
     """Returns what went wrong: an exception would leave the app suspended."""
+    # Ctrl-C reaches both processes, and is the editor's. It would inherit SIG_IGN, but not a handler.
+    ours = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         code = subprocess.run([*shlex.split(command, posix=os.name != "nt"), str(path)], check=False).returncode
     except (OSError, ValueError) as error:
         return f"{command} did not start ({error})"
+    finally:
+        signal.signal(signal.SIGINT, ours)
+    if code < 0:
+        return f"{command} was stopped"
     return f"{command} exited with {code}" if code else ""

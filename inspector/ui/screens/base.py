@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import ModalScreen, Screen
@@ -18,6 +19,7 @@ from inspector.ui.look import Colours, colours_of
 
 Result = TypeVar("Result")
 Value = TypeVar("Value")
+WRITE = "write"  # The name of the jobs that the app does not quit in the middle of.
 
 
 def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Binding:
@@ -104,7 +106,13 @@ class Base(Screen[Result]):
 
     def show(self, screen: Screen[Value | None], then: Callable[[Value], object] | None = None) -> None:
         """Opens another screen. `then` is not called if the user backs out."""
+        if not self.is_active and type(self.app.screen) is type(screen) and not isinstance(screen, Dialog):
+            return  # Its key was pressed twice before the first could open it.
         self.app.push_screen(screen, lambda result: None if result is None or not then else self.deliver(then, result))
+
+    def dismiss(self, result: Result | None = None) -> AwaitComplete:
+        """Textual closes whichever screen is on top, so a key pressed twice would close two."""
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
 
 class Page(Base[Result | None]):
@@ -118,7 +126,12 @@ class Page(Base[Result | None]):
 
 
 class Dialog(Base[Result | None], ModalScreen[Result | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss(None)", "Close"),
+        # A dialog hides the app's keys. With no text selected, the first of these passes ctrl+c on.
+        Binding("ctrl+c", "screen.copy_text"),
+        Binding("q,ctrl+c", "app.quit"),
+    ]
 
 
 def _ignore(_: object) -> None:

@@ -85,20 +85,29 @@ def menu(title: str, choices: Sequence[str], about: str = "") -> Pick[str]:
 
 
 class Edit(Dialog[str]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "keep")]
+    """Dismissed with the text only if it was changed."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "keep"), Binding("escape,ctrl+c", "cancel")]
 
     def __init__(self, title: str, text: str) -> None:
         from textual.widgets import TextArea
 
         super().__init__()
         self._title, self._editor = title, TextArea(plain(text).plain, compact=True)
+        self._before = self._editor.text
 
     def compose(self) -> ComposeResult:
         with box(self._title, "ctrl+s keep · esc cancel", wide=True):
             yield self._editor
 
     def action_keep(self) -> None:
-        self.dismiss(self._editor.text)
+        self.dismiss(None if self._editor.text == self._before else self._editor.text)
+
+    def action_cancel(self) -> None:
+        if self._editor.text == self._before:
+            self.dismiss(None)
+        else:
+            self.show(Confirm("Discard", "Discard what you typed?"), lambda _: self.dismiss(None))
 
 
 class Help(Dialog[None]):

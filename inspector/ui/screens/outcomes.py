@@ -19,7 +19,7 @@ from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import count, inert
 from inspector.ui.look import plain
-from inspector.ui.screens.base import Base, Dialog, Farewell, Open
+from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
 from inspector.ui.screens.dialogs import Confirm, box
 
 _MOST_LINES = 200
@@ -84,7 +84,7 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
         then()
 
     question = Confirm("Undo the write", f"Take back our last write to {path}?")
-    screen.show(question, lambda _: screen.job("undo", lambda: undo(path, config), done))
+    screen.show(question, lambda _: screen.job(WRITE, lambda: undo(path, config), done))
 
 
 def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault]) -> None:
@@ -107,4 +107,4 @@ def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault
 
     listed = "\n".join(f"line {each.line}, {each.severity}: {each.message}" for each in faults[:_MOST_LINES])
     question = Confirm(count(len(faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
-    screen.show(question, lambda _: screen.job("repair", mend, report))
+    screen.show(question, lambda _: screen.job(WRITE, mend, report))

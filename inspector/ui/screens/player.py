@@ -31,7 +31,6 @@ from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import Overlay, curves
 
-_HINT = "space pause · . step · "
 _TICK_SECONDS = 0.05
 _SCENE_ROUNDS_A_SECOND = 25
 _READING_CHARS_A_SECOND = 22
@@ -102,8 +101,8 @@ class PlayerScreen(SessionScreen):
             self._go(self._wanted + max(int(_TICK_SECONDS / max(self.playback.delay(self.speed), 0.001)), 1), -1)
 
     def _go(self, position: int, beat: int) -> None:
+        self.planner.split_at, self.following = None, True  # First, since it refuses while the session loads.
         self._wanted, self._arrived = max(min(position, self.playback.rounds), 0), -1
-        self.following, self.planner.split_at = True, None
 
         def work() -> None:
             with self._seeking:
@@ -175,8 +174,9 @@ class PlayerScreen(SessionScreen):
             meter(playback.position / max(playback.rounds, 1), width // 10, colours.accent, colours),
             (f" {place} ×{self.speed:g}", colours.muted),
         )
+        hint = ", back · " if over and not self.playing else f"space {'pause' if self.playing else 'play'} · . step · "
         return spread(
-            Text.assemble((f"{state} ", colours.accent), (_HINT, colours.muted), plain(self._title)), right, width
+            Text.assemble((f"{state} ", colours.accent), (hint, colours.muted), plain(self._title)), right, width
         )
 
     def action_play(self) -> None:

@@ -146,9 +146,8 @@ class RoundScreen(Page[None]):
         before = earlier.text if earlier and earlier.how is How.EDITED else held.body.text
 
         def keep(text: str) -> None:
-            if text != plain(before).plain:
-                self._owner.apply(edits.edit(self._owner.planner.plan, self._key, held.ref, text))
-                self._changed()
+            self._owner.apply(edits.edit(self._owner.planner.plan, self._key, held.ref, text))
+            self._changed()
 
         self.show(Edit("Edit, in the plan", before), keep)
 

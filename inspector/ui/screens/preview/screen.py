@@ -22,7 +22,7 @@ from inspector.summary.request import SummaryRequest
 from inspector.summary.sections import Summary
 from inspector.text import dollars
 from inspector.transcript.outline import Added
-from inspector.ui.screens.base import key
+from inspector.ui.screens.base import WRITE, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import consent, summariser_for
 from inspector.ui.screens.outcomes import WrittenDialog
@@ -38,6 +38,7 @@ _ABOUT = {
     "claude": "claude   a model, through your own claude -p and its login",
 }
 _STREAM_FRAME_SECONDS = 0.1
+_STREAMING = "The model is writing; esc cancels"
 
 
 class PreviewScreen(DraftEditor):
@@ -150,6 +151,7 @@ class PreviewScreen(DraftEditor):
                 made.summary, True, f"That cost {dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
             )
 
+        self.display_text(_STREAMING, "")  # Read-only from now: the reply would replace what was typed.
         self.say("Waiting for the model; esc cancels.")
         self.job("draft", work, take, self._failed)
 
@@ -159,7 +161,7 @@ class PreviewScreen(DraftEditor):
 
     def _show_stream(self, text: str) -> None:
         if self._cancel:
-            self.display_text("The model is writing; esc cancels", text)
+            self.display_text(_STREAMING, text)
             self.editor.scroll_end(animate=False)
 
     def _failed(self, why: str) -> None:
@@ -226,7 +228,7 @@ class PreviewScreen(DraftEditor):
                 _sizes(written.draft), written.path, written.command, written.notices, self.workspace.config
             )
             self.say("")
-            self.show(dialog, self._after_write)
+            self.show(dialog, partial(self._after_write, draft))
 
         def failed(why: str) -> None:
             self._writing = False
@@ -235,14 +237,18 @@ class PreviewScreen(DraftEditor):
 
         self._writing = True
         self.say("Writing…")
-        self.job("write", lambda: commit(draft, None, in_place, self._operation), done, failed)
+        self.job(WRITE, lambda: commit(draft, None, in_place, self._operation), done, failed)
 
-    def _after_write(self, undone: bool) -> None:
+    def _after_write(self, written: Draft, undone: bool) -> None:
         self._writing = False
-        if not undone:
-            if self.plan.summarised:
-                self.discard_saved()
-            self.dismiss(None)
+        if undone:
+            return
+        if self.summary and self.summary != written.summary:
+            self.say("What you changed during the write is not in it; w writes again.")
+            return
+        if self.plan.summarised:
+            self.discard_saved()
+        self.dismiss(None)
 
 
 def _sizes(draft: Draft) -> str:

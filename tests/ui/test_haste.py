@@ -1,0 +1,131 @@
+"""Keys that come twice, too early or at a bad moment."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import nullcontext
+from dataclasses import replace
+
+import pytest
+from textual import events
+
+from inspector.analysis.replay import Playback
+from inspector.compaction.drafts import draft_path
+from inspector.ui.screens.player import PlayerScreen
+from inspector.ui.screens.preview import screen as preview_screen
+from inspector.ui.screens.sessions import SessionsScreen
+from tests.builder import working_session
+from tests.fake_api import FakeApi
+from tests.ui.driver import using, viewing
+from tests.ui.test_preview import preview, regenerate
+
+
+@pytest.fixture
+def path(tmp_path):
+    return working_session(12).write(tmp_path)
+
+
+async def twice(user, key):
+    """The pilot would wait between them."""
+    for _ in range(2):
+        user.app.post_message(events.Key(key, None))
+    await user.rest()
+
+
+def stack(user):
+    return [type(each).__name__ for each in user.app.screen_stack[1:]]
+
+
+def held(monkeypatch, owner, name):
+    """Makes a function wait for the event that is returned."""
+    go, real = threading.Event(), getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args, **options: go.wait(30) and real(*args, **options))
+    return go
+
+
+async def test_enter_twice_opens_and_closes_one_screen(path, config, tmp_path):
+    async with using(config, lambda: SessionsScreen([path.parent], config, tmp_path)) as user:
+        await user.until("PROMPT-1")
+        await twice(user, "enter")
+        await user.until("Round 12")
+        assert stack(user).count("SessionScreen") == 1
+    async with viewing(path, config) as user:
+        await user.press("colon", "5")
+        await twice(user, "enter")
+        assert (stack(user)[:1], user.app.screen_stack[1].key) == (["SessionScreen"], 5)
+
+
+@pytest.mark.parametrize("keys", [("colon", "ctrl+c"), ("question_mark", "ctrl+c"), ("s", "w", "q")])
+async def test_a_dialog_does_not_swallow_quitting(path, config, keys):
+    async with viewing(path, config) as user:
+        await user.press(*keys[:-1])
+        assert user.screen.is_modal
+        await user.pilot.press(keys[-1])
+        assert user.app._exit
+
+
+async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(path, config, monkeypatch):
+    go = held(monkeypatch, preview_screen, "commit")
+    async with viewing(path, config) as user:
+        await preview(user)
+        await user.press("w")
+        await user.pilot.press("y", "q", "e", *"LATE")
+        go.set()
+        await user.until("on the clipboard")
+        assert ("under way" in user.told, "--resume" in user.app.parting_words) == (True, True)
+        await user.press("enter")
+        await user.until(lambda: draft_path(path, config).exists() and "LATE" in draft_path(path, config).read_text())
+        assert "is not in it" in user.text
+
+
+async def test_nothing_can_be_typed_that_a_models_reply_would_replace(path, config, monkeypatch):
+    from inspector.summary.model import ModelSummariser
+
+    go = held(monkeypatch, ModelSummariser, "summarise")
+    with FakeApi() as api:
+        async with viewing(path, api.config(config)) as user:
+            await preview(user)
+            before = user.screen.summary
+            await regenerate(user)
+            await user.pilot.press("y", "e", "1")
+            meanwhile = user.screen.summary
+            go.set()
+            await user.until("That cost")
+            assert meanwhile == before
+
+
+async def test_escape_asks_before_it_discards_an_edit(path, config):
+    async with viewing(path, config) as user:
+        await user.press("enter", "e", "escape")
+        assert stack(user)[-1] == "RoundScreen"
+        await user.press("e", "1", "escape", "n")
+        assert user.screen.query_one("TextArea").text.startswith("1ROUND-12")
+        await user.press("escape", "y")
+        assert (stack(user)[-1], user.app.screen_stack[1].planner.plan.replacements) == ("RoundScreen", ())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+async def test_ctrl_c_in_the_users_editor_is_not_the_apps(path, config, tmp_path):
+    script, caught = tmp_path / "editor.py", []
+    script.write_text("import os, sys\nos.kill(os.getppid(), 2)\nopen(sys.argv[1], 'a').write(' STILL HERE')")
+    before = signal.signal(signal.SIGINT, ours := lambda *_: caught.append(True))
+    try:
+        async with viewing(path, replace(config, env={"EDITOR": f"'{sys.executable}' '{script}'"})) as user:
+            user.app.suspend = nullcontext
+            await preview(user)
+            await user.press("E")
+            assert (caught, "STILL HERE" in user.screen.summary.text) == ([], True)
+            assert signal.getsignal(signal.SIGINT) is ours
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+async def test_a_step_while_a_replay_loads_does_not_jam_it(path, config, tmp_path, monkeypatch):
+    go, playback = held(monkeypatch, PlayerScreen, "prepare"), Playback(path, tmp_path / "played.jsonl")
+    async with using(config, lambda: PlayerScreen(playback, config, 1024)) as user:
+        await user.press("full_stop")
+        go.set()
+        await user.until("space play")
+        await user.press("space")
+        await user.until("the end")
