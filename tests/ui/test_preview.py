@@ -106,3 +106,19 @@ async def test_a_failure_keeps_the_offline_draft_and_three_open_the_breaker(path
                 assert ("Nothing was changed" in screen.status, screen.summary) == (True, offline)
             await regenerate(user)
             assert "The breaker is open" in user.screen.question
+
+
+async def test_an_edited_summary_outlives_a_compaction_of_its_session(tmp_path, config):
+    session = working_session(12)
+    path = session.write(tmp_path)
+    async with viewing(path, config) as user:
+        await preview(user)
+        await user.press("e", *"MINE")
+    session.compact()
+    session.prompt("go on")
+    session.reply("Gone on.")
+    async with viewing(session.write(tmp_path), config) as user:
+        await user.until(lambda: "Split again" in user.told)
+        assert "p opens it" not in user.told
+        await user.press("a", "p", "enter")
+        await user.until("MINE")

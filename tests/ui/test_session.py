@@ -230,3 +230,43 @@ async def test_every_key_works_on_a_session_with_no_round(tmp_path, config):
             while user.screen is not screen:
                 await user.press("escape")
         assert "No reply yet" in user.text
+
+
+async def test_a_range_holds_the_rows_between_its_ends(tmp_path, config):
+    session = working_session(4)
+    session.compact()
+    for number in (5, 7):
+        session.prompt(f"PROMPT-{number}")
+        session.read(f"/home/dev/app/late_{number}.py", "x = 1\n" * 500)
+        session.reply("Done.")
+    session.prompt("not answered")
+    async with viewing(session.write(tmp_path), config) as user:
+        screen = user.screen
+        await user.go_to(7)
+        await user.press("r", "end", "D")
+        assert set(screen.planner.plan.kept) == {-1, 5, 6}
+        await user.press("0")
+        await user.go_to(5)
+        await user.press("r", "up")
+        assert set(screen.selected) == {-1, 5}
+        await user.press("escape", "down", "t", "D")
+        assert set(screen.planner.plan.kept) == {-1, 7, 8}
+        await user.press("P")
+        assert screen.planner.plan.pins == {5, 6}
+        await user.press("P")
+        assert not screen.planner.plan.pins
+
+
+async def test_a_hit_shows_its_match_on_a_narrow_screen(tmp_path, config):
+    session = working_session(2)
+    session.read("/home/dev/app/long.py", "before " * 30 + "haystack_needle" + " after" * 30)
+    async with viewing(session.write(tmp_path), config, (80, 24)) as user:
+        await user.press("slash")
+        await user.answer("HAYSTACK_NEEDLE")
+        assert any("live" in line and "haystack_needle" in line for line in user.text.splitlines())
+
+
+async def test_the_preview_fixes_the_split(path, config):
+    async with viewing(path, config) as user:
+        await user.press("up", "s", "p", "escape")
+        assert ("summarise 1–28" in user.text, "s fixes it" in user.text) == (True, False)

@@ -48,6 +48,7 @@ class Listing(Sequence[Row]):
         self._between = [row for _, _, row in between]
         self._before = [number for number, _, _ in between]  # the round that each precedes
         self._places = [at + (number - 1) * (not by_turn) for at, number in enumerate(self._before)]
+        self._rounds = len(session.rounds)
         self._length = len(between) + len(session.rounds) * (not by_turn)
 
     def __len__(self) -> int:
@@ -66,7 +67,23 @@ class Listing(Sequence[Row]):
         passed = bisect_right(self._before, key)
         if self._by_turn:
             return next((at for at in reversed(range(passed)) if self._between[at].kind == FOLDED_TURN), None)
-        return passed + key - 1 if key <= self._length - len(self._between) else None
+        return passed + key - 1 if key <= self._rounds else None
+
+    def keys_from(self, one: int, other: int) -> frozenset[int]:
+        """Of the rows from one item to the other, with all the rounds of a folded turn."""
+        places = [at for key in (one, other) if (at := self.place_of(key)) is not None]
+        if not places:
+            return frozenset()
+        first, stop = min(places), max(places) + 1
+        low, high = bisect_left(self._places, first), bisect_left(self._places, stop)
+        if self._by_turn:
+            start, end = (
+                next((row.key for row in self._between[at:] if row.kind == FOLDED_TURN), self._rounds + 1)
+                for at in (low, high)
+            )
+        else:
+            start, end = first - low + 1, stop - high + 1
+        return frozenset([*range(start, end), *(row.key for row in self._between[low:high] if row.kind == ITEM)])
 
 
 def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Collection[int], colours: Colours) -> Text:

@@ -1,7 +1,7 @@
 """The keys that edit the plan."""
 
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import ClassVar
 
@@ -55,6 +55,7 @@ class Planning(SessionView):
         super().__init__(path, config)
         self._planner: Planner | None = None
         self._anchor: int | None = None
+        self._range: Collection[int] = ()
         self._notes = ""
         self._forecast: tuple[str, Prediction] | None = None
         self._changes = False
@@ -71,7 +72,7 @@ class Planning(SessionView):
 
     @property
     def selected(self) -> Collection[int]:
-        return () if self._anchor is None else range(min(self._anchor, self.key), max(self._anchor, self.key) + 1)
+        return self._range
 
     def compose_bars(self) -> ComposeResult:
         yield Line(self._plan_line, "plan")
@@ -98,9 +99,13 @@ class Planning(SessionView):
         return saved.plan if saved else None
 
     def _take_saved_plan(self, plan: Plan | None) -> None:
-        if plan and not self._changes:
-            self.tell("Your edited summary is still here: p opens it.")
-            self.apply(plan)
+        if plan and not self.shown_plan:
+            try:
+                self.apply(plan)
+            except Refused:
+                self.tell("The session has changed under your edited summary. Split again, and p offers its text.")
+            else:
+                self.tell("Your edited summary is still here: p opens it.")
 
     def apply(self, plan: Plan, notes: str = "") -> None:
         """The plan may have been made before the latest rounds arrived."""
@@ -122,6 +127,7 @@ class Planning(SessionView):
 
     def repaint(self, rows: bool = True) -> None:
         planner = self.planner
+        self._range = () if self._anchor is None else self._keys_from(self._anchor)
         plan, context = planner.plan, planner.context
         prediction = predict(plan, context)
         rows |= self._changes != prediction.changes
@@ -159,11 +165,18 @@ class Planning(SessionView):
             left.append(" · s fixes it", colours.muted)
         return spread(left, sizes, width)
 
+    def _keys_from(self, key: int) -> Collection[int]:
+        return self.snapshot.rows.keys_from(key, self.key) if self.snapshot else ()
+
     def _chosen(self) -> list[int]:
-        keys = [each for each in self.selected or [self.key] if each and each >= -len(self.workspace.session.summaries)]
+        keys = sorted(each for each in self.selected or self._keys_from(self.key) if each)
         if not keys:
             raise Refused("A prompt that is not answered yet is always kept.")
         return keys
+
+    def _fix_split(self) -> None:
+        self.planner.split_at = None
+        self.repaint()
 
     def action_split(self) -> None:
         planner = self.planner
@@ -206,8 +219,11 @@ class Planning(SessionView):
 
     def action_pin(self) -> None:
         plan, context = self.planner.plan, self.planner.context
-        pinned = self.key in plan.pins
-        self.apply(edits.unpin(plan, context, self.key) if pinned else edits.pin(plan, context, self._chosen()))
+        keys = self._chosen()
+        if plan.pins.issuperset(keys):
+            self.apply(reduce(lambda plan, key: edits.unpin(plan, context, key), keys, plan))
+        else:
+            self.apply(edits.pin(plan, context, keys))
 
     def action_clear(self) -> None:
         keys = set(self._chosen())
@@ -228,7 +244,7 @@ class Planning(SessionView):
         from inspector.ui.screens.dialogs import Ask
 
         question = Ask("Redact", "The exact text to take out of the new session, hidden copies included.")
-        self.planner.split_at = None
+        self._fix_split()
         self.show(question, lambda text: self.apply(edits.redact(self.planner.plan, text)))
 
     def action_history(self, way: str) -> None:
@@ -304,7 +320,7 @@ class Planning(SessionView):
         workspace, planner = self.workspace, self.planner
         if not self._changes:
             raise Refused("There is no plan yet: s splits at the cursor, c compares strategies.")
-        planner.split_at = None
+        self._fix_split()
         self.show(PreviewScreen(workspace, planner.plan, self._notes, write), self.go_to)
 
 

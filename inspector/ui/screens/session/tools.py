@@ -143,7 +143,7 @@ class SessionScreen(Planning):
             raise Refused(f"No match for “{text}”.")
 
         def draw(hit: "Hit", width: int) -> Text:
-            found = cell(hit.text, width - 28)
+            found = cell(_around(hit.text, text, width - 28), width - 28)
             found.highlight_words([text], f"bold {colours.warning}", case_sensitive=False)
             seen = cell("live", 7, colours.good) if hit.live else cell("history", 7, colours.muted)
             return Text(" ").join(
@@ -249,3 +249,9 @@ class SessionScreen(Planning):
             self.show(menu("What goes into it?", choices), lambda choice: write(name, choice != choices[0]))
 
         self.show(Ask("Export", "A new file, ending in .html or .svg.", "session.html"), ask_about_text)
+
+
+def _around(excerpt: str, match: str, width: int) -> str:
+    """The excerpt, with less before the match if that would push it out of the width."""
+    start = excerpt.lower().find(match.lower()) - max((width - len(match)) // 3, 1)
+    return f"…{excerpt[start + 1 :]}" if start > 0 and len(excerpt) > width else excerpt
