@@ -85,8 +85,8 @@ class ExplainScreen(Page[int]):
         if finding := self.findings.current:
             lines = [
                 (f"{finding.text} {dollars(finding.dollars)}", ""),
-                (one_line(finding.subject), self.colours.muted),
                 (finding.advice, self.colours.good),
+                (one_line(finding.subject), self.colours.muted),  # Last, as the box may cut it.
             ]
             self.advice.update(Text("\n").join(plain(text, style) for text, style in lines if text))
 

@@ -31,7 +31,7 @@ class RestoreScreen(Page[None]):
 
     HELP_TITLE = "History"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "choose", "Choose", "Choose this round, or leave it (also enter)", show=True),
+        key("space", "toggle_round", "Choose", "Choose this round, or leave it (also enter)", show=True),
         key("slash", "query", "Best matches", "Choose the rounds that best match some words", show=True),
         key("p,w", "preview", "Bring back", "Preview a new session with the chosen rounds back", show=True),
     ]
@@ -85,7 +85,7 @@ class RestoreScreen(Page[None]):
             self.job("text", lambda: item_text(each.session, each.item, None, {}, colours), self.text.update)
 
     @on(Rows.Chosen)
-    def action_choose(self) -> None:
+    def action_toggle_round(self) -> None:
         if (at := self.removed.current) is not None:
             self._chosen ^= {at}
             self.removed.action_move(1)

@@ -78,7 +78,7 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
     def _describe(self) -> None:
         if option := self.options.current:
             draft, pane = option.draft, self.query_one("#detail")
-            pane.border_title = STRATEGIES[option.name].about
+            pane.border_title, pane.border_subtitle = STRATEGIES[option.name].about, "enter take this plan"
             lines = [
                 plain(f"{describe(draft.plan, self._workspace.context).capitalize()}.", "bold"),
                 *map(plain, draft.plan.reasons),
