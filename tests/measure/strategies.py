@@ -44,7 +44,7 @@ def main(folder):
     print("| strategy | sessions | tokens won | facts kept | OpenClaw-style claim, won / kept |\n" + "| --- " * 5 + "|")
     for name, pairs in found.items():
         won, kept = (
-            f"{statistics.median(each):.0%} ({min(each):.0%}–{max(each):.0%})" for each in zip(*pairs, strict=True)
+            f"{statistics.median(each):.0%} ({min(each):.0%} to {max(each):.0%})" for each in zip(*pairs, strict=True)
         )
         print(f"| {name} | {len(pairs)} | {won} | {kept} | {CLAIMS.get(name.strip('`'), '')} |")
 
