@@ -129,3 +129,14 @@ async def test_a_step_while_a_replay_loads_does_not_jam_it(path, config, tmp_pat
         await user.until("space play")
         await user.press("space")
         await user.until("the end")
+
+
+async def test_escape_asks_before_it_leaves_a_plan_with_edited_text(path, config, tmp_path):
+    async with using(config, lambda: SessionsScreen([path.parent], config, tmp_path)) as user:
+        await user.until("PROMPT-1")
+        await user.press("enter")
+        await user.until("Round 12")
+        await user.press("enter", "e", "1", "ctrl+s", "escape", "escape")
+        assert stack(user) == ["SessionsScreen", "SessionScreen", "Confirm"]
+        await user.press("y")
+        assert stack(user) == ["SessionsScreen"]

@@ -112,7 +112,7 @@ class Base(Screen[Result]):
 
     def dismiss(self, result: Result | None = None) -> AwaitComplete:
         """Textual closes whichever screen is on top, so a key pressed twice would close two."""
-        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
 
 class Page(Base[Result | None]):
@@ -120,8 +120,12 @@ class Page(Base[Result | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "Back")]
 
+    @property
+    def can_go_back(self) -> bool:
+        return len(self.app.screen_stack) > 2  # Under the first lies Textual's blank one.
+
     def action_back(self) -> None:
-        if len(self.app.screen_stack) > 2:
+        if self.can_go_back:
             self.dismiss(None)
 
 

@@ -13,7 +13,7 @@ from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.plan import edits
 from inspector.plan.edits import Direction
-from inspector.plan.plan import Fate, Plan, Replacement
+from inspector.plan.plan import Fate, How, Plan, Replacement
 from inspector.plan.planner import Planner
 from inspector.plan.predict import Prediction, describe, planned_sizes, predict
 from inspector.text import parse_tokens
@@ -258,6 +258,11 @@ class Planning(SessionView):
         if self._planner and (self._anchor is not None or self._planner.split_at is not None):
             self._anchor = self._planner.split_at = None
             self.repaint()
+        elif self.can_go_back and (plan := self.shown_plan) and any(one.how is How.EDITED for one in plan.applied):
+            from inspector.ui.screens.dialogs import Confirm
+
+            question = Confirm("Leave", "The plan holds text that you edited; ctrl+s would save it. Leave it behind?")
+            self.show(question, lambda _: self.dismiss(None))
         else:
             super().action_back()
 
