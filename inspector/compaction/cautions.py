@@ -3,6 +3,8 @@
 from itertools import pairwise
 
 from inspector.compaction.draft import Draft
+from inspector.compaction.resume import serialiser_for
+from inspector.errors import Refused
 from inspector.text import count
 from inspector.tokens.ledger import SILENT_DROP_TOKENS
 from inspector.transcript.model import Role
@@ -35,4 +37,8 @@ def cautions(draft: Draft) -> list[str]:
         )
     if draft.plan.redactions:
         found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
+    try:
+        serialiser_for(session)
+    except Refused as read_only:
+        found.append(f"This cannot be written: {read_only}.")
     return found

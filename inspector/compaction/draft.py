@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from inspector.compaction.assemble import Assembly, assemble
 from inspector.compaction.workspace import Workspace
@@ -43,7 +44,7 @@ class Draft:
             return None
         text = self.text
         if isinstance(self.summary, Summary):
-            where = f"The full transcript, for details that it lacks, is {self.workspace.session.path.absolute()}"
+            where = _pointer_to(self.workspace.session.path)
             text = "\n".join([_PLACES[shape_of(self.plan)], *([] if self.plan.redactions else [where]), "", text])
         return Addition(Added.SUMMARY, text, self.workspace.context.estimator.text(text))
 
@@ -80,6 +81,10 @@ class Draft:
         removed = [item for item in session.live if fates.get(item.key) is not Fate.KEEP and item.key != PENDING]
         cleared = {each.ref for each in self.plan.applied if each.how is not How.IMAGES}
         return removed, kept_items(self.workspace, self.plan), cleared
+
+
+def _pointer_to(transcript: Path) -> str:
+    return f"The full transcript, for details that it lacks, is {transcript.absolute()}"
 
 
 def kept_items(workspace: Workspace, plan: Plan) -> list[Item]:

@@ -10,7 +10,7 @@ from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.transcript.discovery import locate
 from inspector.transcript.formats.base import is_remote
-from inspector.transcript.model import Item
+from inspector.transcript.model import Item, Kind
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
 from inspector.transcript.session import UUID, Session
@@ -117,7 +117,10 @@ def _identity(session: Session, item: Item) -> object:
         return None
     first = item.entries[item.lead]
     by_id = session.rounds[item.key - 1].id
-    return by_id if by_id != first.id and not (first.origin and by_id is None) else first.timestamp
+    if by_id and by_id != first.id:
+        return by_id
+    # In this format a round has no id, or one that a copy does not keep.
+    return first.timestamp, *(block.call_id for block in item.blocks if block.kind is Kind.CALL)
 
 
 def _is_thinned(item: Item) -> bool:

@@ -77,7 +77,13 @@ class Inspector(App[None]):
     async def action_quit(self) -> None:
         if any(each.group == WRITE and not each.is_finished for each in self.workers):
             raise Refused("A write is under way; quit once it has ended.")
-        await super().action_quit()
+        questions = [each.unsaved for each in self.screen_stack if isinstance(each, Base) and each.unsaved]
+        if questions and getattr(self.screen, "question", "") != questions[-1]:  # A second q is the answer.
+            from inspector.ui.screens.dialogs import Confirm
+
+            self.push_screen(Confirm("Quit", questions[-1]), lambda yes: self.exit() if yes else None)
+        else:
+            await super().action_quit()
 
     def action_help(self) -> None:
         from inspector.ui.screens.dialogs import Help

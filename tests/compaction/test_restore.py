@@ -5,6 +5,7 @@ import pytest
 
 from tests.builder import working_session
 from tests.compaction.test_writing import rounds_in, said
+from tests.shared import corpus, needs_shared
 
 
 @pytest.fixture
@@ -107,3 +108,19 @@ def test_rounds_that_outlived_one_compaction_come_back_after_the_next(tmp_path, 
     builder.compact("SECOND")
     builder.reply("ROUND-5.")
     assert rounds_in(written(cli, "restore", builder.write(tmp_path))) == [3, 4, 5]
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["pi/linear-two-compactions", "codex/long-two-compactions"])
+def test_rounds_with_no_id_are_told_apart(cli, name):
+    history = [each["index"] for each in cli("rounds", corpus(name), "--json").json if not each["live"]]
+    assert [each["round"] for each in cli("restore", corpus(name), "--list", "--json").json] == history != []
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["pi/linear-two-compactions", "openclaw/compaction-and-subagents"])
+def test_a_copy_in_a_format_with_no_lasting_ids_is_known_as_one(cli, name):
+    rounds = cli("rounds", corpus(name), "--json").json
+    compacted = written(cli, "compact", corpus(name), "--up-to", len(rounds) - 4)
+    assert len(cli("restore", compacted, "--list", "--json").json) == len(rounds) - 5
+    assert len(cli("rounds", written(cli, "restore", compacted, "--round", 3), "--json").json) == 6

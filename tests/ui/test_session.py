@@ -270,3 +270,13 @@ async def test_the_preview_fixes_the_split(path, config):
     async with viewing(path, config) as user:
         await user.press("up", "s", "p", "escape")
         assert ("summarise 1–28" in user.text, "s fixes it" in user.text) == (True, False)
+
+
+async def test_quitting_asks_before_it_loses_edited_text(path, config):
+    async with viewing(path, config) as user:
+        await user.press("enter", "e")
+        user.screen.query_one("TextArea").text = "Mine."
+        await user.press("ctrl+s", "q")
+        assert "Leave it behind?" in user.screen.question
+        await user.press("n", "escape")
+        assert "edit 1 block" in user.text

@@ -61,12 +61,12 @@ SCREENS = {
 
 
 @pytest.mark.parametrize("name", SCREENS)
-async def test_screen(samples, config, snapshot, name):
+async def test_screen(samples, config, snapshot, name, monkeypatch):
+    # A summary names the transcript's path, which is another in every run and would move the sizes.
+    monkeypatch.setattr("inspector.compaction.draft._pointer_to", lambda path: path.name)
     async with viewing(samples / "compacted-twice.jsonl", replace(config, scratch=samples), (80, 24)) as user:
         await user.press(*SCREENS[name].split())
-        # The summary names the transcript's path, whose length moves the last digits.
-        text = re.sub(r"(?<=~\d\d,)\d{3}", "###", drawn(user)) if name in ("preview", "strategies") else drawn(user)
-        assert text == snapshot(extension_class=Drawn)
+        assert drawn(user) == snapshot(extension_class=Drawn)
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])

@@ -56,6 +56,11 @@ class Base(Screen[Result]):
     def colours(self) -> Colours:
         return colours_of(self)
 
+    @property
+    def unsaved(self) -> str:
+        """The question to ask before leaving, if that would lose something that the user typed."""
+        return ""
+
     def keys(self) -> dict[str, list[Binding]]:
         """The screen's keys, under the title of the class that declares them."""
         found: dict[str, list[Binding]] = {}

@@ -41,7 +41,7 @@ Part = int | Insert  # a section's position, or something that the plan adds
 
 
 def draw_loss(loss: Loss, width: int, colours: Colours) -> Text:
-    kind = cell(loss.kind, 11 if width > 40 else 5, colours.warning)
+    kind = cell(loss.kind, 11 if width > 40 else 7, colours.warning)
     return Text(" ").join(
         [cell(str(loss.round or ""), 4, colours.muted, True), kind, cell(loss.text, width - kind.cell_len - 6)]
     )

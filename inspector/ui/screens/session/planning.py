@@ -1,32 +1,24 @@
 """The keys that edit the plan."""
 
-from collections.abc import Callable, Collection
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.plan import edits
 from inspector.plan.edits import Direction
-from inspector.plan.plan import Fate, How, Plan, Replacement
-from inspector.plan.planner import Planner
-from inspector.plan.predict import Prediction, describe, planned_sizes, predict
+from inspector.plan.plan import Fate, Replacement
+from inspector.plan.predict import predict
 from inspector.text import parse_tokens
-from inspector.ui.look import plain, spread
+from inspector.ui.look import spread
 from inspector.ui.screens.base import key
-from inspector.ui.screens.session.view import SessionView, Snapshot
-from inspector.ui.widgets.line import Line
-from inspector.ui.widgets.series import Layer, Overlay
-
-PLANNED = Layer("planned", "•", "good")
+from inspector.ui.screens.session.forecast import Forecast
 
 
-class Planning(SessionView):
+class Planning(Forecast):
     HELP_TITLE = "Plan"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("s", "split", "Split", "Split here; the split follows the cursor until s fixes it", show=True),
@@ -50,123 +42,6 @@ class Planning(SessionView):
         key("0", "reset", "Reset", "Start the plan again"),
         key("ctrl+s", "save_plan", "Save", "Save the plan, for compact --plan"),
     ]
-
-    def __init__(self, path: Path, config: Config) -> None:
-        super().__init__(path, config)
-        self._planner: Planner | None = None
-        self._anchor: int | None = None
-        self._range: Collection[int] = ()
-        self._notes = ""
-        self._forecast: tuple[str, Prediction] | None = None
-        self._changes = False
-
-    @property
-    def planner(self) -> Planner:
-        if self._planner is None:
-            raise Refused(self.trouble or "The session is still loading.")
-        return self._planner
-
-    @property
-    def shown_plan(self) -> Plan | None:
-        return self.planner.plan if self._planner and (self._changes or self._planner.plan.pins) else None
-
-    @property
-    def selected(self) -> Collection[int]:
-        return self._range
-
-    def compose_bars(self) -> ComposeResult:
-        yield Line(self._plan_line, "plan")
-
-    def take(self, snapshot: Snapshot) -> None:
-        context = snapshot.workspace.context
-        if self._planner is None:
-            self._planner = Planner(context)
-        elif not self._planner.follow(context) and self._changes:
-            self.plan_was_reset()
-        super().take(snapshot)
-
-    def opened(self) -> None:
-        if self._planner:
-            self.job("draft", self._saved_plan, self._take_saved_plan)
-
-    def plan_was_reset(self) -> None:
-        self.tell("The session was compacted or rewound, so the plan starts again.")
-
-    def _saved_plan(self) -> Plan | None:
-        from inspector.compaction.drafts import load_draft
-
-        saved = load_draft(self.path, self.config)
-        return saved.plan if saved else None
-
-    def _take_saved_plan(self, plan: Plan | None) -> None:
-        if plan and not self.shown_plan:
-            try:
-                self.apply(plan)
-            except Refused:
-                self.tell("The session has changed under your edited summary. Split again, and p offers its text.")
-            else:
-                self.tell("Your edited summary is still here: p opens it.")
-
-    def apply(self, plan: Plan, notes: str = "") -> None:
-        """The plan may have been made before the latest rounds arrived."""
-        plan = edits.catch_up(plan, self.planner.context)[0]
-        self.planner.apply(plan)
-        self._anchor, self._notes = None, notes or (self._notes if plan.summarised and not plan.reasons else "")
-        if plan.reasons:
-            self.tell(" ".join(plan.reasons))
-        self.repaint()
-
-    def cursor_moved(self) -> None:
-        if self.planner.split_at is not None:
-            self.following = False
-            before = self.planner.split_at
-            self.planner.move_split(self.key)
-            if abs(before - self.planner.split_at) > 1:
-                self.rounds.refresh()
-        super().cursor_moved()
-
-    def repaint(self, rows: bool = True) -> None:
-        planner = self.planner
-        self._range = () if self._anchor is None else self._keys_from(self._anchor)
-        plan, context = planner.plan, planner.context
-        prediction = predict(plan, context)
-        rows |= self._changes != prediction.changes
-        self._changes = prediction.changes
-        self.chart.plan = plan if self._changes else None
-        curves = self._changes and self.chart.series.limits and not self.chart.series.layers
-        planned = [Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))] if curves else []
-        self.chart.overlays = [*self.other_curves(), *planned]
-        self._forecast = (describe(plan, context), prediction) if self._changes else None
-        if not self._changes and self.key > 0 and self.key in context.positions:
-            offered = predict(planner.split_would(self.key), context)
-            side = "up to" if planner.direction is Direction.UP_TO else "from"
-            self._forecast = (f"s would summarise {side} {self.key}", offered) if offered.changes else None
-        super().repaint(rows)
-
-    def other_curves(self) -> list[Overlay]:
-        return []
-
-    def _plan_line(self, width: int) -> Text:
-        colours = self.colours
-        if self._anchor is not None:
-            return Text(f"Range from {self._anchor}: move, then K keep, S summarise, D drop, x clear", colours.warning)
-        if self._forecast is None:
-            return Text("Move to a live round and press s to split there." if self.snapshot else "", colours.muted)
-        words, prediction = self._forecast
-        over = prediction.after >= self.planner.context.limits.ceiling
-        after = "bold " + (colours.bad if over else colours.good) if self._changes else colours.muted
-        sizes = Text.assemble(
-            (f"{prediction.before:,} → " if width >= 100 else "→ ", colours.muted),
-            (f"~{prediction.after:,} ({prediction.change}){' still over' * over}", after),
-            (f"  cache: {prediction.cache}", colours.muted),
-        )
-        left = plain(words, "" if self._changes else colours.muted)
-        if self.planner.split_at is not None:
-            left.append(" · s fixes it", colours.muted)
-        return spread(left, sizes, width)
-
-    def _keys_from(self, key: int) -> Collection[int]:
-        return self.snapshot.rows.keys_from(key, self.key) if self.snapshot else ()
 
     def _chosen(self) -> list[int]:
         keys = sorted(each for each in self.selected or self._keys_from(self.key) if each)
@@ -258,11 +133,10 @@ class Planning(SessionView):
         if self._planner and (self._anchor is not None or self._planner.split_at is not None):
             self._anchor = self._planner.split_at = None
             self.repaint()
-        elif self.can_go_back and (plan := self.shown_plan) and any(one.how is How.EDITED for one in plan.applied):
+        elif self.can_go_back and self.unsaved:
             from inspector.ui.screens.dialogs import Confirm
 
-            question = Confirm("Leave", "The plan holds text that you edited; ctrl+s would save it. Leave it behind?")
-            self.show(question, lambda _: self.dismiss(None))
+            self.show(Confirm("Leave", self.unsaved), lambda _: self.dismiss(None))
         else:
             super().action_back()
 
@@ -327,8 +201,3 @@ class Planning(SessionView):
             raise Refused("There is no plan yet: s splits at the cursor, c compares strategies.")
         self._fix_split()
         self.show(PreviewScreen(workspace, planner.plan, self._notes, write), self.go_to)
-
-
-def _last_size(size_at: Callable[[int], int | None], rounds: range) -> int:
-    """The planned size only grows, so the two ends of a column tell its peak."""
-    return size_at(rounds[-1]) or size_at(rounds[0]) or 0
