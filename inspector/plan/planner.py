@@ -16,6 +16,10 @@ class Planner:
         self._past: list[Plan] = []
         self._future: list[Plan] = []
 
+    @property
+    def untouched(self) -> bool:
+        return not (self._past or self._future)
+
     def apply(self, plan: Plan) -> None:
         self.split_at = None
         if plan != self.plan:
@@ -24,8 +28,10 @@ class Planner:
             self.plan = plan
 
     def start_split(self, key: int) -> None:
-        self.apply(self.split_would(key))
-        self.split_at = key
+        # A step to undo even if it changes nothing yet, as at the first round: it will as it moves.
+        self._past.append(self.plan)
+        self._future.clear()
+        self.plan, self.split_at = self.split_would(key), key
 
     def move_split(self, key: int) -> None:
         """All the moves of one split are one step to undo."""
@@ -43,10 +49,9 @@ class Planner:
 
     def follow(self, context: Context) -> bool:
         """Takes in the session as it is now. False if the plan no longer fits it and was reset."""
-        untouched = not (self._past or self._future)
         self.context = context
         try:
-            self.plan = edits.keep_all(context) if untouched else edits.catch_up(self.plan, context)[0]
+            self.plan = edits.keep_all(context) if self.untouched else edits.catch_up(self.plan, context)[0]
         except Refused:
             self.plan, self.split_at, self._past, self._future = edits.keep_all(context), None, [], []
             return False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import watchfiles
 
-_STEP_MS, _DEBOUNCE_MS = 20, 100
+_STEP_MS, _DEBOUNCE_MS = 14, 100
 _RECHECK_MS = 2_000  # Network and container mounts may send no events.
 
 

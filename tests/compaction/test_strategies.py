@@ -170,3 +170,12 @@ def test_undo_and_redo_while_planning(source, config):
     planner.redo()
     planner.redo()
     assert (30 in planner.plan.kept, len(planner.plan.summarised)) == (False, 19)
+
+
+def test_a_split_started_at_the_first_round_survives_new_rounds(source, config):
+    context = Workspace.open(source, config).context
+    planner = Planner(context)
+    planner.start_split(1)
+    planner.move_split(9)
+    planner.follow(context)
+    assert planner.plan.summarised == tuple(range(1, 9))

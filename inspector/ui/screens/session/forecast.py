@@ -106,19 +106,31 @@ class Forecast(SessionView):
         planner = self.planner
         self._range = () if self._anchor is None else self._keys_from(self._anchor)
         plan, context = planner.plan, planner.context
-        prediction = predict(plan, context)
-        rows |= self._changes != prediction.changes
-        self._changes = prediction.changes
-        self.chart.plan = plan if self._changes else None
-        curves = self._changes and self.chart.series.limits and not self.chart.series.layers
-        planned = [Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))] if curves else []
-        self.chart.overlays = [*self.other_curves(), *planned]
-        self._forecast = (describe(plan, context), prediction) if self._changes else None
-        if not self._changes and self.key > 0 and self.key in context.positions:
-            offered = predict(planner.split_would(self.key), context)
+        prediction = None if planner.untouched else predict(plan, context)
+        changes = bool(prediction and prediction.changes)
+        rows, self._changes = rows or changes != self._changes, changes
+        self.chart.plan, self.chart.overlays = plan if changes else None, self.other_curves()
+        if prediction and changes:
+            self._forecast = describe(plan, context), prediction
+            if self.chart.series.limits and not self.chart.series.layers:
+                planned = Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))
+                self.chart.overlays = [*self.chart.overlays, planned]
+        elif not (planner.untouched and self.following):  # While tailing, the new round is painted first.
+            self._offer_split()
+        super().repaint(rows)
+
+    def cursor_rested(self) -> None:
+        if not self._changes:
+            self._offer_split()
+            self.query_one("#plan").refresh()
+        super().cursor_rested()
+
+    def _offer_split(self) -> None:
+        planner, self._forecast = self.planner, None
+        if self.key > 0 and self.key in planner.context.positions:
+            offered = predict(planner.split_would(self.key), planner.context)
             side = "up to" if planner.direction is Direction.UP_TO else "from"
             self._forecast = (f"s would summarise {side} {self.key}", offered) if offered.changes else None
-        super().repaint(rows)
 
     def other_curves(self) -> list[Overlay]:
         return []

@@ -222,7 +222,10 @@ class SessionView(Page[None]):
         # After the paint, and not for every round that a held key passes.
         if self._detail_timer:
             self._detail_timer.stop()
-        self._detail_timer = self.set_timer(_DETAIL_SECONDS, self.load_detail, name="detail")
+        self._detail_timer = self.set_timer(_DETAIL_SECONDS, self.cursor_rested, name="detail")
+
+    def cursor_rested(self) -> None:
+        self.load_detail()
 
     def load_detail(self) -> None:
         workspace, key, colours, plan = self.workspace, self.key, self.colours, self.shown_plan
