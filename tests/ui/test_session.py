@@ -280,3 +280,9 @@ async def test_quitting_asks_before_it_loses_edited_text(path, config):
         assert "Leave it behind?" in user.screen.question
         await user.press("n", "escape")
         assert "edit 1 block" in user.text
+
+
+async def test_a_far_blocking_line_does_not_flatten_the_chart(tmp_path, config):
+    path = working_session(5, model="claude-opus-5-5", context=290_000).write(tmp_path)
+    async with viewing(path, config, (160, 45)) as user:
+        assert ("↑ blocking 977K" in user.text, "auto-compact\n" in user.text.replace(" ", "") + "\n") == (True, True)

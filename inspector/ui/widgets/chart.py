@@ -87,7 +87,9 @@ class Chart(Widget):
         if series.limits and not series.limits.auto_compact_enabled:
             del thresholds["auto_compact"]
         reach = 1.1 if series.layers else _FARTHEST_THRESHOLD  # Layers need all the height there is.
-        near = {name: at for name, at in thresholds.items() if at <= highest * reach}
+        # With a large window, blocking lies far beyond the line that the session will meet first.
+        limit = min(highest * reach, 1.5 * max(highest, series.limits.ceiling if series.limits else 0))
+        near = {name: at for name, at in thresholds.items() if at <= limit}
         top = max(highest * (1.02 if near else 1.2), max(near.values(), default=0) * 1.02)
         names: dict[int, list[str]] = {}
         for name, at in near.items():
@@ -205,8 +207,8 @@ def _name(threshold: str, width: int) -> str:
 
 def _label(thresholds: list[str], width: int) -> str:
     """Thresholds that fall on one row share it."""
-    names = [_name(each, width) for each in thresholds]
-    return " · ".join(names) if len(names) <= 2 else f"{names[0]} … {names[-1]}"
+    names = [_name(each, width if len(thresholds) <= 2 else 0) for each in thresholds]
+    return " · ".join(names) if len(names) <= 2 or width >= _ROOMY else f"{names[0]} … {names[-1]}"
 
 
 def _strip(cells: list[Cell], base: Style) -> Strip:
