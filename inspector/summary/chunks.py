@@ -1,12 +1,12 @@
 """Rounds as plain text for a model, and that text in portions that fit a request."""
 
-import json
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from inspector.summary.sections import Summary
 from inspector.transcript.model import PENDING, Body, Item, Kind
-from inspector.transcript.outline import REDACTED
+from inspector.transcript.redaction import redact_text
 from inspector.transcript.session import Session
 
 Size = Callable[[str], int]
@@ -31,20 +31,7 @@ class Piece(NamedTuple):
 
 
 def redactor(redactions: Iterable[str]) -> Callable[[str], str]:
-    """Also covers each string as JSON writes it, since nested arguments and tool output hold JSON."""
-    forms = {
-        form
-        for secret in filter(None, redactions)
-        for form in (secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
-    }
-    longest_first = sorted(forms, key=lambda form: (-len(form), form))
-
-    def redact(text: str) -> str:
-        for form in longest_first:
-            text = text.replace(form, REDACTED)
-        return text
-
-    return redact
+    return partial(redact_text, secrets=[each for each in redactions if each])
 
 
 def render(
