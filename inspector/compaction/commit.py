@@ -12,7 +12,7 @@ from inspector.compaction import append, sidecars
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
 from inspector.compaction.extras import store_memories
-from inspector.compaction.resume import destination, resume_command, serialiser_for
+from inspector.compaction.resume import new_session, resume_command, serialiser_for
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.plan import edits, storage
@@ -24,7 +24,6 @@ from inspector.transcript.model import Role
 from inspector.transcript.outline import Copy, Outline
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.redaction import redact_excerpts
-from inspector.transcript.session import UUID
 
 _TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
 
@@ -66,9 +65,7 @@ def commit(draft: Draft, output: Path | None = None, in_place: bool = False, ope
     check_writable(draft)
     source, config = draft.workspace.session, draft.workspace.config
     serialiser = serialiser_for(source)
-    session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
-    path = (output or destination(source, session_id, config)).absolute()
-    files.refuse_existing(path)
+    session_id, path = new_session(source, output, config)
     with sidecars.copied(serialiser.sidecars(source, path), path, draft.plan.redactions) as digests:
         outline = _outline(draft, session_id, operation, False, source.length, digests)
         files.create(

@@ -1,15 +1,17 @@
-"""The command that resumes a written session."""
+"""Where a written session goes, and the command that resumes it."""
 
 import os
 import re
 import shlex
+import uuid
 from pathlib import Path, PurePath
 
+from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import inert
 from inspector.transcript.formats.base import Serialiser
-from inspector.transcript.session import Session
+from inspector.transcript.session import UUID, Session
 
 
 def serialiser_for(session: Session) -> Serialiser:
@@ -21,7 +23,15 @@ def serialiser_for(session: Session) -> Serialiser:
     return serialiser
 
 
-def destination(source: Session, session_id: str, config: Config) -> Path:
+def new_session(source: Session, output: Path | None, config: Config) -> tuple[str, Path]:
+    """The id and the free path of a session written from `source`. The client goes by the file's name."""
+    session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
+    path = (output or _destination(source, session_id, config)).absolute()
+    files.refuse_existing(path)
+    return session_id, path
+
+
+def _destination(source: Session, session_id: str, config: Config) -> Path:
     if config.scratch:
         return config.scratch / f"{session_id}.jsonl"
     path = serialiser_for(source).destination(source, session_id, config)

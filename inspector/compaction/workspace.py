@@ -7,7 +7,7 @@ from inspector.config import Config
 from inspector.plan.context import Context, Sources, context_of
 from inspector.tokens.gauge import measure
 from inspector.tokens.ledger import Ledger
-from inspector.transcript.reader import Progress, Reader
+from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
 
 
@@ -21,9 +21,9 @@ class Workspace:
         self.sources = Sources(self.ledger, config)
 
     @classmethod
-    def open(cls, path: Path, config: Config, progress: Progress | None = None) -> "Workspace":
+    def open(cls, path: Path, config: Config) -> "Workspace":
         reader = Reader(path)
-        return cls(reader, reader.read(progress), config)
+        return cls(reader, reader.read(), config)
 
     def refreshed(self, config: Config | None = None) -> "Workspace":
         """As the file is now: this very one if nothing has changed."""

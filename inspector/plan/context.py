@@ -121,7 +121,7 @@ class Sources:
             raise BadInput(f"{self[source].session.path} has no round {key}") from None
 
 
-def context_of(ledger: Ledger, config: Config, sources: Sources | None = None) -> Context:
+def context_of(ledger: Ledger, config: Config, sources: Sources) -> Context:
     gauge, session, items = ledger.gauge, ledger.session, ledger.live
     waiting = bool(items) and items[-1].key == PENDING
     return Context(
@@ -133,5 +133,5 @@ def context_of(ledger: Ledger, config: Config, sources: Sources | None = None) -
         pending=items[-1].tokens if waiting else 0,
         basis=Basis(session.id, session.length, len(session.rounds), len(session.compactions)),
         summary_chars=config.summary.budget_chars,
-        history=(sources or Sources(ledger, config)).sized,
+        history=sources.sized,
     )

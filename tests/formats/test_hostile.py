@@ -9,6 +9,7 @@ from inspector.compaction.faults import find_faults
 from inspector.compaction.repair import repair
 from inspector.errors import Refused
 from tests.builder import random_session
+from tests.faults.mutations import places
 from tests.formats.samples import CodexSample, working_pi
 
 ODD_VALUES = (None, 7, -1, True, "", "x", [], [[]], [None], {}, {"type": []})
@@ -30,12 +31,6 @@ def pi(seed):
     sample.compact("SUMMARY", sample.records[-3])
     sample.prompt("more")
     return sample
-
-
-def places(value):
-    for key, each in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(each)
 
 
 @pytest.mark.parametrize("make", [codex, pi, lambda seed: random_session(seed, steps=8)], ids=["codex", "pi", "claude"])

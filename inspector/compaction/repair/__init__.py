@@ -13,13 +13,13 @@ from inspector.compaction import sidecars
 from inspector.compaction.faults import find_faults
 from inspector.compaction.repair import contents, structure
 from inspector.compaction.repair.bench import Bench
-from inspector.compaction.resume import destination, serialiser_for
+from inspector.compaction.resume import new_session, serialiser_for
 from inspector.config import Config
 from inspector.errors import NothingToDo, Refused
 from inspector.transcript import lines
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.reader import open_session
-from inspector.transcript.session import UUID, Session
+from inspector.transcript.session import Session
 
 # Each works on what the one before it left: a fault can hide another, or bring one about when it is mended.
 _STAGES = (
@@ -49,9 +49,7 @@ def repair(session: Session, config: Config, output: Path | None = None) -> Repa
     assert mender, "a format that can be written can be mended"
     if output is None and not find_faults(session):
         raise NothingToDo(f"{session.path} has no fault to repair")
-    session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
-    output = (output or destination(session, session_id, config)).absolute()
-    files.refuse_existing(output)
+    session_id, output = new_session(session, output, config)
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
         copy = Path(folder, "repair.jsonl")
         length = _copy(session.path, copy)
