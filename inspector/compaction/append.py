@@ -2,30 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from inspector import files
-from inspector.config import Config
 from inspector.errors import Refused
 
 QUIET_SECONDS = 1.5
-
-
-@contextmanager
-def locked(path: Path, config: Config) -> Iterator[None]:
-    """Keeps two of us from changing one file. Clients know nothing of this lock."""
-    from filelock import FileLock, Timeout
-
-    folder = config.data_folder / "locks"
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    try:
-        with FileLock(folder / files.key_of(path), timeout=10):
-            yield
-    except Timeout:
-        raise Refused(f"another inspector is changing {path}; try again") from None
 
 
 def wait_until_quiet(path: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspector import files
-from inspector.compaction import append, sidecars
+from inspector.compaction import append, locks, sidecars
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
 from inspector.compaction.extras import store_memories
@@ -66,7 +66,7 @@ def commit(draft: Draft, output: Path | None = None, in_place: bool = False, ope
     source, config = draft.workspace.session, draft.workspace.config
     serialiser = serialiser_for(source)
     session_id, path = new_session(source, output, config)
-    with sidecars.copied(serialiser.sidecars(source, path), path, draft.plan.redactions) as digests:
+    with sidecars.copied(serialiser.sidecars(source, path), path, config, draft.plan.redactions) as digests:
         outline = _outline(draft, session_id, operation, False, source.length, digests)
         files.create(
             path, _sealed(serialiser, outline), lambda staged: verify(staged, outline, draft.assembly.head_parts)
@@ -82,7 +82,7 @@ def _commit_in_place(draft: Draft, operation: str) -> Written:
     source, config = draft.workspace.session, draft.workspace.config
     check_writable(draft, in_place=True)
     serialiser, path = serialiser_for(source), source.path.absolute()
-    with append.locked(path, config):
+    with locks.locked(path, config):
         append.wait_until_quiet(path)
         with path.open("rb") as file:
             length = file.seek(-1, 2) + 1

@@ -3,30 +3,35 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from inspector import files
+from inspector.compaction import locks
+from inspector.config import Config
 from inspector.transcript.redaction import redact_file
 
 
 @contextmanager
 def copied(
-    pairs: Sequence[tuple[Path, Path]], session: Path, redactions: Sequence[str] = ()
+    pairs: Sequence[tuple[Path, Path]], session: Path, config: Config, redactions: Sequence[str] = ()
 ) -> Iterator[dict[str, str]]:
     """Copies (from, to), and gives the copies' digests by relative path. Unless `session` appears, they go again."""
     digests: dict[str, str] = {}
-    try:
-        for source, target in pairs:
-            data = redact_file(source.read_bytes(), redactions)
-            if not (target.is_file() and target.read_bytes() == data):  # A killed write may have left it.
-                digests[target.relative_to(session.parent).as_posix()] = hashlib.sha256(data).hexdigest()
-                files.create(target, [data])
-        yield digests
-    except BaseException:
-        if not os.path.lexists(session):
-            remove(digests, session)
-        raise
+    # Two writes to one name make the same copies, and the one that failed would remove those of the other.
+    with locks.locked(session, config) if pairs else nullcontext():
+        files.refuse_existing(session)
+        try:
+            for source, target in pairs:
+                data = redact_file(source.read_bytes(), redactions)
+                if not (target.is_file() and target.read_bytes() == data):  # A killed write may have left it.
+                    digests[target.relative_to(session.parent).as_posix()] = hashlib.sha256(data).hexdigest()
+                    files.create(target, [data])
+            yield digests
+        except BaseException:
+            if not os.path.lexists(session):
+                remove(digests, session)
+            raise
 
 
 def remove(digests: Mapping[str, str], session: Path) -> None:

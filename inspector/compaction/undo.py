@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector import files
-from inspector.compaction import append, sidecars
+from inspector.compaction import append, locks, sidecars
 from inspector.compaction.lineage import source_of
 from inspector.compaction.resume import serialiser_for
 from inspector.config import Config
@@ -24,7 +24,7 @@ class Undone(NamedTuple):
 
 def undo(path: Path, config: Config) -> Undone:
     path = Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
-    with append.locked(path, config):
+    with locks.locked(path, config):
         session = open_session(path)
         size, written = path.stat().st_size, session.header.provenance
         if (start := _start_of_stump(session, size, config)) is not None:

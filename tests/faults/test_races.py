@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import sys
 import time
 
@@ -93,7 +94,7 @@ def test_of_several_in_place_writes_at_once_one_wins(source, cli):
     plan = source.with_name("plan.json")
     cli("compact", source, "--up-to", 4, "--dry-run", "--save-plan", plan)
     started = [victim.start(command("compact", source, "--plan", plan, "--in-place")) for _ in range(3)]
-    assert sorted(outcome().code for outcome in started) == [0, 1, 1]
+    assert sorted(each.outcome().code for each in started) == [0, 1, 1]
     assert cli("undo", source).code == 0
     assert source.read_bytes() == before
 
@@ -101,12 +102,41 @@ def test_of_several_in_place_writes_at_once_one_wins(source, cli):
 def test_of_several_writes_to_one_name_one_wins(source, tmp_path, cli):
     output = tmp_path / "out/new.jsonl"
     started = [victim.start(command("compact", source, "--up-to", 4, "--output", output)) for _ in range(3)]
-    assert sorted(outcome().code for outcome in started) == [0, 1, 1]
+    assert sorted(each.outcome().code for each in started) == [0, 1, 1]
     assert sorted(contents(output.parent)) == ["new.jsonl", "new/subagents/agent-a1.jsonl"]
     assert cli("check", output).code == 0
 
 
+@pytest.mark.parametrize("gives_up", [False, True], ids=["goes-on", "ctrl-c"])
+@pytest.mark.parametrize("words", [("compact", "--up-to", 4), ("repair",)], ids=["compact", "repair"])
+def test_a_rival_for_the_name_at_any_step_leaves_the_winner_whole(source, tmp_path, monkeypatch, words, gives_up):
+    monkeypatch.setattr("inspector.compaction.locks.PATIENCE_SECONDS", 0)
+    output, winners = tmp_path / "out/new.jsonl", set()
+    write = command(words[0], source, *words[1:], "--output", output)
+    assert write() == 0
+
+    def hold_back():
+        victim.pause()
+        if gives_up:
+            victim.interrupt()
+
+    for step in itertools.count(1):
+        shutil.rmtree(output.parent, ignore_errors=True)
+        first = victim.start(write, victim.at_step(step, hold_back))
+        if not first.is_paused():
+            assert first.outcome().code == 0
+            break
+        rival = victim.start(write, victim.pause_before_creating(output))
+        rival.is_paused()
+        codes = (first.outcome().code, rival.outcome().code)
+        assert codes in ({(130, 0), (130, 1)} if gives_up else {(0, 1), (1, 0)})
+        winners.add(codes)
+        whole = ["new.jsonl", "new/subagents/agent-a1.jsonl"] if 0 in codes or output.exists() else []
+        assert sorted(name for name in contents(output.parent) if not name.endswith(".tmp")) == whole
+    assert len(winners) == 2
+
+
 def test_memories_added_at_once_are_all_stored(cli):
     started = [victim.start(command("memory", "add", text)) for text in ("uses tabs", "port 8080", "deploy on Friday")]
-    assert [outcome().code for outcome in started] == [0, 0, 0]
+    assert [each.outcome().code for each in started] == [0, 0, 0]
     assert len(cli("memory", "list", "--json").json) == 3

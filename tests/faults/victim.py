@@ -10,6 +10,7 @@ import signal
 import sys
 import traceback
 from collections import Counter
+from typing import NamedTuple
 
 import pytest
 
@@ -28,8 +29,23 @@ def command(*words):
     return lambda: main([str(each) for each in words])
 
 
+class Process(NamedTuple):
+    pid: int
+    pipe: int
+
+    def is_paused(self):
+        """Waits until it has paused or ended."""
+        return os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+
+    def outcome(self):
+        """Lets it run to its end. A negative code is a signal."""
+        os.kill(self.pid, signal.SIGCONT)
+        with os.fdopen(self.pipe, "rb") as pipe:
+            said = json.loads(pipe.read() or '["", ""]')
+        return Outcome(os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]), *said)
+
+
 def start(action, prepare=lambda: None):
-    """Forks. The function that it returns waits for the outcome; a negative code is a signal."""
     reading, writing = os.pipe()
     if not (pid := os.fork()):
         code, sys.stdout, sys.stderr = CRASHED, io.StringIO(), io.StringIO()
@@ -46,17 +62,11 @@ def start(action, prepare=lambda: None):
             os.write(writing, json.dumps([sys.stdout.getvalue(), sys.stderr.getvalue()]).encode())
             os._exit(code)
     os.close(writing)
-
-    def outcome():
-        with os.fdopen(reading, "rb") as pipe:
-            said = json.loads(pipe.read() or '["", ""]')
-        return Outcome(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), *said)
-
-    return outcome
+    return Process(pid, reading)
 
 
 def run(action, prepare=lambda: None):
-    return start(action, prepare)()
+    return start(action, prepare).outcome()
 
 
 def at_step(number, fault, after=False):
@@ -91,6 +101,14 @@ def _is_step(function):
 
 def kill():
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def pause():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def pause_before_creating(path):
+    return lambda: sys.addaudithook(lambda event, words: event == "os.link" and words[1] == str(path) and pause())
 
 
 def interrupt():

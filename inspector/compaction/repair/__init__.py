@@ -55,7 +55,7 @@ def repair(session: Session, config: Config, output: Path | None = None) -> Repa
         length = _copy(session.path, copy)
         bench = Bench(copy, mender, session_id, config)
         _mend(bench)
-        with sidecars.copied(serialiser.sidecars(session, output), output) as digests:
+        with sidecars.copied(serialiser.sidecars(session, output), output, config) as digests:
             files.create(output, _stamped(bench, _provenance(session, length, digests)), _verify)
     return Repaired(output, session_id, [f"line {line}: {change}" for line, change in sorted(bench.changes)])
 
