@@ -97,7 +97,10 @@ def configure_search(parser: ArgumentParser) -> None:
 def search(arguments: Namespace, config: Config) -> int:
     from inspector.analysis.search import search as find
 
-    hits = find(opened(arguments, config), arguments.text)
+    session = opened(arguments, config)
+    hits = find(session, arguments.text)
+    if (birth := session.header.birth) and birth.operation != "repair":
+        warn(f"Not searched: the earlier history, which is in {birth.source_path}.")
     if arguments.json:
         say_json(
             [
@@ -122,16 +125,20 @@ def configure_forgot(parser: ArgumentParser) -> None:
 
 
 def forgot(arguments: Namespace, config: Config) -> int:
-    from inspector.summary.losses import audit
+    from inspector.summary.audit import audit
 
     session = opened(arguments, config)
     if not session.summaries:
         raise NothingToDo("nothing to do: the session has no summary")
     if (arguments.summary or 0) > len(session.summaries):
         raise BadInput(f"there is no summary {arguments.summary}; the session has {len(session.summaries)}")
-    losses = audit(session, -(arguments.summary or len(session.summaries)))
+    losses, home = audit(session, -(arguments.summary or len(session.summaries)), config)
+    if losses and home is not session:
+        warn(f"The rounds are those of {home.path}.")
     if arguments.json:
         say_json([{"kind": loss.kind, "text": loss.text, "round": loss.round} for loss in losses])
+    elif not losses:
+        say("That summary lacks nothing that we can tell.")
     else:
         say_table(
             [">round", "kind", "not in the summary"],

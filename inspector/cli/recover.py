@@ -10,13 +10,15 @@ from inspector.cli.writing import add_destination, finish
 from inspector.compaction import restore as restoring
 from inspector.compaction.draft import Draft
 from inspector.compaction.faults import find_faults
-from inspector.compaction.lineage import Lineage, lineage
+from inspector.compaction.lineage import Removed, lineage
 from inspector.compaction.resume import resume_command, serialiser_for
 from inspector.compaction.undo import undo as take_back
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
+from inspector.errors import Refused
 from inspector.transcript.discovery import locate
 from inspector.transcript.reader import open_session
+from inspector.transcript.session import Session
 
 
 def configure_restore(parser: ArgumentParser) -> None:
@@ -31,7 +33,7 @@ def configure_restore(parser: ArgumentParser) -> None:
         help="as numbered in the file that it was removed from",
     )
     parser.add_argument("--query", metavar="TEXT", help="the removed rounds that match best")
-    parser.add_argument("--list", action="store_true", help="only list the removed rounds")
+    parser.add_argument("--list", action="store_true", help="only list them, or all that were removed")
     add_destination(parser, in_place=False)
 
 
@@ -40,25 +42,32 @@ def restore(arguments: Namespace, config: Config) -> int:
     found = lineage(workspace)
     if found.missing:
         warn(f"warning: the history in {found.missing} is unavailable")
-    if arguments.list:
-        return _list_removed(found, arguments.json)
-    serialiser_for(workspace.session)
     chosen = restoring.by_number(found, arguments.round) if arguments.round else []
     if arguments.query is not None:
         chosen += (each for each in restoring.by_query(found, arguments.query) if each not in chosen)
+    if arguments.list:
+        return _list_removed(chosen or found.removed, arguments.json)
+    serialiser_for(workspace.session)
     chosen = chosen or restoring.latest(workspace, found)
     if found.redacted:
         warn("warning: text that an earlier write redacted may come back with these rounds")
-    restored = {"restored": [{"source": each.source, "round": each.item.key} for each in chosen]}
+    restored = {"restored": [{"source": each.source, "round": _number(each)} for each in chosen]}
     return finish(Draft(workspace, restoring.restore_plan(workspace, chosen)), arguments, "restore", restored)
 
 
-def _list_removed(found: Lineage, as_json: bool) -> int:
-    rows = [{"round": each.item.key, "source": each.source, "text": item_label(each.item)} for each in found.removed]
+def _number(each: Removed) -> int | None:
+    """A summary has none."""
+    return max(each.item.key, 0) or None
+
+
+def _list_removed(removed: list[Removed], as_json: bool) -> int:
+    rows = [{"round": _number(each), "source": each.source, "text": item_label(each.item)} for each in removed]
     if as_json:
         say_json(rows)
     else:
-        say_table([">round", "from", "what"], ([r["round"], Path(str(r["source"])).name, r["text"]] for r in rows))
+        say_table(
+            [">round", "from", "what"], ([r["round"] or "", Path(str(r["source"])).name, r["text"]] for r in rows)
+        )
     return 0
 
 
@@ -73,6 +82,8 @@ configure_check = configure_undo
 def undo(arguments: Namespace, config: Config) -> int:
     path = locate(arguments.session, config)
     undone = take_back(path, config)
+    if undone.notice:
+        warn(undone.notice)
     if arguments.json:
         say_json({"removed": undone.removed, "session": str(undone.session)})
     else:
@@ -81,17 +92,24 @@ def undo(arguments: Namespace, config: Config) -> int:
 
 
 def check(arguments: Namespace, config: Config) -> int:
-    faults = find_faults(open_session(locate(arguments.session, config)))
+    session = open_session(locate(arguments.session, config))
+    faults = find_faults(session)
     broken = any(fault.severity == "error" for fault in faults)
     if arguments.json:
         say_json({"faults": [fault._asdict() for fault in faults]})
     else:
         for fault in faults:
             say(f"line {fault.line}: {fault.severity}: {fault.kind}: {fault.message}")
-        say(
-            "`inspector repair` writes a mended copy." if broken else "It resumes as it is." if faults else "No faults."
-        )
+        say(_way_out(session) if broken else "It resumes as it is." if faults else "No faults.")
     return int(broken)
+
+
+def _way_out(session: Session) -> str:
+    try:
+        serialiser_for(session)
+    except Refused as read_only:
+        return f"It cannot be repaired: {read_only}."
+    return "`inspector repair` writes a mended copy."
 
 
 def configure_repair(parser: ArgumentParser) -> None:
@@ -107,6 +125,8 @@ def repair(arguments: Namespace, config: Config) -> int:
     session = open_session(locate(arguments.session, config))
     done = mend(session, config, arguments.output)
     command = resume_command(session, done.output, done.session_id, config)
+    for notice in serialiser_for(session).resume_notices(done.output, done.session_id):
+        warn(notice)
     if arguments.json:
         say_json(
             {"output": str(done.output), "session_id": done.session_id, "changes": done.changes, "resume": command}

@@ -1,23 +1,18 @@
 """The chain of files that a session was written from, and the rounds that compactions took out of it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from itertools import chain
 from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
-from inspector.config import Config
-from inspector.errors import BadInput
-from inspector.transcript.discovery import locate
-from inspector.transcript.formats.base import is_remote
+from inspector.transcript.ancestry import ancestors, source_of
 from inspector.transcript.model import Item, Kind
-from inspector.transcript.provenance import Provenance
-from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
-from inspector.transcript.session import UUID, Session
+from inspector.transcript.reader import open_as_it_was
+from inspector.transcript.session import Session
 
 
 class Removed(NamedTuple):
-    """A round that is not in the context, or is there only with parts cleared."""
+    """A round or a summary that is not in the context, or is there only with parts cleared."""
 
     source: str  # the path of the transcript that has it whole
     session: Session
@@ -30,47 +25,20 @@ class Lineage(NamedTuple):
     missing: str  # a source that is gone
     redacted: bool  # one of the writes took strings out, which its sources still hold
 
-
-def source_of(written: Provenance, beside: Path, config: Config) -> Path | None:
-    """The source where it was, or where it may have moved to."""
-    return next(
-        (
-            place
-            for place in _places(written, beside, config)
-            if not is_remote(place) and _is_source(place, written, beside)
-        ),
-        None,
-    )
-
-
-def _places(written: Provenance, beside: Path, config: Config) -> Iterator[Path]:
-    yield Path(written.source_path)
-    if UUID.fullmatch(written.source_id):
-        yield beside.with_name(f"{written.source_id}.jsonl")
-        with suppress(BadInput):
-            yield locate(written.source_id, config)
-
-
-def _is_source(place: Path, written: Provenance, copy: Path) -> bool:
-    """The path comes from a transcript, and may name anything. Some system files are empty and never end."""
-    try:
-        if not place.stat().st_size or place.samefile(copy):
-            return False
-        check_is_transcript(place)
-        return (place.stem if UUID.fullmatch(place.stem) else open_session(place).id) == written.source_id
-    except (OSError, ValueError, BadInput):
-        return False
+    @property
+    def rounds(self) -> list[Removed]:
+        return [each for each in self.removed if each.item.key > 0]
 
 
 def lineage(workspace: Workspace) -> Lineage:
     current, session = workspace.session, workspace.session
-    live = {_identity(current, item): item for item in current.live if item.key > 0}
+    live = {_identity(current, item): item for item in current.live if item.key}
     found: dict[object, Removed] = {}
     seen, length, redacted = {session.path.resolve()}, session.length, False
     while True:
         for item in session.originals.values():
             copy = live.get(identity := _identity(session, item))
-            if item.key <= 0 or item.entries[item.lead].offset >= length:
+            if not item.key or item.entries[item.lead].offset >= length:
                 continue
             known = found.get(identity)
             if (known is None or _is_thinned(known.item)) and (
@@ -91,17 +59,8 @@ def lineage(workspace: Workspace) -> Lineage:
 
 def last_removed(workspace: Workspace, found: Lineage) -> list[Removed]:
     """Those that were live until the latest compaction or write that removed any. Rewound rounds were not."""
-    session, seen = workspace.session, {workspace.session.path.resolve()}
-    while True:
-        birth = session.header.birth
-        if session.compactions and session.compactions[-1].after_round:
-            session = open_as_it_was(session.path, session.compactions[-1].entry.offset)
-        elif birth and (path := source_of(birth, session.path, workspace.config)) and path.resolve() not in seen:
-            seen.add(path.resolve())
-            session = open_as_it_was(path, birth.source_length)
-        else:
-            return []
-        live = {_identity(session, item): item for item in session.live if item.key > 0}
+    for session in _earlier_states(workspace):
+        live = {_identity(session, item): item for item in session.live if item.key}
         gone = [
             each
             for each in found.removed
@@ -109,13 +68,26 @@ def last_removed(workspace: Workspace, found: Lineage) -> list[Removed]:
         ]
         if gone:
             return gone
+    return []
+
+
+def _earlier_states(workspace: Workspace) -> Iterator[Session]:
+    """The session just before each compaction or write, the latest first."""
+    for session in chain([workspace.session], ancestors(workspace.session, workspace.config)):
+        if session is not workspace.session:
+            yield session
+        for compaction in reversed(session.compactions):
+            if compaction.after_round:
+                yield open_as_it_was(session.path, compaction.entry.offset)
 
 
 def _identity(session: Session, item: Item) -> object:
-    """What a round has in common with its copies."""
-    if item.key <= 0:
+    """What a round or a summary has in common with its copies."""
+    if not item.key:
         return None
     first = item.entries[item.lead]
+    if item.key < 0:
+        return Kind.SUMMARY, first.timestamp
     by_id = session.rounds[item.key - 1].id
     if by_id and by_id != first.id:
         return by_id

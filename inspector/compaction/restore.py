@@ -1,11 +1,12 @@
 """Plans that bring removed rounds back."""
 
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from inspector.compaction.lineage import Lineage, Removed, last_removed
 from inspector.compaction.workspace import Workspace
@@ -21,7 +22,7 @@ _NEARLY_AS_GOOD = 0.7
 def by_number(found: Lineage, numbers: Sequence[int]) -> list[Removed]:
     """Each number in the nearest file of the chain from which that round was removed."""
     _refuse_if_empty(found)
-    nearest = {each.item.key: each for each in reversed(found.removed)}
+    nearest = {each.item.key: each for each in reversed(found.rounds)}
     if unknown := [number for number in numbers if number not in nearest]:
         raise BadInput(f"round {unknown[0]} was not removed; the removed rounds are {spans(sorted(nearest), 12)}")
     return [nearest[number] for number in dict.fromkeys(numbers)]
@@ -41,7 +42,7 @@ def by_query(found: Lineage, query: str) -> list[Removed]:
     phrase = query.casefold().strip()
     terms = {phrase, *re.findall(r"\w[\w.-]*\w|\w", phrase)} - {""}
     hits: list[set[str]] = []
-    for each in found.removed:
+    for each in found.rounds:  # A summary would match nearly anything.
         text = "\n".join(body.text for _, bodies in each.session.read(each.item.entries) for body in bodies).casefold()
         hits.append({term for term in terms if term in text})
     rounds_with = Counter(term for held in hits for term in held)
@@ -49,7 +50,7 @@ def by_query(found: Lineage, query: str) -> list[Removed]:
     if not any(scores):
         raise NothingToDo(f"nothing to do: no removed round matches “{query}”")
     ranked = sorted(range(len(scores)), key=lambda at: -scores[at])[:_MOST_MATCHES]
-    return [found.removed[at] for at in ranked if scores[at] >= _NEARLY_AS_GOOD * scores[ranked[0]]]
+    return [found.rounds[at] for at in ranked if scores[at] >= _NEARLY_AS_GOOD * scores[ranked[0]]]
 
 
 def restore_plan(workspace: Workspace, chosen: Sequence[Removed]) -> Plan:
@@ -60,7 +61,8 @@ def restore_plan(workspace: Workspace, chosen: Sequence[Removed]) -> Plan:
         if each.thinned:
             order[order.index(("", each.thinned))] = each.source, each.item.key
             continue
-        later = (key for key in context.keys if key > 0 and context.sized(key).time > _time(each))
+        time, comes_first = _time(each), operator.le if each.item.key < 0 else operator.lt
+        later = (key for key in context.keys if key > 0 and comes_first(time, context.sized(key).time))
         place = next((order.index(("", key)) for key in later if ("", key) in order), len(order))
         order.insert(place, (each.source, each.item.key))
     runs = groupby(order, lambda pair: pair[0])
@@ -70,7 +72,13 @@ def restore_plan(workspace: Workspace, chosen: Sequence[Removed]) -> Plan:
 
 
 def _time(each: Removed) -> float:
-    return each.item.entries[each.item.lead].time
+    """A summary is younger than the rounds that were kept after it, and goes before them."""
+    item, session = each.item, each.session
+    if item.key < 0:
+        order = session.live if item.key in session.live_items else session.recorded
+        after = dropwhile(lambda one: one.key != each.item.key, order)
+        item = next((one for one in after if one.key > 0), item)
+    return item.entries[item.lead].time
 
 
 def _refuse_if_empty(found: Lineage) -> None:

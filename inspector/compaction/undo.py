@@ -2,24 +2,28 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector import files
 from inspector.compaction import append, locks, sidecars
-from inspector.compaction.lineage import source_of
 from inspector.compaction.resume import serialiser_for
 from inspector.config import Config
-from inspector.errors import Refused
+from inspector.errors import BadInput, Refused
 from inspector.transcript import provenance
+from inspector.transcript.ancestry import source_of
 from inspector.transcript.provenance import Provenance
-from inspector.transcript.reader import open_session
+from inspector.transcript.reader import Reader, open_session
 from inspector.transcript.session import Session
+
+_OPENING_LINES = 3  # A new session has our stamp within these.
 
 
 class Undone(NamedTuple):
     removed: bool  # else truncated
     session: Path  # to go on with
+    notice: str = ""
 
 
 def undo(path: Path, config: Config) -> Undone:
@@ -39,16 +43,35 @@ def undo(path: Path, config: Config) -> Undone:
         if not (_starts_as_stated(path, written) and (_is_untouched(session, written) or _is_torn(session, written))):
             raise Refused(_gone_on(session, written))
         if written.appended:
+            notice = _orphan_notice(session, written.source_length, path, config)
             append.truncate(path, size, written.source_length)
-            return Undone(False, path)
+            return Undone(False, path, notice)
         source = source_of(written, path, config)
         if source is None or source.stat().st_size < written.source_length:
             raise Refused(f"{path} was kept: its source, {written.source_path}, is gone or shorter than it was")
+        notice = _orphan_notice(session, 0, source, config)
         if path.stat().st_size != size:
             raise append.changed(path)
         path.unlink()
         sidecars.remove(written.sidecars, path)
-        return Undone(True, source)
+        return Undone(True, source, notice)
+
+
+def _orphan_notice(session: Session, length_left: int, history: Path, config: Config) -> str:
+    """About the sessions that were written from the part that goes."""
+    since, orphans = session.path.stat().st_mtime, []
+    for folder in {session.path.absolute().parent, serialiser_for(session).destination(session, "", config).parent}:
+        for path in folder.glob("*.jsonl"):
+            with suppress(BadInput, OSError):
+                birth = path.stat().st_mtime >= since and Reader(path, most_lines=_OPENING_LINES).read().header.birth
+                if birth and birth.source_id == session.id and birth.source_length > length_left:
+                    orphans.append(path.name)
+    if not orphans:
+        return ""
+    return (
+        f"Warning: {', '.join(sorted(orphans))} was written from what is now undone. It still resumes; "
+        f"its earlier history is in {history}."
+    )
 
 
 def _refuse_if_open(session: Session, config: Config) -> None:

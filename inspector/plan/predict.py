@@ -133,7 +133,9 @@ def _clauses(plan: Plan, context: Context) -> Iterator[str]:
     kept = kept if plan.summarised or dropped else ()
     for verb, keys in (("summarise", plan.summarised), ("drop", dropped), ("keep", kept), ("bring back", back)):
         if keys:
-            yield f"{verb} {spans(keys) or 'the earlier summary'}"
+            # That a summary is merged or stays goes without saying.
+            named = verb in ("drop", "bring back") and min(keys) < 0 < max(keys)
+            yield f"{verb} {'the earlier summary and ' * named}{spans(keys) or 'the earlier summary'}"
     if edited := sum(each.how is How.EDITED for each in plan.applied):
         yield f"edit {count(edited, 'block')}"
     if cleared := len(plan.applied) - edited:

@@ -216,7 +216,7 @@ class _Gatherer:
     def _merge(self, text: str, entry: Entry) -> None:
         facts, found = self.facts, earlier.take_apart(text)
         if not found.messages and self.known is not None:
-            self._recover(history.behind(self.session, entry, self.known))
+            self._recover(entry, self.known)
         facts.messages += [Message(message, 0, carried=True) for message in found.messages]
         facts.retold += found.retold
         facts.inherited += found.named
@@ -229,14 +229,20 @@ class _Gatherer:
             if todos := tuple(todo for todo in found.todos if bool(todo.id) is numbered):
                 facts.todo_updates.append(Update(0, todos))
 
-    def _recover(self, items: list[Item]) -> None:
+    def _recover(self, summary: Entry, known: set[int]) -> None:
         """A client's summary leaves out messages and paths that the rounds before it still have."""
-        past = gather(self.session, items, recent_chars=0, recover=False)
-        self.facts.messages += past.messages
+        session, summary, redacted = history.home_of(self.session, summary)
+        own = session is self.session
+        if redacted:
+            return
+        # What was live in a source has been copied here, or was left out on purpose.
+        items = history.behind(session, summary, known if own else session.live_items)
+        past = gather(session, items, recent_chars=0, recover=False)
+        self.facts.messages += (each._replace(round=each.round if own else 0) for each in past.messages)
         for path in past.changed:
-            self._use(path, past.files[path].round).changed = True
-        if self.known is not None:
-            self.known.update(item.key for item in items)
+            self._use(path, past.files[path].round if own else 0).changed = True
+        if own:
+            known.update(item.key for item in items)
 
 
 def matters(entry: Entry) -> bool:

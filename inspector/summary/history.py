@@ -1,11 +1,39 @@
-"""The rounds behind an earlier summary, which the file often still has."""
+"""The rounds behind an earlier summary, which the file or its sources often still have."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
+from inspector.config import Config
+from inspector.transcript.ancestry import ancestors
 from inspector.transcript.grouping import as_recorded, group
 from inspector.transcript.model import PENDING, Entry, Item, Role
 from inspector.transcript.session import Session
+
+
+class Home(NamedTuple):
+    """Where a summary was first written."""
+
+    session: Session
+    summary: Entry
+    redacted: bool  # a write on the way took strings out, which are still there
+
+
+def home_of(session: Session, summary: Entry, config: Config | None = None) -> Home:
+    """Follows our copies of it back, as far as their sources are still there."""
+    home, sources = Home(session, summary, False), ancestors(session, config)
+    redacted, seen = False, {summary}
+    while home.summary.origin and (original := home.summary.origin.uuid):
+        while original not in session.by_id:
+            redacted |= bool(session.header.birth and session.header.birth.plan.get("redactions"))
+            if (source := next(sources, None)) is None:
+                return home
+            session = source
+        if (summary := session.by_id[original]) in seen or summary not in session.summaries:
+            break
+        seen.add(summary)
+        home = Home(session, summary, redacted)
+    return home
 
 
 def replaced_by(session: Session, summary: Entry) -> list[Item]:

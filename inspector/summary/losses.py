@@ -1,4 +1,4 @@
-"""What a compaction would forget, or did."""
+"""What a compaction would forget."""
 
 import re
 from collections import Counter
@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.config import SummarySettings
-from inspector.errors import Refused
-from inspector.summary import history
 from inspector.summary.facts import Facts, Message, gather
 from inspector.summary.later import Later
 from inspector.summary.layout import Label, with_entries
@@ -64,9 +62,11 @@ def find_losses(
     if not removed:
         return []
     facts = facts or gather(session, removed)
-    return _ranked(
-        _weigh(facts, Later(session, removed, kept), Remains(session, kept, text, cleared, own=bool(cleared)))
-    )
+    return missing(facts, Later(session, removed, kept), Remains(session, kept, text, cleared, own=bool(cleared)))
+
+
+def missing(facts: Facts, later: Later, remains: Remains) -> list[Loss]:
+    return _ranked(_weigh(facts, later, remains))
 
 
 def information_kept(
@@ -77,23 +77,6 @@ def information_kept(
     weighed = list(_weigh(facts, Later(session, [], []), Remains(session, kept, text, cleared, own=True)))
     total = sum(fact.weight for fact in weighed)
     return sum(fact.weight for fact in weighed if fact.held) / total if total else 1.0
-
-
-def audit(session: Session, summary_key: int) -> list[Loss]:
-    """What the compaction that wrote this summary forgot. What an earlier one had forgotten is not held against it."""
-    if summary_key not in session.summaries.values():
-        raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
-    summary = session.item(summary_key)
-    replaced = history.replaced_by(session, summary.entries[summary.lead])
-    replaced = replaced[max((at for at, item in enumerate(replaced) if item.key < 0), default=0) :]
-    line = summary.entries[summary.lead].line
-    # Rounds that the compaction kept are live, or have a copy after it.
-    copied = {entry.reply.number for entry in session.entries if entry.line > line and entry.reply}
-    kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
-    facts = gather(session, history.not_kept(session, replaced, {item.key for item in kept}), recover=False)
-    kept = [session.live_items.get(item.key, item) for item in kept]
-    later = Later(session, [], [item for item in kept if item.key > facts.last_round])
-    return _ranked(_weigh(facts, later, Remains(session, [*kept, summary], "", (), own=False)))
 
 
 def with_loss(summary: Summary, loss: Loss) -> Summary:

@@ -23,6 +23,10 @@ def written(cli, *arguments):
     return outcome.json["output"]
 
 
+def listed_rounds(cli, path, *more):
+    return [row["round"] for row in cli("restore", path, "--list", "--json", *more).json if row["round"]]
+
+
 @pytest.mark.parametrize("how", [[], ["--in-place"]])
 def test_rounds_come_back_in_their_place(source, cli, how):
     compacted = written(cli, "compact", source, "--range", "3:10", *how)
@@ -43,7 +47,7 @@ def test_across_a_chain_of_files(source, cli):
     second = written(cli, "compact", source, "--up-to", 7)
     third = written(cli, "compact", second, "--up-to", 4)
     removed = [(row["source"], row["round"]) for row in cli("restore", third, "--list", "--json").json]
-    assert removed == [(second, n) for n in (1, 2, 3)] + [(str(source), n) for n in range(1, 7)]
+    assert removed == [(second, n) for n in (None, 1, 2, 3)] + [(str(source), n) for n in range(1, 7)]
     assert rounds_in(written(cli, "restore", third, "--query", "FILE-2.")) == [2, 10, 11, 12]
     assert rounds_in(written(cli, "restore", third, "--round", 2, 5)) == [5, 8, 10, 11, 12]
     assert rounds_in(written(cli, "restore", third)) == [7, 8, 9, 10, 11, 12]
@@ -114,7 +118,7 @@ def test_rounds_that_outlived_one_compaction_come_back_after_the_next(tmp_path, 
 @pytest.mark.parametrize("name", ["pi/linear-two-compactions", "codex/long-two-compactions"])
 def test_rounds_with_no_id_are_told_apart(cli, name):
     history = [each["index"] for each in cli("rounds", corpus(name), "--json").json if not each["live"]]
-    assert [each["round"] for each in cli("restore", corpus(name), "--list", "--json").json] == history != []
+    assert listed_rounds(cli, corpus(name)) == history != []
 
 
 @needs_shared
@@ -122,5 +126,5 @@ def test_rounds_with_no_id_are_told_apart(cli, name):
 def test_a_copy_in_a_format_with_no_lasting_ids_is_known_as_one(cli, name):
     rounds = cli("rounds", corpus(name), "--json").json
     compacted = written(cli, "compact", corpus(name), "--up-to", len(rounds) - 4)
-    assert len(cli("restore", compacted, "--list", "--json").json) == len(rounds) - 5
+    assert len(listed_rounds(cli, compacted)) == len(rounds) - 5
     assert len(cli("rounds", written(cli, "restore", compacted, "--round", 3), "--json").json) == 6

@@ -15,9 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.config import Config, FileSettings
+from inspector.summary.audit import audit
 from inspector.summary.file_state import files_to_restore
 from inspector.summary.history import replaced_by
-from inspector.summary.losses import audit, information_kept
+from inspector.summary.losses import information_kept
 from inspector.text import shorten
 from inspector.transcript.model import Action, Kind
 from inspector.transcript.reader import open_session
@@ -60,7 +61,7 @@ def measure_audits(session, counts):
     for entry, key in session.summaries.items():
         if session.format.name == "claude-code" and replaced_by(session, entry):
             counts["audits"] += 1
-            counts.update(f"audits: lost {loss.kind}" for loss in audit(session, key))
+            counts.update(f"audits: lost {loss.kind}" for loss in audit(session, key).losses)
 
 
 def measure_files(session, counts):

@@ -1,7 +1,9 @@
 import pytest
 
 from inspector.errors import Refused
-from inspector.summary.losses import Loss, audit, find_losses, information_kept, with_loss
+from inspector.summary.audit import audit
+from inspector.summary.history import replaced_by
+from inspector.summary.losses import Loss, find_losses, information_kept, with_loss
 from inspector.summary.sections import Summary
 from inspector.transcript.model import Kind, block_ref
 from inspector.transcript.reader import open_session
@@ -103,8 +105,11 @@ def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path):
     builder.compact("We work on retry.py.")
     builder.reply("Going on.")
     session = builder.open(tmp_path)
-    assert set(audit(session, -1)) == {loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")}
-    assert audit(session, -2) == [Loss("instruction", "Always sign commits.", 6), Loss("identifier", "MAX_RETRIES", 0)]
+    assert set(audit(session, -1).losses) == {loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")}
+    assert audit(session, -2).losses == [
+        Loss("instruction", "Always sign commits.", 6),
+        Loss("identifier", "MAX_RETRIES", 0),
+    ]
     with pytest.raises(Refused, match="no summary 3"):
         audit(session, -3)
 
@@ -115,5 +120,6 @@ def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path
     cut = len(session.live) * 2 // 3
     losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text)
     assert [loss for loss in losses if loss.kind in ("instruction", "todo")] == []
-    for key in session.summaries.values():
-        assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key))
+    for entry, key in session.summaries.items():
+        if replaced_by(session, entry):
+            assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key).losses)

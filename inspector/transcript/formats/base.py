@@ -124,6 +124,10 @@ class Serialiser(ABC):
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
         """The command that resumes a written file. `model` is empty if the file carries it."""
 
+    def resume_notices(self, path: Path, session_id: str) -> list[str]:
+        """What the client does with a file of that name that the user would not expect."""
+        return []
+
     def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]] | None:
         """The parts as (role, content block) of the Messages API, if the format stores such blocks."""
         return None

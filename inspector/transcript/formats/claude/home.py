@@ -53,10 +53,10 @@ def inside(folder: Path, name: str) -> Path | None:
     return path if _PLAIN_NAME.fullmatch(name) and path.is_file() and not path.is_symlink() else None
 
 
-def sidecar(session: Session, kind: str, name: str) -> Path | None:
-    """A file beside the session, or beside the one that it was written from."""
+def sidecar(session: Session, kind: str, name: str, stated_owner: str = "") -> Path | None:
+    """A file beside the session, the one that it was written from, or another one of the same folder."""
     written = session.header.provenance
-    owners = [session.path.stem, written.source_id] if written else [session.path.stem]
+    owners = [session.path.stem, written.source_id, stated_owner] if written else [session.path.stem]
     found = (inside(session.path.parent / owner / kind, name) for owner in owners if _PLAIN_NAME.fullmatch(owner))
     return next(filter(None, found), None)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from inspector.transcript import provenance
@@ -259,7 +259,8 @@ class ClaudeCode(Format):
 
     @staticmethod
     def saved_output_path(session: Session, name: str) -> Path | None:
-        return home.sidecar(session, "tool-results", name.replace("\\", "/").rpartition("/")[2])
+        path = PureWindowsPath(name)  # It takes either kind of slash.
+        return home.sidecar(session, "tool-results", path.name, path.parent.parent.name)
 
 
 def read_usage(raw: Record) -> Usage | None:

@@ -50,6 +50,16 @@ class ClaudeSerialiser(Serialiser):
         words = ["claude", "--resume", path.stem if findable else str(path.absolute())]
         return [*words, "--model", model] if _MODEL.fullmatch(model) else words
 
+    def resume_notices(self, path: Path, session_id: str) -> list[str]:
+        if path.suffix != ".jsonl":
+            return [f"Warning: Claude Code resumes only a file that ends in .jsonl; rename it to {session_id}.jsonl."]
+        if path.stem == session_id:
+            return []
+        return [
+            f"Resume {path.name} only once: Claude Code writes on to {session_id}.jsonl beside it, "
+            "and that is the file to resume afterwards."
+        ]
+
     def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]]:
         for part, record in with_records(parts):
             if isinstance(part, Addition):

@@ -95,7 +95,9 @@ class _Branch:
         opening = [entries.custom("inspector.write") | stamp]
         if parts[0].get("customType") == SUMMARY:
             summary = parts.pop(0)
-            opening.append(self._compaction(summary["content"]) | {provenance.KEY: summary[provenance.KEY]})
+            opening.append(
+                self._compaction(summary["content"]) | {k: summary[k] for k in ("timestamp", provenance.KEY)}
+            )
         elif _is_tree(outline):
             opening = [entries.custom(BOUNDARY, tokensBefore=outline.before_tokens) | stamp]
         else:
@@ -123,7 +125,7 @@ class _Branch:
 
     def _copy(self, part: Copy, record: Record) -> Record:
         if record.get("type") == "compaction":
-            record = entries.custom_message(SUMMARY, text(record.get("summary")))
+            record = entries.custom_message(SUMMARY, text(record.get("summary"))) | {"timestamp": part.entry.timestamp}
         earlier, message = part.entry.origin, blocks.holder(record)
         usage = earlier.usage if earlier else table(message.get("usage")) if part.entry.role is Role.REPLY else {}
         if part.rewrites:

@@ -1,0 +1,56 @@
+"""What an earlier compaction forgot."""
+
+from typing import NamedTuple
+
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.summary import history
+from inspector.summary.facts import gather
+from inspector.summary.later import Later
+from inspector.summary.losses import Loss, find_losses, missing
+from inspector.summary.remains import Remains
+from inspector.transcript.ancestry import ancestors
+from inspector.transcript.model import Entry, Item
+from inspector.transcript.session import Session
+
+
+class Audit(NamedTuple):
+    losses: list[Loss]
+    session: Session  # the one that has their rounds, which may be a source of the one asked about
+
+
+def audit(session: Session, summary_key: int, config: Config | None = None) -> Audit:
+    """What an earlier compaction had forgotten is not held against this one."""
+    if summary_key not in session.summaries.values():
+        raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
+    item = session.item(summary_key)
+    session, summary, _ = history.home_of(session, item.entries[item.lead], config)
+    if replaced := history.replaced_by(session, summary):
+        return Audit(_of_compaction(session, summary, replaced), session)
+    if history.is_ours(summary):
+        for source in ancestors(session, config):
+            if summary.id not in source.by_id:  # A repair has the very records of its source.
+                return Audit(_of_write(session, summary, source), source)
+    gone = f"; its source, {session.header.birth.source_path}, is gone" if session.header.birth else ""
+    raise Refused(f"the rounds behind that summary are not in this file, so there is no telling what it forgot{gone}")
+
+
+def _of_compaction(session: Session, entry: Entry, replaced: list[Item]) -> list[Loss]:
+    summary = session.item(session.summaries[entry])
+    replaced = replaced[max((at for at, item in enumerate(replaced) if item.key < 0), default=0) :]
+    # Rounds that the compaction kept are live, or have a copy after it.
+    since = max(each.entry.line for each in session.compactions if each.entry.line <= entry.line)
+    copied = {each.reply.number for each in session.entries if each.line > since and each.reply}
+    kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
+    facts = gather(session, history.not_kept(session, replaced, {item.key for item in kept}), recover=False)
+    kept = [session.live_items.get(item.key, item) for item in kept]
+    later = Later(session, [], [item for item in kept if item.key > facts.last_round])
+    return missing(facts, later, Remains(session, [*kept, summary], "", (), own=False))
+
+
+def _of_write(session: Session, summary: Entry, source: Session) -> list[Loss]:
+    copied = {entry.origin.uuid for entry in session.entries if entry.origin}
+    kept = {item.key: item for item in source.live if any(entry.id in copied for entry in item.entries)}
+    removed = [item for item in source.live if item.key not in kept]
+    text = "\n".join(body.text for _, bodies in session.read([summary]) for body in bodies)
+    return find_losses(source, removed, list(kept.values()), text, gather(source, removed, recover=False))
