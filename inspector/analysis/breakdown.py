@@ -64,7 +64,9 @@ def breakdown(ledger: Ledger, number: int | None = None) -> Breakdown:
                 by_file[each.block.target] += each.tokens
     total = ledger.gauge.tokens if number is None else ledger.curve[number - 1]
     parts = _settle(sums, ledger.gauge.overhead, total)
-    share = parts[_RESULTS] / max(sums[_RESULTS], 1)
+    shares = [min(part / max(whole, 1), 1) for part, whole in zip(parts, sums, strict=True)]
+    if parts[1:-1] != sums[1:-1]:
+        held = [each._replace(tokens=int(each.tokens * shares[_position(each.block)])) for each in held]
     return Breakdown(
         total,
         dict(zip(PARTS, parts, strict=True)),
@@ -75,7 +77,7 @@ def breakdown(ledger: Ledger, number: int | None = None) -> Breakdown:
                 strict=True,
             )
         ),
-        {path: round(tokens * share) for path, tokens in by_file.most_common()},
+        {path: round(tokens * shares[_RESULTS]) for path, tokens in by_file.most_common()},
         sorted(held, key=lambda each: -each.tokens)[:_HEAVIEST],
     )
 
@@ -136,7 +138,11 @@ def _sums(items: Sequence[Sized]) -> list[int]:
 
 
 def _count(sums: list[int], block: Block, tokens: int) -> None:
-    sums[_IMAGES if block.images else _POSITION[block.kind]] += tokens
+    sums[_position(block)] += tokens
+
+
+def _position(block: Block) -> int:
+    return _IMAGES if block.images else _POSITION[block.kind]
 
 
 def _settle(sums: Sequence[int], overhead: int, total: int) -> list[int]:

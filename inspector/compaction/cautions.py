@@ -5,6 +5,7 @@ from itertools import pairwise
 from inspector.compaction.draft import Draft
 from inspector.compaction.resume import serialiser_for
 from inspector.errors import Refused
+from inspector.plan.plan import Keep
 from inspector.text import count
 from inspector.tokens.ledger import SILENT_DROP_TOKENS
 from inspector.transcript.model import Role
@@ -29,11 +30,15 @@ def cautions(draft: Draft) -> list[str]:
         found.append(
             f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}."
         )
-    if after > draft.prediction.before and any(
-        old - new > SILENT_DROP_TOKENS for old, new in pairwise(filter(None, sizes))
-    ):
+    fall = max((old - new for old, new in pairwise(filter(None, sizes))), default=0)
+    if after > draft.prediction.before and fall > SILENT_DROP_TOKENS:
         found.append(
             "The result is larger: the client had dropped content that the file still has, and a resume sends."
+        )
+    elif after > draft.prediction.before and fall > 0 and _only_removes(draft):
+        found.append(
+            "The prediction is larger: the context once fell for a reason that the file does not show, "
+            "and a resume may send that part again."
         )
     if draft.plan.redactions:
         found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
@@ -42,3 +47,10 @@ def cautions(draft: Draft) -> list[str]:
     except Refused as read_only:
         found.append(f"This cannot be written: {read_only}.")
     return found
+
+
+def _only_removes(draft: Draft) -> bool:
+    live = draft.workspace.context.positions
+    return all(
+        isinstance(each, Keep) and not each.source and live.keys() >= set(each.keys) for each in draft.plan.segments
+    )

@@ -57,13 +57,16 @@ def next_request(session: Session, estimator: Estimator) -> Size:
         if usage := live_usage_of(session, live[at]):
             later = [entry for item in live[at + 1 :] for entry in item.entries]
             known, estimated = growth_after(session, live[at], usage, later, estimator)
-            return Size(usage.context + known + estimated, not estimated)
+            cleared = sum(each.tokens_saved for each in session.microcompactions if each.after_round >= live[at].key)
+            return Size(max(usage.context + known + estimated - cleared, 0), not (estimated or cleared))
     entries = [entry for item in live for entry in item.entries]
     written = session.header.provenance
     if written and written.tokens and any(entry.origin for entry in entries):
         since = [entry for entry in entries if entry.line > session.header.seal_line and not entry.origin]
         return Size(written.tokens + estimate_entries(session, since, estimator, setup=False), False)
-    return Size(overhead(session, estimator) + estimate_entries(session, entries, estimator, setup=False), False)
+    stamped = sum(sum(entry.origin.tokens) + entry.origin.unseen for entry in entries if entry.origin)
+    estimated = estimate_entries(session, [entry for entry in entries if not entry.origin], estimator, setup=False)
+    return Size(overhead(session, estimator) + stamped + estimated, False)
 
 
 def growth_after(

@@ -128,3 +128,23 @@ def test_the_ledger_shares_out_exactly_what_was_measured(tmp_path, config):
 def test_prices():
     assert model_named("claude-opus-4-5-20251101").cost(Usage(10**6, 2 * 10**6, 10**6, 10**6, 10**6)) == 46.75
     assert model_named("some-new-model").cost(Usage(1, 1, 1, 1)) is None
+
+
+def test_what_a_microcompaction_saved_is_gone_from_the_next_request(tmp_path, cli):
+    builder = working_session(6)
+
+    def size():
+        return cli("status", builder.write(tmp_path), "--json").json["context_tokens"]
+
+    before = size()
+    builder.add("system", subtype="microcompact_boundary", microcompactMetadata={"tokensSaved": 3_000})
+    assert size() == before - 3_000
+    builder.reply("On.", context=22_000, output=40)
+    assert size() == 22_040
+
+
+def test_no_result_outweighs_all_results_after_a_silent_drop(tmp_path, cli):
+    builder = working_session(2, size=90_000)
+    builder.reply("On.", context=25_000)
+    told = cli("explain", builder.write(tmp_path), "--json").json
+    assert told["heaviest"][0]["tokens"] == told["breakdown"]["tool_results"] < 5_000
