@@ -124,6 +124,7 @@ class Sources:
 def context_of(ledger: Ledger, config: Config, sources: Sources) -> Context:
     gauge, session, items = ledger.gauge, ledger.session, ledger.live
     waiting = bool(items) and items[-1].key == PENDING
+    last_live = next((each.key for each in reversed(items) if each.key > 0), 0)
     return Context(
         items=items[:-1] if waiting else items,
         tokens=gauge.tokens,
@@ -131,7 +132,7 @@ def context_of(ledger: Ledger, config: Config, sources: Sources) -> Context:
         limits=gauge.limits,
         estimator=gauge.estimator,
         pending=items[-1].tokens if waiting else 0,
-        basis=Basis(session.id, session.length, len(session.rounds), len(session.compactions)),
+        basis=Basis(session.id, session.length, len(session.rounds), len(session.compactions), last_live),
         summary_chars=config.summary.budget_chars,
         history=sources.sized,
     )

@@ -122,9 +122,7 @@ def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
         raise BadInput(f"the plan was made for session {old.session_id}, not for {new.session_id}")
     if new.length < old.length or new.compactions != old.compactions:
         raise Refused("the session was compacted or rewritten since the plan was made; make a new plan")
-    abandoned = [key for key in plan.summarised if key not in context.positions]
-    last = max(plan.fates, default=0)
-    if abandoned or (last == old.last_round > 0 and last not in context.positions):
+    if any(key and key not in context.positions for key in (old.last_live, *plan.summarised)):
         raise Refused("the session was rewound since the plan was made; make a new plan")
     arrived = [key for key in context.keys if key > old.last_round]
     ending = [each for each in plan.inserts if each.kind is Added.FILE]

@@ -65,6 +65,7 @@ class Basis(NamedTuple):
     length: int = 0
     last_round: int = 0
     compactions: int = 0
+    last_live: int = 0  # the round that a rewind would take first
 
 
 @dataclass(frozen=True)
