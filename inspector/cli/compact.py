@@ -6,6 +6,7 @@ from pathlib import Path
 
 from inspector import files
 from inspector.analysis.compare import strategy_plan
+from inspector.cli import compact_checks as checks
 from inspector.cli import options
 from inspector.cli.output import warn
 from inspector.cli.writing import add_destination, finish
@@ -24,11 +25,6 @@ from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
 from inspector.text import dollars, spans
 from inspector.transcript.discovery import locate
-
-_WHAT = (
-    *("all", "up_to", "from_round", "strategy", "target", "plan", "range", "drop"),
-    *("clear_tool_results", "clear_tool", "clear_images", "redact"),
-)
 
 
 def configure_compact(parser: ArgumentParser) -> None:
@@ -55,7 +51,7 @@ def configure_compact(parser: ArgumentParser) -> None:
     summary.add_argument("--summary-file", type=Path, metavar="F", help="your own summary, used as it is")
     how.add_argument("--instructions", default="", metavar="TEXT", help="what the summary should dwell on")
     how.add_argument("--model", default="", help="for a model summariser (default: the session's)")
-    how.add_argument("--notes", type=Path, metavar="F", help="notes for --strategy session-memory")
+    how.add_argument("--notes", type=Path, metavar="F", help="notes for --strategy session-memory, or its plan")
     how.add_argument("--pin", type=number, action="extend", nargs="+", metavar="N", help="keep this round verbatim")
     how.add_argument("--restore-files", type=options.whole, default=0, metavar="K", help="put the latest K files back")
     how.add_argument("--memories", action="store_true", help="put relevant memories ahead of the conversation")
@@ -65,10 +61,8 @@ def configure_compact(parser: ArgumentParser) -> None:
 
 
 def compact(arguments: Namespace, config: Config) -> int:
-    if all(getattr(arguments, name) is None or getattr(arguments, name) is False for name in _WHAT):
-        raise BadInput("say what to compact: --all, --up-to N, --from N, --target TOKENS or another in --help")
-    if arguments.notes and arguments.strategy != "session-memory":
-        raise BadInput("--notes goes with --strategy session-memory")
+    summarizer = arguments.summarizer or config.summary.summarizer
+    checks.usage(arguments, summarizer)
     if arguments.keep_recent is not None:
         config = replace(config, microcompact=replace(config.microcompact, keep_recent=arguments.keep_recent))
     own_summary = files.read_text(arguments.summary_file) if arguments.summary_file else ""
@@ -79,18 +73,22 @@ def compact(arguments: Namespace, config: Config) -> int:
     if not workspace.context.items and not arguments.plan:
         raise NothingToDo("nothing to do: the session has no live round")
     draft = _draft(workspace, arguments, own_summary)
+    checks.redactions(draft)
     check_writable(draft, arguments.in_place)
-    if own_summary and not draft.plan.summarised:
-        warn(f"Warning: the plan summarises nothing, so {arguments.summary_file} is not used.")
+    for idle in checks.without_effect(draft, arguments):
+        warn(f"Warning: {idle}.")
     if arguments.output and not arguments.dry_run:
         files.refuse_existing(arguments.output)
-    summarizer = arguments.summarizer or config.summary.summarizer
     if draft.plan.summarised and summarizer != "offline" and not (own_summary or arguments.notes):
         draft = _by_model(draft, summarizer, arguments)
     if arguments.save_plan:
         storage.save(draft.plan, arguments.save_plan)
         if draft.plan.redactions:
             warn(f"Warning: {arguments.save_plan} holds the text that it redacts.")
+        if draft.plan.summarised and (
+            own_summary or arguments.notes or arguments.instructions or summarizer != "offline"
+        ):
+            warn("A saved plan holds no summary: give --plan the same options for it again.")
     more = {"exact_tokens": extras.exact_size(draft)} if arguments.exact else {}
     if more:
         warn(f"The API counts {more['exact_tokens']:,} tokens of messages; the system prompt and tools come on top.")
@@ -132,7 +130,7 @@ def _first_plan(workspace: Workspace, arguments: Namespace) -> tuple[Plan, str]:
         storage.validate(plan, context)
         if arrived:
             warn(f"Keeping what arrived after the plan was saved: round {spans(arrived)}.")
-    return plan, ""
+    return plan, files.read_text(arguments.notes) if arguments.notes else ""
 
 
 def _by_hand(plan: Plan, workspace: Workspace, arguments: Namespace) -> Plan:

@@ -8,6 +8,7 @@ from inspector.cli import options
 from inspector.cli.output import say, say_json, say_table, warn
 from inspector.cli.sessions import opened
 from inspector.config import SUMMARIZERS, Config
+from inspector.errors import BadInput
 from inspector.memory.model import IMPORTANCES, Memory, MemoryType
 from inspector.memory.store import Store
 from inspector.text import dollars
@@ -42,7 +43,7 @@ def configure_memory(parser: ArgumentParser) -> None:
 
 def memory(arguments: Namespace, config: Config) -> int:
     store = Store(config)
-    project = str(arguments.project.absolute()) if getattr(arguments, "project", None) else None
+    project = str(arguments.project.resolve()) if getattr(arguments, "project", None) else None
     match arguments.action:
         case "extract":
             _show(store.remember(_extracted(arguments, config)), arguments.json)
@@ -73,6 +74,8 @@ def _extracted(arguments: Namespace, config: Config) -> Sequence[Memory]:
 
     session = opened(arguments, config)
     if arguments.summarizer == "offline":
+        if arguments.model:
+            raise BadInput("--model goes with --summarizer api or claude")
         return extract(session)
     from inspector.memory.by_model import disclose_extraction, extract_by_model
     from inspector.summary.model import ModelSummariser

@@ -71,6 +71,7 @@ def commit(draft: Draft, output: Path | None = None, in_place: bool = False, ope
         files.create(
             path, _sealed(serialiser, outline), lambda staged: verify(staged, outline, draft.assembly.head_parts)
         )
+    notices += serialiser.resume_notices(path, session_id)
     if client := serialiser.client_holding(source, config):
         notices.append(
             f"Warning: the old session is still open in a client (process {client}), which will not see this."
@@ -115,7 +116,9 @@ def _outline(
 ) -> Outline:
     source, gauge, plan = draft.workspace.session, draft.workspace.gauge, draft.plan
     title = one_line(redact_excerpts(source.title + "…", plan.redactions)[:-1], 80)
-    if not appended:
+    if appended:
+        title = source.header.title or title
+    else:
         title = f"{re.sub(r' [(](compacted|restored|repaired)[)]$', '', title)} ({_TITLE_MARKS[operation]})"
     provenance = Provenance(
         write_id=str(uuid.uuid4()),
@@ -148,7 +151,7 @@ def _written(draft: Draft, path: Path, session_id: str, notices: list[str]) -> W
     source, limits = draft.workspace.session, draft.workspace.gauge.limits
     replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
     model = "" if any(replies) else source.model
-    if limits.origin != "set" and limits.window > model_named(source.model).window:
+    if limits.window > model_named(source.model).window and (limits.origin != "set" or "claude" in source.model):
         model = f"{source.model}[1m]"  # Replies record the model without the mark of its large window.
     if draft.plan.extract_memories:
         notices.append(store_memories(draft))

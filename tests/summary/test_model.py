@@ -116,6 +116,16 @@ def test_redacted_strings_do_not_leave(tmp_path, config):
     assert api.prompts[0].count("[redacted]") == 5
 
 
+def test_a_key_of_several_lines_does_not_leave_when_a_tool_has_numbered_them(tmp_path, config):
+    key = "-----BEGIN KEY-----\nQZX81aaaabbbb\nQZX82ccccdddd"
+    session = Builder()
+    session.prompt("read the key")
+    session.read("/home/dev/app/key.pem", key)
+    with FakeApi() as api:
+        summariser(api, config).summarise(request_for(session.open(tmp_path), config), redactions=[key])
+    assert ("QZX8" in str(api.requests), api.prompts[0].count("[redacted]")) == (False, 3)
+
+
 def test_a_disclosure_sends_nothing_and_describes_what_is_then_sent(asked, config):
     with FakeApi() as api:
         with_login = api.url.replace("//", "//me:hidden@")
