@@ -74,10 +74,9 @@ class _Assembler:
             faults |= {(entry, at): REMOVE for entry in _taken_back(session, item) for at in range(len(entry.blocks))}
         # Thinking precedes its own round's results, so supplying a result leaves it valid.
         self._touched |= bool(faults) or done.head >= self._planned_head
-        copies = list(self._copies(session, item, sized, faults, own=not source))
-        if copies and copies[0].entry.role in _ASSISTANT_SIDE and self._lacks_prompt(follows_gap):
+        if self._lacks_prompt(follows_gap) and _opens_with_reply(item, faults):
             self._add(self._supply(Added.NOTE, GAP_NOTE))
-            copies = list(self._copies(session, item, sized, faults, own=not source, recount=False))
+        copies = list(self._copies(session, item, sized, faults, own=not source))
         after_reply = max((at + 1 for at, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
         results = [self._supply(Added.RESULT, INTERRUPTED, call) for call in unanswered]
         done.parts += (*copies[:after_reply], *results, *copies[after_reply:])
@@ -128,13 +127,7 @@ class _Assembler:
         return None
 
     def _copies(
-        self,
-        session: Session,
-        item: Item,
-        sized: Sized,
-        faults: dict[tuple[Entry, int], Rewrite],
-        own: bool,
-        recount: bool = True,
+        self, session: Session, item: Item, sized: Sized, faults: dict[tuple[Entry, int], Rewrite], own: bool
     ) -> Iterator[Copy]:
         position, unseen = 0, sized.unseen
         for entry in item.entries:
@@ -146,7 +139,7 @@ class _Assembler:
                 if block.kind is Kind.THINKING and self._touched:
                     rewrite = REMOVE
                 elif rewrite is REMOVE:
-                    self._done.extra_tokens -= size * recount
+                    self._done.extra_tokens -= size
                 elif replacement:
                     rewrite = _rewrite(replacement, session, entry, at, size)
                     size = tokens_left(replacement, block, size, self._workspace.context)
@@ -157,6 +150,16 @@ class _Assembler:
             if tokens and entry.role is not Role.UNSENT:
                 yield Copy(session, entry, max(item.key, 0), tokens, unseen, rewrites)
                 unseen = 0
+
+
+def _opens_with_reply(item: Item, faults: dict[tuple[Entry, int], Rewrite]) -> bool:
+    for entry in item.entries:
+        stays = (
+            b.kind is not Kind.THINKING and faults.get((entry, at)) is not REMOVE for at, b in enumerate(entry.blocks)
+        )
+        if entry.role is not Role.UNSENT and any(stays):
+            return entry.role in _ASSISTANT_SIDE
+    return False
 
 
 def _taken_back(session: Session, item: Item) -> set[Entry]:
