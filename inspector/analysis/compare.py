@@ -1,12 +1,14 @@
 """Every strategy on one session, side by side."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.extras import session_notes
 from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
 from inspector.text import dollars
@@ -28,7 +30,7 @@ class Option(NamedTuple):
         if not prediction.changes:
             return [self.name, "", "", "", "", "nothing to do", ""]
         sizes = [f"~{prediction.after:,}", prediction.change, f"{draft.information_kept:.0%}", str(len(draft.losses))]
-        return [self.name, *sizes, prediction.cache, dollars(self.next_cost)]
+        return [self.name, *sizes, "cold" if is_cold(draft.workspace) else prediction.cache, dollars(self.next_cost)]
 
 
 def strategy_plan(workspace: Workspace, name: str, notes_file: Path | None = None) -> tuple[Plan, str]:
@@ -37,15 +39,21 @@ def strategy_plan(workspace: Workspace, name: str, notes_file: Path | None = Non
     return STRATEGIES[name].plan(context, workspace.config), text
 
 
-def compare(workspace: Workspace) -> Iterator[Option]:
+def is_cold(workspace: Workspace) -> bool:
+    return cache_is_cold(workspace.context, workspace.config, time.time())
+
+
+def compare(workspace: Workspace, adapt: Callable[[Plan], Plan] = lambda plan: plan) -> Iterator[Option]:
+    """`adapt` adds to each plan what the user has planned by hand."""
+    cold = is_cold(workspace)
     for name in STRATEGIES:
         plan, notes = strategy_plan(workspace, name)
-        draft = offline_draft(workspace, plan, notes=notes)
-        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached), notes)
+        draft = offline_draft(workspace, adapt(plan), notes=notes)
+        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached, cold), notes)
 
 
-def next_cost(workspace: Workspace, tokens: int, cached: int) -> float | None:
-    cached = min(max(cached, workspace.context.overhead), tokens)
+def next_cost(workspace: Workspace, tokens: int, cached: int, cold: bool = False) -> float | None:
+    cached = 0 if cold else min(max(cached, workspace.context.overhead), tokens)
     for_an_hour = any(each.usage and each.usage.cache_write_hour for each in workspace.session.rounds[-5:])
     written = tokens - cached
     return model_named(workspace.session.model).cost(Usage(0, written, cached, 0, written * for_an_hour))

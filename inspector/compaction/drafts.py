@@ -1,5 +1,7 @@
-"""Edited summaries, kept on disk until they are written or discarded. A stored format: see docs/formats.md."""
+"""Edited summaries, kept on disk with their plans. A stored format: see docs/formats.md."""
 
+import threading
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +16,18 @@ from inspector.summary.sections import TITLES, Summary
 from inspector.transcript.lines import encode
 
 VERSION = 1
+_SHELF_DAYS = 30
+_CHANGING = threading.Lock()  # The Session screen saves the plan, and the Preview the summary.
 
 
 class SavedDraft(NamedTuple):
     plan: Plan
     summary: Summary
+    summary_of: tuple[int, ...] | None = None  # if the plan has been changed since the summary was made
+
+    @property
+    def covered(self) -> tuple[int, ...]:
+        return self.plan.summarised if self.summary_of is None else self.summary_of
 
 
 def draft_path(transcript: Path, config: Config) -> Path:
@@ -26,11 +35,24 @@ def draft_path(transcript: Path, config: Config) -> Path:
 
 
 def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:
+    with _CHANGING:
+        _write(transcript, draft, config)
+
+
+def update_plan(transcript: Path, plan: Plan, config: Config) -> None:
+    """Of the saved draft, if there is one."""
+    with _CHANGING:
+        if (saved := load_draft(transcript, config)) and saved.plan != plan:
+            _write(transcript, SavedDraft(plan, saved.summary, saved.covered), config)
+
+
+def _write(transcript: Path, draft: SavedDraft, config: Config) -> None:
     data = {
         "draft_version": VERSION,
         "transcript": str(transcript.absolute()),
         "plan": storage.to_json(draft.plan),
         "sections": draft.summary.sections,
+        "summary_of": draft.covered,
     }
     files.replace(draft_path(transcript, config), encode(data))
 
@@ -46,7 +68,9 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         sections = tuple(data["sections"])
         if [type(each) for each in sections] != [str] * len(TITLES):
             raise ValueError("it lacks sections")
-        return SavedDraft(storage.from_json(data["plan"]), Summary(sections))
+        plan = storage.from_json(data["plan"])
+        covered = tuple(map(int, data.get("summary_of", plan.summarised)))
+        return SavedDraft(plan, Summary(sections), None if covered == plan.summarised else covered)
     except (ValueError, KeyError, TypeError, BadInput) as error:
         # Moved aside, so that the next edit cannot replace it.
         aside = path.replace(path.with_suffix(f".{path.stat().st_mtime_ns}.unread"))
@@ -54,4 +78,29 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
 
 
 def discard_draft(transcript: Path, config: Config) -> None:
-    draft_path(transcript, config).unlink(missing_ok=True)
+    with _CHANGING:
+        draft_path(transcript, config).unlink(missing_ok=True)
+
+
+def shelve_draft(transcript: Path, written: Path, size_before: int, config: Config) -> None:
+    """Puts the draft aside after its write, under the size that undoing it would leave; 0 for a new file."""
+    path, shelved = draft_path(transcript, config), _shelved_path(written, size_before, config)
+    with _CHANGING:
+        for old in path.parent.glob("*.written"):
+            if time.time() - old.stat().st_mtime > _SHELF_DAYS * 86_400:
+                old.unlink()
+        if path.exists():
+            path.replace(shelved).touch()
+
+
+def unshelve_draft(transcript: Path, written: Path, config: Config) -> None:
+    """After the last write to `written` was undone. A draft that was begun since stays."""
+    path = draft_path(transcript, config)
+    shelved = _shelved_path(written, written.stat().st_size if written.exists() else 0, config)
+    with _CHANGING:
+        if shelved.exists() and not path.exists():
+            shelved.replace(path)
+
+
+def _shelved_path(written: Path, size: int, config: Config) -> Path:
+    return draft_path(written, config).with_suffix(f".{size}.written")

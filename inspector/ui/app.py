@@ -8,15 +8,20 @@ from typing import Any, ClassVar
 from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
 
 from inspector.config import Config
 from inspector.errors import Refused, explain
 from inspector.ui.look import THEMES
-from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key
+from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key, tell
 
 _WIDE = 110
+
+
+class Palette(CommandPalette):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "app.quit")]  # It hides the app's keys.
 
 
 class Inspector(App[None]):
@@ -60,8 +65,7 @@ class Inspector(App[None]):
         try:
             return await super().run_action(action, default_namespace, namespaces)
         except (Refused, OSError) as error:
-            if isinstance(self.screen, Base):
-                self.screen.tell(explain(error), warning=True)
+            tell(self, explain(error), warning=True)
             return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
@@ -77,13 +81,17 @@ class Inspector(App[None]):
     async def action_quit(self) -> None:
         if any(each.group == WRITE and not each.is_finished for each in self.workers):
             raise Refused("A write is under way; quit once it has ended.")
-        questions = [each.unsaved for each in self.screen_stack if isinstance(each, Base) and each.unsaved]
-        if questions and getattr(self.screen, "question", "") != questions[-1]:  # A second q is the answer.
+        question = "\n".join(filter(None, (each.unsaved for each in self.screen_stack if isinstance(each, Base))))
+        if question and getattr(self.screen, "question", "") != question:  # A second q is the answer.
             from inspector.ui.screens.dialogs import Confirm
 
-            self.push_screen(Confirm("Quit", questions[-1]), lambda yes: self.exit() if yes else None)
+            self.push_screen(Confirm("Quit", question), lambda yes: self.exit() if yes else None)
         else:
             await super().action_quit()
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette())
 
     def action_help(self) -> None:
         from inspector.ui.screens.dialogs import Help

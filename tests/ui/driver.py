@@ -26,6 +26,10 @@ class User:
     def told(self):
         return " ".join(each.message for each in self.app._notifications)
 
+    @property
+    def jobs(self):
+        return [each.group for each in self.app.workers if each.group != "follow" and not each.is_finished]
+
     async def until(self, condition):
         """Waits for a text on the screen, or for a function to hold."""
         holds = condition if callable(condition) else lambda: condition in self.text
@@ -39,10 +43,14 @@ class User:
 
     async def rest(self):
         """Waits until no job is left."""
-        for _ in range(2):
-            await self.pilot.pause(0.05)
-            while any(each.group != "follow" and not each.is_finished for each in self.app.workers):
-                await self.pilot.pause(0.01)
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                for _ in range(2):
+                    await self.pilot.pause(0.05)
+                    while self.jobs:
+                        await self.pilot.pause(0.01)
+        except TimeoutError:
+            raise AssertionError(f"never came to rest; still at work: {self.jobs}\n{self.text}") from None
 
     async def press(self, *keys):
         for key in keys:

@@ -1,11 +1,13 @@
 """What all screens share: one list of keys for footer, palette and help, and work off the UI's thread."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -25,6 +27,12 @@ WRITE = "write"  # The name of the jobs that the app does not quit in the middle
 def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Binding:
     """`name` stands in the footer; `about` in the help and the palette."""
     return Binding(keys, action, name, show=show, tooltip=about, id=action)
+
+
+def tell(app: App[Any], text: str, warning: bool = False) -> None:
+    if re.match(r"[a-z]+[ ,]", text):  # A word, and so no path.
+        text = text[0].upper() + text[1:]
+    app.notify(inert(text), severity="warning" if warning else "information", markup=False, timeout=4 + len(text) / 30)
 
 
 @dataclass
@@ -72,8 +80,7 @@ class Base(Screen[Result]):
         return found
 
     def tell(self, text: str, warning: bool = False) -> None:
-        severity: Any = "warning" if warning else "information"
-        self.app.notify(inert(text[:1].upper() + text[1:]), severity=severity, markup=False, timeout=4 + len(text) / 30)
+        tell(self.app, text, warning)
 
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(inert(text))

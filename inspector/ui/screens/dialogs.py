@@ -1,6 +1,8 @@
 """Small questions: confirm, type, pick, edit; and the help."""
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from rich.table import Table
@@ -52,6 +54,10 @@ class Ask(Dialog[str]):
         self.dismiss(event.value)
 
 
+def typed_path(answer: str) -> Path:
+    return Path(os.path.expanduser(answer)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
 class Pick(Dialog[Choice], Generic[Choice]):
     def __init__(
         self,
@@ -96,18 +102,22 @@ class Edit(Dialog[str]):
         self._title, self._editor = title, TextArea(plain(text).plain, compact=True)
         self._before = self._editor.text
 
+    @property
+    def unsaved(self) -> str:
+        return "" if self._editor.text == self._before else "What you typed is not in the plan yet. Discard it?"
+
     def compose(self) -> ComposeResult:
         with box(self._title, "ctrl+s keep · esc cancel", wide=True):
             yield self._editor
 
     def action_keep(self) -> None:
-        self.dismiss(None if self._editor.text == self._before else self._editor.text)
+        self.dismiss(self._editor.text if self.unsaved else None)
 
     def action_cancel(self) -> None:
-        if self._editor.text == self._before:
-            self.dismiss(None)
-        else:
+        if self.unsaved:
             self.show(Confirm("Discard", "Discard what you typed?"), lambda _: self.dismiss(None))
+        else:
+            self.dismiss(None)
 
 
 class Help(Dialog[None]):

@@ -1,6 +1,7 @@
 """The dialogs around a write: what was written, repairing, and taking it back."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from inspector.compaction.drafts import unshelve_draft
 from inspector.compaction.faults import Fault
 from inspector.compaction.repair import Repaired, repair
 from inspector.compaction.resume import resume_command
@@ -78,13 +80,21 @@ class WrittenDialog(Dialog[bool]):
 
 
 def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
+    def work() -> Undone:
+        undone = undo(path, config)
+        with suppress(OSError):  # The undo stands either way.
+            unshelve_draft(undone.session, path, config)
+        return undone
+
     def done(undone: Undone) -> None:
         screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
+        if undone.notice:
+            screen.tell(undone.notice, warning=True)
         screen.app.post_message(Farewell(""))
         then()
 
     question = Confirm("Undo the write", f"Take back our last write to {path}?")
-    screen.show(question, lambda _: screen.job(WRITE, lambda: undo(path, config), done))
+    screen.show(question, lambda _: screen.job(WRITE, work, done))
 
 
 def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault]) -> None:

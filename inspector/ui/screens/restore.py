@@ -14,6 +14,7 @@ from inspector.compaction.lineage import Lineage, Removed, lineage
 from inspector.compaction.restore import by_query, restore_plan
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
+from inspector.plan.planner import HandWork
 from inspector.text import count, one_line
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
@@ -27,7 +28,7 @@ from inspector.ui.widgets.rows import Rows
 
 class RestoreScreen(Page[None]):
     """Rounds that are no longer in the context, from this file and from those that it was written from (↑).
-    ✂ marks a round that is still there, with parts cleared."""
+    ✂ marks a round that is still there, with parts cleared. Your redactions and edited blocks apply here too."""
 
     HELP_TITLE = "History"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -36,9 +37,9 @@ class RestoreScreen(Page[None]):
         key("p,w", "preview", "Bring back", "Preview a new session with the chosen rounds back", show=True),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, hand_work: HandWork) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._hand_work = workspace, hand_work
         self._found = Lineage([], "", False)
         self._chosen: set[int] = set()
         self.removed = Rows[int](self._draw, "rounds", "Removed", "Following the chain of files…")
@@ -64,7 +65,7 @@ class RestoreScreen(Page[None]):
         self._show()
 
     def _heading(self, width: int) -> Text:
-        facts = f"  {count(len(self._found.removed), 'round')} removed, {len(self._chosen)} chosen"
+        facts = f"  {count(len(self._found.rounds), 'round')} removed, {len(self._chosen)} chosen"
         return Text.assemble(("History", "bold"), (facts, self.colours.muted))
 
     def _draw(self, at: int, width: int) -> Text:
@@ -72,7 +73,11 @@ class RestoreScreen(Page[None]):
         where = "✂" if each.thinned else "↑" if each.session is not self._workspace.session else " "
         mark = Text("☑", colours.good) if at in self._chosen else Text("☐", colours.muted)
         return Text(" ").join(
-            [mark, Text(f"{where}{each.item.key:>5}", colours.muted), cell(item_label(each.item), width - 10)]
+            [
+                mark,
+                Text(f"{where}{max(each.item.key, 0) or '':>5}", colours.muted),
+                cell(item_label(each.item), width - 10),
+            ]
         )
 
     @on(Rows.Moved)
@@ -81,7 +86,8 @@ class RestoreScreen(Page[None]):
         self.removed.refresh()
         if (at := self.removed.current) is not None:
             each, colours = self._found.removed[at], self.colours
-            self.query_one("#detail").border_title = plain(one_line(f"Round {each.item.key} of {each.session.title}"))
+            name = f"Round {each.item.key}" if each.item.key > 0 else "A summary"
+            self.query_one("#detail").border_title = plain(one_line(f"{name} of {each.session.title}"))
             self.job("text", lambda: item_text(each.session, each.item, None, {}, colours), self.text.update)
 
     @on(Rows.Chosen)
@@ -104,4 +110,4 @@ class RestoreScreen(Page[None]):
         if not self._chosen:
             raise Refused("Choose rounds first, with space or /.")
         plan = restore_plan(self._workspace, [self._found.removed[at] for at in sorted(self._chosen)])
-        self.show(PreviewScreen(self._workspace, plan, operation="restore"))
+        self.show(PreviewScreen(self._workspace, self._hand_work.onto_text(plan), operation="restore"))

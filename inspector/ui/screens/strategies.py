@@ -1,7 +1,6 @@
 """The strategies side by side."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual import on
@@ -9,18 +8,17 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.analysis.compare import COLUMNS, Option, compare
+from inspector.analysis.compare import COLUMNS, Option, compare, is_cold
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
-from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
 from inspector.plan.predict import describe
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page
-from inspector.ui.screens.preview.editing import draw_loss
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
 _WIDTHS = (14, 9, 6, 10, 6, 17, 8)
@@ -28,11 +26,11 @@ _WIDTHS = (14, 9, 6, 10, 6, 17, 8)
 
 class StrategiesScreen(Page[tuple[Plan, str]]):
     """Each strategy on this session, with the offline summary. Enter takes its plan, which you can go on editing.
-    "Cost" is that of the first request after the write."""
+    What you did by hand stays, and is in the numbers. "Cost" is that of the first request after the write."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, adapt: Callable[[Plan], Plan]) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._adapt = workspace, adapt
         self.options = Rows[Option](self._draw, "options", empty="Trying them…")
         self.about = Static()
 
@@ -44,7 +42,7 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
 
     def on_mount(self) -> None:
         def work() -> None:
-            for option in compare(self._workspace):
+            for option in compare(self._workspace, self._adapt):
                 if self.is_attached:
                     self.deliver(self._add, option, option.cells)  # Its cells take the time.
 
@@ -61,10 +59,9 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
     def _heading(self, width: int) -> Text:
         context, config, colours = self._workspace.context, self._workspace.config, self.colours
         facts = f"  now {context.tokens:,}; the conversation's budget is {conversation_budget(context, config):,}"
-        cold = cache_is_cold(context, config, time.time())
         cache = (
             Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
-            if cold
+            if is_cold(self._workspace)
             else Text("The cache may still be warm: an early edit has it written again.", colours.muted)
         )
         return Text("\n").join(
@@ -84,9 +81,10 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
                 *map(plain, draft.plan.reasons),
             ]
             if draft.prediction.changes and draft.losses:
+                folder = self._workspace.session.header.cwd
                 lines += [
                     Text("\nWould be lost:"),
-                    *(draw_loss(each, pane.size.width - 2, self.colours) for each in draft.losses),
+                    *(draw_loss(each, pane.size.width - 2, folder, self.colours) for each in draft.losses),
                 ]
             self.about.update(Text("\n").join(lines))
 

@@ -32,7 +32,7 @@ Cell = tuple[str, str]  # a character and its colour
 
 class Column(NamedTuple):
     rounds: range
-    peak: int  # the round that it shows: squeezing keeps the highest
+    peak: int  # the round that it shows: squeezing keeps the highest, or the one that the series ranks first
 
 
 class Chart(Widget):
@@ -126,7 +126,7 @@ class Chart(Widget):
             for x in range(-(-count * points // places)):
                 first = x * places // count
                 rounds = series.rounds_of(first, max((x + 1) * places // count, first + 1))
-                values = series.values[rounds.start - 1 : rounds.stop - 1]
+                values = (series.ranks or series.values)[rounds.start - 1 : rounds.stop - 1]
                 self._columns.append(Column(rounds, rounds.start + values.index(max(values))))
         return self._columns
 

@@ -16,6 +16,8 @@ class KeyBar(Widget):
 
     def render(self) -> Text:
         shown = {each.binding.action: each.binding for each in reversed(self.screen.active_bindings.values())}
+        if not getattr(self.screen, "can_go_back", True):
+            shown.pop("back", None)
         parts = [
             Text.assemble(
                 (self.app.get_key_display(each), f"bold {colours_of(self).accent}"),

@@ -72,6 +72,7 @@ class Series:
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
     room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
+    ranks: Sequence[float] = ()  # by round, if not the values decide which one a column shows
 
     @cached_property
     def peak(self) -> float:
@@ -96,12 +97,16 @@ def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> S
         return Series(name, costs, starts, label=dollars, live=session.live_items, marks=marks)
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()
+    ranks: Sequence[int] = ()
     if view == "parts":
         layers, places = list(_PART_LAYERS), [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
         parts = [[sum(stack[at] for at in each) for each in places] for stack in stacks(ledger, numbers)]
     elif view == "cache":
         layers = _CACHE_LAYERS
         parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]
+        ranks = [written + uncached for _, written, uncached in parts]  # Some APIs count no writes.
     estimated = set(ledger.unmeasured)
     limits = ledger.gauge.limits
-    return Series(name, ledger.curve, starts, limits, brief, estimated, session.live_items, marks, layers, parts)
+    return Series(
+        name, ledger.curve, starts, limits, brief, estimated, session.live_items, marks, layers, parts, ranks=ranks
+    )

@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import PureWindowsPath
 from typing import ClassVar
 
@@ -25,13 +25,16 @@ from inspector.plan.predict import describe
 from inspector.summary.complete import complete
 from inspector.summary.losses import Loss, with_loss
 from inspector.summary.sections import TITLES, Summary, parse
-from inspector.text import amount, inert, one_line
+from inspector.text import inert, one_line
+from inspector.transcript.redaction import redact_excerpts
 from inspector.ui.editor import edit_outside
-from inspector.ui.look import Colours, cell, meter, plain, spread
+from inspector.ui.look import cell, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import menu
+from inspector.ui.screens.preview.notices import Notices, draw_sizes, idle_edits
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
 _SETTLE_SECONDS = 0.3
@@ -39,12 +42,7 @@ _KEEP_MINE, _START_AGAIN = "Keep my text, and add what it lacks for these rounds
 
 Part = int | Insert  # a section's position, or something that the plan adds
 
-
-def draw_loss(loss: Loss, width: int, colours: Colours) -> Text:
-    kind = cell(loss.kind, 11 if width > 40 else 7, colours.warning)
-    return Text(" ").join(
-        [cell(str(loss.round or ""), 4, colours.muted, True), kind, cell(loss.text, width - kind.cell_len - 6)]
-    )
+_redacted = lru_cache(maxsize=64)(redact_excerpts)  # Each key paints all the parts.
 
 
 class DraftEditor(Page[int]):
@@ -69,7 +67,9 @@ class DraftEditor(Page[int]):
         self.own = False  # the summary was edited or paid for, so it is saved and not replaced without asking
         self.status = "Summarising…" if plan.summarised else ""
         self.parts = Rows[Part](self._draw_part, "parts", "Sections", "Nothing is added.")
-        self.losses = Rows[Loss](lambda loss, width: draw_loss(loss, width, self.colours), "losses", "Would be lost")
+        self.losses = Rows(self._draw_loss, "losses", "Would be lost")
+        self.notices = Notices()
+        self._warnings: list[str] = []
         self.editor = TextArea(id="editor", read_only=True, highlight_cursor_line=False)
         self._shown: tuple[Part | None, str] = (None, "")
         self._timer: Timer | None = None
@@ -81,10 +81,11 @@ class DraftEditor(Page[int]):
         with Horizontal(id="panes"):
             yield Vertical(self.parts, self.losses, id="side")
             yield self.editor
-        yield Line(lambda _: plain(one_line(self.status, 400), self.colours.warning), "status")
+        yield self.notices
         yield KeyBar()
 
     def on_mount(self) -> None:
+        self.say(self.status)
         if self.plan.summarised:
             path, config = self.workspace.session.path, self.workspace.config
             self.job("draft", lambda: drafts.load_draft(path, config), self._take_saved, self._draft_unread)
@@ -93,7 +94,15 @@ class DraftEditor(Page[int]):
 
     def on_unmount(self) -> None:
         with suppress(OSError):  # The user was told when an earlier save failed.
-            self._save()
+            self.save()
+
+    def say(self, status: str) -> None:
+        self.status = status
+        self.notices.show("\n".join(filter(None, [status, idle_edits(self.plan)])), self._warnings)
+        self.query(Line).refresh()
+
+    def as_written(self, text: str) -> str:
+        return _redacted(text, self.plan.redactions)
 
     def _draft_unread(self, why: str) -> None:
         self.tell(why, warning=True)
@@ -102,7 +111,7 @@ class DraftEditor(Page[int]):
     def _take_saved(self, saved: drafts.SavedDraft | None) -> None:
         if saved is None:
             self.start_offline()
-        elif saved.plan.summarised == self.plan.summarised:
+        elif saved.covered == self.plan.summarised:
             self.set_summary(saved.summary, own=True, status="This is the summary as you left it; o starts again.")
         else:
             about = "You have an edited summary of other rounds. Esc leaves it as it is."
@@ -132,7 +141,8 @@ class DraftEditor(Page[int]):
         self.job("draft", work, take)
 
     def set_summary(self, summary: Summary, own: bool, status: str = "") -> None:
-        self.summary, self.own, self._unsaved, self.status = summary, own, own, status
+        self.summary, self.own, self._unsaved = summary, own, own
+        self.say(status)
         self.list_parts()
         self.settle()
 
@@ -152,19 +162,18 @@ class DraftEditor(Page[int]):
         def work() -> tuple[Draft, list[Loss], list[str]]:
             return draft, draft.losses, cautions(draft)
 
-        self.job("save", self._save)
+        self.job("save", self.save)
         self.job("settle", work, lambda found: self.settled(*found))
 
     def settled(self, draft: Draft, losses: list[Loss], warnings: list[str]) -> None:
-        self.draft = draft
+        self.draft, self._warnings = draft, warnings[::-1]
         self.losses.empty, self.losses.border_title = "Nothing that we can tell.", f"Would be lost: {len(losses)}"
         self.losses.show(losses)
-        self.status = self.status or " ".join(warnings[::-1])
         if not self.summary:
             self.list_parts()
-        self.query(Line).refresh()
+        self.say(self.status)
 
-    def _save(self) -> None:
+    def save(self) -> None:
         with self._saving:
             if self._unsaved and (summary := self.summary):
                 drafts.save_draft(
@@ -191,8 +200,8 @@ class DraftEditor(Page[int]):
             self.display_text(f"{part + 1}. {TITLES[part]}", self.summary.sections[part], part)
 
     def display_text(self, title: str, text: str, section: int | None = None) -> None:
-        self._shown = section, inert(text)
-        self.editor.border_title = plain(one_line(title))
+        self._shown = section, inert(self.as_written(text))
+        self.editor.border_title = plain(one_line(self.as_written(title)))
         self.editor.read_only = section is None
         self.editor.load_text(self._shown[1])
 
@@ -202,19 +211,21 @@ class DraftEditor(Page[int]):
             self._shown = section, self.editor.text
             self.summary = self.summary.with_section(section, self.editor.text)
             self.own = self._unsaved = True
-            self.status = ""
             self.parts.refresh()
-            self.query(Line).refresh()
+            self.say("")
             if self._timer:
                 self._timer.stop()
             self._timer = self.set_timer(_SETTLE_SECONDS, self.settle)
 
+    def _draw_loss(self, loss: Loss, width: int) -> Text:
+        return draw_loss(loss, width, self.as_written(self.workspace.session.header.cwd), self.colours)
+
     def _draw_part(self, part: Part, width: int) -> Text:
         if isinstance(part, Insert):
-            name, text = f"+ {PureWindowsPath(part.target).name or part.kind}", part.text
+            name, text = f"+ {PureWindowsPath(self.as_written(part.target)).name or part.kind}", part.text
         else:
             name, text = f"{part + 1} {TITLES[part]}", self.summary.sections[part] if self.summary else ""
-        size = f"~{self.workspace.context.estimator.text(text):,}"
+        size = f"~{self.workspace.context.estimator.text(self.as_written(text)):,}"
         return Text.assemble(cell(name, width - 8), cell(size, 7, self.colours.muted, True))
 
     def _heading(self, width: int) -> Text:
@@ -228,26 +239,8 @@ class DraftEditor(Page[int]):
             if self.summary and isinstance(draft.summary, Summary)
             else 0
         )
-        prediction = replace(prediction, after=prediction.after + typed)
-        scale, bar = max(gauge.limits.ceiling, prediction.before, prediction.after), max(width - 50, 8)
-
-        def row(name: str, tokens: int, measured: bool, note: str) -> Text:
-            colour = colours.level(gauge.limits.level(tokens))
-            figures = (f" {amount(tokens, measured):>9}", "bold")
-            return Text.assemble(
-                (f"{name:<7}", colours.muted),
-                meter(tokens / scale, bar, colour, colours),
-                figures,
-                (f"  {note}", colours.muted),
-            )
-
-        return Text("\n").join(
-            [
-                spread(title, Text("edits saved" if self.own else "", colours.good), width),
-                row("before", prediction.before, gauge.measured, gauge.outlook.partition(" ≈")[0]),
-                row("after", prediction.after, False, f"{prediction.change}, cache {prediction.cache}"),
-            ]
-        )
+        sizes = draw_sizes(replace(prediction, after=prediction.after + typed), gauge, width, colours)
+        return Text("\n").join([spread(title, Text("edits saved" if self.own else "", colours.good), width), *sizes])
 
     def editable(self) -> Summary:
         if self.summary is None:
@@ -265,7 +258,7 @@ class DraftEditor(Page[int]):
             super().action_back()
 
     def action_edit_outside(self) -> None:
-        summary = self.editable()
+        summary = Summary(tuple(map(self.as_written, self.editable().sections)))
         text = edit_outside(self.app, summary.text, self.workspace.config)
         if text.strip() != summary.text.strip():
             # With a heading gone, nothing is thrown away: all of it goes under the first.

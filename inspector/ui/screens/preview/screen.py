@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
-from inspector.compaction import extras
+from inspector.compaction import drafts, extras
 from inspector.compaction.commit import Written, check_writable, commit
 from inspector.compaction.draft import Draft, request_for
 from inspector.compaction.workspace import Workspace
@@ -27,10 +28,10 @@ from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import consent, summariser_for
 from inspector.ui.screens.outcomes import WrittenDialog
 from inspector.ui.screens.preview.editing import DraftEditor
-from inspector.ui.widgets.line import Line
 
 if TYPE_CHECKING:
     from inspector.summary.model import ModelSummariser, ModelSummary
+    from inspector.ui.screens.session.planning import Planning
 
 _ABOUT = {
     "offline": "offline  built from the transcript; nothing leaves this machine",
@@ -57,10 +58,16 @@ class PreviewScreen(DraftEditor):
     ]
 
     def __init__(
-        self, workspace: Workspace, plan: Plan, notes: str = "", write_at_once: bool = False, operation: str = "compact"
+        self,
+        workspace: Workspace,
+        plan: Plan,
+        notes: str = "",
+        write_at_once: bool = False,
+        operation: str = "compact",
+        owner: "Planning | None" = None,
     ) -> None:
         super().__init__(workspace, plan, notes)
-        self._write_at_once, self._operation = write_at_once, operation
+        self._write_at_once, self._operation, self._owner = write_at_once, operation, owner
         self._cancel: threading.Event | None = None  # set while a model is at work
         self._writing = False
 
@@ -73,10 +80,6 @@ class PreviewScreen(DraftEditor):
         if self._write_at_once:
             self._write_at_once = False
             self.action_write(False)
-
-    def say(self, status: str) -> None:
-        self.status = status
-        self.query(Line).refresh()
 
     def editable(self) -> Summary:
         if self._cancel:
@@ -193,6 +196,8 @@ class PreviewScreen(DraftEditor):
 
         def take(changed: Plan) -> None:
             self.plan = changed
+            if self._owner:
+                self._owner.add_extras(kind, [each for each in changed.inserts if each.kind is kind])
             self.list_parts()
             self.settle()
 
@@ -223,7 +228,19 @@ class PreviewScreen(DraftEditor):
         self.job("check", lambda: check_writable(draft, in_place), ask)
 
     def _write(self, draft: Draft, in_place: bool) -> None:
+        def work() -> Written:
+            source, config = draft.workspace.session.path, draft.workspace.config
+            size_before = source.stat().st_size if in_place else 0
+            written = commit(draft, None, in_place, self._operation)
+            with suppress(OSError):  # The write stands either way.
+                self.save()
+                if self.summary == draft.summary:
+                    drafts.shelve_draft(source, written.path, size_before, config)
+            return written
+
         def done(written: Written) -> None:
+            if self._owner:
+                self._owner.stored.append(draft.plan)
             dialog = WrittenDialog(
                 _sizes(written.draft), written.path, written.command, written.notices, self.workspace.config
             )
@@ -237,18 +254,23 @@ class PreviewScreen(DraftEditor):
 
         self._writing = True
         self.say("Writing…")
-        self.job(WRITE, lambda: commit(draft, None, in_place, self._operation), done, failed)
+        self.job(WRITE, work, done, failed)
 
     def _after_write(self, written: Draft, undone: bool) -> None:
         self._writing = False
         if undone:
-            return
-        if self.summary and self.summary != written.summary:
+            if self._owner:
+                self._owner.stored.remove(written.plan)
+            self.job("refresh", self.workspace.refreshed, self._take_workspace)
+        elif self.summary and self.summary != written.summary:
             self.say("What you changed during the write is not in it; w writes again.")
-            return
-        if self.plan.summarised:
-            self.discard_saved()
-        self.dismiss(None)
+        else:
+            self.dismiss(None)
+
+    def _take_workspace(self, workspace: Workspace) -> None:
+        """A write in place needs the file as it was read last, and undoing one has it read anew."""
+        if workspace.context.basis == self.workspace.context.basis:
+            self.workspace = workspace
 
 
 def _sizes(draft: Draft) -> str:

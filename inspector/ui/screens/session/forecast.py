@@ -7,19 +7,24 @@ from pathlib import Path
 from rich.text import Text
 from textual.app import ComposeResult
 
+from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.plan import edits
 from inspector.plan.edits import Direction
-from inspector.plan.plan import How, Plan
+from inspector.plan.plan import Plan
 from inspector.plan.planner import Planner
 from inspector.plan.predict import Prediction, describe, planned_sizes, predict
+from inspector.transcript.outline import Added
 from inspector.ui.look import plain, spread
 from inspector.ui.screens.session.view import SessionView, Snapshot
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.series import Layer, Overlay
 
 PLANNED = Layer("planned", "•", "good")
+
+
+def has_files(plan: Plan) -> bool:
+    return any(each.kind is Added.FILE for each in plan.inserts)
 
 
 class Forecast(SessionView):
@@ -31,6 +36,8 @@ class Forecast(SessionView):
         self._notes = ""
         self._forecast: tuple[str, Prediction] | None = None
         self._changes = False
+        self.wants_files = False  # put back; which ones depends on the rounds that are kept
+        self._files_chosen_for: Plan | None = None
 
     @property
     def planner(self) -> Planner:
@@ -46,52 +53,67 @@ class Forecast(SessionView):
     def selected(self) -> Collection[int]:
         return self._range
 
-    @property
-    def unsaved(self) -> str:
-        edited = (plan := self.shown_plan) and any(each.how is How.EDITED for each in plan.applied)
-        return "The plan holds text that you edited; ctrl+s would save it. Leave it behind?" if edited else ""
-
     def compose_bars(self) -> ComposeResult:
         yield Line(self._plan_line, "plan")
 
     def take(self, snapshot: Snapshot) -> None:
-        context = snapshot.workspace.context
-        if self._planner is None:
+        context, old = snapshot.workspace.context, self.snapshot
+        if self._planner is None or old is None:
             self._planner = Planner(context)
-        elif not self._planner.follow(context) and self._changes:
-            self.plan_was_reset()
+        else:
+            planned = self.shown_plan
+            if not self._planner.follow(context):
+                self._anchor, self._notes, self.wants_files = None, "", False
+                stamp = snapshot.workspace.session.header.provenance
+                if planned and stamp in (None, old.workspace.session.header.provenance):  # Else we wrote it.
+                    self.plan_was_reset()
+            self.wants_files |= has_files(self._planner.plan)
         super().take(snapshot)
 
-    def opened(self) -> None:
-        if self._planner:
-            self.job("draft", self._saved_plan, self._take_saved_plan)
-
     def plan_was_reset(self) -> None:
-        self.tell("The session was compacted or rewound, so the plan starts again.")
+        self.tell(
+            "The session was compacted, rewound or replaced, so the plan starts again. "
+            "Redactions stay, as do pins and edits of what the file still holds."
+        )
 
-    def _saved_plan(self) -> Plan | None:
-        from inspector.compaction.drafts import load_draft
-
-        saved = load_draft(self.path, self.config)
-        return saved.plan if saved else None
-
-    def _take_saved_plan(self, plan: Plan | None) -> None:
-        if plan and not self.shown_plan:
-            try:
-                self.apply(plan)
-            except Refused:
-                self.tell("The session has changed under your edited summary. Split again, and p offers its text.")
-            else:
-                self.tell("Your edited summary is still here: p opens it.")
-
-    def apply(self, plan: Plan, notes: str = "") -> None:
-        """The plan may have been made before the latest rounds arrived."""
-        plan = edits.catch_up(plan, self.planner.context)[0]
+    def apply(self, plan: Plan) -> None:
         self.planner.apply(plan)
-        self._anchor, self._notes = None, notes or (self._notes if plan.summarised and not plan.reasons else "")
+        self._anchor, self._notes = None, self._notes if plan.summarised else ""
+        self.plan_changed()
+
+    def take_plan(self, plan: Plan, notes: str = "") -> None:
+        """One that a strategy made."""
+        self.planner.take(plan)
+        self._anchor, self._notes = None, notes
         if plan.reasons:
             self.tell(" ".join(plan.reasons))
-        self.repaint()
+        self.plan_changed()
+
+    def plan_changed(self, repaint: bool = True) -> None:
+        """By the user."""
+        if repaint:
+            self.repaint()
+
+    def with_files(self, workspace: Workspace, plan: Plan) -> Plan:
+        """In a worker."""
+        from inspector.compaction import extras
+
+        return extras.with_files(workspace, plan, self.config.files.max_files if self.wants_files else 0)
+
+    def choose_files(self, job: str, then: Callable[[], object] = lambda: None) -> None:
+        """Goes on once the files that the plan puts back are those that its kept rounds lack."""
+        workspace, plan = self.workspace, self.planner.plan
+
+        def take(chosen: Plan) -> None:
+            if self.planner.plan is plan:
+                self.planner.plan = self._files_chosen_for = chosen
+                self.plan_changed()
+            self.choose_files(job, then)
+
+        if self.wants_files and plan is not self._files_chosen_for:
+            self.job(job, lambda: self.with_files(workspace, plan), take)
+        else:
+            then()
 
     def cursor_moved(self) -> None:
         if self.planner.split_at is not None:
@@ -100,6 +122,7 @@ class Forecast(SessionView):
             self.planner.move_split(self.key)
             if abs(before - self.planner.split_at) > 1:
                 self.rounds.refresh()
+            self.plan_changed(repaint=False)
         super().cursor_moved()
 
     def repaint(self, rows: bool = True) -> None:
@@ -123,6 +146,7 @@ class Forecast(SessionView):
         if not self._changes:
             self._offer_split()
             self.query_one("#plan").refresh()
+        self.choose_files("files")
         super().cursor_rested()
 
     def _offer_split(self) -> None:

@@ -60,14 +60,21 @@ class Listing(Sequence[Row]):
         passed = bisect_right(self._places, at)
         return self._between[passed - 1] if passed and self._places[passed - 1] == at else Row(ITEM, at - passed + 1)
 
+    @property
+    def last_stop(self) -> int | None:
+        """The last row that the cursor can be on: a boundary may follow it, or be all there is."""
+        return next((at for at in reversed(range(self._length)) if can_stop(self[at])), None)
+
     def place_of(self, key: int) -> int | None:
         """The row of an item or, when folded, of its turn."""
         if key <= 0:
             return next((at for at, row in zip(self._places, self._between, strict=True) if row == (ITEM, key)), None)
+        if key > self._rounds:
+            return None
         passed = bisect_right(self._before, key)
         if self._by_turn:
             return next((at for at in reversed(range(passed)) if self._between[at].kind == FOLDED_TURN), None)
-        return passed + key - 1 if key <= self._rounds else None
+        return passed + key - 1
 
     def keys_from(self, one: int, other: int) -> frozenset[int]:
         """Of the rows from one item to the other, with all the rounds of a folded turn."""

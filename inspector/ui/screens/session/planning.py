@@ -1,7 +1,6 @@
 """The keys that edit the plan."""
 
 from functools import reduce
-from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,20 +8,21 @@ from textual.binding import BindingType
 
 from inspector.errors import BadInput, Refused
 from inspector.plan import edits
-from inspector.plan.edits import Direction
-from inspector.plan.plan import Fate, Replacement
+from inspector.plan.plan import Fate, Insert, Plan, Replacement
 from inspector.plan.predict import predict
-from inspector.text import parse_tokens
+from inspector.text import count, parse_tokens
+from inspector.transcript.outline import Added
 from inspector.ui.look import spread
 from inspector.ui.screens.base import key
-from inspector.ui.screens.session.forecast import Forecast
+from inspector.ui.screens.session.forecast import has_files
+from inspector.ui.screens.session.keeping import Keeping
 
 
-class Planning(Forecast):
+class Planning(Keeping):
     HELP_TITLE = "Plan"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("s", "split", "Split", "Split here; the split follows the cursor until s fixes it", show=True),
-        key("d", "direction", "Direction", "Summarise up to the split, or from it", show=True),
+        key("d", "direction", "Direction", "Turn the split round: summarise up to it, or from it", show=True),
         key("p", "preview", "Preview", "Read and edit the summary, and see what is lost", show=True),
         key("w", "preview(True)", "Write", "Write the plan as a new session", show=True),
         key("a", "summarise_all", "All", "Summarise everything"),
@@ -63,16 +63,12 @@ class Planning(Forecast):
         else:
             raise Refused("Move to a round to split there; a summarises everything.")
         self._notes = ""
-        self.repaint()
+        self.plan_changed()
 
     def action_direction(self) -> None:
-        planner = self.planner
-        planner.direction = Direction.FROM if planner.direction is Direction.UP_TO else Direction.UP_TO
-        if planner.split_at is not None:
-            planner.move_split(planner.split_at)
-        elif planner.plan.summarised:
-            self.action_split()
-        self.repaint()
+        self.planner.turn()
+        self._notes = ""
+        self.plan_changed()
 
     def action_summarise_all(self) -> None:
         planner = self.planner
@@ -116,18 +112,39 @@ class Planning(Forecast):
         self.apply(edits.toggle(self.planner.plan, replacements))
 
     def action_redact(self) -> None:
+        from inspector.compaction.redactions import require_found
         from inspector.ui.screens.dialogs import Ask
 
-        question = Ask("Redact", "The exact text to take out of the new session, hidden copies included.")
+        def redact(text: str) -> None:
+            def retract(why: str) -> None:
+                self.planner.retract(text)
+                self.plan_changed()
+                self.tell(why, warning=True)
+
+            def report(found: int) -> None:
+                self.tell(f"A write takes it out: it is in {count(found, 'record')}.")
+
+            workspace = self.workspace
+            self.apply(edits.redact(self.planner.plan, text))  # At once: a write may come before the count.
+            self.job(f"redact {hash(text)}", lambda: require_found(workspace, text), report, retract)
+
         self._fix_split()
-        self.show(question, lambda text: self.apply(edits.redact(self.planner.plan, text)))
+        self.show(Ask("Redact", "The exact text to take out of the new session, hidden copies included."), redact)
+
+    def add_extras(self, kind: Added, inserts: list[Insert]) -> None:
+        """Those that the Preview put in place of the plan's."""
+        self.apply(edits.with_inserts(self.planner.plan, kind, inserts))
+        if kind is Added.FILE:
+            self.wants_files = bool(inserts)
 
     def action_history(self, way: str) -> None:
         (self.planner.undo if way == "undo" else self.planner.redo)()
-        self.repaint()
+        self.wants_files = has_files(self.planner.plan)
+        self.plan_changed()
 
     def action_reset(self) -> None:
         self.apply(edits.keep_all(self.planner.context))
+        self.wants_files = False
 
     def action_back(self) -> None:
         if self._planner and (self._anchor is not None or self._planner.split_at is not None):
@@ -157,15 +174,21 @@ class Planning(Forecast):
             )
 
         def split_at(each: Suggestion) -> None:
+            planner.start_split(each.key)
+            planner.split_at = self._anchor = None
             self.go_to(each.key)
-            self.apply(planner.split_would(each.key))
+            self.plan_changed()
 
         self.show(Pick("Good places to split", found[::-1], draw, hint="enter split there"), split_at)
 
     def action_compare(self) -> None:
         from inspector.ui.screens.strategies import StrategiesScreen
 
-        self.show(StrategiesScreen(self.workspace), lambda chosen: self.apply(*chosen))
+        def adapt(plan: Plan) -> Plan:
+            return self.with_files(workspace, hand_work.onto(plan, workspace.context))
+
+        workspace, hand_work = self.workspace, self.planner.hand_work
+        self.show(StrategiesScreen(workspace, adapt), lambda chosen: self.take_plan(*chosen))
 
     def action_target(self) -> None:
         from inspector.compaction.fit import fit_to_target
@@ -176,7 +199,8 @@ class Planning(Forecast):
                 raise BadInput(f"“{answer}” is no number of tokens, such as 80k.")
             workspace, plan = self.workspace, self.planner.plan
             base = edits.mark(plan, workspace.context, plan.summarised, Fate.KEEP)
-            self.job("target", lambda: fit_to_target(workspace, target, base).plan, self.apply)
+            base, files = edits.with_inserts(base, Added.FILE, []), self.config.files.max_files * self.wants_files
+            self.job("target", lambda: fit_to_target(workspace, target, base, files=files).plan, self.take_plan)
 
         self.show(
             Ask("Target", f"The context is {self.workspace.gauge.tokens:,} tokens. Get under how many? (80k)"), fit
@@ -184,20 +208,27 @@ class Planning(Forecast):
 
     def action_save_plan(self) -> None:
         from inspector.plan import storage
-        from inspector.ui.screens.dialogs import Ask
+        from inspector.ui.screens.dialogs import Ask, typed_path
 
         def save(name: str) -> None:
-            path = Path(name).expanduser().absolute()
-            self.job("save", lambda: storage.save(plan, path), lambda _: self.tell(f"Saved {path}"))
+            def saved(_: None) -> None:
+                self.stored.append(plan)
+                self.tell(f"Saved {path}" + ", with the text that it redacts" * bool(plan.redactions))
 
-        plan = self.planner.plan
-        self.show(Ask("Save the plan", "inspector compact SESSION --plan FILE applies it.", "plan.json"), save)
+            plan, path = self.planner.plan, typed_path(name)
+            self.job("save", lambda: storage.save(plan, path), saved)
+
+        question = Ask("Save the plan", "inspector compact SESSION --plan FILE applies it.", "plan.json")
+        self.show(question, lambda name: self.choose_files("save", lambda: save(name)))
 
     def action_preview(self, write: bool = False) -> None:
         from inspector.ui.screens.preview.screen import PreviewScreen
 
-        workspace, planner = self.workspace, self.planner
+        def show() -> None:
+            self.show(PreviewScreen(self.workspace, planner.plan, self._notes, write, owner=self), self.go_to)
+
+        planner = self.planner
         if not self._changes:
             raise Refused("There is no plan yet: s splits at the cursor, c compares strategies.")
         self._fix_split()
-        self.show(PreviewScreen(workspace, planner.plan, self._notes, write), self.go_to)
+        self.choose_files("preview", show)

@@ -13,7 +13,7 @@ from inspector.errors import BadInput, Refused
 from inspector.text import count, parse_tokens
 from inspector.transcript.model import Kind
 from inspector.ui.look import cell
-from inspector.ui.screens.base import key
+from inspector.ui.screens.base import Open, key
 from inspector.ui.screens.session.planning import Planning
 from inspector.ui.screens.session.view import Snapshot
 from inspector.ui.widgets.rows import Rows
@@ -21,7 +21,6 @@ from inspector.ui.widgets.rows import Rows
 if TYPE_CHECKING:
     from inspector.analysis.search import Hit
     from inspector.compaction.faults import Fault
-    from inspector.summary.losses import Loss
 
 
 class SessionScreen(Planning):
@@ -82,7 +81,8 @@ class SessionScreen(Planning):
     def _open_round(self) -> None:
         from inspector.ui.screens.round import RoundScreen
 
-        self.show(RoundScreen(self.workspace, self.key, self))
+        if self.on_item:
+            self.show(RoundScreen(self.workspace, self.key, self))
 
     def _go_round(self, keys: Sequence[int], step: int, what: str) -> None:
         """To the next of the keys in the list's order, starting again at its other end."""
@@ -155,7 +155,7 @@ class SessionScreen(Planning):
 
     def action_copy(self) -> None:
         session, key = self.workspace.session, self.key
-        if not self.rounds.rows:
+        if not self.on_item:
             raise Refused("There is nothing to copy yet.")
         texts = lambda: "\n\n".join(b.text for _, bodies in session.read(session.item(key).entries) for b in bodies)  # noqa: E731
         self.job("copy", texts, self.copy)
@@ -163,13 +163,12 @@ class SessionScreen(Planning):
     def action_explain(self) -> None:
         from inspector.ui.screens.explain import ExplainScreen
 
-        at_end = self.rounds.cursor >= len(self.rounds.rows) - 1 or self.key <= 0
-        self.show(ExplainScreen(self.workspace, None if at_end else self.key, self), self.go_to)
+        self.show(ExplainScreen(self.workspace, None if self.at_end or self.key <= 0 else self.key, self), self.go_to)
 
     def action_forgot(self) -> None:
-        from inspector.summary.losses import audit
+        from inspector.summary.audit import Audit, audit
         from inspector.ui.screens.dialogs import Pick
-        from inspector.ui.screens.preview.editing import draw_loss
+        from inspector.ui.widgets.losses import draw_loss
 
         session = self.workspace.session
         summaries = [at for at, row in enumerate(self.rounds.rows) if row.key < 0]
@@ -177,23 +176,26 @@ class SessionScreen(Planning):
             raise Refused("This session has no summary to audit.")
         summary = self.rounds.rows[max((at for at in summaries if at <= self.rounds.cursor), default=summaries[0])].key
 
-        def list_them(losses: "list[Loss]") -> None:
+        def list_them(found: Audit) -> None:
+            losses, here = found.losses, found.session is session
             if not losses:
-                raise Refused("That summary lacks nothing that this file still shows.")
+                raise Refused("That summary lacks nothing that we can tell.")
             picker = Pick(
                 f"What summary {-summary} forgot",
                 losses,
-                lambda loss, width: draw_loss(loss, width, self.colours),
-                hint="enter go there",
+                lambda loss, width: draw_loss(loss, width, session.header.cwd, self.colours),
+                about="" if here else f"The rounds are those of {found.session.path}.",
+                hint="enter go there" if here else "enter open that file",
             )
-            self.show(picker, lambda loss: self.go_to(loss.round))
+            elsewhere = Open(found.session.path, self.config)
+            self.show(picker, lambda loss: self.go_to(loss.round) if here else self.app.post_message(elsewhere))
 
-        self.job("forgot", lambda: audit(session, summary), list_them)
+        self.job("forgot", lambda: audit(session, summary, self.config), list_them)
 
     def action_restore(self) -> None:
         from inspector.ui.screens.restore import RestoreScreen
 
-        self.show(RestoreScreen(self.workspace))
+        self.show(RestoreScreen(self.workspace, self.planner.hand_work))
 
     def action_memories(self) -> None:
         from inspector.ui.screens.memories import MemoriesScreen
@@ -218,7 +220,7 @@ class SessionScreen(Planning):
 
         if not self.workspace.session.header.provenance:
             raise Refused("inspector has not written to this file.")
-        offer_undo(self, self.path, self.config)
+        offer_undo(self, self.path, self.config, self.load_saved_plan)
 
     def action_window(self) -> None:
         from inspector.ui.screens.dialogs import Ask
@@ -231,18 +233,21 @@ class SessionScreen(Planning):
 
         limits = self.workspace.gauge.limits
         self.show(
-            Ask("Context window", f"Now {limits.window:,} ({limits.source}). Type 200k or 1M; nothing infers it."),
+            Ask(
+                "Context window",
+                f"Now {limits.window:,} ({limits.source}). Type 200k or 1M, or leave it empty to infer it.",
+            ),
             set_window,
         )
 
     def action_export(self) -> None:
         from inspector.analysis.export import export
-        from inspector.ui.screens.dialogs import Ask, menu
+        from inspector.ui.screens.dialogs import Ask, menu, typed_path
 
         workspace, choices = self.workspace, ["Numbers only", "With the title, paths and message text"]
 
         def write(name: str, with_text: bool) -> None:
-            path = Path(name).expanduser().absolute()
+            path = typed_path(name)
             self.job("export", lambda: export(workspace, path, with_text), lambda _: self.tell(f"Wrote {path}"))
 
         def ask_about_text(name: str) -> None:

@@ -20,15 +20,15 @@ from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused, explain
 from inspector.plan.plan import Plan
-from inspector.text import amount, dollars, one_line
+from inspector.text import dollars, one_line
 from inspector.tokens.gauge import Gauge, measure, round_cost
 from inspector.tokens.limits import LEVELS
-from inspector.tokens.models import short_name
 from inspector.transcript.discovery import glance
 from inspector.transcript.reader import Reader
-from inspector.ui.look import level_word, meter, plain, spread
+from inspector.ui.look import plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.session import listing
+from inspector.ui.screens.session.heading import draw_heading
 from inspector.ui.widgets.chart import Chart
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
@@ -60,7 +60,7 @@ class SessionView(Page[None]):
 
     def __init__(self, path: Path, config: Config) -> None:
         super().__init__()
-        self.path, self.config = path, config
+        self.path, self.config = path.absolute(), config
         self.snapshot: Snapshot | None = None
         self.key = 0  # the item under the cursor
         self.following = True
@@ -73,7 +73,7 @@ class SessionView(Page[None]):
         self._was_live = self._was_following = False
         self._detail_timer: Timer | None = None
         self._view, self._by_turn = VIEWS[0], False
-        self._reader, self._detail_key = Reader(path), 0
+        self._reader, self._detail_key = Reader(self.path), 0
         self._latest: Workspace | None = None
         self._stop, self._preparing = threading.Event(), threading.Lock()
 
@@ -82,6 +82,15 @@ class SessionView(Page[None]):
         if self.snapshot is None:
             raise Refused(self.trouble or "The session is still loading.")
         return self.snapshot.workspace
+
+    @property
+    def on_item(self) -> bool:
+        """Whether the cursor is on anything."""
+        return (row := self.rounds.current) is not None and listing.can_stop(row)
+
+    @property
+    def at_end(self) -> bool:
+        return self.snapshot is not None and self.rounds.cursor == self.snapshot.rows.last_stop
 
     @property
     def shown_plan(self) -> Plan | None:
@@ -182,8 +191,8 @@ class SessionView(Page[None]):
         scrolled_away = before is not None and self.rounds.scroll_y < self.rounds.max_scroll_y - 1
         at = None if self.following else snapshot.rows.place_of(self.key)
         if at is None:
-            at = max(len(snapshot.rows) - 1, 0)
-            self.key = next((row.key for row in reversed(snapshot.rows) if listing.can_stop(row)), 0)
+            last = snapshot.rows.last_stop
+            at, self.key = (0, 0) if last is None else (last, snapshot.rows[last].key)
         self.rounds.cursor = at
         self.rounds.show(
             snapshot.rows, None if scrolled_away and before and len(before.rows) <= len(snapshot.rows) else at
@@ -194,7 +203,7 @@ class SessionView(Page[None]):
     def go_to(self, key: int) -> None:
         if self.snapshot and (at := self.snapshot.rows.place_of(key)) is not None:
             self.rounds.place(at)
-            self.key, self.following = key, at == len(self.rounds.rows) - 1
+            self.key, self.following = key, self.at_end
             self.cursor_moved()
 
     def cursor_moved(self) -> None:
@@ -202,8 +211,8 @@ class SessionView(Page[None]):
 
     @on(Rows.Moved, "#rounds")
     def _row_moved(self) -> None:
-        if row := self.rounds.current:
-            self.key, self.following = row.key, self.rounds.cursor == len(self.rounds.rows) - 1
+        if (row := self.rounds.current) and self.on_item:
+            self.key, self.following = row.key, self.at_end
             self.cursor_moved()
 
     def on_chart_picked(self, picked: Chart.Picked) -> None:
@@ -229,7 +238,7 @@ class SessionView(Page[None]):
 
     def load_detail(self) -> None:
         workspace, key, colours, plan = self.workspace, self.key, self.colours, self.shown_plan
-        if not self.rounds.rows:
+        if not self.on_item:
             self.detail.update("")
             return
 
@@ -267,25 +276,13 @@ class SessionView(Page[None]):
         colours, gauge = self.colours, self.snapshot.workspace.gauge if self.snapshot else self._glance
         if gauge is None:
             return plain(one_line(self.path.name), "bold")
-        session, limits, colour = gauge.session, gauge.limits, colours.level(gauge.level)
-        state = Text(one_line(short_name(session.model), 30), colours.muted)
-        notes = [("subagent", colours.summary)] * session.header.subagent + [(self.badge, colours.bad)] * bool(
-            self.badge
-        )
+        notes = [("subagent", colours.summary)] * gauge.session.header.subagent
+        notes += [(self.badge, colours.bad)] * bool(self.badge)
         if self.trouble:
             notes.append(("✗ unreadable now", colours.bad))
         elif self._was_live:
             notes.append(("● live" if self.following else "● live (End follows)", colours.good))
-        for note in notes:
-            state.append(" · ", colours.muted).append(*note)
-        size = Text.assemble(
-            meter(gauge.tokens / max(limits.ceiling, 1), 24 if width >= 110 else 8, colour, colours),
-            (f" {amount(gauge.tokens, gauge.measured)}", "bold"),
-            (f" / {limits.window:,}{' inferred' * limits.inferred} ", colours.muted),
-            (level_word(gauge.level), f"bold {colour}"),
-        )
-        top = spread(plain(one_line(session.title), "bold"), state, width)
-        return Text("\n").join([top, spread(size, Text(gauge.outlook, colours.muted), width)])
+        return draw_heading(gauge, notes, width, colours)
 
     def action_step(self, step: int) -> None:
         self.rounds.action_move(step)
