@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from inspector.compaction.faults import find_faults
-from inspector.compaction.repair import contents, repair
+from inspector.compaction.repair import compactions, contents, repair
 from inspector.compaction.undo import undo
 from inspector.errors import Refused
 from inspector.tokens.gauge import measure
@@ -63,7 +63,7 @@ def test_stale_usage_and_a_context_that_starts_with_a_reply(tmp_path, config):
     session = builder.open(tmp_path)
     assert faults(session) == [("starts_with_reply", 12, "error"), ("stale_usage", 16, "error")]
     repaired, _ = mend(session, config)
-    assert live_text(repaired).startswith(contents.LOST_START)
+    assert live_text(repaired).startswith(compactions.LOST_START)
     assert [item.reply.has_usage for item in repaired.live] == [False, False]
 
 

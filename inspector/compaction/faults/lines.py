@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.compaction.faults.scene import IN_HISTORY, Finding, Scene
-from inspector.transcript.model import Damage, Entry
+from inspector.transcript.model import Damage, Entry, Role
 
 _HARMLESS = {
     "lone_surrogate": "the client sends U+FFFD in its place",
@@ -52,7 +52,9 @@ def _duplicate(scene: Scene, damage: Damage, later: Entry) -> Finding:
     first = session.by_id[later.id]
     contents = [session.format.sent_content(record) for _, record in session.records([first, later])]
     same = contents[0] == contents[1]
-    if same and later.parent == first.parent:
+    if first.role is Role.BOUNDARY and _cuts_off_rounds(scene, later.line):
+        breaks, cost = True, "it is a boundary, so the client may leave out the live rounds before it"
+    elif same and later.parent == first.parent:
         breaks, cost = False, "the two are the same"
     elif first not in scene.live and later.line < scene.epoch_line:
         breaks, cost = False, IN_HISTORY
@@ -61,6 +63,13 @@ def _duplicate(scene: Scene, damage: Damage, later: Entry) -> Finding:
     else:
         breaks, cost = True, "the client sends the later one in place of the earlier"
     return Finding(damage.kind, damage.line, breaks, damage.detail, cost, later)
+
+
+def _cuts_off_rounds(scene: Scene, line: int) -> bool:
+    """Whether a boundary there has live replies between it and the real one, which are not repeated after it."""
+    repeated = {each.entry.id for each in scene.session.damage if each.entry and each.line > line}
+    replies = (entry for entry in scene.live if entry.role is Role.REPLY and entry.id not in repeated)
+    return any(scene.epoch_line < entry.line < line for entry in replies)
 
 
 def _cut_off(scene: Scene, line: int) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector import files
 from inspector.compaction import sidecars
 from inspector.compaction.faults import find_faults
-from inspector.compaction.repair import contents, structure
+from inspector.compaction.repair import compactions, contents, structure
 from inspector.compaction.repair.bench import Bench
 from inspector.compaction.resume import new_session, serialiser_for
 from inspector.config import Config
@@ -26,9 +26,11 @@ _STAGES = (
     structure.take_back_torn_write,
     structure.complete_records,
     structure.separate_duplicates,
+    compactions.restore_lost_boundary,
+    compactions.restore_lost_summary,
     structure.mend_kept_list,
     structure.relink,
-    contents.rewrite_summaries,
+    compactions.rewrite_summaries,
     contents.zero_stale_usage,
     contents.mend_blocks,
     contents.move_late_results,

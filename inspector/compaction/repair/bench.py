@@ -67,18 +67,18 @@ class Bench:
         self._replaced[entry.line] = []
 
     def insert_before(self, entry: Entry, record: Record, parent: str | None) -> str:
-        fresh = self._parents[entry] = self._add(entry.line, record, parent)
+        fresh = self._parents[entry] = self.add_record(entry.line, record, parent)
         return fresh
 
     def insert_after(self, entry: Entry, record: Record, below: int) -> None:
         """Between the entry and its children on the chain; in the file, below the given line."""
         followers = self._followers[entry]
-        followers.append(self._add(below + 1, record, followers[-1] if followers else entry.id))
+        followers.append(self.add_record(below + 1, record, followers[-1] if followers else entry.id))
 
     def extend_chain(self, record: Record) -> None:
         """For a record that is no message. A choice of branch names a message, and the client follows it to its end."""
         session = self.session
-        self._add(session.entries[-1].line + 1, record, session.chain[-1].id)
+        self.add_record(session.entries[-1].line + 1, record, session.chain[-1].id)
         message = next((entry for entry in reversed(session.chain) if entry.reply or entry.opens), session.chain[-1])
         if session.header.leaf_line > (session.compactions[-1].entry.line if session.compactions else 0):
             self.resume_from(message.id)
@@ -86,8 +86,9 @@ class Bench:
     def resume_from(self, leaf: str) -> None:
         self._closing = list(filter(None, [self.mender.choice(self.session_id, leaf)]))
 
-    def _add(self, line: int, record: Record, parent: str | None) -> str:
-        fresh = self.mender.give_id(self.session, record)
+    def add_record(self, line: int, record: Record, parent: str | None, new_id: bool = True) -> str:
+        """Before that line, with no other record linked to it."""
+        fresh = self.mender.give_id(self.session, record) if new_id else ""
         self.mender.link(record, parent)
         self._added[line].append(record)
         return fresh

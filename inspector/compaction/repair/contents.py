@@ -4,17 +4,12 @@ import secrets
 from collections import defaultdict
 
 from inspector.compaction.repair.bench import Bench
-from inspector.summary import offline
-from inspector.summary.request import Shape, SummaryRequest
-from inspector.text import spans
+from inspector.compaction.repair.compactions import LOST_START
 from inspector.transcript.model import Entry, Kind, Record, Role
-from inspector.transcript.reader import open_session
 
 LOST_OUTPUT = "[The output of this call was lost from the transcript. It may or may not have run.]"
 INTERRUPTED = "[This call was interrupted before its result was recorded. It may or may not have run.]"
-LOST_START = "[The conversation before this point is missing from the transcript.]"
 LOST_IMAGE = "[An image was removed here, because the API would refuse it.]"
-_SUMMARY_LEAD = "The earlier part of this conversation was compacted. This is its summary."
 _REMOVED = {
     "empty_text": "an empty text block",
     "empty_message": "a message with no content",
@@ -24,31 +19,6 @@ _REMOVED = {
     "nameless_call": "a call that has no id",
     "duplicate_call": "a repeated call",
 }
-
-
-def rewrite_summaries(bench: Bench) -> None:
-    """The rounds are still in the file, so a summary that is none is made again from them."""
-    session = bench.session
-    for entry, finding in bench.found_at("error_as_summary", "empty_text", "empty_message"):
-        if entry.role is not Role.SUMMARY or not finding.breaks:
-            continue
-        start = next((each.entry for each in reversed(session.compactions) if each.entry.line <= entry.line), entry)
-        summary, rounds = _summary_of(bench, start.offset)
-        bench.mender.set_summary(bench.edit(entry), summary)
-        made = f"an offline summary of rounds {spans(rounds)}" if rounds else "a note, as no round precedes it"
-        bench.say(entry.line, f"replaced the failed summary with {made}")
-
-
-def _summary_of(bench: Bench, length: int) -> tuple[str, list[int]]:
-    """Of the session as it was when the file had that length."""
-    if not any(entry.role is Role.REPLY and entry.offset < length for entry in bench.session.entries):
-        return LOST_START, []
-    earlier = bench.session.path.with_name("earlier.jsonl")
-    with bench.session.path.open("rb") as file:
-        earlier.write_bytes(file.read(length))
-    session, config = open_session(earlier), bench.config
-    request = SummaryRequest(session, session.live, [], Shape.FULL, config, config.summary.budget_chars)
-    return f"{_SUMMARY_LEAD}\n\n{offline.summarise(request).text}", [item.key for item in session.live if item.key > 0]
 
 
 def zero_stale_usage(bench: Bench) -> None:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from inspector.compaction.faults.chain import ancestry
 from inspector.compaction.repair.bench import Bench
+from inspector.compaction.repair.compactions import lost_compaction
 from inspector.transcript import lines
 from inspector.transcript.model import Entry, Role
 
@@ -74,11 +75,12 @@ def separate_duplicates(bench: Bench) -> None:
             first = session.by_id[entry.id]
             same = content(bench.look(first)) == content(bench.look(entry))
             copied = bisect_left(boundaries, first.line) != bisect_left(boundaries, entry.line)
-            if same and not copied and (first.parent == entry.parent or first.blocks):
+            in_its_old_place = first.parent == entry.parent and entry.parent not in renamed
+            if same and (in_its_old_place or (not copied and (first.parent == entry.parent or first.blocks))):
                 bench.replace_line(entry.line, [])
                 bench.say(entry.line, f"removed a repeat of line {bench.source_line(first.line)}")
                 continue
-            if first.parent == entry.parent and entry.parent not in renamed:  # As siblings, one would be abandoned.
+            if in_its_old_place:  # As siblings, one would be abandoned.
                 bench.link(entry, previous)
             previous = renamed[entry.id] = bench.mender.give_id(session, bench.edit(entry))
             bench.say(entry.line, f"gave it a new id, as line {bench.source_line(first.line)} had the same")
@@ -106,6 +108,8 @@ def relink(bench: Bench) -> None:
         if entry.role is Role.SUMMARY and compactions.isdisjoint((entry, previous)) and _add_boundary(bench, entry):
             continue
         _hang(bench, entry, previous, "broke the loop" if finding.kind == "parent_cycle" else "its parent was missing")
+        if finding.breaks and lost_compaction(bench, entry):
+            bench.say(entry.line, "a compaction seems lost here, so a resume sends more than the later rounds measured")
     for entry, _ in bench.found_at("starts_with_reply", "orphan_result"):
         if entry.parent is None and (previous := _previous(bench, entry)):
             _hang(bench, entry, previous, "it had no parent")

@@ -76,6 +76,10 @@ class Mender(ABC):
     def boundary(self, beside: Record, old_leaf: str | None, pre_tokens: int) -> Record | None:
         return None
 
+    def lost_summary(self, session: Session, boundary: Record, lost_id: str | None) -> Record | None:
+        """An empty summary under the id by which the boundary, or else a later record, names one that is gone."""
+        return None
+
     def choice(self, session_id: str, leaf: str) -> Record | None:
         """A record that makes the client resume from `leaf`."""
         return None

@@ -96,6 +96,12 @@ class ClaudeMender(Mender):
         self.complete_boundary(record, pre_tokens)
         return record | {"content": "Conversation compacted"}
 
+    def lost_summary(self, session: Session, boundary: Record, lost_id: str | None) -> Record | None:
+        metadata = table(boundary.get("compactMetadata"))
+        anchor = text(table(metadata.get("preservedMessages") or metadata.get("preservedSegment")).get("anchorUuid"))
+        lost_id = anchor if anchor and anchor not in session.by_id else lost_id
+        return _like(boundary, type="user", uuid=lost_id, isCompactSummary=True) if lost_id else None
+
     def choice(self, session_id: str, leaf: str) -> Record:
         return {"type": "last-prompt", "leafUuid": leaf, "sessionId": session_id}
 
