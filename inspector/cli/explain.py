@@ -132,9 +132,11 @@ def forgot(arguments: Namespace, config: Config) -> int:
         raise NothingToDo("nothing to do: the session has no summary")
     if (arguments.summary or 0) > len(session.summaries):
         raise BadInput(f"there is no summary {arguments.summary}; the session has {len(session.summaries)}")
-    losses, home = audit(session, -(arguments.summary or len(session.summaries)), config)
+    losses, home, redacted = audit(session, -(arguments.summary or len(session.summaries)), config)
     if losses and home is not session:
         warn(f"The rounds are those of {home.path}.")
+    if losses and redacted:
+        warn("Warning: that file still holds what a later write redacted, so this list may show it.")
     if arguments.json:
         say_json([{"kind": loss.kind, "text": loss.text, "round": loss.round} for loss in losses])
     elif not losses:

@@ -6,6 +6,7 @@ from inspector.compaction.draft import Draft
 from inspector.compaction.resume import serialiser_for
 from inspector.errors import Refused
 from inspector.plan.plan import Keep
+from inspector.summary import history
 from inspector.text import count
 from inspector.tokens.ledger import SILENT_DROP_TOKENS
 from inspector.transcript.model import Role
@@ -40,6 +41,10 @@ def cautions(draft: Draft) -> list[str]:
             "The prediction is larger: the context once fell for a reason that the file does not show, "
             "and a resume may send that part again."
         )
+    merged = (session.item(key) for key in draft.plan.summarised if key < 0)
+    homes = (history.home_of(session, item.entries[item.lead]) for item in merged)
+    if any(home.redacted and not history.is_ours(home.summary) for home in homes):
+        found.append("Messages that the client's summary left out are not recovered: they lie behind a redaction.")
     if draft.plan.redactions:
         found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
     try:

@@ -50,7 +50,7 @@ def lineage(workspace: Workspace) -> Lineage:
         if birth is None or path is None or path.resolve() in seen:
             break
         seen.add(path.resolve())
-        redacted |= bool(birth.plan.get("redactions"))
+        redacted |= birth.redacts
         session, length = workspace.sources[str(path.absolute())].session, birth.source_length
     depth = {each.source: None for each in found.values()}
     removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))

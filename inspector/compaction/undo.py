@@ -64,7 +64,10 @@ def _orphan_notice(session: Session, length_left: int, history: Path, config: Co
         for path in folder.glob("*.jsonl"):
             with suppress(BadInput, OSError):
                 birth = path.stat().st_mtime >= since and Reader(path, most_lines=_OPENING_LINES).read().header.birth
-                if birth and birth.source_id == session.id and birth.source_length > length_left:
+                if not birth or path.samefile(session.path):
+                    continue
+                repaired = birth == session.header.birth and not length_left  # It opens as its source does.
+                if repaired or (birth.source_id == session.id and birth.source_length > length_left):
                     orphans.append(path.name)
     if not orphans:
         return ""

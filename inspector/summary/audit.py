@@ -1,5 +1,6 @@
 """What an earlier compaction forgot."""
 
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -11,12 +12,14 @@ from inspector.summary.losses import Loss, find_losses, missing
 from inspector.summary.remains import Remains
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.model import Entry, Item
+from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
 class Audit(NamedTuple):
     losses: list[Loss]
     session: Session  # the one that has their rounds, which may be a source of the one asked about
+    redacted: bool  # a write since took strings out, which the losses may show
 
 
 def audit(session: Session, summary_key: int, config: Config | None = None) -> Audit:
@@ -24,20 +27,24 @@ def audit(session: Session, summary_key: int, config: Config | None = None) -> A
     if summary_key not in session.summaries.values():
         raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
     item = session.item(summary_key)
-    session, summary, _ = history.home_of(session, item.entries[item.lead], config)
-    if replaced := history.replaced_by(session, summary):
-        return Audit(_of_compaction(session, summary, replaced), session)
-    if history.is_ours(summary):
-        for source in ancestors(session, config):
-            if summary.id not in source.by_id:  # A repair has the very records of its source.
-                return Audit(_of_write(session, summary, source), source)
+    session, summary, redacted = history.home_of(session, item.entries[item.lead], config)
+    boundary = next((each for each in reversed(session.compactions) if each.entry.line <= summary.line), None)
+    if boundary and boundary.after_round:
+        before = open_as_it_was(session.path, boundary.entry.offset)
+        if history.is_ours(summary):
+            return Audit(_of_write(session, summary, before), session, redacted)
+        replaced = [each for each in history.replaced_by(session, summary) if each.key in before.live_items]
+        return Audit(_of_compaction(session, summary, replaced), session, redacted)
+    for copy, source in pairwise(chain([session], ancestors(session, config))) if history.is_ours(summary) else ():
+        redacted |= bool(copy.header.birth and copy.header.birth.redacts)
+        if summary.id not in source.by_id:  # A repair has the very records of its source.
+            return Audit(_of_write(session, summary, source), source, redacted)
     gone = f"; its source, {session.header.birth.source_path}, is gone" if session.header.birth else ""
     raise Refused(f"the rounds behind that summary are not in this file, so there is no telling what it forgot{gone}")
 
 
 def _of_compaction(session: Session, entry: Entry, replaced: list[Item]) -> list[Loss]:
     summary = session.item(session.summaries[entry])
-    replaced = replaced[max((at for at, item in enumerate(replaced) if item.key < 0), default=0) :]
     # Rounds that the compaction kept are live, or have a copy after it.
     since = max(each.entry.line for each in session.compactions if each.entry.line <= entry.line)
     copied = {each.reply.number for each in session.entries if each.line > since and each.reply}

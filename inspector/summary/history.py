@@ -25,7 +25,7 @@ def home_of(session: Session, summary: Entry, config: Config | None = None) -> H
     redacted, seen = False, {summary}
     while home.summary.origin and (original := home.summary.origin.uuid):
         while original not in session.by_id:
-            redacted |= bool(session.header.birth and session.header.birth.plan.get("redactions"))
+            redacted |= bool(session.header.birth and session.header.birth.redacts)
             if (source := next(sources, None)) is None:
                 return home
             session = source

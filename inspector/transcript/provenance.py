@@ -24,6 +24,10 @@ class Provenance(NamedTuple):
     sidecars: dict[str, str] = {}  # noqa: RUF012 (never changed); SHA-256 of each file copied beside it, by relative path
     version: int = VERSION
 
+    @property
+    def redacts(self) -> bool:
+        return bool(self.plan.get("redactions"))
+
 
 class Origin(NamedTuple):
     """Stands on every copied or added record."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -127,3 +128,28 @@ def test_an_undo_names_the_sessions_that_lose_their_source(source, cli, how):
     outcome = cli("undo", first)
     assert (outcome.code, second.name in outcome.err, unrelated.name in outcome.err) == (0, True, False)
     assert cli("undo", unrelated).err == ""
+
+
+def test_a_repaired_copy_loses_its_source_too(source, cli):
+    first = written(cli, "compact", source, "--up-to", 6)
+    cli("repair", first, "--output", source.with_name("mended.jsonl"))
+    assert "mended.jsonl" in cli("undo", first).err
+
+
+def test_what_lies_behind_a_redaction_is_said_to(source, cli):
+    copy = written(cli, "compact", source, "--redact", "push to main")
+    assert "this list may show it" in cli("forgot", copy).err
+    assert "behind a redaction" in cli("compact", copy, "--all").err
+
+
+def test_a_text_that_could_be_recovered_from_a_source_can_be_redacted(source, cli):
+    clean = written(cli, "compact", written(cli, "compact", source, "--drop", "8:8"), "--redact", "push to main")
+    assert "push to main" not in cli("compact", clean, "--all", "--json").json["summary"]
+
+
+@needs_shared
+def test_an_audit_is_the_same_in_place_and_in_a_new_file(cli, tmp_path):
+    source = Path(shutil.copy(corpus("claude-code/preserved-segment"), tmp_path))
+    os.utime(source, (1, 1))
+    new, same = (cli("compact", source, "--up-to", 165, *how, "--json").json["output"] for how in ([], ["--in-place"]))
+    assert cli("forgot", new, "--json").json == cli("forgot", same, "--json").json != []
