@@ -1,5 +1,6 @@
 """`compact`."""
 
+import uuid
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
 from inspector.config import SUMMARIZERS, Config
-from inspector.errors import BadInput, NothingToDo
+from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.plan import edits, storage
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
@@ -79,15 +80,26 @@ def compact(arguments: Namespace, config: Config) -> int:
         warn(f"Warning: {idle}.")
     if arguments.output and not arguments.dry_run:
         files.refuse_existing(arguments.output)
-    if draft.plan.summarised and summarizer != "offline" and not (own_summary or arguments.notes):
-        draft = _by_model(draft, summarizer, arguments)
+    if not draft.plan.summarised or summarizer == "offline" or own_summary or arguments.notes:
+        return _conclude(draft, arguments, bool(own_summary or arguments.notes or arguments.instructions))
+    if arguments.exact:
+        extras.check_countable(workspace)
+    draft = _by_model(draft, summarizer, arguments)
+    try:
+        return _conclude(draft, arguments, True)
+    except (Refused, OSError):
+        kept = config.data_folder / "drafts" / f"{uuid.uuid4()}.md"
+        files.create(kept, [draft.text.encode(errors="replace")])
+        warn(f"The summary that you paid for is kept: --summary-file {kept}")
+        raise
+
+
+def _conclude(draft: Draft, arguments: Namespace, special_summary: bool) -> int:
     if arguments.save_plan:
         storage.save(draft.plan, arguments.save_plan)
         if draft.plan.redactions:
             warn(f"Warning: {arguments.save_plan} holds the text that it redacts.")
-        if draft.plan.summarised and (
-            own_summary or arguments.notes or arguments.instructions or summarizer != "offline"
-        ):
+        if draft.plan.summarised and special_summary:
             warn("A saved plan holds no summary: give --plan the same options for it again.")
     more = {"exact_tokens": extras.exact_size(draft)} if arguments.exact else {}
     if more:

@@ -47,8 +47,9 @@ def redactions(draft: Draft) -> None:
 
 def without_effect(draft: Draft, arguments: Namespace) -> Iterator[str]:
     plan, context = draft.plan, draft.workspace.context
-    if arguments.summary_file and not plan.summarised:
-        yield f"the plan summarises nothing, so {arguments.summary_file} is not used"
+    if not plan.summarised:
+        given = filter(None, (arguments.summary_file, arguments.notes, arguments.model or arguments.summarizer))
+        yield from (f"the plan summarises nothing, so {each} is not used" for each in given if each != "offline")
     if arguments.instructions and (arguments.summary_file or not plan.summarised):
         yield "no summary is written for you, so --instructions is not used"
     if arguments.keep_recent is not None and not plan.applied:

@@ -10,7 +10,7 @@ from inspector.cli.output import say, say_json, say_table
 from inspector.cli.sessions import report_damage
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.text import dollars, spans
+from inspector.text import count, dollars, spans
 from inspector.transcript.discovery import locate
 
 _USUAL_POLICIES = [name for name in POLICIES if not name.startswith("progressive-")]
@@ -55,7 +55,7 @@ def simulate(arguments: Namespace, config: Config) -> int:
         if run.events:
             say(f"\n{run.policy}")
             say_table([">round", "event", "what happened"], run.events)
-    say(f"\n{len(growth.steps):,} rounds in a window of {runs[0].limits.window:,}. {ASSUMPTION}")
+    say(f"\n{count(len(growth.steps), 'round')} in a window of {runs[0].limits.window:,}. {ASSUMPTION}")
     return 0
 
 

@@ -60,6 +60,12 @@ def exact_size(draft: Draft) -> int:
     return count_exactly(draft.workspace.session, draft.assembly.parts, draft.workspace.config, draft.plan.redactions)
 
 
+def check_countable(workspace: Workspace) -> None:
+    from inspector.summary.model_count import count_exactly
+
+    count_exactly(workspace.session, [], workspace.config)  # With no parts, nothing is sent.
+
+
 def count_endpoint(config: Config) -> str:
     from inspector.llm.api import ApiBackend
 

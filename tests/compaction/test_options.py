@@ -1,12 +1,14 @@
 """No option is passed over in silence, and no name surprises the user later."""
 
 import os
+import re
 
 import pytest
 
 from tests.builder import Builder, working_session
 from tests.compaction.test_restore import written
 from tests.compaction.test_writing import said
+from tests.fake_api import FakeApi
 
 
 @pytest.fixture
@@ -62,6 +64,16 @@ def test_a_text_that_only_a_subagent_has_is_found(source, cli):
     agent.prompt('the key is "sk-hidden"')
     agent.write(source.with_suffix("") / "subagents/agent-a1.jsonl")
     assert cli("compact", source, "--redact", '"sk-hidden"').code == 0
+
+
+def test_a_summary_that_was_paid_for_outlives_a_failure(source, cli, config, monkeypatch):
+    with FakeApi() as api:
+        for name, value in api.config(config).env.items():
+            monkeypatch.setenv(name, value)
+        outcome = cli("compact", source, "--up-to", 3, "--summarizer", "api", "--save-plan", "own.md")
+    kept = re.search(r"--summary-file (.*)", outcome.err)[1]
+    assert (outcome.code, len(api.prompts)) == (1, 1)
+    assert "MODEL-1" in said(written(cli, "compact", source, "--up-to", 3, "--summary-file", kept))
 
 
 def test_a_saved_plan_takes_its_notes_again(source, cli):
