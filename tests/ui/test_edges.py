@@ -86,8 +86,10 @@ async def test_ctrl_c_quits_from_the_palette(path, config):
 
 async def test_the_footer_offers_back_only_where_there_is_a_way(path, config):
     async with viewing(path, config) as user:
-        assert "esc Back" not in user.text
-        await user.press("enter")
+        screen = user.screen
+        await user.press("colon")
+        assert "esc Back" not in screen.query_one("KeyBar").render().plain
+        await user.press("escape", "enter")
         assert "esc Back" in user.text
 
 

@@ -134,7 +134,7 @@ class Page(Base[Result | None]):
 
     @property
     def can_go_back(self) -> bool:
-        return len(self.app.screen_stack) > 2  # Under the first lies Textual's blank one.
+        return self not in self.app.screen_stack[:2]  # Under the first lies Textual's blank one.
 
     def action_back(self) -> None:
         if self.can_go_back:
