@@ -150,7 +150,7 @@ def forgot(arguments: Namespace, config: Config) -> int:
 
 
 def compare(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.compare import COLUMNS
+    from inspector.analysis.compare import COLUMNS, is_cold
     from inspector.analysis.compare import compare as options_for
 
     found = list(options_for(_workspace(arguments, config)))
@@ -158,7 +158,10 @@ def compare(arguments: Namespace, config: Config) -> int:
         say_json(
             [
                 {"strategy": name, "changes": draft.prediction.changes, "after_tokens": draft.prediction.after}
-                | {"cached_tokens": draft.prediction.cached, "information_kept": draft.information_kept}
+                | {
+                    "cached_tokens": 0 if is_cold(draft.workspace) else draft.prediction.cached,
+                    "information_kept": draft.information_kept,
+                }
                 | {"losses": len(draft.losses), "next_request_usd": cost, "reasons": draft.plan.reasons}
                 for name, draft, cost, _ in found
             ]

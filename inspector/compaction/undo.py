@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector import files
-from inspector.compaction import append, locks, sidecars
+from inspector.compaction import append, drafts, locks, sidecars
 from inspector.compaction.resume import serialiser_for
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
@@ -28,6 +28,13 @@ class Undone(NamedTuple):
 
 def undo(path: Path, config: Config) -> Undone:
     path = Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
+    undone = _take_back(path, config)
+    with suppress(OSError):  # The undo stands either way.
+        drafts.unshelve_draft(undone.session, path, config)
+    return undone
+
+
+def _take_back(path: Path, config: Config) -> Undone:
     with locks.locked(path, config):
         session = open_session(path)
         size, written = path.stat().st_size, session.header.provenance

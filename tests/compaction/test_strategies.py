@@ -7,6 +7,7 @@ from inspector.compaction.fit import fit_to_target
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.strategies.target import to_target
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
@@ -179,3 +180,12 @@ def test_a_split_started_at_the_first_round_survives_new_rounds(source, config):
     planner.move_split(9)
     planner.follow(context)
     assert planner.plan.summarised == tuple(range(1, 9))
+
+
+def test_a_target_leaves_a_result_that_the_user_edited(tmp_path, config):
+    context = Workspace.open(working_session(12, size=20_000).write(tmp_path), config).context
+    first = edits.clearings(context, lambda _: True)[0]
+    base = edits.edit(edits.keep_all(context), first.key, first.ref, "my words " * 500)
+    plan = to_target(context, config, 70_000, base)
+    assert base.replacements[0] in plan.applied
+    assert predict(plan, context).after <= 70_000

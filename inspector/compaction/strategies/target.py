@@ -21,12 +21,13 @@ _REPEATED = "[Unchanged: a later read of this file shows the same.]"
 
 
 def to_target(context: Context, config: Config, target: int, base: Plan | None = None) -> Plan:
-    """`base` holds pins, drops and inserts to respect. If the target is out of reach: the smallest plan."""
+    """`base` holds pins, drops, edits and inserts to respect. If the target is out of reach: the smallest plan."""
     base = base or edits.keep_all(context)
     if predict(base, context).after <= target:
         return replace(base, reasons=(f"The context is already under {target:,} tokens.",))
-    free = obsolete_results(context)
-    taken = {each.ref for each in free}
+    taken = {each.ref for each in base.replacements}
+    free = [each for each in obsolete_results(context) if each.ref not in taken]
+    taken |= {each.ref for each in free}
     old = [
         *free,
         *(e for e in edits.clearings(context, is_bulky, config.microcompact.keep_recent) if e.ref not in taken),

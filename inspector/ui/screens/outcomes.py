@@ -1,7 +1,6 @@
 """The dialogs around a write: what was written, repairing, and taking it back."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +10,6 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.compaction.drafts import unshelve_draft
 from inspector.compaction.faults import Fault
 from inspector.compaction.repair import Repaired, repair
 from inspector.compaction.resume import resume_command
@@ -80,12 +78,6 @@ class WrittenDialog(Dialog[bool]):
 
 
 def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
-    def work() -> Undone:
-        undone = undo(path, config)
-        with suppress(OSError):  # The undo stands either way.
-            unshelve_draft(undone.session, path, config)
-        return undone
-
     def done(undone: Undone) -> None:
         screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
         if undone.notice:
@@ -94,7 +86,7 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
         then()
 
     question = Confirm("Undo the write", f"Take back our last write to {path}?")
-    screen.show(question, lambda _: screen.job(WRITE, work, done))
+    screen.show(question, lambda _: screen.job(WRITE, lambda: undo(path, config), done))
 
 
 def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault]) -> None:

@@ -180,11 +180,12 @@ class SessionScreen(Planning):
             losses, here = found.losses, found.session is session
             if not losses:
                 raise Refused("That summary lacks nothing that we can tell.")
+            unredacted = ", which still holds what was redacted" * found.redacted
             picker = Pick(
                 f"What summary {-summary} forgot",
                 losses,
                 lambda loss, width: draw_loss(loss, width, session.header.cwd, self.colours),
-                about="" if here else f"The rounds are those of {found.session.path}.",
+                about="" if here else f"The rounds are those of {found.session.path}{unredacted}.",
                 hint="enter go there" if here else "enter open that file",
             )
             elsewhere = Open(found.session.path, self.config)
