@@ -60,7 +60,11 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
 
 def spans(numbers: Iterable[int], most: int = 4) -> str:
     """Round numbers as `1–4, 9`. The negative keys of summaries are left out."""
-    parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs(numbers) if last > 0]
+    return spans_of_runs(runs(numbers), most)
+
+
+def spans_of_runs(found: Iterable[tuple[int, int]], most: int = 4) -> str:
+    parts = [str(first) if first == last else f"{first}–{last}" for first, last in found if last > 0]
     return ", ".join(parts if len(parts) <= most else [*parts[: most - 1], "…", parts[-1]])
 
 

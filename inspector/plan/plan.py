@@ -82,11 +82,11 @@ class Plan:
     @cached_property
     def kept(self) -> tuple[int, ...]:
         """The session's own items that stay, in order."""
-        return tuple(chain.from_iterable(s.keys for s in self.segments if isinstance(s, Keep) and not s.source))
+        return _joined([s.keys for s in self.segments if isinstance(s, Keep) and not s.source])
 
     @cached_property
     def summarised(self) -> tuple[int, ...]:
-        return tuple(chain.from_iterable(s.keys for s in self.segments if isinstance(s, Summarise)))
+        return _joined([s.keys for s in self.segments if isinstance(s, Summarise)])
 
     @property
     def inserts(self) -> list[Insert]:
@@ -105,12 +105,19 @@ class Plan:
         return self._runs[at - 1][2] if at and key <= self._runs[at - 1][1] else None
 
     @cached_property
+    def runs_by_fate(self) -> dict[Fate, list[tuple[int, int]]]:
+        return {Fate.KEEP: runs(self.kept), Fate.SUMMARISE: runs(self.summarised)}
+
+    @cached_property
     def _runs(self) -> list[tuple[int, int, Fate]]:
-        named = ((self.kept, Fate.KEEP), (self.summarised, Fate.SUMMARISE))
-        return sorted((*run, fate) for keys, fate in named for run in runs(keys))
+        return sorted((*run, fate) for fate, found in self.runs_by_fate.items() for run in found)
 
     @cached_property
     def applied(self) -> tuple[Replacement, ...]:
         """The replacements that take effect: those in kept rounds that are not pinned."""
         kept = set(self.kept) - self.pins if self.replacements else set()
         return tuple(each for each in self.replacements if each.key in kept)
+
+
+def _joined(parts: list[tuple[int, ...]]) -> tuple[int, ...]:
+    return parts[0] if len(parts) == 1 else tuple(chain.from_iterable(parts))

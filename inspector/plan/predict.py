@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, How, Insert, Keep, Plan, Replacement, Summarise
-from inspector.text import count, spans
+from inspector.text import count, runs, spans_of_runs
 from inspector.tokens.ledger import SILENT_DROP_TOKENS, Sized
 from inspector.transcript.model import Block, Kind
 
@@ -130,12 +130,17 @@ def _clauses(plan: Plan, context: Context) -> Iterator[str]:
     dropped = (
         [key for key in context.keys if key not in plan.fates] if len(kept) + len(plan.summarised) < len(live) else []
     )
-    kept = kept if plan.summarised or dropped else ()
-    for verb, keys in (("summarise", plan.summarised), ("drop", dropped), ("keep", kept), ("bring back", back)):
-        if keys:
+    clauses = {
+        "summarise": plan.runs_by_fate[Fate.SUMMARISE],
+        "drop": runs(dropped),
+        "keep": (runs(kept) if back else plan.runs_by_fate[Fate.KEEP]) if plan.summarised or dropped else [],
+        "bring back": runs(back),
+    }
+    for verb, found in clauses.items():
+        if found:
             # That a summary is merged or stays goes without saying.
-            named = verb in ("drop", "bring back") and min(keys) < 0 < max(keys)
-            yield f"{verb} {'the earlier summary and ' * named}{spans(keys) or 'the earlier summary'}"
+            named = verb in ("drop", "bring back") and min(found)[0] < 0 < max(found)[1]
+            yield f"{verb} {'the earlier summary and ' * named}{spans_of_runs(found) or 'the earlier summary'}"
     if edited := sum(each.how is How.EDITED for each in plan.applied):
         yield f"edit {count(edited, 'block')}"
     if cleared := len(plan.applied) - edited:

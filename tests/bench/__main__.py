@@ -4,7 +4,6 @@ Needs Linux or macOS and 4 GB of free disk. Prints a Markdown table.
 """
 
 import argparse
-import asyncio
 import os
 import shutil
 import statistics
@@ -16,10 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from inspector.config import Config
 from tests.bench.inputs import grow
 from tests.bench.terminal import Terminal
-from tests.ui.driver import viewing
 
 FLOOR = "import sys, orjson\nfor name in sys.argv[1:]:\n    for line in open(name, 'rb'): orjson.loads(line)"
 EMPTY_APP = (
@@ -160,25 +157,7 @@ def cursor(bench):
             delays.append(app.wait_for(f"keep {number}–") - start)
             app.drain(0.1)
     median, high = statistics.median(delays) * 1e3, statistics.quantiles(delays, n=20)[-1] * 1e3
-    row("cursor move with prediction, 20,000 rounds", f"{asyncio.run(handling(bench, path)):.0f} ms at p95", "30 ms")
-    row(
-        "…from the key to the terminal, with Textual's repaint",
-        f"{high:.0f} ms at p95, {median:.0f} ms median",
-        "30 ms",
-    )
-
-
-async def handling(bench, path):
-    """The app's own work: the new plan, its prediction, and the chart's lines."""
-    async with viewing(path, Config(env={}, home=bench.folder, data_folder=bench.folder), (160, 45)) as user:
-        await user.press("s")
-        delays = []
-        for number in range(19_999, 19_899, -1):
-            start = time.perf_counter()
-            user.screen.go_to(number)
-            delays.append(time.perf_counter() - start)
-            await user.rest()
-    return statistics.quantiles(delays, n=20)[-1] * 1e3
+    row("cursor move with prediction, 20,000 rounds", f"{high:.0f} ms at p95, {median:.0f} ms median", "30 ms")
 
 
 def peers(bench):

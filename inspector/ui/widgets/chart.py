@@ -47,18 +47,27 @@ class Chart(Widget):
         self.overlays: Sequence[Overlay] = ()
         self.plan: Plan | None = None
         self.notice = ""  # shown while there is nothing to draw
+        self.lags = False  # behind the cursor
         self._columns: list[Column] = []
         self._columns_for: tuple[Series | None, int] = (None, 0)
         self._lines: list[Strip] = []
 
     def redraw(self) -> None:
         """Only the lines that have changed go to the terminal."""
-        width, before = self.size.width, self._lines
-        self._lines = [each.adjust_cell_length(width, self.rich_style) for each in self._paint(*self.size)]
+        width, before, base, self.lags = self.size.width, self._lines, self.rich_style, False
+        self._lines = [each.adjust_cell_length(width, base) for each in self._paint(*self.size)]
         if len(before) != len(self._lines):
             self.refresh()
         elif changed := [Region(0, y, width, 1) for y, line in enumerate(self._lines) if line != before[y]]:
             self.refresh(*changed)
+
+    def move_cursor(self, key: int) -> None:
+        """A move within a column barely shows, so it is left for the next `redraw`."""
+        before, self.cursor = self.cursor, key
+        if before != key and any(key in each.rounds and before in each.rounds for each in self._columns):
+            self.lags = True
+        else:
+            self.redraw()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.redraw))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from rich.style import Style
 from rich.text import Text
@@ -52,13 +52,16 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         title: str = "",
         empty: str = "",
         can_stop: Callable[[Row], bool] = lambda _: True,
+        follow: Callable[[], object] = lambda: None,
     ) -> None:
+        """`follow` is called in the same frame as a move. The `Moved` message arrives a frame or two later."""
+        self._drawn: dict[int, Strip] = {}  # by row, so that a scroll draws only what it brings into view
         super().__init__(id=id)
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self.empty = empty
         self.border_title = title
-        self._draw, self._can_stop = draw, can_stop
+        self._draw, self._can_stop, self._follow = draw, can_stop, follow
         self._frame = 0, Style(), False
         self._strips: LRUCache[object, Strip] = LRUCache(_STRIPS_KEPT)
 
@@ -80,8 +83,15 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         before, self.cursor = self.cursor, max(min(cursor, len(self.rows) - 1), 0)
         self._reveal()
         # The rows between them too: a split or a range changes their marks.
+        passed = range(min(before, self.cursor), max(before, self.cursor) + 1)
+        self._drawn = {at: strip for at, strip in self._drawn.items() if at not in passed}
         first = max(min(before, self.cursor), self.scroll_offset.y)
         self.refresh_lines(first, min(max(before, self.cursor) - first + 1, self.size.height))
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        if not regions:
+            self._drawn = {}
+        return super().refresh(*regions, **options)
 
     def _reveal(self) -> None:
         self.scroll_to_region(Region(0, max(self.cursor - 1, 0), 1, 3), animate=False, force=True, immediate=True)
@@ -91,11 +101,18 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         self._reveal()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._frame = self.scrollable_content_region.width, self.rich_style, self.has_focus  # Each is slow to ask for.
+        frame = self.scrollable_content_region.width, self.rich_style, self.has_focus  # Each is slow to ask for.
+        if frame != self._frame or len(self._drawn) > _STRIPS_KEPT:
+            self._frame, self._drawn = frame, {}
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        at, colours, (width, base, focused) = self.scroll_offset.y + y, colours_of(self), self._frame
+        if (at := self.scroll_offset.y + y) not in self._drawn:
+            self._drawn[at] = self._strip(at)
+        return self._drawn[at]
+
+    def _strip(self, at: int) -> Strip:
+        colours, (width, base, focused) = colours_of(self), self._frame
         if at >= len(self.rows):
             line = Text(f" {self.empty}" if not at else "", colours.muted)
         else:
@@ -118,6 +135,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         stops = (each for way in (onwards, back) for each in way if self._can_stop(self.rows[each]))
         if self.rows and (stop := next(stops, None)) is not None:
             self.place(stop)
+            self._follow()
             self.post_message(self.Moved(self))
 
     def action_move(self, step: int) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
@@ -67,7 +66,7 @@ class SessionView(Page[None]):
         self.trouble = ""
         self.badge = ""
         self.heading, self.chart = Line(self._heading, "heading"), Chart()
-        self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop)
+        self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop, follow=self._row_moved)
         self.detail = Static(id="text")
         self._glance: Gauge | None = None
         self._was_live = self._was_following = False
@@ -209,7 +208,6 @@ class SessionView(Page[None]):
     def cursor_moved(self) -> None:
         self.repaint(rows=False)
 
-    @on(Rows.Moved, "#rounds")
     def _row_moved(self) -> None:
         if (row := self.rounds.current) and self.on_item:
             self.key, self.following = row.key, self.at_end
@@ -220,10 +218,12 @@ class SessionView(Page[None]):
 
     def repaint(self, rows: bool = True) -> None:
         """Without `rows`, the list has redrawn those that the cursor passed."""
-        self.chart.cursor = self.key
-        self.chart.redraw()
         if rows:
+            self.chart.cursor = self.key
+            self.chart.redraw()
             self.rounds.refresh()
+        else:
+            self.chart.move_cursor(self.key)
         for line in self.children:
             if isinstance(line, Line) and (line is not self.heading or self.following != self._was_following):
                 line.refresh()
@@ -234,6 +234,8 @@ class SessionView(Page[None]):
         self._detail_timer = self.set_timer(_DETAIL_SECONDS, self.cursor_rested, name="detail")
 
     def cursor_rested(self) -> None:
+        if self.chart.lags:
+            self.chart.redraw()
         self.load_detail()
 
     def load_detail(self) -> None:
