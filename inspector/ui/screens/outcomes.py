@@ -63,6 +63,7 @@ class WrittenDialog(Dialog[bool]):
             yield Static(Text("\n\n").join(parts))
 
     def on_mount(self) -> None:
+        self.app.clear_notifications()  # They would cover its keys.
         self.app.copy_to_clipboard(inert(self.command))
         if not self._config.scratch:
             self.app.post_message(Farewell(f"Resume the session that you wrote with:\n  {self.command}"))
