@@ -37,7 +37,7 @@ def drafts(path, config):
 def main(folder):
     found = defaultdict(list)
     with tempfile.TemporaryDirectory() as home:
-        for path in sorted(folder.glob("*.jsonl")):
+        for path in sorted(folder.glob("*.jsonl")) or sys.exit(f"{folder} holds no transcript itself"):
             for name, draft in drafts(path, Config(env={}, home=Path(home))):
                 if draft.prediction.changes:
                     found[name].append((1 - draft.prediction.after / draft.prediction.before, draft.information_kept))

@@ -2,6 +2,9 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+from textual.notifications import Notification
 
 from inspector.ui.app import Inspector
 from inspector.ui.screens.session.tools import SessionScreen
@@ -68,10 +71,11 @@ class User:
 
 @asynccontextmanager
 async def using(config, first, size=(100, 30)):
-    async with Inspector(config, first).run_test(size=size) as pilot:
-        user = User(pilot)
-        await user.rest()
-        yield user
+    with patch.object(Notification, "has_expired", False):  # On a slow machine, one would go before it is read.
+        async with Inspector(config, first).run_test(size=size) as pilot:
+            user = User(pilot)
+            await user.rest()
+            yield user
 
 
 @asynccontextmanager

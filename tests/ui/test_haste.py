@@ -71,9 +71,10 @@ async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(pa
         await preview(user)
         await user.press("w")
         await user.pilot.press("y", "q", "e", *"LATE")
+        assert "under way" in user.told
         go.set()
         await user.until("on the clipboard")
-        assert ("under way" in user.told, "--resume" in user.app.parting_words) == (True, True)
+        assert (user.told, "--resume" in user.app.parting_words) == ("", True)
         await user.press("enter")
         await user.until(lambda: draft_path(path, config).exists() and "LATE" in draft_path(path, config).read_text())
         assert "is not in it" in user.text
