@@ -23,6 +23,7 @@ class Option(NamedTuple):
     draft: Draft
     next_cost: float | None  # dollars for the first request after it, with the cache that it leaves
     notes: str
+    cold: bool  # the cache, when the cost was worked out
 
     @property
     def cells(self) -> list[str]:
@@ -30,7 +31,7 @@ class Option(NamedTuple):
         if not prediction.changes:
             return [self.name, "", "", "", "", "nothing to do", ""]
         sizes = [f"~{prediction.after:,}", prediction.change, f"{draft.information_kept:.0%}", str(len(draft.losses))]
-        return [self.name, *sizes, "cold" if is_cold(draft.workspace) else prediction.cache, dollars(self.next_cost)]
+        return [self.name, *sizes, "cold" if self.cold else prediction.cache, dollars(self.next_cost)]
 
 
 def strategy_plan(workspace: Workspace, name: str, notes_file: Path | None = None) -> tuple[Plan, str]:
@@ -49,7 +50,8 @@ def compare(workspace: Workspace, adapt: Callable[[Plan], Plan] = lambda plan: p
     for name in STRATEGIES:
         plan, notes = strategy_plan(workspace, name)
         draft = offline_draft(workspace, adapt(plan), notes=notes)
-        yield Option(name, draft, next_cost(workspace, draft.prediction.after, draft.prediction.cached, cold), notes)
+        cost = next_cost(workspace, draft.prediction.after, draft.prediction.cached, cold)
+        yield Option(name, draft, cost, notes, cold)
 
 
 def next_cost(workspace: Workspace, tokens: int, cached: int, cold: bool = False) -> float | None:

@@ -1,6 +1,5 @@
 """`compact`."""
 
-import uuid
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -88,9 +87,9 @@ def compact(arguments: Namespace, config: Config) -> int:
     try:
         return _conclude(draft, arguments, True)
     except (Refused, OSError):
-        kept = config.data_folder / "drafts" / f"{uuid.uuid4()}.md"
-        files.create(kept, [draft.text.encode(errors="replace")])
-        warn(f"The summary that you paid for is kept: --summary-file {kept}")
+        from inspector.compaction.drafts import keep_text
+
+        warn(f"The summary that you paid for is kept: --summary-file {keep_text(draft.text, config)}")
         raise
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.cli import options
-from inspector.cli.output import say, say_json, say_table, warn
+from inspector.cli.output import round_of, say, say_json, say_table, warn
 from inspector.cli.sessions import opened, report_damage
 from inspector.config import Config
 from inspector.errors import BadInput, NothingToDo
@@ -51,7 +51,7 @@ def explain(arguments: Namespace, config: Config) -> int:
     parts, findings = breakdown(workspace.ledger, arguments.round), find_findings(workspace)
     heaviest = [
         {
-            "round": max(each.key, 0) or None,
+            "round": round_of(each.key),
             "tokens": each.tokens,
             "kind": each.block.kind,
             "text": kind_and_label(each.block),
@@ -103,10 +103,7 @@ def search(arguments: Namespace, config: Config) -> int:
         warn(f"Not searched: the earlier history, which is in {birth.source_path}.")
     if arguments.json:
         say_json(
-            [
-                {"round": max(h.key, 0) or None, "text": h.text, "live": h.live, "line": h.line, "where": h.where}
-                for h in hits
-            ]
+            [{"round": round_of(h.key), "text": h.text, "live": h.live, "line": h.line, "where": h.where} for h in hits]
         )
     elif hits:
         rows = ([max(hit.key, 0) or "", "live" if hit.live else "history", hit.where, hit.text] for hit in hits)
@@ -150,7 +147,7 @@ def forgot(arguments: Namespace, config: Config) -> int:
 
 
 def compare(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.compare import COLUMNS, is_cold
+    from inspector.analysis.compare import COLUMNS
     from inspector.analysis.compare import compare as options_for
 
     found = list(options_for(_workspace(arguments, config)))
@@ -159,11 +156,11 @@ def compare(arguments: Namespace, config: Config) -> int:
             [
                 {"strategy": name, "changes": draft.prediction.changes, "after_tokens": draft.prediction.after}
                 | {
-                    "cached_tokens": 0 if is_cold(draft.workspace) else draft.prediction.cached,
+                    "cached_tokens": 0 if cold else draft.prediction.cached,
                     "information_kept": draft.information_kept,
                 }
                 | {"losses": len(draft.losses), "next_request_usd": cost, "reasons": draft.plan.reasons}
-                for name, draft, cost, _ in found
+                for name, draft, cost, _, cold in found
             ]
         )
     else:

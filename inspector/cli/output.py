@@ -62,3 +62,8 @@ def _cell(value: object) -> object:
         return value
     line = one_line(value, 400)
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def round_of(key: int) -> int | None:
+    """A summary and an unanswered prompt are in no round."""
+    return key if key > 0 else None

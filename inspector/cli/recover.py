@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inspector.analysis.labels import item_label
 from inspector.cli import options
-from inspector.cli.output import say, say_json, say_table, warn
+from inspector.cli.output import round_of, say, say_json, say_table, warn
 from inspector.cli.writing import add_destination, finish
 from inspector.compaction import restore as restoring
 from inspector.compaction.draft import Draft
@@ -51,17 +51,14 @@ def restore(arguments: Namespace, config: Config) -> int:
     chosen = chosen or restoring.latest(workspace, found)
     if found.redacted:
         warn("warning: text that an earlier write redacted may come back with these rounds")
-    restored = {"restored": [{"source": each.source, "round": _number(each)} for each in chosen]}
+    restored = {"restored": [{"source": each.source, "round": round_of(each.item.key)} for each in chosen]}
     return finish(Draft(workspace, restoring.restore_plan(workspace, chosen)), arguments, "restore", restored)
 
 
-def _number(each: Removed) -> int | None:
-    """A summary has none."""
-    return max(each.item.key, 0) or None
-
-
 def _list_removed(removed: list[Removed], as_json: bool) -> int:
-    rows = [{"round": _number(each), "source": each.source, "text": item_label(each.item)} for each in removed]
+    rows = [
+        {"round": round_of(each.item.key), "source": each.source, "text": item_label(each.item)} for each in removed
+    ]
     if as_json:
         say_json(rows)
     else:

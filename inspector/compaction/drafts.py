@@ -2,6 +2,7 @@
 
 import threading
 import time
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,18 @@ class SavedDraft(NamedTuple):
 
 
 def draft_path(transcript: Path, config: Config) -> Path:
-    return config.data_folder / "drafts" / f"{files.key_of(transcript)}.json"
+    return _folder(config) / f"{files.key_of(transcript)}.json"
+
+
+def keep_text(summary: str, config: Config) -> Path:
+    """As a file of its own, which replaces no draft."""
+    path = _folder(config) / f"{uuid.uuid4()}.md"
+    files.create(path, [summary.encode(errors="replace")])
+    return path
+
+
+def _folder(config: Config) -> Path:
+    return config.data_folder / "drafts"
 
 
 def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:

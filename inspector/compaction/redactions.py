@@ -1,31 +1,23 @@
 """Whether a text that is to be redacted occurs at all. A mistyped one would look removed."""
 
-from pathlib import Path
-
 from inspector.compaction.resume import serialiser_for
 from inspector.compaction.workspace import Workspace
 from inspector.errors import NothingToDo
 from inspector.text import one_line
 from inspector.transcript.ancestry import ancestors
-from inspector.transcript.lines import open_transcript
-from inspector.transcript.redaction import needles
+from inspector.transcript.redaction import lines_holding
 
 _SHOWN_CHARS = 12  # enough to tell which one is meant, and not all of a key
 
 
 def require_found(workspace: Workspace, text: str) -> int:
     """How many records hold it: in the session, the files that a write copies, and the sources that it draws on."""
-    session, spellings = workspace.session, needles([text])
+    session = workspace.session
     paths = [session.path, *(path for path, _ in serialiser_for(session).sidecars(session, session.path))]
-    found = sum(_lines_with(spellings, path) for path in paths)
-    found = found or sum(_lines_with(spellings, each.path) for each in ancestors(session, workspace.config))
+    found = sum(lines_holding(path, [text]) for path in paths)
+    found = found or sum(lines_holding(each.path, [text]) for each in ancestors(session, workspace.config))
     if not found:
         raise NothingToDo(
             f"“{one_line(text, _SHOWN_CHARS)}” is nowhere in the session, so it was not redacted; the case must match"
         )
     return found
-
-
-def _lines_with(spellings: list[bytes], path: Path) -> int:
-    with open_transcript(path) as file:
-        return sum(any(each in line for each in spellings) for line in file)

@@ -7,7 +7,7 @@ from inspector.errors import Refused
 from inspector.transcript.model import Kind
 from inspector.transcript.outline import REMOVE, Copy, Outline
 from inspector.transcript.reader import open_session
-from inspector.transcript.redaction import needles
+from inspector.transcript.redaction import lines_holding
 from inspector.transcript.session import Session
 
 
@@ -16,11 +16,8 @@ def verify(path: Path, outline: Outline, head_parts: int) -> None:
     written = open_session(path)
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
     problems += _departures(written, outline, head_parts)
-    if outline.redactions:
-        secrets = needles(outline.redactions)
-        with path.open("rb") as file:
-            if any(secret in line for line in file for secret in secrets):
-                problems.append("a redacted string is part of the file's own structure; choose a longer one")
+    if outline.redactions and lines_holding(path, outline.redactions):
+        problems.append("a redacted string is part of the file's own structure; choose a longer one")
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
 

@@ -28,13 +28,13 @@ def audit(session: Session, summary_key: int, config: Config | None = None) -> A
         raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
     item = session.item(summary_key)
     session, summary, redacted = history.home_of(session, item.entries[item.lead], config)
-    boundary = next((each for each in reversed(session.compactions) if each.entry.line <= summary.line), None)
+    boundary = session.compaction_of(summary)
     if boundary and boundary.after_round:
         before = open_as_it_was(session.path, boundary.entry.offset)
         if history.is_ours(summary):
             return Audit(_of_write(session, summary, before), session, redacted)
         replaced = [each for each in history.replaced_by(session, summary) if each.key in before.live_items]
-        return Audit(_of_compaction(session, summary, replaced), session, redacted)
+        return Audit(_of_compaction(session, summary, boundary.entry.line, replaced), session, redacted)
     for copy, source in pairwise(chain([session], ancestors(session, config))) if history.is_ours(summary) else ():
         redacted |= bool(copy.header.birth and copy.header.birth.redacts)
         if summary.id not in source.by_id:  # A repair has the very records of its source.
@@ -43,10 +43,9 @@ def audit(session: Session, summary_key: int, config: Config | None = None) -> A
     raise Refused(f"the rounds behind that summary are not in this file, so there is no telling what it forgot{gone}")
 
 
-def _of_compaction(session: Session, entry: Entry, replaced: list[Item]) -> list[Loss]:
+def _of_compaction(session: Session, entry: Entry, since: int, replaced: list[Item]) -> list[Loss]:
     summary = session.item(session.summaries[entry])
     # Rounds that the compaction kept are live, or have a copy after it.
-    since = max(each.entry.line for each in session.compactions if each.entry.line <= entry.line)
     copied = {each.reply.number for each in session.entries if each.line > since and each.reply}
     kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
     facts = gather(session, history.not_kept(session, replaced, {item.key for item in kept}), recover=False)

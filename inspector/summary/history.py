@@ -40,10 +40,9 @@ def replaced_by(session: Session, summary: Entry) -> list[Item]:
     """The branch that the summary's compaction ended. Rounds that were rewound are not on it."""
     if summary.origin and summary.origin.uuid:  # our copy of it
         summary = session.by_id.get(summary.origin.uuid, summary)
-    boundaries = [each.entry for each in session.compactions if each.entry.line <= summary.line]
-    if not boundaries:
+    if (compaction := session.compaction_of(summary)) is None:
         return []
-    position = bisect_left(session.entries, boundaries[-1].line, key=lambda entry: entry.line)
+    position = bisect_left(session.entries, compaction.entry.line, key=lambda entry: entry.line)
     before = (session.entries[each] for each in range(position - 1, -1, -1))
     entry = next((each for each in before if each.role is not Role.UNSENT), None)
     branch: dict[Entry, None] = {}

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from inspector.transcript.lines import encode
+from inspector.transcript.lines import encode, open_transcript
 from inspector.transcript.outline import REDACTED
 
 _SHORTEST_TELLING_PART = 8
@@ -67,6 +68,12 @@ def _redact_line(line: bytes, secrets: Sequence[str]) -> bytes:
 def needles(secrets: Sequence[str]) -> list[bytes]:
     """What a file may not hold once they are redacted."""
     return [each.encode(errors="replace") for each in _spellings(tuple(secrets))]
+
+
+def lines_holding(path: Path, secrets: Sequence[str]) -> int:
+    spellings = needles(secrets)
+    with open_transcript(path) as file:
+        return sum(any(each in line for each in spellings) for line in file)
 
 
 @lru_cache(maxsize=4)

@@ -90,6 +90,10 @@ class Session:
         start, end = (bisect_left(self.entries, line, key=lambda entry: entry.line) for line in (first, last + 1))
         return next(item for item in group(self.entries[start:end], as_recorded, self.summaries) if item.key == key)
 
+    def compaction_of(self, entry: Entry) -> Compaction | None:
+        """The last one at or before the entry."""
+        return next((each for each in reversed(self.compactions) if each.entry.line <= entry.line), None)
+
     def round_before(self, number: int) -> int:
         """The round that this one went on from, which after a rewind is not the one before it; 0 if none."""
         entry, seen = self.rounds[number - 1].reply.lines[0], set()

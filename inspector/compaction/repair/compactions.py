@@ -62,8 +62,8 @@ def rewrite_summaries(bench: Bench) -> None:
     for entry, finding in bench.found_at("error_as_summary", "empty_text", "empty_message"):
         if entry.role is not Role.SUMMARY or not finding.breaks:
             continue
-        start = next((each.entry for each in reversed(session.compactions) if each.entry.line <= entry.line), entry)
-        summary, made = _summary_before(bench, start)
+        compaction = session.compaction_of(entry)
+        summary, made = _summary_before(bench, compaction.entry if compaction else entry)
         bench.mender.set_summary(bench.edit(entry), summary)
         bench.say(entry.line, f"replaced the failed summary with {made}")
 
