@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from inspector.errors import BadInput, Refused, explain
+from inspector.errors import BadInput, Refused, describe_error
 
 MAX_TEXT_CHARACTERS = 16 * 2**20
 STALE_SECONDS = 24 * 3600
@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text") from error
     except OSError as error:
-        raise BadInput(explain(error)) from error
+        raise BadInput(describe_error(error)) from error
     if "\0" in text:
         raise BadInput(f"{path} is not UTF-8 text")
     if len(text) > MAX_TEXT_CHARACTERS:
@@ -88,7 +88,7 @@ def failure_explained(place: Path) -> Iterator[None]:
         raise Refused(f"cannot write to {place}: {error.strerror or error}; nothing was changed") from error
 
 
-def key_of(path: Path) -> str:
+def path_key(path: Path) -> str:
     """A name for what we keep about a file, whichever way its path is spelled."""
     return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
 

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from inspector.config import load_config
-from tests.shared import SHARED_VARIABLE
+from tests.support.builder import working_session
+from tests.support.files import settled
+from tests.support.shared import SHARED_VARIABLE
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -41,6 +43,22 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def config(home):
     return load_config()
+
+
+@pytest.fixture
+def project(home):
+    return home / ".claude/projects/-home-dev-app"
+
+
+@pytest.fixture
+def source(project):
+    """A session in a client's folder, with one subagent."""
+    session = working_session(6, size=3_000)
+    session.prompt("Always use tabs, never spaces.")
+    session.reply("Noted.")
+    path = session.write(project)
+    working_session(2, size=100, seed=1).write(path.with_suffix("") / "subagents/agent-a1.jsonl")
+    return settled(path)
 
 
 @dataclass

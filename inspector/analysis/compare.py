@@ -11,9 +11,9 @@ from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
-from inspector.text import dollars
+from inspector.text import format_dollars
 from inspector.tokens.models import model_named
-from inspector.transcript.model import Usage
+from inspector.usage import Usage
 
 COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">cost")
 
@@ -31,7 +31,7 @@ class Option(NamedTuple):
         if not prediction.changes:
             return [self.name, "", "", "", "", "nothing to do", ""]
         sizes = [f"~{prediction.after:,}", prediction.change, f"{draft.information_kept:.0%}", str(len(draft.losses))]
-        return [self.name, *sizes, "cold" if self.cold else prediction.cache, dollars(self.next_cost)]
+        return [self.name, *sizes, "cold" if self.cold else prediction.cache, format_dollars(self.next_cost)]
 
 
 def strategy_plan(workspace: Workspace, name: str, notes_file: Path | None = None) -> tuple[Plan, str]:

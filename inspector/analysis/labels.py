@@ -2,15 +2,15 @@
 
 from pathlib import PureWindowsPath
 
-from inspector.transcript.model import Action, Block, Item, Kind
+from inspector.transcript.model import Block, BlockKind, Item, ToolAction
 
-ON_FILES = (Action.READ, Action.EDIT, Action.WRITE)
+ON_FILES = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)
 
 
 def block_label(block: Block) -> str:
-    if block.kind in (Kind.CALL, Kind.RESULT):
+    if block.kind in (BlockKind.CALL, BlockKind.RESULT):
         return f"{block.tool} {PureWindowsPath(block.target).name if block.action in ON_FILES else block.target}"
-    if block.kind in (Kind.INJECTED, Kind.SETUP):
+    if block.kind in (BlockKind.INJECTED, BlockKind.SETUP):
         return f"{block.tool.replace('_', ' ')} {block.target}"
     return block.target or block.kind
 
@@ -25,8 +25,8 @@ def item_label(item: Item) -> str:
     if item.key < 0:
         return "Summary of earlier work"
     blocks = [block for entry in item.entries[item.lead if item.key else 0 :] for block in entry.blocks]
-    for kinds in ((Kind.CALL,), (Kind.TEXT, Kind.USER, Kind.COMMAND), tuple(Kind)):
+    for kinds in ((BlockKind.CALL,), (BlockKind.TEXT, BlockKind.USER, BlockKind.COMMAND), tuple(BlockKind)):
         if found := [block for block in blocks if block.kind in kinds]:
-            several = found[0].kind is Kind.CALL and len(found) > 1
+            several = found[0].kind is BlockKind.CALL and len(found) > 1
             return block_label(found[0]) + f" (+{len(found) - 1})" * several
     return ""

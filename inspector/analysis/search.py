@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inspector.errors import BadInput, Refused
 from inspector.transcript import lines
-from inspector.transcript.model import Action, Body, Entry, Kind
+from inspector.transcript.model import BlockKind, Body, Entry, ToolAction
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
 
@@ -37,7 +37,7 @@ def search(session: Session, text: str) -> list[Hit]:
         for body in bodies:
             if excerpt := _excerpt(body.text, pattern):
                 block = body.block
-                hit = Hit(key, excerpt, entry in live and block.kind is not Kind.ERROR, entry.line, label(body))
+                hit = Hit(key, excerpt, entry in live and block.kind is not BlockKind.ERROR, entry.line, label(body))
                 # A copy after a boundary is the same hit.
                 same = (key, block.kind, block.call_id, excerpt)
                 hits[same] = hit if hit.live or same not in hits else hits[same]
@@ -47,7 +47,9 @@ def search(session: Session, text: str) -> list[Hit]:
 
 def label(body: Body) -> str:
     block = body.block
-    return f"{block.tool} {block.kind}" if block.kind in (Kind.CALL, Kind.RESULT) else block.tool or block.kind
+    return (
+        f"{block.tool} {block.kind}" if block.kind in (BlockKind.CALL, BlockKind.RESULT) else block.tool or block.kind
+    )
 
 
 def sidecars(session: Session) -> Iterator[tuple[Entry, Path, str]]:
@@ -56,7 +58,7 @@ def sidecars(session: Session) -> Iterator[tuple[Entry, Path, str]]:
         entry
         for entry in session.entries
         for block in entry.blocks[:1]
-        if block.spilled or (block.action is Action.AGENT and block.kind is Kind.RESULT)
+        if block.spilled or (block.action is ToolAction.AGENT and block.kind is BlockKind.RESULT)
     ]
     seen = set()
     for entry, bodies in session.read(pointing):

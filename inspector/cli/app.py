@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from inspector.analysis.scratch import copy_samples, scratch_config
+from inspector.api.samples import copy_samples, scratch_config
 from inspector.cli import options
 from inspector.cli.output import say
 from inspector.config import Config
@@ -60,7 +60,7 @@ def configure_replay(parser: ArgumentParser) -> None:
 
 
 def replay(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.replay import Playback
+    from inspector.demo.replay import Playback
     from inspector.ui.screens.player import PlayerScreen
 
     check_is_transcript(source := locate(arguments.session, config))
@@ -71,14 +71,14 @@ def replay(arguments: Namespace, config: Config) -> int:
 
 
 def configure_demo(parser: ArgumentParser) -> None:
-    from inspector.analysis.demo import SCENES
+    from inspector.demo import SCENES
 
     about = "; ".join(f"{name}: {scene.title.lower()}" for name, scene in SCENES.items())
     parser.add_argument("name", nargs="?", choices=SCENES, metavar="NAME", help=about)
 
 
 def demo(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.demo import SCENES, demo_config
+    from inspector.demo import SCENES, demo_config
     from inspector.ui.screens.player import ScenesScreen
 
     with _scratch() as folder:

@@ -11,19 +11,19 @@ from inspector.cli import options
 from inspector.cli.output import warn
 from inspector.cli.writing import add_destination, finish
 from inspector.compaction import extras
-from inspector.compaction.commit import check_writable
 from inspector.compaction.draft import Draft, offline_draft, request_for
 from inspector.compaction.fit import fit_to_target
-from inspector.compaction.resume import serialiser_for
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
+from inspector.compaction.write import check_writable
 from inspector.config import SUMMARIZERS, Config
 from inspector.errors import BadInput, NothingToDo, Refused
-from inspector.plan import edits, storage
+from inspector.plan import edits, plan_file
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
-from inspector.text import dollars, spans
+from inspector.text import format_dollars, format_rounds
+from inspector.transcript.destination import serialiser_for
 from inspector.transcript.discovery import locate
 
 
@@ -87,7 +87,7 @@ def compact(arguments: Namespace, config: Config) -> int:
     try:
         return _conclude(draft, arguments, True)
     except (Refused, OSError):
-        from inspector.compaction.drafts import keep_text
+        from inspector.api.saved_drafts import keep_text
 
         warn(f"The summary that you paid for is kept: --summary-file {keep_text(draft.text, config)}")
         raise
@@ -95,7 +95,7 @@ def compact(arguments: Namespace, config: Config) -> int:
 
 def _conclude(draft: Draft, arguments: Namespace, special_summary: bool) -> int:
     if arguments.save_plan:
-        storage.save(draft.plan, arguments.save_plan)
+        plan_file.save(draft.plan, arguments.save_plan)
         if draft.plan.redactions:
             warn(f"Warning: {arguments.save_plan} holds the text that it redacts.")
         if draft.plan.summarised and special_summary:
@@ -134,13 +134,13 @@ def _first_plan(workspace: Workspace, arguments: Namespace) -> tuple[Plan, str]:
     elif arguments.from_round:
         plan = edits.split(plan, context, arguments.from_round, Direction.FROM)
     elif arguments.plan:
-        plan = storage.load(arguments.plan)
+        plan = plan_file.load(arguments.plan)
         if arguments.in_place and plan.basis != context.basis:
             raise edits.stale(workspace.session.path)
         plan, arrived = edits.catch_up(plan, context)
-        storage.validate(plan, context)
+        plan_file.validate(plan, context)
         if arrived:
-            warn(f"Keeping what arrived after the plan was saved: round {spans(arrived)}.")
+            warn(f"Keeping what arrived after the plan was saved: round {format_rounds(arrived)}.")
     return plan, files.read_text(arguments.notes) if arguments.notes else ""
 
 
@@ -164,14 +164,14 @@ def _by_hand(plan: Plan, workspace: Workspace, arguments: Namespace) -> Plan:
 
 
 def _by_model(draft: Draft, name: str, arguments: Namespace) -> Draft:
-    from inspector.summary.model import ModelSummariser
+    from inspector.summary.llm.summariser import ModelSummariser
 
     workspace, plan = draft.workspace, draft.plan
     summariser = ModelSummariser(name, workspace.config, arguments.model)
     request = request_for(workspace, plan, arguments.instructions)
     warn(summariser.disclose(request, plan.redactions).text)
     made = summariser.summarise(request, on_status=warn, redactions=plan.redactions)
-    warn(f"The summary cost {dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}".strip())
+    warn(f"The summary cost {format_dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}".strip())
     draft = replace(draft, summary=made.summary)
     if arguments.target is not None and draft.prediction.after > arguments.target:
         warn(f"Warning: with the model's summary the result is over the target, at ~{draft.prediction.after:,} tokens.")

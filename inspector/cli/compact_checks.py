@@ -9,7 +9,7 @@ from inspector.compaction.draft import Draft
 from inspector.compaction.redactions import require_found
 from inspector.errors import BadInput, NothingToDo
 from inspector.plan.predict import block_at, predict
-from inspector.transcript.outline import Added
+from inspector.transcript.write_spec import AdditionKind
 
 _WHAT = (
     *("all", "up_to", "from_round", "strategy", "target", "plan", "range", "drop"),
@@ -59,7 +59,7 @@ def without_effect(draft: Draft, arguments: Namespace) -> Iterator[str]:
         unused = (name for name in arguments.clear_tool if name.casefold() not in cleared)
         yield from (f"the kept rounds have no result of {name} to clear" for name in unused)
     added = {each.kind for each in plan.inserts}
-    if arguments.memories and Added.MEMORIES not in added:
+    if arguments.memories and AdditionKind.MEMORIES not in added:
         yield "no stored memory bears on the latest messages, so none is added"
-    if arguments.restore_files and Added.FILE not in added:
+    if arguments.restore_files and AdditionKind.FILE not in added:
         yield "no file is known as it now stands and missing from the kept rounds, so none is put back"

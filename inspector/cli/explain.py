@@ -7,12 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from inspector.cli import options
 from inspector.cli.output import round_of, say, say_json, say_table, warn
 from inspector.cli.sessions import opened, report_damage
 from inspector.config import Config
 from inspector.errors import BadInput, NothingToDo
-from inspector.text import count, dollars, one_line
+from inspector.text import count_of, format_dollars, one_line
 from inspector.transcript.discovery import locate
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def explain(arguments: Namespace, config: Config) -> int:
     workspace = _workspace(arguments, config)
     if (arguments.round or 0) > len(workspace.session.rounds):
         raise BadInput(f"there is no round {arguments.round}; the session has {len(workspace.session.rounds)}")
-    parts, findings = breakdown(workspace.ledger, arguments.round), find_findings(workspace)
+    parts, findings = breakdown(workspace.block_sizes, arguments.round), find_findings(workspace)
     heaviest = [
         {
             "round": round_of(each.key),
@@ -66,7 +68,7 @@ def explain(arguments: Namespace, config: Config) -> int:
                 "by_tool": parts.by_tool,
                 "by_file": parts.by_file,
             }
-            | {"heaviest": heaviest, "findings": [finding._asdict() for finding in findings]}
+            | {"heaviest": heaviest, "findings": [msgspec.to_builtins(finding) for finding in findings]}
         )
         return 0
     shown = [(name.replace("_", " "), tokens) for name, tokens in parts.parts.items() if tokens]
@@ -81,9 +83,9 @@ def explain(arguments: Namespace, config: Config) -> int:
     say()
     rows = ([f"{each['tokens']:,}", each["round"] or "", one_line(str(each["text"]), 80)] for each in heaviest)
     say_table([">~tokens", ">round", "heaviest"], islice(rows, _LARGEST_SHOWN))
-    say(f"\n{count(len(findings), 'finding')}")
+    say(f"\n{count_of(len(findings), 'finding')}")
     for finding in findings:
-        say(f"  round {finding.round}: {finding.text} {dollars(finding.dollars)}".rstrip())
+        say(f"  round {finding.round}: {finding.text} {format_dollars(finding.dollars)}".rstrip())
         say("\n".join(f"    {one_line(line, 120)}" for line in (finding.subject, finding.advice) if line))
     return 0
 
@@ -99,8 +101,8 @@ def search(arguments: Namespace, config: Config) -> int:
 
     session = opened(arguments, config)
     hits = find(session, arguments.text)
-    if (birth := session.header.birth) and birth.operation != "repair":
-        warn(f"Not searched: the earlier history, which is in {birth.source_path}.")
+    if (created_by := session.header.created_by) and created_by.operation != "repair":
+        warn(f"Not searched: the earlier history, which is in {created_by.source_path}.")
     if arguments.json:
         say_json(
             [{"round": round_of(h.key), "text": h.text, "live": h.live, "line": h.line, "where": h.where} for h in hits]
@@ -176,7 +178,7 @@ def configure_export(parser: ArgumentParser) -> None:
 
 
 def export(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.export import export as write
+    from inspector.export import export as write
 
     write(_workspace(arguments, config), arguments.output, arguments.with_text)
     say(f"Wrote {arguments.output}")

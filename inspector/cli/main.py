@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from inspector.cli.output import flush, warn
 from inspector.config import load_config
-from inspector.errors import Refused, explain
+from inspector.errors import Refused, describe_error
 
 # Only the chosen command's module is imported: status bars call us often.
 COMMANDS = {
@@ -49,7 +49,7 @@ def main(words: Sequence[str]) -> int:
     except BrokenPipeError:
         return _BROKEN_PIPE
     except (Refused, OSError, MemoryError) as error:
-        warn(f"inspector: {' '.join(explain(error).splitlines())}")
+        warn(f"inspector: {' '.join(describe_error(error).splitlines())}")
         return error.exit_code if isinstance(error, Refused) else 1
     return code
 

@@ -10,8 +10,8 @@ from inspector.cli.sessions import opened
 from inspector.config import SUMMARIZERS, Config
 from inspector.errors import BadInput
 from inspector.memory.model import IMPORTANCES, Memory, MemoryType
-from inspector.memory.store import Store
-from inspector.text import dollars
+from inspector.memory.store import MemoryStore
+from inspector.text import format_dollars
 
 
 def configure_memory(parser: ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def configure_memory(parser: ArgumentParser) -> None:
 
 
 def memory(arguments: Namespace, config: Config) -> int:
-    store = Store(config)
+    store = MemoryStore(config)
     project = str(arguments.project.resolve()) if getattr(arguments, "project", None) else None
     match arguments.action:
         case "extract":
@@ -78,12 +78,12 @@ def _extracted(arguments: Namespace, config: Config) -> Sequence[Memory]:
             raise BadInput("--model goes with --summarizer api or claude")
         return extract(session)
     from inspector.memory.by_model import disclose_extraction, extract_by_model
-    from inspector.summary.model import ModelSummariser
+    from inspector.summary.llm.summariser import ModelSummariser
 
     summariser = ModelSummariser(arguments.summarizer, config, arguments.model)
     warn(disclose_extraction(session, summariser).text)
     found = extract_by_model(session, summariser, on_status=warn)
-    warn(f"That cost {dollars(found.cost_usd) or 'an unknown amount'}.")
+    warn(f"That cost {format_dollars(found.cost_usd) or 'an unknown amount'}.")
     return found.memories
 
 

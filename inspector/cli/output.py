@@ -6,16 +6,16 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
-from inspector.text import inert, one_line
+from inspector.text import one_line, sanitise_for_terminal
 
 
 def say(text: str = "") -> None:
-    print(inert(text))
+    print(sanitise_for_terminal(text))
 
 
 def warn(text: str) -> None:
     try:
-        print(inert(text), file=sys.stderr)
+        print(sanitise_for_terminal(text), file=sys.stderr)
     except OSError:  # A warning that nobody can read is no reason to stop.
         _discard(sys.stderr)
 

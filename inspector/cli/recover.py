@@ -3,19 +3,21 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import msgspec
+
 from inspector.analysis.labels import item_label
 from inspector.cli import options
 from inspector.cli.output import round_of, say, say_json, say_table, warn
 from inspector.cli.writing import add_destination, finish
 from inspector.compaction import restore as restoring
 from inspector.compaction.draft import Draft
-from inspector.compaction.faults import find_faults
-from inspector.compaction.lineage import Removed, lineage
-from inspector.compaction.resume import resume_command, serialiser_for
+from inspector.compaction.lineage import RemovedItem, lineage
 from inspector.compaction.undo import undo as take_back
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
+from inspector.integrity.check import find_faults
+from inspector.transcript.destination import resume_command, serialiser_for
 from inspector.transcript.discovery import locate
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
@@ -55,7 +57,7 @@ def restore(arguments: Namespace, config: Config) -> int:
     return finish(Draft(workspace, restoring.restore_plan(workspace, chosen)), arguments, "restore", restored)
 
 
-def _list_removed(removed: list[Removed], as_json: bool) -> int:
+def _list_removed(removed: list[RemovedItem], as_json: bool) -> int:
     rows = [
         {"round": round_of(each.item.key), "source": each.source, "text": item_label(each.item)} for each in removed
     ]
@@ -93,7 +95,7 @@ def check(arguments: Namespace, config: Config) -> int:
     faults = find_faults(session)
     broken = any(fault.severity == "error" for fault in faults)
     if arguments.json:
-        say_json({"faults": [fault._asdict() for fault in faults]})
+        say_json({"faults": [msgspec.to_builtins(fault) for fault in faults]})
     else:
         for fault in faults:
             say(f"line {fault.line}: {fault.severity}: {fault.kind}: {fault.message}")
@@ -117,7 +119,7 @@ def configure_repair(parser: ArgumentParser) -> None:
 
 
 def repair(arguments: Namespace, config: Config) -> int:
-    from inspector.compaction.repair import repair as mend
+    from inspector.integrity.repair.write import repair as mend
 
     session = open_session(locate(arguments.session, config))
     done = mend(session, config, arguments.output)

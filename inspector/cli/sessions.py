@@ -8,8 +8,8 @@ from inspector.cli import options
 from inspector.cli.output import say, say_csv, say_json, say_table, warn
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
-from inspector.text import amount, brief, count, dollars, one_line
-from inspector.tokens.gauge import Gauge, measure, round_cost
+from inspector.text import abbreviate, count_of, format_dollars, format_tokens, one_line
+from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
 from inspector.tokens.models import short_name
 from inspector.transcript.discovery import find_sessions, locate, session_folders
 from inspector.transcript.reader import open_session
@@ -42,7 +42,7 @@ def configure_list(parser: ArgumentParser) -> None:
 
 
 def list_sessions(arguments: Namespace, config: Config) -> int:
-    from inspector.analysis.overview import quick_overview
+    from inspector.catalogue.overview import quick_overview
 
     if arguments.folder and not arguments.folder.is_dir():
         raise BadInput(f"{arguments.folder} is not a folder")
@@ -67,7 +67,7 @@ def list_sessions(arguments: Namespace, config: Config) -> int:
                 [
                     row.session_id[:13],
                     time.strftime("%Y-%m-%d %H:%M", time.localtime(row.found.modified)),
-                    amount(row.tokens, row.measured),
+                    format_tokens(row.tokens, row.measured),
                     one_line(row.project, 24),
                     one_line(row.title, 60),
                 ]
@@ -87,13 +87,13 @@ def configure_status(parser: ArgumentParser) -> None:
 
 
 def status(arguments: Namespace, config: Config) -> int:
-    gauge = measure(opened(arguments, config), config)
-    session, limits = gauge.session, gauge.limits
+    status = measure_context(opened(arguments, config), config)
+    session, limits = status.session, status.limits
     if arguments.json:
-        say_json(_status_json(gauge))
+        say_json(_status_json(status))
     elif arguments.line:
-        size = f"{'' if gauge.measured else '~'}{brief(gauge.tokens)}/{brief(limits.window)}"
-        say(f"{size} {gauge.tokens / limits.window:.0%} {gauge.level} · {gauge.outlook}")
+        size = f"{'' if status.measured else '~'}{abbreviate(status.tokens)}/{abbreviate(limits.window)}"
+        say(f"{size} {status.tokens / limits.window:.0%} {status.level} · {status.outlook}")
     else:
         lines = limits.thresholds._asdict().items()
         live = sum(item.key > 0 for item in session.live)
@@ -101,21 +101,21 @@ def status(arguments: Namespace, config: Config) -> int:
         facts = {
             "session": f"{one_line(session.title, 70)} ({session.id})",
             "model": f"{one_line(short_name(session.model)) or 'not recorded'}, in {client}",
-            "context": f"{amount(gauge.tokens, gauge.measured)} tokens, {gauge.level}; {gauge.outlook}",
+            "context": f"{format_tokens(status.tokens, status.measured)} tokens, {status.level}; {status.outlook}",
             "window": f"{limits.window:,} ({limits.source})"
             + ("" if limits.auto_compact_enabled else "; auto-compact is off"),
             "thresholds": ", ".join(f"{name.replace('_', '-')} {at:,}" for name, at in lines),
             "rounds": f"{len(session.rounds):,} ({live:,} live); peak {session.peak:,} tokens",
             "compactions": ", ".join(f"{c.trigger or 'one'} at {c.pre_tokens:,}" for c in session.compactions)
             or "none",
-            "cost": f"{dollars(gauge.cost)} at API prices" if gauge.cost is not None else "not known",
+            "cost": f"{format_dollars(status.cost)} at API prices" if status.cost is not None else "not known",
         }
         say("\n".join(f"{name:<13}{one_line(value, 2000)}" for name, value in facts.items()))
     return 0
 
 
-def _status_json(gauge: Gauge) -> dict[str, object]:
-    session, limits = gauge.session, gauge.limits
+def _status_json(status: ContextStatus) -> dict[str, object]:
+    session, limits = status.session, status.limits
     return {
         "format": session.format.name,
         "session_id": session.id,
@@ -123,18 +123,18 @@ def _status_json(gauge: Gauge) -> dict[str, object]:
         "model": session.model,
         "rounds": len(session.rounds),
         "live_rounds": sum(item.key > 0 for item in session.live),
-        "context_tokens": gauge.tokens,
-        "measured": gauge.measured,
-        "overhead_tokens": gauge.overhead,
+        "context_tokens": status.tokens,
+        "measured": status.measured,
+        "overhead_tokens": status.overhead,
         "peak_tokens": session.peak,
         "window": limits.window,
         "window_inferred": limits.inferred,
         "auto_compact_window": limits.auto_compact_window,
         "auto_compact_enabled": limits.auto_compact_enabled,
-        "level": gauge.level,
+        "level": status.level,
         "thresholds": limits.thresholds._asdict(),
-        "rounds_left": gauge.rounds_left,
-        "cost_usd": gauge.cost,
+        "rounds_left": status.rounds_left,
+        "cost_usd": status.cost,
         "compactions": [{"trigger": each.trigger, "pre_tokens": each.pre_tokens} for each in session.compactions],
     }
 
@@ -146,11 +146,11 @@ def configure_rounds(parser: ArgumentParser) -> None:
 
 
 def rounds(arguments: Namespace, config: Config) -> int:
-    from inspector.tokens.ledger import Ledger
+    from inspector.tokens.block_sizes import BlockSizes
 
     session = opened(arguments, config)
     complete = all(each.usage for each in session.rounds)
-    estimates = [] if complete else Ledger(measure(session, config)).curve
+    estimates = [] if complete else BlockSizes(measure_context(session, config)).curve
     rows = []
     for each in session.rounds:
         usage, first = each.usage, each.reply.lines[0]
@@ -174,7 +174,7 @@ def rounds(arguments: Namespace, config: Config) -> int:
                 [
                     each.number,
                     each.turn,
-                    amount(each.usage.context if each.usage else estimates[each.number - 1], bool(each.usage)),
+                    format_tokens(each.usage.context if each.usage else estimates[each.number - 1], bool(each.usage)),
                     f"{each.usage.output:,}" if each.usage else "",
                     "live" if each.number in session.live_items else "history",
                     one_line(item_label(session.item(each.number)), 70),
@@ -182,5 +182,5 @@ def rounds(arguments: Namespace, config: Config) -> int:
                 for each in session.rounds
             ),
         )
-        warn(f"{count(len(session.rounds), 'round')}; ~ marks an estimate")
+        warn(f"{count_of(len(session.rounds), 'round')}; ~ marks an estimate")
     return 0

@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import fields
 
-from inspector.analysis.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run
-from inspector.analysis.simulation import simulate as run_policy
 from inspector.cli import options
 from inspector.cli.output import say, say_json, say_table
 from inspector.cli.sessions import report_damage
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.text import count, dollars, spans
+from inspector.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run
+from inspector.simulation import simulate as run_policy
+from inspector.text import count_of, format_dollars, format_rounds
 from inspector.transcript.discovery import locate
 
 _USUAL_POLICIES = [name for name in POLICIES if not name.startswith("progressive-")]
@@ -55,13 +55,13 @@ def simulate(arguments: Namespace, config: Config) -> int:
         if run.events:
             say(f"\n{run.policy}")
             say_table([">round", "event", "what happened"], run.events)
-    say(f"\n{count(len(growth.steps), 'round')} in a window of {runs[0].limits.window:,}. {ASSUMPTION}")
+    say(f"\n{count_of(len(growth.steps), 'round')} in a window of {runs[0].limits.window:,}. {ASSUMPTION}")
     return 0
 
 
 def _row(run: Run) -> list[object]:
-    rounds = [len(run.compactions), spans(run.compactions), f"{run.peak_tokens:,}"]
-    cost = "no price" if run.cost_usd is None else dollars(run.cost_usd)
+    rounds = [len(run.compactions), format_rounds(run.compactions), f"{run.peak_tokens:,}"]
+    cost = "no price" if run.cost_usd is None else format_dollars(run.cost_usd)
     return [run.policy, *rounds, cost, f"{run.information_kept:.0%}", run.overflow or ""]
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from inspector.cli import options
 from inspector.cli.output import say, say_json, warn
 from inspector.compaction.cautions import cautions
-from inspector.compaction.commit import commit
 from inspector.compaction.draft import Draft
-from inspector.plan.predict import describe
-from inspector.text import amount, count, one_line
+from inspector.compaction.write import write_draft
+from inspector.plan.predict import describe_plan
+from inspector.text import count_of, format_tokens, one_line
 
 _MOST_LOSSES_SHOWN = 10
 
@@ -29,7 +29,7 @@ def add_destination(parser: ArgumentParser, in_place: bool) -> None:
 
 def finish(draft: Draft, arguments: Namespace, operation: str, more: Mapping[str, object]) -> int:
     lost = draft.losses  # Before the write, so that no failure can follow it.
-    written = None if arguments.dry_run else commit(draft, arguments.output, arguments.in_place, operation)
+    written = None if arguments.dry_run else write_draft(draft, arguments.output, arguments.in_place, operation)
     draft = written.draft if written else draft
     prediction, plan = draft.prediction, draft.plan
     for notice in written.notices if written else cautions(draft):
@@ -43,7 +43,7 @@ def finish(draft: Draft, arguments: Namespace, operation: str, more: Mapping[str
                 "after_tokens": prediction.after,
                 "summary": draft.text,
                 "losses": [{"kind": loss.kind, "text": loss.text, "round": loss.round} for loss in lost],
-                "plan": describe(plan, draft.workspace.context),
+                "plan": describe_plan(plan, draft.workspace.context),
                 "reasons": plan.reasons,
                 "cached_tokens": prediction.cached,
                 "resume": written.command if written else None,
@@ -55,11 +55,11 @@ def finish(draft: Draft, arguments: Namespace, operation: str, more: Mapping[str
         return 0
     if draft.text and not written:
         say(draft.text + "\n")
-    say("\n".join([f"Plan: {describe(plan, draft.workspace.context)}.", *plan.reasons]))
-    before = amount(prediction.before, draft.workspace.gauge.measured)
+    say("\n".join([f"Plan: {describe_plan(plan, draft.workspace.context)}.", *plan.reasons]))
+    before = format_tokens(prediction.before, draft.workspace.status.measured)
     say(f"{before} → ~{prediction.after:,} tokens ({prediction.change}); cache: {prediction.cache}")
     if lost:
-        say(f"Not carried over, {count(len(lost), 'thing')}, most likely to be needed first:")
+        say(f"Not carried over, {count_of(len(lost), 'thing')}, most likely to be needed first:")
         for loss in lost[:_MOST_LOSSES_SHOWN]:
             say(f"  round {loss.round}, {loss.kind}: {one_line(loss.text, 90)}")
     say(f"Wrote {written.path}\nResume it with:\n  {written.command}" if written else "Dry run: nothing was written.")

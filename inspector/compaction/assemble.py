@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from inspector.compaction.workspace import Workspace
-from inspector.plan.plan import How, Insert, Keep, Plan, Replacement
+from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import tokens_left, untouched_head
-from inspector.text import shorten
-from inspector.tokens.ledger import Sized
-from inspector.transcript.model import PENDING, Block, Entry, Item, Kind, Role
-from inspector.transcript.outline import REMOVE, Added, Addition, Copy, Rewrite
+from inspector.text import shorten_middle
+from inspector.tokens.block_sizes import SizedItem
+from inspector.transcript.model import PENDING_KEY, Block, BlockKind, Entry, Item, Role
 from inspector.transcript.session import Session
+from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy, Rewrite
 
 INTERRUPTED = "[The call was interrupted before it returned, or its output was lost.]"
 GAP_NOTE = "[Part of this conversation was left out here.]"
@@ -51,16 +51,16 @@ class _Assembler:
             elif summary:
                 self._add(summary)
                 summary = None
-        if PENDING in self._workspace.session.live_items:
+        if PENDING_KEY in self._workspace.session.live_items:
             self._touched = True
-            self._keep("", PENDING, follows_gap=False)
+            self._keep("", PENDING_KEY, follows_gap=False)
         return self._done
 
     def _add(self, addition: Addition) -> None:
         self._touched = True
         self._done.parts.append(addition)
 
-    def _supply(self, kind: Added, text: str, target: str = "") -> Addition:
+    def _supply(self, kind: AdditionKind, text: str, target: str = "") -> Addition:
         tokens = self._workspace.context.estimator.text(text)
         self._done.extra_tokens += tokens
         return Addition(kind, text, tokens, target)
@@ -75,10 +75,10 @@ class _Assembler:
         # Thinking precedes its own round's results, so supplying a result leaves it valid.
         self._touched |= bool(faults) or done.head >= self._planned_head
         if self._lacks_prompt(follows_gap) and _opens_with_reply(item, faults):
-            self._add(self._supply(Added.NOTE, GAP_NOTE))
+            self._add(self._supply(AdditionKind.NOTE, GAP_NOTE))
         copies = list(self._copies(session, item, sized, faults, own=not source))
         after_reply = max((at + 1 for at, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
-        results = [self._supply(Added.RESULT, INTERRUPTED, call) for call in unanswered]
+        results = [self._supply(AdditionKind.RESULT, INTERRUPTED, call) for call in unanswered]
         done.parts += (*copies[:after_reply], *results, *copies[after_reply:])
         if not self._touched:
             done.head, done.head_parts = done.head + 1, len(done.parts)
@@ -108,16 +108,16 @@ class _Assembler:
         self, session: Session, entry: Entry, at: int, block: Block, waiting: dict[str, Entry]
     ) -> tuple[str, Rewrite] | None:
         kind = block.kind
-        if kind is Kind.CALL:
+        if kind is BlockKind.CALL:
             if block.call_id in self._calls or not block.call_id or entry.role is not Role.REPLY:
                 return "removed a call whose id is missing or used before", REMOVE
             self._calls.add(block.call_id)
             waiting[block.call_id] = entry
-        elif kind is Kind.RESULT and waiting.pop(block.call_id, None) is None:
+        elif kind is BlockKind.RESULT and waiting.pop(block.call_id, None) is None:
             return "removed a result that has no call", REMOVE
-        elif kind is Kind.THINKING and not block.signature and not self._touched and session.format.signs_thinking:
+        elif kind is BlockKind.THINKING and not block.signature and not self._touched and session.format.signs_thinking:
             return "removed thinking that has no signature", REMOVE
-        blank = kind is Kind.TEXT or (kind is Kind.INJECTED and block.tool in ("notice", "reminder"))
+        blank = kind is BlockKind.TEXT or (kind is BlockKind.INJECTED and block.tool in ("notice", "reminder"))
         if block.images or (blank and not block.target.strip()):
             body = next(session.read([entry]))[1][at]
             if body.image_fault:
@@ -127,7 +127,7 @@ class _Assembler:
         return None
 
     def _copies(
-        self, session: Session, item: Item, sized: Sized, faults: dict[tuple[Entry, int], Rewrite], own: bool
+        self, session: Session, item: Item, sized: SizedItem, faults: dict[tuple[Entry, int], Rewrite], own: bool
     ) -> Iterator[Copy]:
         position, unseen = 0, sized.unseen
         for entry in item.entries:
@@ -136,7 +136,7 @@ class _Assembler:
                 size, rewrite = sized.sizes[position], faults.get((entry, at))
                 replacement = self._replacements.get(sized.refs[position]) if own else None
                 position += 1
-                if block.kind is Kind.THINKING and self._touched:
+                if block.kind is BlockKind.THINKING and self._touched:
                     rewrite = REMOVE
                 elif rewrite is REMOVE:
                     self._done.extra_tokens -= size
@@ -155,7 +155,8 @@ class _Assembler:
 def _opens_with_reply(item: Item, faults: dict[tuple[Entry, int], Rewrite]) -> bool:
     for entry in item.entries:
         stays = (
-            b.kind is not Kind.THINKING and faults.get((entry, at)) is not REMOVE for at, b in enumerate(entry.blocks)
+            b.kind is not BlockKind.THINKING and faults.get((entry, at)) is not REMOVE
+            for at, b in enumerate(entry.blocks)
         )
         if entry.role is not Role.UNSENT and any(stays):
             return entry.role in _ASSISTANT_SIDE
@@ -174,7 +175,7 @@ def _taken_back(session: Session, item: Item) -> set[Entry]:
 
 
 def _rewrite(replacement: Replacement, session: Session, entry: Entry, at: int, tokens: int) -> Rewrite:
-    if replacement.how is not How.SHORTENED:
-        return Rewrite(replacement.text, images_only=replacement.how is How.IMAGES)
+    if replacement.how is not ReplacementKind.SHORTENED:
+        return Rewrite(replacement.text, images_only=replacement.how is ReplacementKind.IMAGES)
     text = next(session.read([entry]))[1][at].text
-    return Rewrite(shorten(text, len(text) * replacement.tokens // max(tokens, 1)) or replacement.text)
+    return Rewrite(shorten_middle(text, len(text) * replacement.tokens // max(tokens, 1)) or replacement.text)

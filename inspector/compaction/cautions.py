@@ -3,17 +3,17 @@
 from itertools import pairwise
 
 from inspector.compaction.draft import Draft
-from inspector.compaction.resume import serialiser_for
 from inspector.errors import Refused
 from inspector.plan.plan import Keep
-from inspector.summary import history
-from inspector.text import count
-from inspector.tokens.ledger import SILENT_DROP_TOKENS
+from inspector.summary.facts import replaced_rounds
+from inspector.text import count_of
+from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
+from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import Role
 
 
 def cautions(draft: Draft) -> list[str]:
-    session, limits, after = draft.workspace.session, draft.workspace.gauge.limits, draft.prediction.after
+    session, limits, after = draft.workspace.session, draft.workspace.status.limits, draft.prediction.after
     sizes = [session.contexts[item.key - 1] for item in session.live if item.key > 0]
     found = [f"Mended in the copy, {mend}." for mend in draft.assembly.mends[:8]]
     if more := draft.assembly.mends[8:]:
@@ -23,7 +23,7 @@ def cautions(draft: Draft) -> list[str]:
         cut_off = [each for each in session.rounds if each.reply.lines[0].line < root.line]
         if cut_off and not any(each.entry.line > cut_off[-1].reply.lines[0].line for each in session.compactions):
             found.append(
-                f"The chain is broken at line {root.line}, so the {count(len(cut_off), 'round')} before it "
+                f"The chain is broken at line {root.line}, so the {count_of(len(cut_off), 'round')} before it "
                 "are not live and not in the result. `inspector repair` joins them up."
             )
     if after >= limits.ceiling:
@@ -42,8 +42,8 @@ def cautions(draft: Draft) -> list[str]:
             "and a resume may send that part again."
         )
     merged = (session.item(key) for key in draft.plan.summarised if key < 0)
-    homes = (history.home_of(session, item.entries[item.lead]) for item in merged)
-    if any(home.redacted and not history.is_ours(home.summary) for home in homes):
+    homes = (replaced_rounds.home_of(session, item.entries[item.lead]) for item in merged)
+    if any(home.redacted and not replaced_rounds.is_ours(home.summary) for home in homes):
         found.append("Messages that the client's summary left out are not recovered: they lie behind a redaction.")
     if draft.plan.redactions:
         found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")

@@ -4,24 +4,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from inspector.compaction.assemble import Assembly, assemble
 from inspector.compaction.workspace import Workspace
-from inspector.plan.plan import Fate, How, Plan, Summarise
+from inspector.plan.plan import Fate, Plan, ReplacementKind, Summarise
 from inspector.plan.predict import Prediction, predict
-from inspector.summary import losses, offline
-from inspector.summary.facts import Facts, gather
-from inspector.summary.request import Shape, SummaryRequest
+from inspector.summary import losses
+from inspector.summary.facts.gather import Facts, gather
+from inspector.summary.offline import summariser
+from inspector.summary.request import SummaryPlace, SummaryRequest
 from inspector.summary.sections import CURRENT_WORK, Summary
-from inspector.transcript.model import PENDING, Item
-from inspector.transcript.outline import Added, Addition
+from inspector.transcript.model import PENDING_KEY, Item
 from inspector.transcript.redaction import redact_excerpts
+from inspector.transcript.write_spec import Addition, AdditionKind
 
 _PLACES = {
-    Shape.FULL: "The conversation so far was compacted into the summary below.",
-    Shape.UP_TO: "The earlier part of this conversation was compacted into the summary below. "
+    SummaryPlace.FULL: "The conversation so far was compacted into the summary below.",
+    SummaryPlace.UP_TO: "The earlier part of this conversation was compacted into the summary below. "
     "The recent messages follow it unchanged.",
-    Shape.FROM: "The conversation went on after the messages above. That part was compacted into the summary below.",
-    Shape.RANGE: "A middle part of this conversation was compacted into the summary below. "
+    SummaryPlace.FROM: "The conversation went on after the messages above. That part was compacted into the summary below.",
+    SummaryPlace.RANGE: "A middle part of this conversation was compacted into the summary below. "
     "The messages before and after it are kept.",
 }
 
@@ -45,8 +48,8 @@ class Draft:
         text = self.text
         if isinstance(self.summary, Summary):
             where = _pointer_to(self.workspace.session.path)
-            text = "\n".join([_PLACES[shape_of(self.plan)], *([] if self.plan.redactions else [where]), "", text])
-        return Addition(Added.SUMMARY, text, self.workspace.context.estimator.text(text))
+            text = "\n".join([_PLACES[summary_place(self.plan)], *([] if self.plan.redactions else [where]), "", text])
+        return Addition(AdditionKind.SUMMARY, text, self.workspace.context.estimator.text(text))
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -62,8 +65,10 @@ class Draft:
     def losses(self) -> list[losses.Loss]:
         removed, kept, cleared = self._fates()
         facts = self.facts if len(removed) == len(self.plan.summarised) else None
-        found = losses.find_losses(self.workspace.session, removed, kept, self._told, facts, cleared=cleared)
-        return [loss._replace(text=redact_excerpts(loss.text, self.plan.redactions)) for loss in found]
+        found = losses.find_losses(
+            self.workspace.session, removed, kept, self._told, self.workspace.config.summary.paste_chars, facts, cleared
+        )
+        return [msgspec.structs.replace(loss, text=redact_excerpts(loss.text, self.plan.redactions)) for loss in found]
 
     @cached_property
     def information_kept(self) -> float:
@@ -73,13 +78,13 @@ class Draft:
     @property
     def _told(self) -> str:
         text = self.summary if isinstance(self.summary, str) else self.summary.text
-        edits = (each.text for each in self.plan.applied if each.how is How.EDITED)
+        edits = (each.text for each in self.plan.applied if each.how is ReplacementKind.EDITED)
         return "\n".join([text, *edits, *(each.text for each in self.plan.inserts)])
 
     def _fates(self) -> tuple[list[Item], list[Item], set[str]]:
         session, fates = self.workspace.session, self.plan.fates
-        removed = [item for item in session.live if fates.get(item.key) is not Fate.KEEP and item.key != PENDING]
-        cleared = {each.ref for each in self.plan.applied if each.how is not How.IMAGES}
+        removed = [item for item in session.live if fates.get(item.key) is not Fate.KEEP and item.key != PENDING_KEY]
+        cleared = {each.ref for each in self.plan.applied if each.how is not ReplacementKind.IMAGES}
         return removed, kept_items(self.workspace, self.plan), cleared
 
 
@@ -89,22 +94,24 @@ def _pointer_to(transcript: Path) -> str:
 
 def kept_items(workspace: Workspace, plan: Plan) -> list[Item]:
     session = workspace.session
-    return [*map(session.item, plan.kept), *(item for item in session.live[-1:] if item.key == PENDING)]
+    return [*map(session.item, plan.kept), *(item for item in session.live[-1:] if item.key == PENDING_KEY)]
 
 
-def shape_of(plan: Plan) -> Shape:
+def summary_place(plan: Plan) -> SummaryPlace:
     place = next(at for at, segment in enumerate(plan.segments) if isinstance(segment, Summarise))
     before, after = (replace(plan, segments=side).kept for side in (plan.segments[:place], plan.segments[place:]))
     if set(after) <= plan.pins:
-        return Shape.FROM if before else Shape.FULL
-    return Shape.RANGE if before else Shape.UP_TO
+        return SummaryPlace.FROM if before else SummaryPlace.FULL
+    return SummaryPlace.RANGE if before else SummaryPlace.UP_TO
 
 
 def request_for(workspace: Workspace, plan: Plan, instructions: str = "") -> SummaryRequest:
     session, config = workspace.session, workspace.config
     budget = config.summary.budget_chars if plan.summary_chars is None else plan.summary_chars
     items = list(map(session.item, plan.summarised))
-    return SummaryRequest(session, items, kept_items(workspace, plan), shape_of(plan), config, budget, instructions)
+    return SummaryRequest(
+        session, items, kept_items(workspace, plan), summary_place(plan), config, budget, plan.redactions, instructions
+    )
 
 
 def offline_draft(workspace: Workspace, plan: Plan, instructions: str = "", notes: str = "") -> Draft:
@@ -113,7 +120,7 @@ def offline_draft(workspace: Workspace, plan: Plan, instructions: str = "", note
         return Draft(workspace, plan)
     request = request_for(workspace, replace(plan, summary_chars=0) if notes else plan, instructions)
     facts = gather(workspace.session, request.items)
-    summary = offline.summarise(request, facts)
+    summary = summariser.summarise(request, facts)
     if notes:
         summary = summary.with_section(CURRENT_WORK, f"Notes kept during the session:\n\n{notes.strip()}")
     return Draft(workspace, plan, summary, facts)

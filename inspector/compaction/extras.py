@@ -9,13 +9,13 @@ from inspector.compaction.draft import Draft, kept_items
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.errors import Refused, explain
+from inspector.errors import Refused, describe_error
 from inspector.plan.context import Context
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Insert, Plan
-from inspector.summary.file_state import files_to_restore
+from inspector.summary.facts.file_contents import files_to_restore
 from inspector.transcript.model import FileView
-from inspector.transcript.outline import Added
+from inspector.transcript.write_spec import AdditionKind
 
 
 class Notes(NamedTuple):
@@ -27,7 +27,9 @@ def with_files(workspace: Workspace, plan: Plan, most: int) -> Plan:
     size, cleared = workspace.context.estimator.text, {each.ref for each in plan.applied}
     kept = kept_items(workspace, plan)
     views = files_to_restore(workspace.session, kept, most, workspace.config, size, cleared) if most else []
-    return with_inserts(plan, Added.FILE, [Insert(Added.FILE, _file_message(view), view.path) for view in views])
+    return with_inserts(
+        plan, AdditionKind.FILE, [Insert(AdditionKind.FILE, _file_message(view), view.path) for view in views]
+    )
 
 
 def with_memories(workspace: Workspace, plan: Plan) -> Plan:
@@ -36,32 +38,36 @@ def with_memories(workspace: Workspace, plan: Plan) -> Plan:
 
     context, config = workspace.context, workspace.config
     memories = recall(workspace.session, config, conversation_budget(context, config), context.estimator.text)
-    return with_inserts(plan, Added.MEMORIES, [Insert(Added.MEMORIES, as_message(memories))] if memories else [])
+    return with_inserts(
+        plan, AdditionKind.MEMORIES, [Insert(AdditionKind.MEMORIES, as_message(memories))] if memories else []
+    )
 
 
 def store_memories(draft: Draft) -> str:
     """Of the summarised rounds. Says how it went: the write that it follows stands either way."""
     from inspector.memory.extract import extract
-    from inspector.memory.store import Store
+    from inspector.memory.store import MemoryStore
 
     session, secrets = draft.workspace.session, draft.plan.redactions
     try:
         found = extract(session, map(session.item, draft.plan.summarised))
-        stored = Store(draft.workspace.config).remember(m for m in found if not any(s in m.content for s in secrets))
+        stored = MemoryStore(draft.workspace.config).remember(
+            m for m in found if not any(s in m.content for s in secrets)
+        )
     except (Refused, OSError) as error:
-        return f"Warning: no memories were stored: {explain(error)}"
+        return f"Warning: no memories were stored: {describe_error(error)}"
     return f"Memories stored from the summarised rounds: {len(stored)}."
 
 
 def exact_size(draft: Draft) -> int:
     """The API's count of the new context's messages, which sends them."""
-    from inspector.summary.model_count import count_exactly
+    from inspector.summary.llm.exact_count import count_exactly
 
     return count_exactly(draft.workspace.session, draft.assembly.parts, draft.workspace.config, draft.plan.redactions)
 
 
 def check_countable(workspace: Workspace) -> None:
-    from inspector.summary.model_count import count_exactly
+    from inspector.summary.llm.exact_count import count_exactly
 
     count_exactly(workspace.session, [], workspace.config)  # With no parts, nothing is sent.
 

@@ -6,34 +6,34 @@ from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
 from inspector.transcript.ancestry import ancestors, source_of
-from inspector.transcript.model import Item, Kind
+from inspector.transcript.model import BlockKind, Item
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
-class Removed(NamedTuple):
+class RemovedItem(NamedTuple):
     """A round or a summary that is not in the context, or is there only with parts cleared."""
 
     source: str  # the path of the transcript that has it whole
     session: Session
     item: Item
-    thinned: int = 0  # the number of its live copy, if it has one
+    cleared_copy: int = 0  # the number of its live copy, if it has one
 
 
 class Lineage(NamedTuple):
-    removed: list[Removed]  # the session's own history first, then that of each source in turn
+    removed: list[RemovedItem]  # the session's own history first, then that of each source in turn
     missing: str  # a source that is gone
     redacted: bool  # one of the writes took strings out, which its sources still hold
 
     @property
-    def rounds(self) -> list[Removed]:
+    def rounds(self) -> list[RemovedItem]:
         return [each for each in self.removed if each.item.key > 0]
 
 
 def lineage(workspace: Workspace) -> Lineage:
     current, session = workspace.session, workspace.session
     live = {_identity(current, item): item for item in current.live if item.key}
-    found: dict[object, Removed] = {}
+    found: dict[object, RemovedItem] = {}
     seen, length, redacted = {session.path.resolve()}, session.length, False
     while True:
         for item in session.originals.values():
@@ -44,27 +44,27 @@ def lineage(workspace: Workspace) -> Lineage:
             if (known is None or _is_thinned(known.item)) and (
                 copy is None or (_is_thinned(copy) and not _is_thinned(item))
             ):
-                found[identity] = Removed(str(session.path.absolute()), session, item, copy.key if copy else 0)
-        birth = session.header.birth
-        path = birth and source_of(birth, session.path, workspace.config)
-        if birth is None or path is None or path.resolve() in seen:
+                found[identity] = RemovedItem(str(session.path.absolute()), session, item, copy.key if copy else 0)
+        created_by = session.header.created_by
+        path = created_by and source_of(created_by, session.path, workspace.config)
+        if created_by is None or path is None or path.resolve() in seen:
             break
         seen.add(path.resolve())
-        redacted |= birth.redacts
-        session, length = workspace.sources[str(path.absolute())].session, birth.source_length
+        redacted |= created_by.redacts
+        session, length = workspace.sources[str(path.absolute())].session, created_by.source_length
     depth = {each.source: None for each in found.values()}
     removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))
-    return Lineage(removed, birth.source_path if birth and path is None else "", redacted)
+    return Lineage(removed, created_by.source_path if created_by and path is None else "", redacted)
 
 
-def last_removed(workspace: Workspace, found: Lineage) -> list[Removed]:
+def last_removed(workspace: Workspace, found: Lineage) -> list[RemovedItem]:
     """Those that were live until the latest compaction or write that removed any. Rewound rounds were not."""
     for session in _earlier_states(workspace):
         live = {_identity(session, item): item for item in session.live if item.key}
         gone = [
             each
             for each in found.removed
-            if (was := live.get(_identity(each.session, each.item))) and not (each.thinned and _is_thinned(was))
+            if (was := live.get(_identity(each.session, each.item))) and not (each.cleared_copy and _is_thinned(was))
         ]
         if gone:
             return gone
@@ -87,12 +87,12 @@ def _identity(session: Session, item: Item) -> object:
         return None
     first = item.entries[item.lead]
     if item.key < 0:
-        return Kind.SUMMARY, first.timestamp
+        return BlockKind.SUMMARY, first.timestamp
     by_id = session.rounds[item.key - 1].id
     if by_id and by_id != first.id:
         return by_id
     # In this format a round has no id, or one that a copy does not keep.
-    return first.timestamp, *(block.call_id for block in item.blocks if block.kind is Kind.CALL)
+    return first.timestamp, *(block.call_id for block in item.blocks if block.kind is BlockKind.CALL)
 
 
 def _is_thinned(item: Item) -> bool:

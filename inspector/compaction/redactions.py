@@ -1,10 +1,10 @@
 """Whether a text that is to be redacted occurs at all. A mistyped one would look removed."""
 
-from inspector.compaction.resume import serialiser_for
 from inspector.compaction.workspace import Workspace
 from inspector.errors import NothingToDo
 from inspector.text import one_line
 from inspector.transcript.ancestry import ancestors
+from inspector.transcript.destination import serialiser_for
 from inspector.transcript.redaction import lines_holding
 
 _SHOWN_CHARS = 12  # enough to tell which one is meant, and not all of a key

@@ -8,35 +8,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile, groupby
 
-from inspector.compaction.lineage import Lineage, Removed, last_removed
+from inspector.compaction.lineage import Lineage, RemovedItem, last_removed
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, NothingToDo
 from inspector.plan.edits import keep_all
 from inspector.plan.plan import Keep, Plan
-from inspector.text import spans
+from inspector.text import format_rounds
 
 _MOST_MATCHES = 5
 _NEARLY_AS_GOOD = 0.7
 
 
-def by_number(found: Lineage, numbers: Sequence[int]) -> list[Removed]:
+def by_number(found: Lineage, numbers: Sequence[int]) -> list[RemovedItem]:
     """Each number in the nearest file of the chain from which that round was removed."""
     _refuse_if_empty(found)
     nearest = {each.item.key: each for each in reversed(found.rounds)}
     if unknown := [number for number in numbers if number not in nearest]:
-        raise BadInput(f"round {unknown[0]} was not removed; the removed rounds are {spans(sorted(nearest), 12)}")
+        raise BadInput(
+            f"round {unknown[0]} was not removed; the removed rounds are {format_rounds(sorted(nearest), 12)}"
+        )
     return [nearest[number] for number in dict.fromkeys(numbers)]
 
 
-def latest(workspace: Workspace, found: Lineage) -> list[Removed]:
+def latest(workspace: Workspace, found: Lineage) -> list[RemovedItem]:
     """What the last compaction, or our last write, removed."""
     _refuse_if_empty(found)
     if gone := last_removed(workspace, found):
         return gone
-    raise NothingToDo("nothing to do: no compaction removed a round; --list shows others, which --round brings back")
+    raise NothingToDo("nothing to do: no compaction removed a round", code="only_other_rounds")
 
 
-def by_query(found: Lineage, query: str) -> list[Removed]:
+def by_query(found: Lineage, query: str) -> list[RemovedItem]:
     """The few rounds that match best: by the whole phrase, then by its rarer words."""
     _refuse_if_empty(found)
     phrase = query.casefold().strip()
@@ -53,13 +55,13 @@ def by_query(found: Lineage, query: str) -> list[Removed]:
     return [found.rounds[at] for at in ranked if scores[at] >= _NEARLY_AS_GOOD * scores[ranked[0]]]
 
 
-def restore_plan(workspace: Workspace, chosen: Sequence[Removed]) -> Plan:
+def restore_plan(workspace: Workspace, chosen: Sequence[RemovedItem]) -> Plan:
     """Everything that is live, with each chosen round put back where its time says."""
     context = workspace.context
     order: list[tuple[str, int]] = [("", key) for key in context.keys]
     for each in sorted(chosen, key=lambda each: (_time(each), each.item.key)):
-        if each.thinned:
-            order[order.index(("", each.thinned))] = each.source, each.item.key
+        if each.cleared_copy:
+            order[order.index(("", each.cleared_copy))] = each.source, each.item.key
             continue
         time, comes_first = _time(each), operator.le if each.item.key < 0 else operator.lt
         later = (key for key in context.keys if key > 0 and comes_first(time, context.sized(key).time))
@@ -71,7 +73,7 @@ def restore_plan(workspace: Workspace, chosen: Sequence[Removed]) -> Plan:
     )
 
 
-def _time(each: Removed) -> float:
+def _time(each: RemovedItem) -> float:
     """A summary is younger than the rounds that were kept after it, and goes before them."""
     item, session = each.item, each.session
     if item.key < 0:

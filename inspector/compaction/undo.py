@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector import files
-from inspector.compaction import append, drafts, locks, sidecars
-from inspector.compaction.resume import serialiser_for
+from inspector.api import saved_drafts
+from inspector.compaction import append
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
-from inspector.transcript import provenance
+from inspector.transcript import locks, provenance, sidecars
 from inspector.transcript.ancestry import source_of
+from inspector.transcript.destination import serialiser_for
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import Reader, open_session
 from inspector.transcript.session import Session
@@ -30,7 +31,7 @@ def undo(path: Path, config: Config) -> Undone:
     path = Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
     undone = _take_back(path, config)
     with suppress(OSError):  # The undo stands either way.
-        drafts.unshelve_draft(undone.session, path, config)
+        saved_drafts.unshelve_draft(undone.session, path, config)
     return undone
 
 
@@ -70,11 +71,13 @@ def _orphan_notice(session: Session, length_left: int, history: Path, config: Co
     for folder in {session.path.absolute().parent, serialiser_for(session).destination(session, "", config).parent}:
         for path in folder.glob("*.jsonl"):
             with suppress(BadInput, OSError):
-                birth = path.stat().st_mtime >= since and Reader(path, most_lines=_OPENING_LINES).read().header.birth
-                if not birth or path.samefile(session.path):
+                created_by = (
+                    path.stat().st_mtime >= since and Reader(path, most_lines=_OPENING_LINES).read().header.created_by
+                )
+                if not created_by or path.samefile(session.path):
                     continue
-                repaired = birth == session.header.birth and not length_left  # It opens as its source does.
-                if repaired or (birth.source_id == session.id and birth.source_length > length_left):
+                repaired = created_by == session.header.created_by and not length_left  # It opens as its source does.
+                if repaired or (created_by.source_id == session.id and created_by.source_length > length_left):
                     orphans.append(path.name)
     if not orphans:
         return ""
@@ -94,7 +97,7 @@ def _start_of_stump(session: Session, size: int, config: Config) -> int | None:
     with session.path.open("rb") as file:
         file.seek(session.length)
         stump = file.read(size - session.length)
-    for leftover in files.leftovers(config.data_folder, files.key_of(session.path)) if stump else ():
+    for leftover in files.leftovers(config.data_folder, files.path_key(session.path)) if stump else ():
         with leftover.open("rb") as file:
             head = file.read(len(stump) + 1)
         if head.removeprefix(b"\n").startswith(stump):

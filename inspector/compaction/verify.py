@@ -2,41 +2,41 @@
 
 from pathlib import Path
 
-from inspector.compaction.faults import find_faults
 from inspector.errors import Refused
-from inspector.transcript.model import Kind
-from inspector.transcript.outline import REMOVE, Copy, Outline
+from inspector.integrity.check import find_faults
+from inspector.transcript.model import BlockKind
 from inspector.transcript.reader import open_session
 from inspector.transcript.redaction import lines_holding
 from inspector.transcript.session import Session
+from inspector.transcript.write_spec import REMOVE, Copy, WriteSpec
 
 
-def verify(path: Path, outline: Outline, head_parts: int) -> None:
+def verify(path: Path, spec: WriteSpec, head_parts: int) -> None:
     """`head_parts`: how many of the outline's parts precede the first edit."""
     written = open_session(path)
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
-    problems += _departures(written, outline, head_parts)
-    if outline.redactions and lines_holding(path, outline.redactions):
+    problems += _departures(written, spec, head_parts)
+    if spec.redactions and lines_holding(path, spec.redactions):
         problems.append("a redacted string is part of the file's own structure; choose a longer one")
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
 
 
-def _departures(written: Session, outline: Outline, head_parts: int) -> list[str]:
-    copies = [part for part in outline.parts if isinstance(part, Copy)]
+def _departures(written: Session, spec: WriteSpec, head_parts: int) -> list[str]:
+    copies = [part for part in spec.parts if isinstance(part, Copy)]
     planned_calls = [
         block.call_id
         for copy in copies
         for at, block in enumerate(copy.entry.blocks)
-        if block.kind is Kind.CALL and copy.rewrites.get(at) is not REMOVE
+        if block.kind is BlockKind.CALL and copy.rewrites.get(at) is not REMOVE
     ]
-    planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in outline.parts)
-    head = {part.entry.id for part in outline.parts[:head_parts] if isinstance(part, Copy)}
+    planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in spec.parts)
+    head = {part.entry.id for part in spec.parts[:head_parts] if isinstance(part, Copy)}
     live = [entry for item in written.live for entry in item.entries]
-    thinkers = [entry for entry in live if any(block.kind is Kind.THINKING for block in entry.blocks)]
+    thinkers = [entry for entry in live if any(block.kind is BlockKind.THINKING for block in entry.blocks)]
     checks = {
         "the live tool calls are not those of the plan": planned_calls
-        == [block.call_id for entry in live for block in entry.blocks if block.kind is Kind.CALL],
+        == [block.call_id for entry in live for block in entry.blocks if block.kind is BlockKind.CALL],
         "what is live is not what the plan keeps": planned_tokens
         == sum(sum(entry.origin.tokens) for entry in live if entry.origin),
         "a copy still has its usage, which would set off auto-compaction": not any(r.usage for r in written.rounds),

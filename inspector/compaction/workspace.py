@@ -4,9 +4,9 @@ from functools import cached_property
 from pathlib import Path
 
 from inspector.config import Config
-from inspector.plan.context import Context, Sources, context_of
-from inspector.tokens.gauge import measure
-from inspector.tokens.ledger import Ledger
+from inspector.plan.context import Context, SourceSessions, context_of
+from inspector.tokens.block_sizes import BlockSizes
+from inspector.tokens.context_status import measure_context
 from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
 
@@ -14,11 +14,11 @@ from inspector.transcript.session import Session
 class Workspace:
     """Frozen: a change in the file or the config gives a new one."""
 
-    def __init__(self, reader: Reader, session: Session, config: Config, previous: Ledger | None = None) -> None:
+    def __init__(self, reader: Reader, session: Session, config: Config, previous: BlockSizes | None = None) -> None:
         self.reader, self.session, self.config = reader, session, config
-        self.gauge = measure(session, config)
-        self.ledger = Ledger(self.gauge, previous)
-        self.sources = Sources(self.ledger, config)
+        self.status = measure_context(session, config)
+        self.block_sizes = BlockSizes(self.status, previous)
+        self.sources = SourceSessions(self.block_sizes, config)
 
     @classmethod
     def open(cls, path: Path, config: Config) -> "Workspace":
@@ -30,8 +30,8 @@ class Workspace:
         session, config = self.reader.read(), config or self.config
         if session is self.session and config == self.config:
             return self
-        return Workspace(self.reader, session, config, self.ledger)
+        return Workspace(self.reader, session, config, self.block_sizes)
 
     @cached_property
     def context(self) -> Context:
-        return context_of(self.ledger, self.config, self.sources)
+        return context_of(self.block_sizes, self.config, self.sources)

@@ -8,15 +8,16 @@ from typing import NamedTuple
 from inspector.llm.failures import BadReply, TooLong
 from inspector.memory.extract import standing
 from inspector.memory.model import IMPORTANCES, LONGEST, Memory, MemoryType, distinct
-from inspector.summary.chunks import Piece, chunked, joined, keys_of, redactor, render, take
-from inspector.summary.model import Disclosure, ModelSummariser
-from inspector.summary.model_calls import SMALLEST_ROOM, room_for
-from inspector.summary.model_merge import covered
-from inspector.summary.prompt import fenced
-from inspector.tokens.estimate import Estimator
+from inspector.summary.llm.chunks import Piece, chunked, joined, keys_of, redactor, render, take
+from inspector.summary.llm.merge import covered
+from inspector.summary.llm.model_calls import SMALLEST_ROOM, room_for
+from inspector.summary.llm.prompt import fenced
+from inspector.summary.llm.summariser import Disclosure, ModelSummariser
+from inspector.tokens.estimator import Estimator
 from inspector.tokens.models import model_named
-from inspector.transcript.model import Kind, Usage
+from inspector.transcript.model import BlockKind
 from inspector.transcript.session import Session
+from inspector.usage import Usage
 
 _SYSTEM = "You pick out of a coding session the few things that are worth knowing in later ones. You have no tools."
 _TASK = """\
@@ -79,7 +80,7 @@ def extract_by_model(
 
 
 def _pieces(session: Session, model: str, redactions: Sequence[str]) -> list[Piece]:
-    kinds = (Kind.USER, Kind.TEXT, Kind.SUMMARY)
+    kinds = (BlockKind.USER, BlockKind.TEXT, BlockKind.SUMMARY)
     return render(session, standing(session), Estimator.for_model(model).text, redactor(redactions), kinds)
 
 

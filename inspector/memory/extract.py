@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from inspector.memory.model import Memory, distinct
 from inspector.memory.rules import lasting
-from inspector.transcript.model import Item, Kind
+from inspector.transcript.model import BlockKind, Item
 from inspector.transcript.session import Session
 
 
@@ -16,14 +16,14 @@ def extract(session: Session, items: Iterable[Item] | None = None) -> list[Memor
         entry: item.key if item.key > 0 else None
         for item in (standing(session) if items is None else items)
         for entry in item.entries
-        if any(block.kind is Kind.USER for block in entry.blocks)
+        if any(block.kind is BlockKind.USER for block in entry.blocks)
     }
     project = session.header.cwd
     return distinct(
         Memory(type=kind, content=text, importance=importance, project=project, session=session.id, round=rounds[entry])
         for entry, bodies in session.read(rounds)
         for body in bodies
-        if body.block.kind is Kind.USER
+        if body.block.kind is BlockKind.USER
         for text, kind, importance in lasting(body.text)
     )
 

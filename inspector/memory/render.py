@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from inspector.memory.model import Memory, MemoryType
-from inspector.text import inert
+from inspector.text import sanitise_for_terminal
 
 _HEADINGS = {
     MemoryType.PREFERENCE: "Preferences",
@@ -36,7 +36,7 @@ def as_markdown(memories: Sequence[Memory]) -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join(inert(text).split())
+    return " ".join(sanitise_for_terminal(text).split())
 
 
 def _literal(text: str) -> str:

@@ -23,13 +23,13 @@ _NEAR = 0.15
 _KEYWORD_WEIGHT = 0.05  # beside a cosine: a shared word settles a near tie, and no more
 
 
-class Found(NamedTuple):
+class MemoryMatches(NamedTuple):
     memories: Sequence[Memory]  # the best first
     method: str  # "keywords" or "meaning", which includes keywords
     note: str = ""  # for the user: why not by meaning
 
 
-class Store:
+class MemoryStore:
     """Holds no connection, so any thread may use it. Where `project` is None, all projects are meant."""
 
     def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
@@ -88,7 +88,7 @@ class Store:
 
     def search(
         self, query: str | Sequence[str], project: str | None = None, limit: int | None = 10, near: float = _NEAR
-    ) -> Found:
+    ) -> MemoryMatches:
         """Given several texts, finds what is related to any of them. `near` is the least cosine that counts."""
         queries = [query] if isinstance(query, str) else query
         memories = self.list(project)
@@ -104,7 +104,11 @@ class Store:
             except Refused as failure:
                 obstacle = str(failure)
         best = [memories[position] for position in sorted(scores, key=lambda each: (-scores[each], each))[:limit]]
-        return Found(best, "keywords", f"Searched by keyword; {obstacle}") if obstacle else Found(best, "meaning")
+        return (
+            MemoryMatches(best, "keywords", f"Searched by keyword; {obstacle}")
+            if obstacle
+            else MemoryMatches(best, "meaning")
+        )
 
     def _cosines(self, memories: Sequence[Memory], queries: Sequence[str]) -> builtins.list[float]:
         readable = [each for each in queries if meaning.is_readable(each)]

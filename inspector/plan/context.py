@@ -9,12 +9,12 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.errors import BadInput
-from inspector.plan.plan import Basis
-from inspector.tokens.estimate import Estimator
-from inspector.tokens.gauge import measure
-from inspector.tokens.ledger import Ledger, Sized
+from inspector.plan.plan import SessionRevision
+from inspector.tokens.block_sizes import BlockSizes, SizedItem
+from inspector.tokens.context_status import measure_context
+from inspector.tokens.estimator import Estimator
 from inspector.tokens.limits import Limits
-from inspector.transcript.model import PENDING, Block, Item, Kind
+from inspector.transcript.model import PENDING_KEY, Block, BlockKind, Item
 from inspector.transcript.reader import open_session
 
 _DENSER_THAN_OUTPUT = 1.1
@@ -22,23 +22,23 @@ _EMPTY_SUMMARY_TOKENS = 250
 _ROUND_SHARE, _EARLIER_SHARE = 0.06, 0.4  # what a summary keeps of each, until it fills its budget
 
 
-def _no_history(source: str, key: int) -> Sized:
+def _no_history(source: str, key: int) -> SizedItem:
     raise BadInput(f"round {key} is not in the context")
 
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    items: Sequence[Sized]  # without the unanswered prompt
+    items: Sequence[SizedItem]  # without the unanswered prompt
     tokens: int
     overhead: int
     limits: Limits
     estimator: Estimator
     pending: int = 0  # tokens of the unanswered prompt
-    basis: Basis = Basis()  # noqa: RUF009 (immutable)
+    basis: SessionRevision = SessionRevision()  # noqa: RUF009 (immutable)
     summary_chars: int = 12_000
     summary_tokens: int | None = None  # if the summary's size is known or set
     notes_cover: int | None = None  # the last round that the session's notes cover; None: all
-    history: Callable[[str, int], Sized] = _no_history
+    history: Callable[[str, int], SizedItem] = _no_history
 
     @cached_property
     def keys(self) -> tuple[int, ...]:
@@ -48,7 +48,7 @@ class Context:
     def positions(self) -> dict[int, int]:
         return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
-    def sized(self, key: int, source: str = "") -> Sized:
+    def sized(self, key: int, source: str = "") -> SizedItem:
         at = None if source else self.positions.get(key)
         return self.history(source, key) if at is None else self.items[at]
 
@@ -66,7 +66,7 @@ class Context:
         return range(start, start + len(keys))
 
     def total(self, figure: str, keys: Sequence[int], source: str = "") -> int:
-        """Of one field of `Sized`. From running totals where it can, so that a prediction follows the cursor."""
+        """Of one field of `SizedItem`. From running totals where it can, so that a prediction follows the cursor."""
         if source or (place := self.place_of(keys)) is None:
             return sum(getattr(self.sized(key, source), figure) for key in keys)
         return self._running(figure)[place.stop] - self._running(figure)[place.start]
@@ -92,47 +92,47 @@ class Context:
         if self.summary_tokens is not None:
             return self.summary_tokens
         characters = self.summary_chars if budget_chars is None else budget_chars
-        budget = characters * _DENSER_THAN_OUTPUT / self.estimator.chars_per_token[Kind.RESULT]
+        budget = characters * _DENSER_THAN_OUTPUT / self.estimator.chars_per_token[BlockKind.RESULT]
         tokens, typed = (sum(self.total(figure, keys) for keys in ranges) for figure in ("tokens", "typed"))
         earlier = sum(self.sized(keys[0]).tokens for keys in ranges if keys and keys[0] < 0)
         told = (tokens - earlier) * _ROUND_SHARE + earlier * _EARLIER_SHARE
         return round(_EMPTY_SUMMARY_TOKENS + min(budget, told) + typed)
 
 
-class Sources:
+class SourceSessions:
     """The session's ledger under "", and those of the other transcripts that a plan takes rounds from."""
 
-    def __init__(self, ledger: Ledger, config: Config) -> None:
-        self._ledgers, self._config = {"": ledger}, config
+    def __init__(self, block_sizes: BlockSizes, config: Config) -> None:
+        self._ledgers, self._config = {"": block_sizes}, config
 
-    def __getitem__(self, source: str) -> Ledger:
+    def __getitem__(self, source: str) -> BlockSizes:
         if source not in self._ledgers:
-            self._ledgers[source] = Ledger(measure(open_session(Path(source)), self._config))
+            self._ledgers[source] = BlockSizes(measure_context(open_session(Path(source)), self._config))
         return self._ledgers[source]
 
     def item(self, source: str, key: int) -> Item:
         session = self[source].session
         return session.originals[key] if source else session.item(key)
 
-    def sized(self, source: str, key: int) -> Sized:
+    def sized(self, source: str, key: int) -> SizedItem:
         try:
             return self[source].history[key] if source else self[source].sized(key)
         except KeyError:
             raise BadInput(f"{self[source].session.path} has no round {key}") from None
 
 
-def context_of(ledger: Ledger, config: Config, sources: Sources) -> Context:
-    gauge, session, items = ledger.gauge, ledger.session, ledger.live
-    waiting = bool(items) and items[-1].key == PENDING
+def context_of(block_sizes: BlockSizes, config: Config, sources: SourceSessions) -> Context:
+    status, session, items = block_sizes.status, block_sizes.session, block_sizes.live
+    waiting = bool(items) and items[-1].key == PENDING_KEY
     last_live = next((each.key for each in reversed(items) if each.key > 0), 0)
     return Context(
         items=items[:-1] if waiting else items,
-        tokens=gauge.tokens,
-        overhead=gauge.overhead,
-        limits=gauge.limits,
-        estimator=gauge.estimator,
+        tokens=status.tokens,
+        overhead=status.overhead,
+        limits=status.limits,
+        estimator=status.estimator,
         pending=items[-1].tokens if waiting else 0,
-        basis=Basis(session.id, session.length, len(session.rounds), len(session.compactions), last_live),
+        basis=SessionRevision(session.id, session.length, len(session.rounds), len(session.compactions), last_live),
         summary_chars=config.summary.budget_chars,
         history=sources.sized,
     )

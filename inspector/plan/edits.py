@@ -8,12 +8,22 @@ from pathlib import Path
 
 from inspector.errors import BadInput, Refused
 from inspector.plan.context import Context
-from inspector.plan.plan import IMAGE_CLEARED, Fate, How, Insert, Keep, Plan, Replacement, Segment, Summarise
-from inspector.text import spans
-from inspector.transcript.model import Block, Kind
-from inspector.transcript.outline import Added
+from inspector.plan.plan import (
+    IMAGE_CLEARED,
+    Fate,
+    Insert,
+    Keep,
+    Plan,
+    Replacement,
+    ReplacementKind,
+    Segment,
+    Summarise,
+)
+from inspector.text import format_rounds
+from inspector.transcript.model import Block, BlockKind
+from inspector.transcript.write_spec import AdditionKind
 
-EDITABLE = (Kind.USER, Kind.TEXT, Kind.RESULT, Kind.SUMMARY)
+EDITABLE = (BlockKind.USER, BlockKind.TEXT, BlockKind.RESULT, BlockKind.SUMMARY)
 _SEGMENTS: dict[Fate | None, type[Keep | Summarise]] = {Fate.KEEP: Keep, Fate.SUMMARISE: Summarise}
 _WORTH_CLEARING_TOKENS = 40
 
@@ -74,23 +84,27 @@ def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: in
 
     A refusal holds the user's words, and stays.
     """
-    results = [e for e in context.blocks() if e[2].kind is Kind.RESULT and wanted(e[2]) and not e[2].refusal]
+    results = [e for e in context.blocks() if e[2].kind is BlockKind.RESULT and wanted(e[2]) and not e[2].refusal]
     old = results[: max(len(results) - keep_recent, 0)]
-    return [Replacement(key, ref, How.CLEARED) for key, ref, block, tokens in old if worth_clearing(block, tokens)]
+    return [
+        Replacement(key, ref, ReplacementKind.CLEARED)
+        for key, ref, block, tokens in old
+        if worth_clearing(block, tokens)
+    ]
 
 
 def clearing(key: int, ref: str, block: Block) -> Replacement:
-    if block.kind is Kind.IMAGE:
-        return Replacement(key, ref, How.IMAGES, IMAGE_CLEARED)
-    if block.kind is not Kind.RESULT:
+    if block.kind is BlockKind.IMAGE:
+        return Replacement(key, ref, ReplacementKind.IMAGES, IMAGE_CLEARED)
+    if block.kind is not BlockKind.RESULT:
         raise Refused("only tool results and images can be cleared; summarise or drop its round instead")
-    return Replacement(key, ref, How.CLEARED)
+    return Replacement(key, ref, ReplacementKind.CLEARED)
 
 
 def edit(plan: Plan, key: int, ref: str, text: str) -> Plan:
     if not text.strip():
         raise BadInput("the API refuses an empty message; drop its round instead")
-    return substitute(plan, [Replacement(key, ref, How.EDITED, text)])
+    return substitute(plan, [Replacement(key, ref, ReplacementKind.EDITED, text)])
 
 
 def worth_clearing(block: Block, tokens: int) -> bool:
@@ -98,7 +112,11 @@ def worth_clearing(block: Block, tokens: int) -> bool:
 
 
 def image_clearings(context: Context) -> list[Replacement]:
-    return [Replacement(key, ref, How.IMAGES, IMAGE_CLEARED) for key, ref, block, _ in context.blocks() if block.images]
+    return [
+        Replacement(key, ref, ReplacementKind.IMAGES, IMAGE_CLEARED)
+        for key, ref, block, _ in context.blocks()
+        if block.images
+    ]
 
 
 def redact(plan: Plan, secret: str) -> Plan:
@@ -107,10 +125,10 @@ def redact(plan: Plan, secret: str) -> Plan:
     return replace(plan, redactions=tuple(dict.fromkeys((*plan.redactions, secret))))
 
 
-def with_inserts(plan: Plan, kind: Added, inserts: Iterable[Insert]) -> Plan:
+def with_inserts(plan: Plan, kind: AdditionKind, inserts: Iterable[Insert]) -> Plan:
     """Replaces the inserts of one kind. Memories go ahead of the conversation, the rest after it."""
     others = [each for each in plan.segments if not (isinstance(each, Insert) and each.kind is kind)]
-    return replace(plan, segments=(*inserts, *others) if kind is Added.MEMORIES else (*others, *inserts))
+    return replace(plan, segments=(*inserts, *others) if kind is AdditionKind.MEMORIES else (*others, *inserts))
 
 
 def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
@@ -125,7 +143,7 @@ def catch_up(plan: Plan, context: Context) -> tuple[Plan, list[int]]:
     if any(key and key not in context.positions for key in (old.last_live, *plan.summarised)):
         raise Refused("the session was rewound since the plan was made; make a new plan")
     arrived = [key for key in context.keys if key > old.last_round]
-    ending = [each for each in plan.inserts if each.kind is Added.FILE]
+    ending = [each for each in plan.inserts if each.kind is AdditionKind.FILE]
     segments = [*(each for each in plan.segments if each not in ending), *([Keep(tuple(arrived))] if arrived else [])]
     # The new rounds may have changed the files that were to be put back.
     return replace(plan, segments=(*segments, *([] if arrived else ending)), basis=new), arrived
@@ -137,7 +155,7 @@ def stale(path: Path) -> Refused:
 
 def position_of(context: Context, key: int) -> int:
     if key not in context.positions:
-        live = spans(each for each in context.keys if each > 0)
+        live = format_rounds(each for each in context.keys if each > 0)
         raise BadInput(f"round {key} is not live; " + (f"the live rounds are {live}" if live else "no round is"))
     return context.positions[key]
 
@@ -161,6 +179,6 @@ def _arrange(plan: Plan, context: Context, fates: Mapping[int, Fate]) -> Plan:
     for fate, keys in groupby(order, fates.get):
         if fate in _SEGMENTS:
             segments.append(_SEGMENTS[fate](tuple(keys)))
-    ahead = [each for each in plan.inserts if each.kind is Added.MEMORIES]
-    behind = [each for each in plan.inserts if each.kind is not Added.MEMORIES]
+    ahead = [each for each in plan.inserts if each.kind is AdditionKind.MEMORIES]
+    behind = [each for each in plan.inserts if each.kind is not AdditionKind.MEMORIES]
     return replace(plan, segments=(*ahead, *segments, *behind), reasons=())

@@ -8,8 +8,8 @@ from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
-from inspector.text import runs
-from inspector.transcript.outline import Added
+from inspector.text import consecutive_runs
+from inspector.transcript.write_spec import AdditionKind
 
 CLEARED = "[Old tool result content cleared]"
 IMAGE_CLEARED = "[Image cleared]"
@@ -21,7 +21,7 @@ class Fate(StrEnum):
     DROP = "drop"
 
 
-class How(StrEnum):
+class ReplacementKind(StrEnum):
     CLEARED = "cleared"
     STUBBED = "stubbed"  # a note that says where the content still is
     EDITED = "edited"
@@ -42,7 +42,7 @@ class Summarise:
 
 @dataclass(frozen=True)
 class Insert:
-    kind: Added
+    kind: AdditionKind
     text: str
     target: str = ""
 
@@ -53,12 +53,12 @@ Segment = Keep | Summarise | Insert
 class Replacement(NamedTuple):
     key: int
     ref: str
-    how: How
+    how: ReplacementKind
     text: str = CLEARED
     tokens: int = 0  # what a shortened block may keep
 
 
-class Basis(NamedTuple):
+class SessionRevision(NamedTuple):
     """The session as it was when the plan was made."""
 
     session_id: str = ""
@@ -71,13 +71,16 @@ class Basis(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     segments: tuple[Segment, ...]
-    basis: Basis = Basis()  # noqa: RUF009 (immutable)
+    basis: SessionRevision = SessionRevision()  # noqa: RUF009 (immutable)
     replacements: tuple[Replacement, ...] = ()
     pins: frozenset[int] = frozenset()
     redactions: tuple[str, ...] = ()
     summary_chars: int | None = None  # in place of the configured budget
     extract_memories: bool = False
     reasons: tuple[str, ...] = ()  # what a strategy did, and why
+    notes: str = ""  # kept during the session; they stand in for most of the summary
+    instructions: str = ""  # what the summary should dwell on
+    files_to_restore: int = 0  # how many of the latest files to put back; the chosen ones are among the inserts
 
     @cached_property
     def kept(self) -> tuple[int, ...]:
@@ -106,7 +109,7 @@ class Plan:
 
     @cached_property
     def runs_by_fate(self) -> dict[Fate, list[tuple[int, int]]]:
-        return {Fate.KEEP: runs(self.kept), Fate.SUMMARISE: runs(self.summarised)}
+        return {Fate.KEEP: consecutive_runs(self.kept), Fate.SUMMARISE: consecutive_runs(self.summarised)}
 
     @cached_property
     def _runs(self) -> list[tuple[int, int, Fate]]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from inspector.plan.context import Context
-from inspector.plan.plan import Fate, How, Insert, Keep, Plan, Replacement, Summarise
-from inspector.text import count, runs, spans_of_runs
-from inspector.tokens.ledger import SILENT_DROP_TOKENS, Sized
-from inspector.transcript.model import Block, Kind
+from inspector.plan.plan import Fate, Insert, Keep, Plan, Replacement, ReplacementKind, Summarise
+from inspector.text import consecutive_runs, count_of, format_runs
+from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
+from inspector.transcript.model import Block, BlockKind
 
-_NOTE_TOKENS = {How.CLEARED: 9, How.STUBBED: 18, How.IMAGES: 5}
+_NOTE_TOKENS = {ReplacementKind.CLEARED: 9, ReplacementKind.STUBBED: 18, ReplacementKind.IMAGES: 5}
 
 
 @dataclass(frozen=True)
@@ -101,21 +101,23 @@ def saving(replacement: Replacement, context: Context) -> int:
 
 def tokens_left(replacement: Replacement, block: Block, tokens: int, context: Context) -> int:
     estimator = context.estimator
-    if replacement.how is How.SHORTENED:
+    if replacement.how is ReplacementKind.SHORTENED:
         return min(replacement.tokens, tokens)
-    if replacement.how is How.IMAGES:
+    if replacement.how is ReplacementKind.IMAGES:
         share = estimator.images(block) / max(estimator.block(block), 1)
-        return round(tokens * (1 - share)) + _NOTE_TOKENS[How.IMAGES]
-    words = estimator.text(replacement.text) if replacement.how is How.EDITED else _NOTE_TOKENS[replacement.how]
+        return round(tokens * (1 - share)) + _NOTE_TOKENS[ReplacementKind.IMAGES]
+    words = (
+        estimator.text(replacement.text) if replacement.how is ReplacementKind.EDITED else _NOTE_TOKENS[replacement.how]
+    )
     return words + round(estimator.framing.get(block.kind, 0))
 
 
-def block_at(item: Sized, ref: str) -> tuple[Block, int]:
+def block_at(item: SizedItem, ref: str) -> tuple[Block, int]:
     at = item.refs.index(ref)
     return item.blocks[at], item.sizes[at]
 
 
-def describe(plan: Plan, context: Context) -> str:
+def describe_plan(plan: Plan, context: Context) -> str:
     """Such as `summarise 98–211, keep 212–231`."""
     return ", ".join(_clauses(plan, context)) or "keep everything"
 
@@ -132,25 +134,27 @@ def _clauses(plan: Plan, context: Context) -> Iterator[str]:
     )
     clauses = {
         "summarise": plan.runs_by_fate[Fate.SUMMARISE],
-        "drop": runs(dropped),
-        "keep": (runs(kept) if back else plan.runs_by_fate[Fate.KEEP]) if plan.summarised or dropped else [],
-        "bring back": runs(back),
+        "drop": consecutive_runs(dropped),
+        "keep": (consecutive_runs(kept) if back else plan.runs_by_fate[Fate.KEEP])
+        if plan.summarised or dropped
+        else [],
+        "bring back": consecutive_runs(back),
     }
     for verb, found in clauses.items():
         if found:
             # That a summary is merged or stays goes without saying.
             named = verb in ("drop", "bring back") and min(found)[0] < 0 < max(found)[1]
-            yield f"{verb} {'the earlier summary and ' * named}{spans_of_runs(found) or 'the earlier summary'}"
-    if edited := sum(each.how is How.EDITED for each in plan.applied):
-        yield f"edit {count(edited, 'block')}"
+            yield f"{verb} {'the earlier summary and ' * named}{format_runs(found) or 'the earlier summary'}"
+    if edited := sum(each.how is ReplacementKind.EDITED for each in plan.applied):
+        yield f"edit {count_of(edited, 'block')}"
     if cleared := len(plan.applied) - edited:
-        images = all(block_at(context.sized(e.key), e.ref)[0].kind is Kind.IMAGE for e in plan.applied)
-        yield f"clear {count(cleared, 'image' if images else 'result')}"
+        images = all(block_at(context.sized(e.key), e.ref)[0].kind is BlockKind.IMAGE for e in plan.applied)
+        yield f"clear {count_of(cleared, 'image' if images else 'result')}"
     if plan.redactions:
-        yield f"redact {count(len(plan.redactions), 'string')}"
+        yield f"redact {count_of(len(plan.redactions), 'string')}"
     for kind in dict.fromkeys(each.kind for each in plan.inserts):
         added = sum(each.kind is kind for each in plan.inserts)
-        yield f"add {kind}" if kind.endswith("s") else f"add {count(added, kind)}"
+        yield f"add {kind}" if kind.endswith("s") else f"add {count_of(added, kind)}"
 
 
 def _adds(segment: object) -> bool:

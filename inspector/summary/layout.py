@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from inspector.summary.sections import FENCED, fenced
-from inspector.text import inert
+from inspector.text import sanitise_for_terminal
 
 NOTHING = "Nothing recorded."
 _BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
@@ -115,7 +115,7 @@ def points(text: str) -> list[str]:
     """Markdown as one-line points: a paragraph, or a list item with all that is indented under it."""
     found: list[str] = []
     code_lines, fresh, heading = -1, True, ""
-    for raw in inert(text).replace("**", "").split("\n"):
+    for raw in sanitise_for_terminal(text).replace("**", "").split("\n"):
         line = " ".join(raw.split())
         if line.startswith("```"):
             code_lines = 0 if code_lines < 0 else -1

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from inspector.config import SummarySettings
-from inspector.summary.facts import Facts, Message, gather
-from inspector.summary.later import Later
+from inspector.summary.facts.gather import Facts, Message, gather
+from inspector.summary.facts.kept_rounds import KeptRounds
+from inspector.summary.facts.names import base_name
 from inspector.summary.layout import Label, with_entries
-from inspector.summary.names import base_name
-from inspector.summary.remains import Remains
+from inspector.summary.retained import Retained
 from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, USER_MESSAGES, Summary
 from inspector.text import one_line
 from inspector.transcript.model import Item, block_ref
@@ -31,7 +33,7 @@ _MOST_NAMES = 150
 _ERROR_CHARS = 60  # of its message, that a summary has to quote
 
 
-class Loss(NamedTuple):
+class Loss(msgspec.Struct, frozen=True):
     kind: str
     text: str
     round: int  # 0: known only from an earlier summary
@@ -48,6 +50,7 @@ def find_losses(
     removed: Sequence[Item],
     kept: Sequence[Item],
     text: str,
+    paste_chars: int,
     facts: Facts | None = None,
     cleared: Collection[str] = (),
 ) -> list[Loss]:
@@ -62,11 +65,11 @@ def find_losses(
     if not removed:
         return []
     facts = facts or gather(session, removed)
-    return missing(facts, Later(session, removed, kept), Remains(session, kept, text, cleared, own=bool(cleared)))
+    return missing(facts, KeptRounds(session, removed, kept), Retained(session, kept, text, cleared, own=bool(cleared)))
 
 
-def missing(facts: Facts, later: Later, remains: Remains) -> list[Loss]:
-    return _ranked(_weigh(facts, later, remains))
+def missing(facts: Facts, later: KeptRounds, retained: Retained) -> list[Loss]:
+    return _ranked(_weigh(facts, later, retained))
 
 
 def information_kept(
@@ -74,7 +77,7 @@ def information_kept(
 ) -> float:
     """The weighted share of the facts of the whole context that survive. The facts do not depend on the split."""
     facts = gather(session, _in_order(session, [*removed, *kept]), recover=False)
-    weighed = list(_weigh(facts, Later(session, [], []), Remains(session, kept, text, cleared, own=True)))
+    weighed = list(_weigh(facts, KeptRounds(session, [], []), Retained(session, kept, text, cleared, own=True)))
     total = sum(fact.weight for fact in weighed)
     return sum(fact.weight for fact in weighed if fact.held) / total if total else 1.0
 
@@ -85,32 +88,32 @@ def with_loss(summary: Summary, loss: Loss) -> Summary:
     return summary.with_section(section, with_entries(summary.sections[section], label, [entry]))
 
 
-def _weigh(facts: Facts, later: Later, remains: Remains) -> Iterator[_Fact]:
+def _weigh(facts: Facts, later: KeptRounds, retained: Retained) -> Iterator[_Fact]:
     for message in {message.text: message for message in facts.messages}.values():
         loss = Loss(INSTRUCTION, message.within(SummarySettings.paste_chars), message.round)
-        yield _Fact(loss, _message_weight(message, facts), remains.has_message(message.text))
+        yield _Fact(loss, _message_weight(message, facts), retained.has_message(message.text))
     for todo in later.open_todos(facts):
-        yield _Fact(Loss(TODO, todo.entry, todo.round), 8, remains.says(one_line(todo.todo.text).rstrip("…")))
+        yield _Fact(Loss(TODO, todo.entry, todo.round), 8, retained.says(one_line(todo.todo.text).rstrip("…")))
     for failure in later.unresolved(facts)[-_MOST_LISTED[ERROR] :]:
-        held = failure.call.call_id in remains.results or remains.says(
+        held = failure.call.call_id in retained.results or retained.says(
             failure.message.partition(" | ")[0][:_ERROR_CHARS].rstrip("…")
         )
         yield _Fact(Loss(ERROR, failure.describe(""), failure.round), 3 + 5 * facts.freshness(failure.round), held)
     for command in facts.best_commands()[: 2 * _MOST_LISTED[COMMAND]]:
-        held = command.text in remains.targets or remains.says(command.text.partition(" 2>&1")[0].partition(" |")[0])
+        held = command.text in retained.targets or retained.says(command.text.partition(" 2>&1")[0].partition(" |")[0])
         weight = min(command.times, 4) ** 0.5 * (0.5 + facts.freshness(command.round))
         yield _Fact(Loss(COMMAND, command.text, command.round), weight, held)
-    yield from _weigh_names(facts, remains)
+    yield from _weigh_names(facts, retained)
 
 
-def _weigh_names(facts: Facts, remains: Remains) -> Iterator[_Fact]:
+def _weigh_names(facts: Facts, retained: Retained) -> Iterator[_Fact]:
     sharing = Counter(map(base_name, facts.files))
     names = [name for name in facts.names[:_MOST_NAMES] if name.text not in sharing]
-    present = remains.has_names([*sharing, *(name.text for name in names)])
+    present = retained.has_names([*sharing, *(name.text for name in names)])
     for path, use in facts.files.items():
         name = base_name(path)
         # A file's name alone will do unless another file has it too.
-        held = path in remains.targets or (name in present and sharing[name] == 1) or remains.has_path(path)
+        held = path in retained.targets or (name in present and sharing[name] == 1) or retained.has_path(path)
         freshness = facts.freshness(use.round)
         yield _Fact(Loss(PATH, path, use.round), 4 + 3 * freshness if use.changed else 0.7 + 2 * freshness, held)
     for each in names:

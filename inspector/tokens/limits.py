@@ -1,6 +1,5 @@
 """The window, and the four thresholds that follow from it."""
 
-import re
 from typing import NamedTuple
 
 from inspector.config import Config, ContextSettings
@@ -11,7 +10,6 @@ from inspector.transcript.session import Session
 LEVELS = ("ok", "warning", "error", "auto_compact", "blocking")
 SMALL_WINDOW, LARGE_WINDOW = 200_000, 1_000_000
 _USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
-_OBSERVED_CLIENT = [2, 1, 358]
 
 
 class Thresholds(NamedTuple):
@@ -113,8 +111,11 @@ def _window_that_compacts_at(tokens: int, window: int, settings: ContextSettings
 
 
 def _waits_for_refusal(session: Session) -> bool:
-    version = [int(part) for part in re.findall(r"[0-9]{1,9}", session.header.version)]
     never = model_named(session.model).waits_for_refusal or (
         session.header.window == LARGE_WINDOW and model_named(session.model).window < LARGE_WINDOW
     )
-    return never and version >= _OBSERVED_CLIENT and not any(each.trigger == "auto" for each in session.compactions)
+    return (
+        never
+        and session.format.may_wait_for_refusal(session.header.version)
+        and not any(each.trigger == "auto" for each in session.compactions)
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-from inspector.transcript.model import Usage
+from inspector.usage import Usage
 
 CACHE_WRITE, CACHE_WRITE_HOUR, CACHE_READ = 1.25, 2.0, 0.1  # times the price of input
 _DECORATION = re.compile(r"-\d{8}.*|@.*|\[1m\]|-v\d.*")

@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from inspector.tokens.estimate import Estimator
-from inspector.transcript.model import Entry, Item, Kind, Role, Usage
+from inspector.tokens.estimator import Estimator
+from inspector.transcript.model import BlockKind, Entry, Item, Role
 from inspector.transcript.session import Session
+from inspector.usage import Usage
 
 TYPICAL_OVERHEAD, LARGEST_TYPICAL_OVERHEAD = 26_000, 53_000
 _PLACEHOLDER_OUTPUT = 30  # Older clients record the count from the start of the stream, which is below this.
@@ -26,7 +27,10 @@ def usage_of(session: Session, item: Item) -> Usage | None:
     reply = item.reply
     if reply is None or not reply.has_usage:
         return None
-    if reply.epoch and 0 < reply.lines[-1].time < session.compactions[reply.epoch - 1].entry.time:
+    if (
+        reply.compactions_before
+        and 0 < reply.lines[-1].time < session.compactions[reply.compactions_before - 1].entry.time
+    ):
         return None
     usage = session.rounds[reply.number - 1].usage
     return usage if usage and usage.context else None
@@ -35,7 +39,11 @@ def usage_of(session: Session, item: Item) -> Usage | None:
 def live_usage_of(session: Session, item: Item) -> Usage | None:
     """As `usage_of`, but not for rounds that a compaction preserved: they were measured in a larger context."""
     reply = item.reply
-    preserved = reply and reply.epoch < len(session.compactions) and session.chain[0] is session.compactions[-1].entry
+    preserved = (
+        reply
+        and reply.compactions_before < len(session.compactions)
+        and session.chain[0] is session.compactions[-1].entry
+    )
     return None if preserved else usage_of(session, item)
 
 
@@ -48,7 +56,7 @@ def estimate_entries(session: Session, entries: Sequence[Entry], estimator: Esti
     sized = [(block, estimator.block(block)) for entry in entries[:-_MOST_ENTRIES_READ] for block in entry.blocks]
     for _, bodies in session.read(entries[-_MOST_ENTRIES_READ:]):
         sized += ((body.block, estimator.body(body)) for body in bodies)
-    return sum(tokens for block, tokens in sized if setup or block.kind is not Kind.SETUP)
+    return sum(tokens for block, tokens in sized if setup or block.kind is not BlockKind.SETUP)
 
 
 def next_request(session: Session, estimator: Estimator) -> Size:

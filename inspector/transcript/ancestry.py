@@ -23,11 +23,11 @@ def source_of(written: Provenance, copy: Path, config: Config | None = None) -> 
 def ancestors(session: Session, config: Config | None = None) -> Iterator[Session]:
     """Its source as it was at the write, then the source of that, as far as they are still there."""
     seen = {session.path.resolve()}
-    while (birth := session.header.birth) and (path := source_of(birth, session.path, config)):
+    while (created_by := session.header.created_by) and (path := source_of(created_by, session.path, config)):
         if path.resolve() in seen:
             return
         seen.add(path.resolve())
-        yield (session := _as_it_was(path, birth.source_length, path.stat().st_mtime_ns))
+        yield (session := _as_it_was(path, created_by.source_length, path.stat().st_mtime_ns))
 
 
 @lru_cache(maxsize=2)  # Comparing strategies asks once for each.

@@ -22,7 +22,7 @@ _FIRST_LOOK_BYTES = 24 * 2**10
 _OPENING_LINES, _OPENING_READS = 3, 4
 
 
-class Found(NamedTuple):
+class SessionFile(NamedTuple):
     path: Path
     modified: float
     size: int
@@ -43,19 +43,19 @@ def is_session_file(path: Path) -> bool:
     return path.suffix == ".jsonl" and not path.name.startswith("agent-") and path.parent.name not in _NOT_SESSIONS
 
 
-def find_sessions(folders: list[Path]) -> list[Found]:
+def find_sessions(folders: list[Path]) -> list[SessionFile]:
     """Most recent first."""
     found = (each for folder in folders for each in _walk(folder.absolute(), _DEEPEST_FOLDER))
     return sorted(found, key=lambda each: (-each.modified, each.path))
 
 
-def _walk(folder: Path, depth: int) -> Iterator[Found]:
+def _walk(folder: Path, depth: int) -> Iterator[SessionFile]:
     with suppress(OSError), os.scandir(folder) as listing:
         for each in listing:
             with suppress(OSError):
                 if each.is_file() and is_session_file(path := Path(each.path)):
                     status = each.stat()
-                    yield Found(path, status.st_mtime, status.st_size)
+                    yield SessionFile(path, status.st_mtime, status.st_size)
                 elif depth and each.name not in _NOT_SESSIONS and each.is_dir():
                     yield from _walk(Path(each.path), depth - 1)
 
@@ -76,7 +76,7 @@ def locate(name: str, config: Config) -> Path:
     return found[0]
 
 
-def glance(path: Path) -> Session:
+def read_ending(path: Path) -> Session:
     """Enough of the end of a file to size its next request. Its round numbers and history are not the file's."""
     reach = _FIRST_LOOK_BYTES
     while start := _line_near_end(path, reach):

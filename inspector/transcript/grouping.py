@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from inspector.transcript.model import PENDING, Entry, Item, Reply, Role
+from inspector.transcript.model import PENDING_KEY, Entry, Item, Reply, Role
 
 
 def group(
@@ -28,14 +28,14 @@ def group(
         elif entry.role is summary_role:
             groups.append((summaries[entry], [*lead, entry], len(lead)))
             lead, trailing = [], True
-        elif trailing and not lead and not entry.opens:
+        elif trailing and not lead and not entry.opens_round:
             groups[-1][1].append(entry)
         else:
             lead.append(entry)
-    if groups and not any(entry.opens for entry in lead):
+    if groups and not any(entry.opens_round for entry in lead):
         groups[-1][1].extend(lead)
     elif lead:
-        groups.append((PENDING, lead, len(lead)))
+        groups.append((PENDING_KEY, lead, len(lead)))
     return [Item(key, tuple(held), leading) for key, held, leading in groups]
 
 
@@ -43,14 +43,16 @@ def as_recorded(reply: Reply) -> list[Entry]:
     return reply.lines + reply.results
 
 
-def as_sent(chain: set[Entry], epoch: int) -> Callable[[Reply], list[Entry]]:
+def as_sent(chain: set[Entry], compactions_before: int) -> Callable[[Reply], list[Entry]]:
     """Parallel calls fork the chain, so the client brings back a reply's other lines and results."""
 
     def members(reply: Reply) -> list[Entry]:
         everything = reply.lines + reply.results
         if chain.issuperset(everything):
             return everything
-        if reply.epoch < epoch:  # kept across a boundary by a list, which is all that is left of it
+        if (
+            reply.compactions_before < compactions_before
+        ):  # kept across a boundary by a list, which is all that is left of it
             return [entry for entry in everything if entry in chain]
         answered = {block.call_id for entry in reply.results if entry in chain for block in entry.blocks}
         results = []

@@ -2,19 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from inspector.transcript.model import (
-    Block,
-    Compaction,
-    Damage,
-    Entry,
-    Kind,
-    Microcompaction,
-    Reply,
-    Role,
-    Round,
-    Usage,
-)
+from inspector.transcript.model import Block, BlockKind, Compaction, Damage, Entry, Microcompaction, Reply, Role, Round
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
+from inspector.usage import Usage
 
 NOTHING_TOUCHED = 2**62
 
@@ -33,11 +23,11 @@ class Header:
     subagent: bool = False
     provenance: Provenance | None = None  # of our last write
     provenance_line: int = 0
-    birth: Provenance | None = None  # of the write that made this file
+    created_by: Provenance | None = None  # of the write that made this file
     seal: Seal | None = None
     seal_line: int = 0
     leaf_line: int = 0  # of the last record that chose a branch
-    lost_kept: int = 0  # records that the last compaction keeps by reference, and that the file lacks
+    missing_kept_records: int = 0  # records that the last compaction keeps by reference, and that the file lacks
     discovered_tools: frozenset[str] = frozenset()
     carried: dict[str, Entry] = field(default_factory=dict)  # the last of each kind of record that a write repeats
 
@@ -73,7 +63,7 @@ class Index:
                     self._pair(entry, block)
         elif role is _SUMMARY and entry.blocks:
             self.summaries[entry] = -len(self.summaries) - 1
-        elif entry.opens:
+        elif entry.opens_round:
             self._note_prompt(entry)
 
     def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, named: bool = True) -> None:
@@ -83,20 +73,20 @@ class Index:
         """
         self.entries.append(entry)
         self.by_id[entry.id] = entry
-        reply, epoch = self._replies.get(reply_id), len(self.compactions)
+        reply, compactions_before = self._replies.get(reply_id), len(self.compactions)
         if reply is None:
-            reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, epoch, [entry], [])
+            reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, compactions_before, [entry], [])
             if self._prompt or not self.turn_starts:
                 self.turn_starts.append(reply.number)
             self.contexts.append(usage.context if usage else 0)
             shown_id = reply_id if named else None
             self.rounds.append(Round(reply.number, shown_id, model, usage, reply, len(self.turn_starts), self._prompt))
         else:
-            if reply.epoch == epoch:
+            if reply.compactions_before == compactions_before:
                 reply.lines.append(entry)
                 self._touch(reply)
             else:
-                reply = self._replies[reply_id] = Reply(reply.number, epoch, [entry], [])
+                reply = self._replies[reply_id] = Reply(reply.number, compactions_before, [entry], [])
             known = self.rounds[reply.number - 1]
             if usage is not known.usage and usage:
                 self.rounds[reply.number - 1] = Round(known.number, known.id, model, usage, *known[4:])
@@ -130,7 +120,7 @@ class Index:
         elif stamp:
             self.header.provenance, self.header.provenance_line = stamp, entry.line
             if not stamp.appended:
-                self.header.birth = stamp
+                self.header.created_by = stamp
 
     def _pair(self, entry: Entry, result: Block) -> None:
         found = self._calls.get(result.call_id)
@@ -152,10 +142,10 @@ class Index:
 
     def _note_prompt(self, entry: Entry) -> None:
         for block in entry.blocks:
-            if block.kind is Kind.USER:
+            if block.kind is BlockKind.USER:
                 self._prompt = entry
                 self.header.first_prompt = self.header.first_prompt or block.target
-            elif block.kind is Kind.COMMAND and self._prompt is None:
+            elif block.kind is BlockKind.COMMAND and self._prompt is None:
                 self._prompt = entry
 
 

@@ -10,15 +10,17 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from inspector.usage import Usage
+
 if TYPE_CHECKING:
     from inspector.transcript.provenance import Origin
 
 Record = dict[str, Any]
 PREVIEW_CHARS = 160
-PENDING = 0  # The key of the item that holds a prompt not yet answered.
+PENDING_KEY = 0  # The key of the item that holds a prompt not yet answered.
 
 
-class Kind(StrEnum):
+class BlockKind(StrEnum):
     USER = "user"  # typed by the user
     COMMAND = "command"  # a slash command or shell escape that the user ran
     TEXT = "text"  # the model's words
@@ -32,7 +34,7 @@ class Kind(StrEnum):
     ERROR = "error"  # an API error; shown, never sent
 
 
-class Action(StrEnum):
+class ToolAction(StrEnum):
     """What a tool does, whatever its client calls it."""
 
     READ = "read"
@@ -59,12 +61,12 @@ class Role(StrEnum):
 
 @dataclass(slots=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     size: int  # characters that are sent
     target: str = ""  # a call's path, command or pattern (its result repeats it); else the start of the text
     call_id: str = ""
     tool: str = ""  # for injected text, what kind it is
-    action: Action = Action.OTHER
+    action: ToolAction = ToolAction.OTHER
     partial: bool = False  # a read of part of a file
     error: bool = False
     images: tuple[int, ...] = ()  # pixels of each; 0 if unknown
@@ -87,7 +89,7 @@ class Entry:
     timestamp: str
     role: Role = Role.UNSENT
     blocks: tuple[Block, ...] = ()
-    opens: bool = False  # sets off a round: a prompt, a command, a notification
+    opens_round: bool = False  # sets off a round: a prompt, a command, a notification
     reply: Reply | None = None  # for the lines of a reply and the results of its calls
     origin: Origin | None = None  # for records that we wrote
 
@@ -105,23 +107,11 @@ class Reply:
     """One appearance of a round's reply. A copy after a boundary is another `Reply` with the same number."""
 
     number: int
-    epoch: int  # how many boundaries precede it
+    compactions_before: int  # how many boundaries precede it
     lines: list[Entry]
     results: list[Entry] = field(default_factory=list)
     has_calls: bool = False
     has_usage: bool = False
-
-
-class Usage(NamedTuple):
-    uncached: int
-    cache_write: int
-    cache_read: int
-    output: int
-    cache_write_hour: int = 0  # the part of `cache_write` that lives for an hour
-
-    @property
-    def context(self) -> int:
-        return self.uncached + self.cache_write + self.cache_read
 
 
 class Round(NamedTuple):
@@ -191,7 +181,7 @@ class FileView(NamedTuple):
 
 @dataclass(slots=True)
 class Body:
-    """A block with its content. For `Kind.USER`, `text` is only what the user typed."""
+    """A block with its content. For `BlockKind.USER`, `text` is only what the user typed."""
 
     block: Block
     text: str
@@ -209,6 +199,26 @@ class Body:
     read_only: bool = False  # a call to a subagent that cannot change files
     original: str | None = None  # the file as an edit found it
     amended: bool = False  # the user changed an edit before accepting it
+
+
+def is_round(key: int) -> bool:
+    """Return whether an item's key is the number of a round."""
+    return key > 0
+
+
+def is_summary(key: int) -> bool:
+    """Return whether an item's key is that of a summary. The file's first summary has -1, the second -2, and so on."""
+    return key < 0
+
+
+def is_pending(key: int) -> bool:
+    """Return whether an item's key is that of the prompt that has not been answered yet."""
+    return key == PENDING_KEY
+
+
+def round_number_of(key: int) -> int | None:
+    """Return the number of an item's round, or None for a summary or the unanswered prompt."""
+    return key if is_round(key) else None
 
 
 def block_ref(entry: Entry, position: int) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.transcript.lines import encode, open_transcript
-from inspector.transcript.outline import REDACTED
+from inspector.transcript.write_spec import REDACTED
 
 _SHORTEST_TELLING_PART = 8
 

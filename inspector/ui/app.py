@@ -13,7 +13,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from inspector.config import Config
-from inspector.errors import Refused, explain
+from inspector.errors import Refused, describe_error
 from inspector.ui.look import THEMES
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key, tell
 
@@ -65,7 +65,7 @@ class Inspector(App[None]):
         try:
             return await super().run_action(action, default_namespace, namespaces)
         except (Refused, OSError) as error:
-            tell(self, explain(error), warning=True)
+            tell(self, describe_error(error), warning=True)
             return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

@@ -13,7 +13,7 @@ from textual.app import App, SuspendNotSupported
 from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import inert
+from inspector.text import sanitise_for_terminal
 
 
 def edit_outside(app: App[Any], text: str, config: Config) -> str:
@@ -23,7 +23,7 @@ def edit_outside(app: App[Any], text: str, config: Config) -> str:
         raise Refused("Set $EDITOR to use your own editor; e edits here.")
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
         path = Path(folder, "summary.md")
-        path.write_text(inert(text), encoding="utf-8")
+        path.write_text(sanitise_for_terminal(text), encoding="utf-8")
         try:
             with app.suspend():
                 failure = _run(command, path)

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.dom import DOMNode
 from textual.theme import Theme
 
-from inspector.text import inert, one_line, without_controls
+from inspector.text import one_line, replace_controls, sanitise_for_terminal
 
 
 class Colours(NamedTuple):
@@ -61,12 +61,12 @@ def colours_of(node: DOMNode) -> Colours:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(inert(text), style)
+    return Text(sanitise_for_terminal(text), style)
 
 
 def guarded(text: Text) -> Text:
     """The last stop before the terminal, for any field that was not passed through `plain` or `cell`."""
-    text.plain = without_controls(text.plain)
+    text.plain = replace_controls(text.plain)
     return text
 
 

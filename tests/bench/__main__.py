@@ -32,7 +32,7 @@ MEASURED = (
 INSPECTOR = str(Path(sys.executable).with_name("inspector"))
 
 
-class Bench:
+class RepairCopy:
     def __init__(self, folder, runs):
         self.folder, self.runs, self.growers = folder, runs, {}
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TERM": "xterm-256color", "LANG": "C.UTF-8"}
@@ -185,6 +185,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print("| what | measured | target |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="inspector-bench-") as scratch:
-        shared = Bench(Path(scratch), options.runs)
+        shared = RepairCopy(Path(scratch), options.runs)
         for part in options.only:
             PARTS[part](shared)

@@ -9,7 +9,7 @@ import base64
 import inspect
 import json
 
-from tests.builder import Builder
+from tests.support.builder import Builder
 
 CODE = inspect.getsource(argparse)
 USAGE = {

@@ -8,29 +8,29 @@ import pytest
 
 from inspector.analysis.compare import strategy_plan
 from inspector.compaction import extras
-from inspector.compaction.commit import commit
 from inspector.compaction.draft import offline_draft
-from inspector.compaction.faults import find_faults
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.lineage import lineage
 from inspector.compaction.restore import by_number, restore_plan
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.workspace import Workspace
+from inspector.compaction.write import write_draft
 from inspector.errors import NothingToDo, Refused
+from inspector.integrity.check import find_faults
 from inspector.plan import edits
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate
-from inspector.transcript.model import Kind
+from inspector.transcript.model import BlockKind
 from tests.compaction.test_writing import said
 from tests.measure.resumes import problems_of, splits
-from tests.shared import corpus, corpus_files, needs_clients, resume
+from tests.support.shared import corpus, corpus_files, needs_clients, resume
 
 
 def by_hand(workspace):
     context = workspace.context
     plan, keys = edits.keep_all(context), context.keys
     middle = keys[len(keys) // 3 : len(keys) * 2 // 3]
-    texts = [each for each in context.blocks() if each[2].kind in (Kind.USER, Kind.TEXT)]
+    texts = [each for each in context.blocks() if each[2].kind in (BlockKind.USER, BlockKind.TEXT)]
     return {
         "range": edits.mark(plan, context, middle, Fate.SUMMARISE),
         "drop": edits.mark(plan, context, middle, Fate.DROP),
@@ -52,28 +52,28 @@ def test_every_strategy_and_operation_gives_a_sound_result_or_nothing_to_do(path
         draft = offline_draft(workspace, plan)
         if not (draft.prediction.changes and workspace.context.items):
             with pytest.raises(NothingToDo):
-                commit(draft)
+                write_draft(draft)
             continue
-        result = Workspace.open(commit(draft).path, config)
+        result = Workspace.open(write_draft(draft).path, config)
         assert [each for each in find_faults(result.session) if each.severity == "error"] == [], name
-        assert result.gauge.tokens == draft.prediction.after, name
+        assert result.status.tokens == draft.prediction.after, name
 
 
 @pytest.mark.parametrize("path", corpus_files("claude-code", subagents=False))
 def test_targets_land_just_under_with_every_user_message(path, config):
     workspace = Workspace.open(path, config)
-    session, size = workspace.session, workspace.gauge.tokens
+    session, size = workspace.session, workspace.status.tokens
     bodies = (body for item in session.live for _, each in session.read(item.entries) for body in each)
-    typed = [body.text[:1_000] for body in bodies if body.block.kind is Kind.USER]
+    typed = [body.text[:1_000] for body in bodies if body.block.kind is BlockKind.USER]
     for target in (round(size * share) for share in (0.75, 0.5, 0.3)):
         try:
             draft = fit_to_target(workspace, target)
         except Refused as refusal:
             assert "smallest size possible" in str(refusal)
-            assert workspace.gauge.overhead + 12_000 > target
+            assert workspace.status.overhead + 12_000 > target
             continue
         assert target - 0.15 * size <= draft.prediction.after <= target
-        text = said(commit(draft).path)
+        text = said(write_draft(draft).path)
         assert [each for each in typed if each not in text] == []
 
 
@@ -107,9 +107,9 @@ def test_pins_files_and_restored_rounds_are_in_the_request(tmp_path, config):
     context = workspace.context
     plan = edits.pin(edits.split(edits.keep_all(context), context, 128, Direction.UP_TO), context, [40])
     plan = extras.with_files(workspace, plan, 3)
-    first = Workspace.open(commit(offline_draft(workspace, plan), tmp_path / "first.jsonl").path, config)
+    first = Workspace.open(write_draft(offline_draft(workspace, plan), tmp_path / "first.jsonl").path, config)
     back = restore_plan(first, by_number(lineage(first), [70]))
-    second = commit(offline_draft(first, back), tmp_path / "second.jsonl", operation="restore").path
+    second = write_draft(offline_draft(first, back), tmp_path / "second.jsonl", operation="restore").path
     assert plan.inserts
     for path, rounds in ((first.session.path, [40]), (second, [40, 70])):
         report, sent = resume(path)

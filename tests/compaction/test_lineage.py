@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from inspector.transcript.reader import open_session
-from tests.builder import working_session
 from tests.compaction.test_restore import listed_rounds, written
 from tests.compaction.test_writing import rounds_in, said
-from tests.shared import corpus, needs_shared
+from tests.support.builder import working_session
+from tests.support.shared import corpus, needs_shared
 
 RULE = "Never push to main."
 both_ways = pytest.mark.parametrize("how", [[], ["--in-place"]], ids=["new", "in-place"])

@@ -3,18 +3,18 @@ import os
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from inspector.compaction.commit import commit
 from inspector.compaction.draft import offline_draft
-from inspector.compaction.faults import find_faults
 from inspector.compaction.undo import undo
 from inspector.compaction.workspace import Workspace
-from inspector.plan import edits, storage
+from inspector.compaction.write import write_draft
+from inspector.integrity.check import find_faults
+from inspector.plan import edits, plan_file
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate
 from inspector.plan.predict import planned_sizes, predict
-from inspector.transcript.model import Kind
-from tests.builder import random_session
+from inspector.transcript.model import BlockKind
 from tests.measure.resumes import call_ids
+from tests.support.builder import random_session
 
 seeds = st.integers(0, 10**6)
 
@@ -30,11 +30,11 @@ def assert_valid(workspace, plan, in_place):
     draft = offline_draft(workspace, plan)
     assume(draft.prediction.changes and draft.assembly.parts)
     expected_calls = call_ids(workspace, plan.kept)
-    written = commit(draft, in_place=in_place)
+    written = write_draft(draft, in_place=in_place)
     result = Workspace.open(written.path, workspace.config)
     assert [each for each in find_faults(result.session) if each.severity == "error"] == []
     assert call_ids(result, result.context.keys) == expected_calls
-    assert result.gauge.tokens == draft.prediction.after
+    assert result.status.tokens == draft.prediction.after
     assert source.read_bytes()[: len(before) if in_place else None] == before
     undo(written.path, workspace.config)
     assert (source.read_bytes(), written.path.exists()) == (before, in_place)
@@ -59,9 +59,9 @@ def test_any_plan_is_valid_and_undo_takes_it_back(tmp_path_factory, config, seed
     plan = edits.pin(plan, context, [key for key in context.keys if pick.random() < 0.1])
     plan = edits.substitute(plan, [each for each in edits.clearings(context, lambda _: True) if pick.random() < 0.4])
     for key, ref, block, _ in context.blocks():
-        if block.kind in (Kind.USER, Kind.TEXT) and pick.random() < 0.2:
+        if block.kind in (BlockKind.USER, BlockKind.TEXT) and pick.random() < 0.2:
             plan = edits.edit(plan, key, ref, "EDITED")
-    assert storage.from_json(storage.to_json(plan)) == plan
+    assert plan_file.from_json(plan_file.to_json(plan)) == plan
     prediction = predict(plan, context)
     sizes = list(filter(None, map(planned_sizes(plan, context, prediction), context.keys)))[prediction.head :]
     assert sizes == sorted(sizes) and max(sizes, default=0) <= prediction.after

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.builder import working_session
 from tests.compaction.test_writing import rounds_in, said
-from tests.shared import corpus, needs_shared
+from tests.support.builder import working_session
+from tests.support.shared import corpus, needs_shared
 
 
 @pytest.fixture

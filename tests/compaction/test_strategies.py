@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from inspector.api.planner import Planner
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
@@ -11,11 +12,10 @@ from inspector.compaction.strategies.target import to_target
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
-from inspector.plan.plan import Fate, How
-from inspector.plan.planner import Planner
+from inspector.plan.plan import Fate, ReplacementKind
 from inspector.plan.predict import predict
-from tests.builder import Builder, working_session
 from tests.compaction.test_writing import rounds_in, said
+from tests.support.builder import Builder, working_session
 
 
 @pytest.fixture
@@ -115,10 +115,10 @@ def test_target_takes_what_is_free_first(tmp_path, config):
     builder.tool("Edit", file_path="/edited.py", old_string="x", new_string="y")
     builder.reply("done")
     workspace = Workspace.open(builder.write(tmp_path), config)
-    plan = fit_to_target(workspace, workspace.gauge.tokens - 14_600).plan
+    plan = fit_to_target(workspace, workspace.status.tokens - 14_600).plan
     assert [(each.key, each.how, each.text.split(":")[0]) for each in plan.applied] == [
-        (2, How.STUBBED, "[Unchanged"),
-        (3, How.STUBBED, "[Outdated"),
+        (2, ReplacementKind.STUBBED, "[Unchanged"),
+        (3, ReplacementKind.STUBBED, "[Outdated"),
     ]
     assert (plan.summarised, "obsolete" in plan.reasons[0]) == ((), True)
 

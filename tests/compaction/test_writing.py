@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from inspector.compaction.commit import commit
 from inspector.compaction.draft import offline_draft
 from inspector.compaction.workspace import Workspace
+from inspector.compaction.write import write_draft
 from inspector.errors import Refused
 from inspector.plan import edits
 from inspector.plan.edits import Direction
 from inspector.transcript.formats.claude.home import project_folder_name
 from inspector.transcript.reader import open_session
-from tests.builder import Builder, working_session
-from tests.summary.helpers import busy_session
+from tests.support.builder import Builder, working_session
+from tests.support.summaries import busy_session
 
 
 def said(path):
@@ -177,10 +177,10 @@ def test_rounds_that_arrive_after_the_preview_are_kept_and_announced(tmp_path, c
     builder.prompt("one more thing")
     builder.reply("ROUND-5.")
     builder.write(tmp_path)
-    written = commit(draft)
+    written = write_draft(draft)
     assert (rounds_in(written.path), written.notices) == (kept, ["Kept what arrived after the preview: round 5."])
     with pytest.raises(Refused, match="changed since the plan"):
-        commit(draft, in_place=True)
+        write_draft(draft, in_place=True)
 
 
 def test_a_result_that_arrives_for_a_summarised_round_keeps_that_round(tmp_path, config):
@@ -190,7 +190,7 @@ def test_a_result_that_arrives_for_a_summarised_round_keeps_that_round(tmp_path,
     draft = drafted(builder.write(tmp_path), config, 2, Direction.FROM)
     builder.result(call, "LATE RESULT")
     builder.write(tmp_path)
-    assert said(commit(draft).path).endswith("LATE RESULT")
+    assert said(write_draft(draft).path).endswith("LATE RESULT")
 
 
 @pytest.mark.parametrize("event", ["compacted", "rewound"])
@@ -204,7 +204,7 @@ def test_a_plan_for_a_context_that_is_gone_is_refused(tmp_path, config, event):
         builder.prompt("another way")
     builder.write(tmp_path)
     with pytest.raises(Refused, match=event):
-        commit(draft)
+        write_draft(draft)
 
 
 def test_an_open_client_is_warned_of_and_stops_a_write_in_place(source, home, cli):

@@ -11,7 +11,7 @@ import pytest
 from inspector.llm import failures
 from inspector.llm.backend import Prompt
 from inspector.llm.client import ClientBackend
-from tests.shared import NODE_MODULES, ORIGINAL_PATH, SHARED, needs_clients
+from tests.support.shared import NODE_MODULES, ORIGINAL_PATH, SHARED, needs_clients
 
 PROMPT = Prompt("claude-opus-4-6", "system", "/text", 100)
 needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in client is a script with a #! line")
@@ -19,7 +19,13 @@ needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in
 
 @pytest.fixture(scope="module")
 def real():
-    command = [SHARED / "sandbox", sys.executable, "-m", "tests.llm.real_client", Path(NODE_MODULES, ".bin").resolve()]
+    command = [
+        SHARED / "sandbox",
+        sys.executable,
+        "-m",
+        "tests.support.real_client_summary",
+        Path(NODE_MODULES, ".bin").resolve(),
+    ]
     root = Path(__file__).parents[2]
     run = subprocess.run(command, capture_output=True, text=True, cwd=root, env={"PATH": ORIGINAL_PATH}, check=False)
     assert run.returncode == 0, run.stderr

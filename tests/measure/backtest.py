@@ -7,13 +7,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.analysis.simulation import POLICIES, Growth, Knobs, simulate
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
+from inspector.simulation import POLICIES, Growth, Knobs, simulate
 from inspector.tokens.limits import LARGE_WINDOW, SMALL_WINDOW
-from tests.builder import Builder
-from tests.shared import SHARED
+from tests.support.builder import Builder
+from tests.support.shared import SHARED
 
 CLOSE_ENOUGH = 2  # rounds
 
@@ -72,8 +72,8 @@ def backtest(folder, config):
         if session.format.name == "claude-code" and (fired := simulate(growth, "claude-code", config).compactions):
             print(f"{name} ({session.header.version}): never compacted, but simulated after {fired}")
         cost = simulate(growth, "none", config).cost_usd
-        if cost and workspace.gauge.cost and len(growth.steps) == len(session.rounds):
-            cost_errors.append(abs(cost / workspace.gauge.cost - 1))
+        if cost and workspace.status.cost and len(growth.steps) == len(session.rounds):
+            cost_errors.append(abs(cost / workspace.status.cost - 1))
     for label, some in (("first", [each for each in found if each.first]), ("all", found)):
         print(f"{label} auto-compactions within {CLOSE_ENOUGH} rounds: {sum(each.hit for each in some)} of {len(some)}")
     print(f"never compacted, and reproduced to the token: {plain - wrong} of {plain}")

@@ -15,13 +15,13 @@ import numpy as np
 from scipy.optimize import nnls
 
 from inspector.config import Config
-from inspector.tokens import estimate
-from inspector.tokens.gauge import measure
+from inspector.tokens import estimator
+from inspector.tokens.context_status import measure_context
 from inspector.tokens.models import model_named
-from inspector.transcript.model import Kind, Role
+from inspector.transcript.model import BlockKind, Role
 from inspector.transcript.reader import Reader, open_session
 
-FEATURES = list(estimate.text_features(""))
+FEATURES = list(estimator.text_features(""))
 FRAMED = ["call", "result", "user"]
 LARGEST_IMAGE = {"classic": 1600, "dense": 4800, "other": 1600}
 
@@ -44,11 +44,13 @@ def observe(session):
             side = entry.role is not Role.REPLY
             for body in bodies:
                 block = body.block
-                unexplained = block.kind is not Kind.CALL and abs(block.size - len(body.text)) > 20
-                hidden[side] |= bool(block.images) or unexplained or (block.kind is Kind.THINKING and not block.size)
-                sides[side].update(estimate.text_features(body.text) | {block.kind.value: 1})
+                unexplained = block.kind is not BlockKind.CALL and abs(block.size - len(body.text)) > 20
+                hidden[side] |= (
+                    bool(block.images) or unexplained or (block.kind is BlockKind.THINKING and not block.size)
+                )
+                sides[side].update(estimator.text_features(body.text) | {block.kind.value: 1})
                 if block.size and not unexplained:
-                    texts[family].append((block.kind.value, block.size, estimate.text_features(body.text)))
+                    texts[family].append((block.kind.value, block.size, estimator.text_features(body.text)))
         output = before.usage.output
         if output >= 30:
             found = [(sides[0], output, 2 * growth, hidden[0]), (sides[1], growth - output, growth, hidden[1])]
@@ -74,7 +76,7 @@ def fit(observations):
             for name in (kind, "any"):
                 characters[name] += size
                 estimated[name] += sum(named[feature] * features[feature] for feature in FEATURES)
-        known = {kind: kind if characters[kind] > 5_000 else "any" for kind in Kind}
+        known = {kind: kind if characters[kind] > 5_000 else "any" for kind in BlockKind}
         families[family] = {
             "features": {name: named[name] for name in FEATURES},
             "framing": {name: named[name] for name in FRAMED},
@@ -93,7 +95,7 @@ def errors(session):
         for first, second, before, growth in steps(session):
             with cut.open("ab") as file:
                 file.write(data[file.tell() : second.reply.lines[0].offset])
-            predicted = measure(reader.read(), config).tokens - before.usage.context
+            predicted = measure_context(reader.read(), config).tokens - before.usage.context
             entries = first.entries[first.lead :] + second.entries[: second.lead]
             characters = sum(block.size for entry in entries for block in entry.blocks)
             yield abs(predicted / growth - 1), abs(characters / 4 / growth - 1)
@@ -107,12 +109,12 @@ def main():
     sessions = [open_session(path) for path in sorted(options.folder.rglob("*.jsonl"))]
     observed = {session: observe(session) for session in sessions}
     if options.write:
-        estimate.WEIGHTS_FILE.write_text(json.dumps(fit(observed.values()), indent=1) + "\n")
+        estimator.WEIGHTS_FILE.write_text(json.dumps(fit(observed.values()), indent=1) + "\n")
     found = defaultdict(list)
     for session in (each for each in sessions if each.format.name == "claude-code"):
         others = fit([each for other, each in observed.items() if other is not session])
-        held_out = {name: estimate.Estimator(**weights) for name, weights in others.items()}
-        with mock.patch.object(estimate, "_families", return_value=held_out):
+        held_out = {name: estimator.Estimator(**weights) for name, weights in others.items()}
+        with mock.patch.object(estimator, "_families", return_value=held_out):
             for pair in errors(session):
                 found[model_named(session.model).family].append(pair)
                 found["all"].append(pair)

@@ -20,20 +20,20 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+from inspector.api import saved_drafts
 from inspector.cli.main import main
-from inspector.compaction import drafts
-from inspector.compaction.faults import find_faults
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.workspace import Workspace
 from inspector.config import load_config
 from inspector.errors import Refused
-from inspector.plan import storage
+from inspector.integrity.check import find_faults
+from inspector.plan import plan_file
 from inspector.summary.sections import TITLES, Summary
-from inspector.text import inert
-from tests.builder import random_session, working_session
-from tests.faults.mutations import mutate
-from tests.formats.samples import working_pi
-from tests.formats.test_hostile import codex, pi
+from inspector.text import sanitise_for_terminal
+from tests.support.builder import random_session, working_session
+from tests.support.mutations import mutate
+from tests.support.other_formats import working_pi
+from tests.transcript.formats.test_hostile import codex, pi
 
 HANG_SECONDS = 10  # of processor time
 COMMAND_SHARE = 0.1
@@ -65,8 +65,10 @@ class Fuzzer:
         self._command(f"compact {self.whole} {RICH_PLAN} --dry-run --save-plan sources/plan.json")
         self.plan = Path("sources/plan.json").read_bytes()
         summary = Summary(("text",) * len(TITLES))
-        drafts.save_draft(self.whole, drafts.SavedDraft(storage.load(Path("sources/plan.json")), summary), self.config)
-        self.draft = drafts.draft_path(self.whole, self.config).read_bytes()
+        saved_drafts.save_draft(
+            self.whole, saved_drafts.SavedDraft(plan_file.load(Path("sources/plan.json")), summary), self.config
+        )
+        self.draft = saved_drafts.draft_path(self.whole, self.config).read_bytes()
 
     def _seeds(self):
         """Each format as its client writes it, and with our own writes and their stamps."""
@@ -97,8 +99,8 @@ class Fuzzer:
         data = mutate(pick.choice(self.seeds), pick)
         self.path.write_bytes(data)
         workspace = Workspace.open(self.path, self.config)
-        assert workspace.gauge.outlook
-        assert len(workspace.ledger.curve) == len(workspace.session.rounds)
+        assert workspace.status.outlook
+        assert len(workspace.block_sizes.curve) == len(workspace.session.rounds)
         find_faults(workspace.session)
         for words in pick.sample(COMMANDS, 3) if pick.random() < self.command_share else ():
             self.path.write_bytes(data)
@@ -111,9 +113,9 @@ class Fuzzer:
         self._command(f"compact {self.whole} --plan plan.json")
 
     def _draft(self, pick):
-        drafts.draft_path(self.whole, self.config).write_bytes(mutate(self.draft, pick, whole=True))
-        saved = drafts.load_draft(self.whole, self.config)
-        drafts.save_draft(self.whole, saved, self.config)
+        saved_drafts.draft_path(self.whole, self.config).write_bytes(mutate(self.draft, pick, whole=True))
+        saved = saved_drafts.load_draft(self.whole, self.config)
+        saved_drafts.save_draft(self.whole, saved, self.config)
 
     def _config(self, pick):
         keys = pick.sample(list(_keys(self.config)), pick.randint(1, 2))
@@ -138,7 +140,7 @@ class Fuzzer:
             for folder in (".claude/projects", ".pi"):
                 shutil.rmtree(self.config.home / folder, ignore_errors=True)
         said = self.said = out.getvalue() + err.getvalue()
-        assert inert(said) == said, "a control character got through"
+        assert sanitise_for_terminal(said) == said, "a control character got through"
         if "--json" in words and out.getvalue():
             json.loads(out.getvalue(), parse_constant=int)  # NaN and Infinity are not JSON.
         return code

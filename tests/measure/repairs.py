@@ -6,9 +6,9 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript.reader import open_session
-from tests.damage.harm import ANYWHERE, AT_A_COMPACTION
-from tests.damage.trial import trial
-from tests.shared import SHARED
+from tests.support.damage import ANYWHERE, AT_A_COMPACTION
+from tests.support.repair_trial import trial
+from tests.support.shared import SHARED
 
 SMALLEST_CHAIN = 12
 

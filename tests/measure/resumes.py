@@ -9,15 +9,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from inspector.compaction.commit import commit
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.workspace import Workspace
+from inspector.compaction.write import write_draft
 from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.edits import Direction
-from inspector.plan.plan import How
-from inspector.transcript.model import Kind
-from tests.shared import SHARED, resume
+from inspector.plan.plan import ReplacementKind
+from inspector.transcript.model import BlockKind
+from tests.support.shared import SHARED, resume
 
 
 def splits(workspace):
@@ -27,22 +27,24 @@ def splits(workspace):
 
 
 def call_ids(workspace, keys):
-    return {block.call_id for key in keys for block in workspace.session.item(key).blocks if block.kind is Kind.CALL}
+    return {
+        block.call_id for key in keys for block in workspace.session.item(key).blocks if block.kind is BlockKind.CALL
+    }
 
 
 def problems_of(workspace, plan, folder, draft=None, in_place=False):
     """What is wrong with the write-back, as the real client resumes it."""
     draft = draft or offline_draft(workspace, plan)
     output = None if in_place else Path(tempfile.mkdtemp(dir=folder), "written.jsonl")
-    written = commit(draft, output, in_place)
-    report, sent = resume(written.path, workspace.gauge.limits.auto_compact_window)
+    written = write_draft(draft, output, in_place)
+    report, sent = resume(written.path, workspace.status.limits.auto_compact_window)
     if report["auto_compacted"]:
         return [] if any("still over" in notice for notice in written.notices) else ["auto-compacted with no warning"]
     removed = set(workspace.context.keys) - set(plan.kept)
     found = report["faults"] + report["repairs"]
     found += [f"lacks {each}" for each in call_ids(workspace, plan.kept) if f'"id": "{each}"' not in sent]
     found += [f"holds {each}" for each in call_ids(workspace, removed) if f'"id": "{each}"' in sent]
-    texts = (json.dumps(each.text)[1:-1] for each in plan.applied if each.how is not How.SHORTENED)
+    texts = (json.dumps(each.text)[1:-1] for each in plan.applied if each.how is not ReplacementKind.SHORTENED)
     found += [f"lacks {each}" for each in set(texts) if each not in sent]
     return found + ["lacks the summary"] * bool(plan.summarised and "9. Optional Next Step" not in sent)
 

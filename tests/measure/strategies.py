@@ -22,14 +22,14 @@ EXCESS = 0.15
 
 def drafts(path, config):
     """With the window set so that the conversation is over its budget, or three strategies would do nothing."""
-    gauge = Workspace.open(path, config).gauge
-    window = (gauge.overhead + (gauge.tokens - gauge.overhead) * (1 - EXCESS)) / (1 - config.budget.reply_share)
+    status = Workspace.open(path, config).status
+    window = (status.overhead + (status.tokens - status.overhead) * (1 - EXCESS)) / (1 - config.budget.reply_share)
     workspace = Workspace.open(path, config.with_window(round(window)))
     if len(workspace.context.items) >= FEWEST_ROUNDS:
         yield from ((f"`{option.name}`", option.draft) for option in compare(workspace))
         for share in (0.75, 0.5):
             try:
-                yield f"`--target` at {share:.0%}", fit_to_target(workspace, round(gauge.tokens * share))
+                yield f"`--target` at {share:.0%}", fit_to_target(workspace, round(status.tokens * share))
             except Refused:
                 continue
 

@@ -16,14 +16,14 @@ from pathlib import Path
 
 from inspector.config import Config, FileSettings
 from inspector.summary.audit import audit
-from inspector.summary.file_state import files_to_restore
-from inspector.summary.history import replaced_by
+from inspector.summary.facts.file_contents import files_to_restore
+from inspector.summary.facts.replaced_rounds import replaced_by
 from inspector.summary.losses import information_kept
-from inspector.text import shorten
-from inspector.transcript.model import Action, Kind
+from inspector.text import shorten_middle
+from inspector.transcript.model import BlockKind, ToolAction
 from inspector.transcript.reader import open_session
-from tests.shared import SHARED
-from tests.summary.helpers import continued, summary_of
+from tests.support.shared import SHARED
+from tests.support.summaries import continued, summary_of
 
 CONFIG = Config(env={})
 UNLIMITED = replace(CONFIG, files=FileSettings(max_files=100, tokens_each=10**9, tokens_in_all=10**9))
@@ -32,9 +32,11 @@ UNLIMITED = replace(CONFIG, files=FileSettings(max_files=100, tokens_each=10**9,
 def recorded_facts(session, items):
     """The user's messages and the changed paths, found without the summariser's code."""
     bodies = [body for _, found in session.read(entry for item in items for entry in item.entries) for body in found]
-    messages = [shorten(body.text, CONFIG.summary.paste_chars) for body in bodies if body.block.kind is Kind.USER]
-    results = (body.block for body in bodies if body.block.kind is Kind.RESULT and not body.block.error)
-    return messages, sorted({block.target for block in results if block.action in (Action.EDIT, Action.WRITE)})
+    messages = [
+        shorten_middle(body.text, CONFIG.summary.paste_chars) for body in bodies if body.block.kind is BlockKind.USER
+    ]
+    results = (body.block for body in bodies if body.block.kind is BlockKind.RESULT and not body.block.error)
+    return messages, sorted({block.target for block in results if block.action in (ToolAction.EDIT, ToolAction.WRITE)})
 
 
 def count_found(counts, name, facts, text):
@@ -67,10 +69,10 @@ def measure_audits(session, counts):
 def measure_files(session, counts):
     """Before each read of a file, what would have been put back? The read says whether that was current."""
     for position, item in enumerate(session.live):
-        reads = [entry for entry in item.entries if any(block.action is Action.READ for block in entry.blocks)]
+        reads = [entry for entry in item.entries if any(block.action is ToolAction.READ for block in entry.blocks)]
         views = [body.file for _, bodies in session.read(reads) for body in bodies if body.file]
-        calls = [block for block in item.blocks if block.kind is Kind.CALL]
-        if views and all(block.action in (Action.READ, Action.SEARCH) for block in calls):
+        calls = [block for block in item.blocks if block.kind is BlockKind.CALL]
+        if views and all(block.action in (ToolAction.READ, ToolAction.SEARCH) for block in calls):
             before = replace(session, live=session.live[:position])
             known = {view.path: view.content for view in files_to_restore(before, [], 100, UNLIMITED, len)}
             for view in (view for view in views if view.path in known):

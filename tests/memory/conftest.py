@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 
 from inspector.memory import meaning
-from inspector.memory.store import Store
+from inspector.memory.store import MemoryStore
 
 MODEL_VARIABLE = "INSPECTOR_TEST_MODEL_DIR"
 
 
 @pytest.fixture
 def store(config):
-    return Store(config)
+    return MemoryStore(config)
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ from inspector.llm.failures import BadReply, BreakerOpen
 from inspector.memory.by_model import disclose_extraction, extract_by_model
 from inspector.memory.extract import extract
 from inspector.memory.rules import lasting
-from inspector.summary.model import ModelSummariser
-from inspector.transcript.model import Kind
+from inspector.summary.llm.summariser import ModelSummariser
+from inspector.transcript.model import BlockKind
 from inspector.transcript.reader import open_session
-from tests.builder import Builder
-from tests.fake_api import FakeApi, Reply, too_long
-from tests.shared import corpus_files
+from tests.support.builder import Builder
+from tests.support.fake_api import FakeApi, Reply, too_long
+from tests.support.shared import corpus_files
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_only_the_users_standing_words_count_each_once_with_its_round(tmp_path):
 @pytest.mark.parametrize("path", corpus_files())
 def test_a_real_session_gives_a_few_quotations_of_its_user(path):
     session = open_session(path)
-    prompts = [entry for entry in session.entries if any(block.kind is Kind.USER for block in entry.blocks)]
+    prompts = [entry for entry in session.entries if any(block.kind is BlockKind.USER for block in entry.blocks)]
     typed = "\n".join(body.text for _, bodies in session.read(prompts) for body in bodies)
     found = extract(session)
     assert all(each.content in typed for each in found)

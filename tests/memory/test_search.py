@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from inspector.errors import Refused
 from inspector.memory import keywords, meaning
 from inspector.memory.recall import as_message, recall
-from inspector.memory.store import Store
-from tests.builder import Builder
+from inspector.memory.store import MemoryStore
+from tests.support.builder import Builder
 
 PROJECT = "/home/dev/app"
 NOTES = (
@@ -25,7 +25,7 @@ NOTES = (
 
 
 def filled(config):
-    store = Store(config)
+    store = MemoryStore(config)
     for note in NOTES:
         store.add(note, PROJECT)
     return store

@@ -10,7 +10,7 @@ import pytest
 from inspector.errors import BadInput, Refused
 from inspector.memory import database
 from inspector.memory.model import Memory, MemoryType
-from inspector.memory.store import Store
+from inspector.memory.store import MemoryStore
 
 OPENING = "import os, sys\nfrom inspector.config import Config\nfrom inspector.memory.store import Store\n"
 
@@ -39,7 +39,7 @@ def test_memories_last_in_a_private_file_by_project(store, config):
     (stored,) = store.remember([extracted("Postgres'); DROP TABLE memories; --")])
     other = store.add("half \ud83d\x00", "/other\udc80", "preference", 5)
     assert (stored.session, stored.round, stored.expires - stored.created) == ("s", 7, timedelta(days=365))
-    assert Store(config).list() == [other, stored]
+    assert MemoryStore(config).list() == [other, stored]
     assert (store.list("/app"), store.list("/other\udc80"), store.list("")) == ([stored], [other], [])
     assert sys.platform == "win32" or stat.S_IMODE(store.path.stat().st_mode) == 0o600
 
@@ -65,7 +65,7 @@ def test_a_bad_memory_is_refused(store, arguments):
 
 def test_each_type_has_its_lifetime(config):
     now = [1e9]
-    store = Store(config, lambda: now[0])
+    store = MemoryStore(config, lambda: now[0])
     for kind in MemoryType:
         store.add(kind, "/app", kind)
     for days, left in ((13, 4), (15, 3), (366, 2), (9_999, 2)):

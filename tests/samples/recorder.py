@@ -6,9 +6,9 @@ import re
 from datetime import timedelta
 from string import ascii_letters, digits
 
-from inspector.tokens.estimate import Estimator
-from tests.builder import Builder
+from inspector.tokens.estimator import Estimator
 from tests.samples.project import MODULE, TESTS, Resource
+from tests.support.builder import Builder
 
 CACHE_LIFE = timedelta(hours=1)
 

@@ -2,17 +2,17 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.analysis.simulation import POLICIES, EventKind, Growth, Knobs, simulate
-from inspector.analysis.simulation.client import Client
-from inspector.analysis.simulation.conversation import Conversation
 from inspector.compaction.strategies import STRATEGIES, budget
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.plan.predict import predict
-from tests.builder import Builder, random_session, working_session
+from inspector.simulation import POLICIES, EventKind, Growth, Knobs, simulate
+from inspector.simulation.client import Client
+from inspector.simulation.conversation import Conversation
 from tests.measure.backtest import cases, wrong_rounds
 from tests.samples import sample
-from tests.shared import corpus, corpus_files, needs_shared
+from tests.support.builder import Builder, random_session, working_session
+from tests.support.shared import corpus, corpus_files, needs_shared
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.compaction.drafts import draft_path, load_draft
+from inspector.api.saved_drafts import draft_path, load_draft
 from inspector.config import load_config
 from tests.compaction.test_writing import rounds_in, said
 

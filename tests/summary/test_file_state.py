@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from inspector.config import Config, FileSettings
-from inspector.summary.file_state import files_to_restore
+from inspector.summary.facts.file_contents import files_to_restore
 from inspector.transcript.model import FileView, block_ref
-from tests.builder import Builder
-from tests.summary.helpers import APP, edit
+from tests.support.builder import Builder
+from tests.support.summaries import APP, edit
 
 PATH = f"{APP}/src/a.py"
 CONTENT = "x = 1\nz = 2\nz = 2\n"

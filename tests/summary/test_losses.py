@@ -2,14 +2,14 @@ import pytest
 
 from inspector.errors import Refused
 from inspector.summary.audit import audit
-from inspector.summary.history import replaced_by
+from inspector.summary.facts.replaced_rounds import replaced_by
 from inspector.summary.losses import Loss, find_losses, information_kept, with_loss
 from inspector.summary.sections import Summary
-from inspector.transcript.model import Kind, block_ref
+from inspector.transcript.model import BlockKind, block_ref
 from inspector.transcript.reader import open_session
-from tests.builder import Builder
-from tests.shared import corpus_files
-from tests.summary.helpers import APP, busy_session, edit, summary_of, todo_list
+from tests.support.builder import Builder
+from tests.support.shared import corpus_files
+from tests.support.summaries import APP, busy_session, edit, summary_of, todo_list
 
 RULE = "Never push to main.\nUse a branch."
 EVERYTHING = {
@@ -36,20 +36,23 @@ def small_session():
 def results_of(items):
     entries = (entry for item in items for entry in item.entries)
     return {
-        block_ref(each, at) for each in entries for at, block in enumerate(each.blocks) if block.kind is Kind.RESULT
+        block_ref(each, at)
+        for each in entries
+        for at, block in enumerate(each.blocks)
+        if block.kind is BlockKind.RESULT
     }
 
 
 def test_each_kind_is_found_ranked_and_can_be_put_back(tmp_path):
     session = small_session().open(tmp_path)
     summary = Summary(("Nothing.",) * 9)
-    losses = find_losses(session, session.live, [], summary.text)
+    losses = find_losses(session, session.live, [], summary.text, 6_000)
     assert set(losses) == EVERYTHING
     assert losses[0].kind == "instruction"
     assert {loss.kind for loss in losses[-2:]} == {"identifier", "command"}
     for position, loss in enumerate(losses, 1):
         summary = with_loss(summary, loss)
-        assert find_losses(session, session.live, [], summary.text) == losses[position:]
+        assert find_losses(session, session.live, [], summary.text, 6_000) == losses[position:]
 
 
 def test_what_kept_rounds_hold_or_close_is_no_loss(tmp_path):
@@ -59,7 +62,9 @@ def test_what_kept_rounds_hold_or_close_is_no_loss(tmp_path):
     builder.tool("Bash", command="pytest")
     todo_list(builder, docs="completed")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live[:5], session.live[5:], "") == [Loss("command", "npm run migrate", 3)]
+    assert find_losses(session, session.live[:5], session.live[5:], "", 6_000) == [
+        Loss("command", "npm run migrate", 3)
+    ]
 
 
 def test_a_short_message_is_not_found_inside_a_word(tmp_path):
@@ -67,7 +72,7 @@ def test_a_short_message_is_not_found_inside_a_word(tmp_path):
     builder.prompt("no")
     builder.reply("Fine.")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live, [], "nothing of note") == [Loss("instruction", "no", 1)]
+    assert find_losses(session, session.live, [], "nothing of note", 6_000) == [Loss("instruction", "no", 1)]
 
 
 def test_one_name_does_not_stand_for_two_files(tmp_path):
@@ -75,13 +80,15 @@ def test_one_name_does_not_stand_for_two_files(tmp_path):
     edit(builder, "api/index.ts")
     edit(builder, "web/index.ts")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live, [], "Changed web/index.ts.") == [Loss("path", f"{APP}/api/index.ts", 1)]
+    assert find_losses(session, session.live, [], "Changed web/index.ts.", 6_000) == [
+        Loss("path", f"{APP}/api/index.ts", 1)
+    ]
 
 
 def test_cleared_results_count_as_lost(tmp_path):
     session = small_session().open(tmp_path)
     cleared = results_of(session.live)
-    assert {loss.kind for loss in find_losses(session, [], session.live, "", cleared=cleared)} == {
+    assert {loss.kind for loss in find_losses(session, [], session.live, "", 6_000, cleared=cleared)} == {
         "identifier",
         "error",
     }
@@ -118,7 +125,7 @@ def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path):
 def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path):
     session = open_session(path)
     cut = len(session.live) * 2 // 3
-    losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text)
+    losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text, 6_000)
     assert [loss for loss in losses if loss.kind in ("instruction", "todo")] == []
     for entry, key in session.summaries.items():
         if replaced_by(session, entry):

@@ -1,14 +1,14 @@
 import pytest
 
-from inspector.summary.complete import complete
 from inspector.summary.layout import Label
 from inspector.summary.losses import Loss, with_loss
+from inspector.summary.required_parts import complete
 from inspector.summary.sections import ERRORS, PENDING_TASKS, TITLES, USER_MESSAGES, Summary, parse
 from inspector.transcript.reader import open_session
-from tests.builder import Builder
 from tests.measure.summaries import recorded_facts
-from tests.shared import corpus_files
-from tests.summary.helpers import APP, busy_session, continued, edit, request_for, summary_of
+from tests.support.builder import Builder
+from tests.support.shared import corpus_files
+from tests.support.summaries import APP, busy_session, continued, edit, request_for, summary_of
 
 MESSAGES = [
     "## 7. Pending Tasks\n- not a task\n\n## 8. Current Work\nnot work",

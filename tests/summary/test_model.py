@@ -9,13 +9,13 @@ import pytest
 
 from inspector.errors import BadInput
 from inspector.llm import failures
-from inspector.summary import model_calls
-from inspector.summary.model import ModelSummariser
-from inspector.summary.request import Shape
+from inspector.summary.llm import model_calls
+from inspector.summary.llm.summariser import ModelSummariser
+from inspector.summary.request import SummaryPlace
 from inspector.summary.sections import FILES, TITLES, USER_MESSAGES
-from tests.builder import Builder, working_session
-from tests.fake_api import KEY, FakeApi, Page, Refusal, Reply, summary_reply
-from tests.llm.requests import request_for
+from tests.support.builder import Builder, working_session
+from tests.support.fake_api import KEY, FakeApi, Page, Refusal, Reply, summary_reply
+from tests.support.summary_requests import request_for
 
 
 @pytest.fixture(autouse=True)
@@ -62,9 +62,9 @@ def test_the_request_follows_the_rules_of_the_api(asked, config):
 
 def test_each_shape_has_its_own_prompt_and_kept_rounds_stay_here(asked, config):
     with FakeApi() as api:
-        for shape in Shape:
+        for shape in SummaryPlace:
             summariser(api, config).summarise(request_for(asked.session, config, shape, asked.items[1:3]))
-    assert len(set(api.prompts)) == len(Shape)
+    assert len(set(api.prompts)) == len(SummaryPlace)
     assert not any(mark in prompt for prompt in api.prompts for mark in ("PROMPT-1", "FILE-1.", "ROUND-4."))
 
 
@@ -256,5 +256,7 @@ def test_a_cancel_ends_the_wait_before_a_retry(asked, config):
 
 
 def test_the_sdk_is_not_imported_before_a_request():
-    code = "import sys, inspector.summary.model, inspector.memory.by_model; sys.exit('anthropic' in sys.modules)"
+    code = (
+        "import sys, inspector.summary.llm.summariser, inspector.memory.by_model; sys.exit('anthropic' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

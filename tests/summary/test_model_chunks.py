@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.llm.failures import TooLong
-from inspector.summary.chunks import Piece, chunked
-from inspector.summary.model import ModelSummariser
+from inspector.summary.llm.chunks import Piece, chunked
+from inspector.summary.llm.summariser import ModelSummariser
 from inspector.summary.sections import FILES, USER_MESSAGES
-from inspector.transcript.model import Action, Kind
+from inspector.transcript.model import BlockKind, ToolAction
 from inspector.transcript.reader import open_session
-from tests.builder import Builder, working_session
-from tests.fake_api import FakeApi, Refusal, Reply, prompt_of, summary_reply, too_long
-from tests.llm.requests import request_for
-from tests.shared import corpus_files
+from tests.support.builder import Builder, working_session
+from tests.support.fake_api import FakeApi, Refusal, Reply, prompt_of, summary_reply, too_long
+from tests.support.shared import corpus_files
+from tests.support.summary_requests import request_for
 
 MARK = re.compile(r"(?:ROUND|LINE)-\d+")
 
@@ -131,8 +131,8 @@ def test_real_sessions_keep_every_user_message_and_changed_file(path, config):
     listed = " ".join(sections[USER_MESSAGES].split())
     for body in bodies:
         block = body.block
-        if block.kind is Kind.USER:
+        if block.kind is BlockKind.USER:
             assert " ".join(body.text.strip().partition("\n")[0][:100].split()) in listed
-        if block.kind is Kind.RESULT and block.action in (Action.EDIT, Action.WRITE) and not block.error:
+        if block.kind is BlockKind.RESULT and block.action in (ToolAction.EDIT, ToolAction.WRITE) and not block.error:
             assert block.target in sections[FILES]
     assert sections[0] == "MODEL-1"

@@ -9,9 +9,9 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
 from inspector.plan.plan import Fate
-from tests.builder import Builder, working_session
-from tests.fake_api import FakeApi, Page, Refusal, tokens_of
-from tests.shared import corpus_files
+from tests.support.builder import Builder, working_session
+from tests.support.fake_api import FakeApi, Page, Refusal, tokens_of
+from tests.support.shared import corpus_files
 
 
 def count(path, config, change=lambda plan, context: plan):

@@ -15,8 +15,8 @@ from inspector.summary.sections import (
     USER_MESSAGES,
     parse,
 )
-from tests.builder import Builder
-from tests.summary.helpers import APP, busy_session, edit, summary_of, todo_list
+from tests.support.builder import Builder
+from tests.support.summaries import APP, busy_session, edit, summary_of, todo_list
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 

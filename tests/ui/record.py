@@ -4,12 +4,12 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from inspector.analysis.replay import Playback
-from inspector.analysis.scratch import copy_samples
+from inspector.api.samples import copy_samples
 from inspector.config import Config
+from inspector.demo.replay import Playback
 from inspector.ui.screens.sessions import SessionsScreen
-from tests.ui.driver import using
-from tests.ui.pictures import picture
+from tests.support.app_driver import using
+from tests.support.pictures import picture
 
 DOCS = Path(__file__).parents[2] / "docs"
 

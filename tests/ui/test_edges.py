@@ -9,13 +9,13 @@ from inspector.analysis.compare import compare
 from inspector.compaction.workspace import Workspace
 from inspector.summary.losses import PATH, Loss
 from inspector.tokens.models import model_named
-from inspector.transcript.model import Usage
 from inspector.ui.look import DARK
 from inspector.ui.screens.session.tools import SessionScreen
 from inspector.ui.widgets.losses import draw_loss
-from tests.builder import MODEL, Builder, working_session
-from tests.ui import driver
-from tests.ui.driver import using, viewing
+from inspector.usage import Usage
+from tests.support import app_driver
+from tests.support.app_driver import using, viewing
+from tests.support.builder import MODEL, Builder, working_session
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ async def test_the_preview_shows_whole_warnings_as_yet_to_come(tmp_path, config)
 
 async def test_a_stuck_job_fails_the_test(path, config, monkeypatch):
     async with viewing(path, config) as user:
-        monkeypatch.setattr(driver, "PATIENCE_SECONDS", 0.3)
+        monkeypatch.setattr(app_driver, "PATIENCE_SECONDS", 0.3)
         user.screen.run_worker(asyncio.Event().wait(), group="stuck")
         with pytest.raises(AssertionError, match="never came to rest"):
             await user.rest()

@@ -10,14 +10,14 @@ from dataclasses import replace
 import pytest
 from textual import events
 
-from inspector.analysis.replay import Playback
-from inspector.compaction.drafts import draft_path
+from inspector.api.saved_drafts import draft_path
+from inspector.demo.replay import Playback
 from inspector.ui.screens.player import PlayerScreen
 from inspector.ui.screens.preview import screen as preview_screen
 from inspector.ui.screens.sessions import SessionsScreen
-from tests.builder import working_session
-from tests.fake_api import FakeApi
-from tests.ui.driver import using, viewing
+from tests.support.app_driver import using, viewing
+from tests.support.builder import working_session
+from tests.support.fake_api import FakeApi
 from tests.ui.test_preview import preview, regenerate
 
 
@@ -81,7 +81,7 @@ async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(pa
 
 
 async def test_nothing_can_be_typed_that_a_models_reply_would_replace(path, config, monkeypatch):
-    from inspector.summary.model import ModelSummariser
+    from inspector.summary.llm.summariser import ModelSummariser
 
     go = held(monkeypatch, ModelSummariser, "summarise")
     with FakeApi() as api:

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from inspector.compaction.drafts import draft_path, load_draft
-from inspector.plan import storage
-from tests.builder import working_session
+from inspector.api.saved_drafts import draft_path, load_draft
+from inspector.plan import plan_file
 from tests.compaction.test_writing import rounds_in, said
-from tests.ui.driver import viewing
+from tests.support.app_driver import viewing
+from tests.support.builder import working_session
 from tests.ui.test_preview import preview
 from tests.ui.test_session import write
 
@@ -193,7 +193,7 @@ async def test_files_stay_in_the_plan_and_follow_the_kept_rounds(path, config, t
         await user.press("s", "s", "ctrl+s")
         await user.answer(str(tmp_path / "plan.json"))
         await user.press("p")
-        assert files(user.screen.plan) == files(storage.load(tmp_path / "plan.json")) == [2, 1]
+        assert files(user.screen.plan) == files(plan_file.load(tmp_path / "plan.json")) == [2, 1]
         await user.press("f", "escape", "p")
         assert files(user.screen.plan) == []
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.builder import working_session
-from tests.ui.driver import viewing
+from tests.support.app_driver import viewing
+from tests.support.builder import working_session
 
 
 def cells(user):

@@ -1,13 +1,13 @@
 import pytest
 
-from inspector.analysis.demo import SCENES, demo_config
-from inspector.analysis.replay import Playback
-from inspector.analysis.scratch import scratch_config
-from inspector.analysis.simulation import EventKind
+from inspector.api.samples import scratch_config
+from inspector.demo import SCENES, demo_config
+from inspector.demo.replay import Playback
+from inspector.simulation import EventKind
 from inspector.tokens.limits import LEVELS
 from inspector.ui.screens.player import PlayerScreen, ScenesScreen
-from tests.builder import working_session
-from tests.ui.driver import using, viewing
+from tests.support.app_driver import using, viewing
+from tests.support.builder import working_session
 
 
 def demo(tmp_path, name):
@@ -26,7 +26,7 @@ async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, 
             assert len(screen.workspace.session.rounds) == beat.round
             assert {each.layer.name for each in screen.chart.overlays} >= {run.policy for run in beat.runs}
             if beat.kind in LEVELS:
-                assert screen.workspace.gauge.level == beat.kind
+                assert screen.workspace.status.level == beat.kind
             elif beat.kind in tuple(EventKind) and beat.runs and not beat.plan:
                 events = [each for run in beat.runs for each in run.of_kind(EventKind(beat.kind))]
                 assert any(each.round <= beat.round for each in events), beat

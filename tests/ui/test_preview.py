@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.compaction.drafts import draft_path
+from inspector.api.saved_drafts import draft_path
 from inspector.summary.sections import TITLES
-from tests.builder import working_session
 from tests.compaction.test_writing import said
-from tests.fake_api import FakeApi, Refusal
-from tests.ui.driver import viewing
+from tests.support.app_driver import viewing
+from tests.support.builder import working_session
+from tests.support.fake_api import FakeApi, Refusal
 
 
 @pytest.fixture

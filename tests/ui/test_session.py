@@ -1,10 +1,10 @@
 import pytest
 
-from inspector.plan import storage
+from inspector.plan import plan_file
 from inspector.plan.plan import Fate
-from tests.builder import Builder, working_session
 from tests.compaction.test_writing import rounds_in, said
-from tests.ui.driver import viewing
+from tests.support.app_driver import viewing
+from tests.support.builder import Builder, working_session
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ async def test_curating_by_hand(path, config, tmp_path):
         user.screen.query_one("TextArea").text = "ROUND-30. Edited by hand."
         await user.press("ctrl+s", "escape", "ctrl+s")
         await user.answer(str(tmp_path / "plan.json"))
-        assert storage.load(tmp_path / "plan.json") == screen.planner.plan
+        assert plan_file.load(tmp_path / "plan.json") == screen.planner.plan
         written = await write(user)
     assert rounds_in(written)[:5] == [1, 2, 4, 6, 8]
     text = written.read_text()

@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from inspector.analysis.demo import demo_config
-from inspector.analysis.scratch import copy_samples, scratch_config
+from inspector.api.samples import copy_samples, scratch_config
 from inspector.config import UiSettings
+from inspector.demo import demo_config
 from inspector.ui.screens.player import ScenesScreen
 from inspector.ui.screens.sessions import SessionsScreen
-from tests.ui.driver import using, viewing
+from tests.support.app_driver import using, viewing
 
 
 class Drawn(SingleFileSnapshotExtension):

@@ -5,9 +5,9 @@ import shlex
 from inspector.transcript.discovery import session_folders
 from inspector.transcript.reader import open_session
 from inspector.ui.screens.sessions import SessionsScreen
-from tests.builder import Builder, working_session
 from tests.compaction.test_writing import rounds_in, said
-from tests.ui.driver import using, viewing
+from tests.support.app_driver import using, viewing
+from tests.support.builder import Builder, working_session
 
 
 def dashboard(config, tmp_path):

@@ -9,7 +9,7 @@ from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import predict
-from inspector.text import count
+from inspector.text import count_of
 
 _NOTE_TOKENS = 30  # A drop may need a note before the first reply.
 
@@ -83,7 +83,7 @@ def _drop_oldest(context: Context, limit: int) -> Plan:
     plan = edits.mark(edits.keep_all(context), context, context.keys[:start], Fate.DROP)
     rounds = sum(key > 0 for key in context.keys[:start])
     summary = " and the earlier summary" * (rounds < start)
-    return because(plan, f"Dropped the oldest {count(rounds, 'round')}{summary} to fit in {limit:,} tokens.")
+    return because(plan, f"Dropped the oldest {count_of(rounds, 'round')}{summary} to fit in {limit:,} tokens.")
 
 
 def _summarise_all_but(context: Context, messages: int) -> Plan:

@@ -6,10 +6,10 @@ from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
-from inspector.text import count
-from inspector.transcript.model import Action, Block, Kind
+from inspector.text import count_of
+from inspector.transcript.model import Block, BlockKind, ToolAction
 
-_BULKY = {Action.READ, Action.RUN, Action.SEARCH, Action.FETCH, Action.EDIT, Action.WRITE}
+_BULKY = {ToolAction.READ, ToolAction.RUN, ToolAction.SEARCH, ToolAction.FETCH, ToolAction.EDIT, ToolAction.WRITE}
 
 
 def is_bulky(result: Block) -> bool:
@@ -34,7 +34,7 @@ def microcompact(context: Context, config: Config) -> Plan:
     recent = config.microcompact.keep_recent
     cleared = edits.clearings(context, is_bulky, recent)
     plan = edits.substitute(edits.keep_all(context), cleared)
-    return because(plan, f"Cleared {count(len(cleared), 'bulky result')} older than the latest {recent}.")
+    return because(plan, f"Cleared {count_of(len(cleared), 'bulky result')} older than the latest {recent}.")
 
 
 def session_memory(context: Context, config: Config) -> Plan:
@@ -47,10 +47,10 @@ def session_memory(context: Context, config: Config) -> Plan:
         if at < start and (enough or items[at].key < 0 or tokens + items[at].tokens > limits.max_tokens):
             break
         start, tokens = min(start, at), tokens + items[at].tokens
-        texts += len({block.kind for block in items[at].blocks} & {Kind.USER, Kind.TEXT})
+        texts += len({block.kind for block in items[at].blocks} & {BlockKind.USER, BlockKind.TEXT})
     if not any(key > 0 for key in context.keys[:start]):
         return because(edits.keep_all(context), "The tail that must be kept is the whole conversation.")
-    tail = f"{count(len(items) - start, 'round')} (~{tokens:,} tokens, {count(texts, 'message')} with text)"
+    tail = f"{count_of(len(items) - start, 'round')} (~{tokens:,} tokens, {count_of(texts, 'message')} with text)"
     return because(summarise_first(context, start), f"Kept a tail of {tail}; notes stand in for the rest.")
 
 

@@ -8,14 +8,14 @@ from inspector.compaction.strategies.layers import is_bulky
 from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.context import Context
-from inspector.plan.plan import Fate, How, Plan, Replacement
+from inspector.plan.plan import Fate, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import block_at, predict
-from inspector.text import count, spans
-from inspector.transcript.model import Action, Kind
+from inspector.text import count_of, format_rounds
+from inspector.transcript.model import BlockKind, ToolAction
 
 _CLOSE_ENOUGH = 0.05  # of the current size, below the target
 _SMALLEST_EXCERPT_TOKENS = 150
-_NEVER_CLEARED = (Action.TODO, Action.ASK)
+_NEVER_CLEARED = (ToolAction.TODO, ToolAction.ASK)
 _STALE = "[Outdated: the file was changed or read again later.]"
 _REPEATED = "[Unchanged: a later read of this file shows the same.]"
 
@@ -70,16 +70,16 @@ def obsolete_results(context: Context) -> list[Replacement]:
     later_read: dict[str, int] = {}
     later_change: set[str] = set()
     for key, ref, block, tokens in reversed(list(context.blocks())):
-        if block.kind is not Kind.RESULT or block.error:
+        if block.kind is not BlockKind.RESULT or block.error:
             continue
-        if block.action in (Action.EDIT, Action.WRITE):
+        if block.action in (ToolAction.EDIT, ToolAction.WRITE):
             later_change.add(block.target)
-        elif block.action is Action.READ and edits.worth_clearing(block, tokens):
+        elif block.action is ToolAction.READ and edits.worth_clearing(block, tokens):
             # A much shorter later read is the client's own "unchanged" stub, which points back here.
             superseded = later_read.get(block.target, 0) * 2 >= block.size > 0
             if block.target in later_change or superseded:
                 same = block.target not in later_change and later_read[block.target] == block.size
-                found.append(Replacement(key, ref, How.STUBBED, _REPEATED if same else _STALE))
+                found.append(Replacement(key, ref, ReplacementKind.STUBBED, _REPEATED if same else _STALE))
             elif not block.partial:
                 later_read[block.target] = block.size
     return found[::-1]
@@ -114,16 +114,16 @@ def _spare_the_last(plan: Plan, chosen: Sequence[Replacement], context: Context,
     if not chosen or room < max(_SMALLEST_EXCERPT_TOKENS, _CLOSE_ENOUGH * context.tokens / 5):
         return plan
     block, tokens = block_at(context.sized(chosen[-1].key), chosen[-1].ref)
-    shortened = chosen[-1]._replace(how=How.SHORTENED, tokens=min(room, tokens - _SMALLEST_EXCERPT_TOKENS))
+    shortened = chosen[-1]._replace(how=ReplacementKind.SHORTENED, tokens=min(room, tokens - _SMALLEST_EXCERPT_TOKENS))
     return plan if block.images or shortened.tokens <= 0 else edits.substitute(plan, [shortened])
 
 
 def _reasons(plan: Plan, free: Sequence[Replacement]) -> tuple[str, ...]:
     obsolete = len({each.ref for each in free} & {each.ref for each in plan.applied})
-    cleared, rounds = len(plan.applied) - obsolete, spans(key for key in plan.summarised if key > 0)
+    cleared, rounds = len(plan.applied) - obsolete, format_rounds(key for key in plan.summarised if key > 0)
     said = {
-        f"Stubbed {count(obsolete, 'read')} that a later read or edit made obsolete.": obsolete,
-        f"Cleared {count(cleared, 'more result' if obsolete else 'result')}, oldest first.": cleared,
+        f"Stubbed {count_of(obsolete, 'read')} that a later read or edit made obsolete.": obsolete,
+        f"Cleared {count_of(cleared, 'more result' if obsolete else 'result')}, oldest first.": cleared,
         f"Summarised rounds {rounds}, since clearing results was not enough.": rounds,
     }
     return tuple(reason for reason, applies in said.items() if applies)

@@ -14,10 +14,10 @@ from inspector.transcript.model import Body, Entry, Record
 
 if TYPE_CHECKING:
     from inspector.config import Config
-    from inspector.transcript.formats.mender import Mender
-    from inspector.transcript.outline import Addition, Copy, Outline
+    from inspector.transcript.formats.record_editor import RecordEditor
     from inspector.transcript.provenance import Seal
     from inspector.transcript.session import Session
+    from inspector.transcript.write_spec import Addition, Copy, WriteSpec
 
 _LARGEST_SETTINGS_BYTES = 2**22
 
@@ -40,6 +40,7 @@ class Format(ABC):
     name: ClassVar[str]
     client: ClassVar[str]
     records_window: ClassVar[bool] = True  # else `Header.window` follows from the model
+    has_simulated_rules: ClassVar[bool] = False  # the simulator models this client's own thresholds
     signs_thinking: ClassVar[bool] = False  # its client sends thinking as it is, so the API needs a signature
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
     needs_header: ClassVar[bool] = False  # its client reads no file whose first record does not name the session
@@ -87,11 +88,31 @@ class Format(ABC):
         return ClientLimits()
 
     @staticmethod
+    def compacts_early(version: str) -> bool:
+        """Return whether that version of the client auto-compacted earlier than today's does."""
+        return False
+
+    @staticmethod
+    def may_wait_for_refusal(version: str) -> bool:
+        """Return whether that version of the client compacts some models only after the API has refused a request."""
+        return False
+
+    @staticmethod
+    def error_notice_in(summary: str) -> str:
+        """Return the error message that the client saved in place of a summary, or "" if the text holds none."""
+        return ""
+
+    @staticmethod
+    def is_failed_compaction(notice: str) -> bool:
+        """Return whether a notice from the client says that its own compaction failed."""
+        return False
+
+    @staticmethod
     def serialiser() -> Serialiser | None:
         return None
 
     @staticmethod
-    def mender() -> Mender | None:
+    def record_editor() -> RecordEditor | None:
         return None
 
     @staticmethod
@@ -110,11 +131,11 @@ class Format(ABC):
 
 class Serialiser(ABC):
     @abstractmethod
-    def lines(self, outline: Outline) -> Iterator[bytes]:
+    def lines(self, spec: WriteSpec) -> Iterator[bytes]:
         """Every line of a write but the last. They must read as a session on their own."""
 
     @abstractmethod
-    def closing_line(self, outline: Outline, seal: Seal) -> bytes: ...
+    def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes: ...
 
     @abstractmethod
     def destination(self, source: Session, session_id: str, config: Config) -> Path:
@@ -123,6 +144,10 @@ class Serialiser(ABC):
     @abstractmethod
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
         """The command that resumes a written file. `model` is empty if the file carries it."""
+
+    def with_large_window(self, model: str) -> str:
+        """Return the name by which the client selects a model together with its optional large window."""
+        return model
 
     def resume_notices(self, path: Path, session_id: str) -> list[str]:
         """What the client does with a file of that name that the user would not expect."""
@@ -150,7 +175,7 @@ def read_settings(path: Path) -> Record:
     """A client's small JSON file; empty if it is missing or unreadable. Its path may come from a transcript."""
     try:
         small = not is_remote(path) and path.is_file() and path.stat().st_size <= _LARGEST_SETTINGS_BYTES
-        return table(orjson.loads(path.read_text(encoding="utf-8-sig"))) if small else {}
+        return as_dict(orjson.loads(path.read_text(encoding="utf-8-sig"))) if small else {}
     except (OSError, ValueError):
         return {}
 
@@ -160,19 +185,19 @@ def is_remote(path: Path) -> bool:
     return path.drive.startswith("\\")
 
 
-def text(value: object) -> str:
+def as_text(value: object) -> str:
     return value if type(value) is str else ""
 
 
-def number(value: object) -> int:
+def as_count(value: object) -> int:
     if type(value) is int:
         return value if value > 0 else 0
     return int(value) if type(value) is float and 0 < value < 2**53 else 0  # To the clients, 20.0 is 20.
 
 
-def table(value: object) -> dict[str, Any]:
+def as_dict(value: object) -> dict[str, Any]:
     return value if type(value) is dict else {}
 
 
-def sequence(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if type(value) is list else []

@@ -15,8 +15,8 @@ from textual.screen import ModalScreen, Screen
 from textual.worker import get_current_worker
 
 from inspector.config import Config
-from inspector.errors import Refused, explain
-from inspector.text import inert
+from inspector.errors import Refused, describe_error
+from inspector.text import sanitise_for_terminal
 from inspector.ui.look import Colours, colours_of
 
 Result = TypeVar("Result")
@@ -32,7 +32,12 @@ def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Bi
 def tell(app: App[Any], text: str, warning: bool = False) -> None:
     if re.match(r"[a-z]+[ ,]", text):  # A word, and so no path.
         text = text[0].upper() + text[1:]
-    app.notify(inert(text), severity="warning" if warning else "information", markup=False, timeout=4 + len(text) / 30)
+    app.notify(
+        sanitise_for_terminal(text),
+        severity="warning" if warning else "information",
+        markup=False,
+        timeout=4 + len(text) / 30,
+    )
 
 
 @dataclass
@@ -83,7 +88,7 @@ class Base(Screen[Result]):
         tell(self.app, text, warning)
 
     def copy(self, text: str) -> None:
-        self.app.copy_to_clipboard(inert(text))
+        self.app.copy_to_clipboard(sanitise_for_terminal(text))
         self.tell(f"Copied {len(text):,} characters.")
 
     def deliver(self, receive: Callable[..., object], *values: object) -> None:
@@ -94,7 +99,7 @@ class Base(Screen[Result]):
         try:
             delivery.receive()
         except (Refused, OSError) as error:
-            self.tell(explain(error), warning=True)
+            self.tell(describe_error(error), warning=True)
 
     def job(
         self,
@@ -111,7 +116,7 @@ class Base(Screen[Result]):
             try:
                 outcome = partial(done or _ignore, work()) if not worker.is_cancelled else None
             except (Refused, OSError) as error:
-                outcome = partial(failed or partial(self.tell, warning=True), explain(error))
+                outcome = partial(failed or partial(self.tell, warning=True), describe_error(error))
             self.deliver(lambda: outcome and not worker.is_cancelled and outcome())
 
         self.run_worker(run, name, group=name, exclusive=True, thread=True)

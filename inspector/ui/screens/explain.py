@@ -17,7 +17,7 @@ from inspector.analysis.labels import kind_and_label
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
-from inspector.text import dollars, one_line
+from inspector.text import format_dollars, one_line
 from inspector.ui.look import cell, meter, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
@@ -60,7 +60,7 @@ class ExplainScreen(Page[int]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.job("parts", lambda: breakdown(self._workspace.ledger, self._number), self._show_parts)
+        self.job("parts", lambda: breakdown(self._workspace.block_sizes, self._number), self._show_parts)
         self.job("findings", lambda: find_findings(self._workspace), self._show_findings)
 
     def _show_parts(self, found: Breakdown) -> None:
@@ -84,7 +84,7 @@ class ExplainScreen(Page[int]):
     def _advise(self) -> None:
         if finding := self.findings.current:
             lines = [
-                (f"{finding.text} {dollars(finding.dollars)}", ""),
+                (f"{finding.text} {format_dollars(finding.dollars)}", ""),
                 (finding.advice, self.colours.good),
                 (one_line(finding.subject), self.colours.muted),  # Last, as the box may cut it.
             ]
@@ -109,7 +109,7 @@ class ExplainScreen(Page[int]):
         )
 
     def _draw_finding(self, finding: Finding, width: int) -> Text:
-        colours, size = self.colours, dollars(finding.dollars) or f"{finding.tokens:,}"
+        colours, size = self.colours, format_dollars(finding.dollars) or f"{finding.tokens:,}"
         name = cell(finding.kind.replace("_", " "), min(width - 16, 24), colours.warning)
         return Text(" ").join(
             [
@@ -134,7 +134,7 @@ class ExplainScreen(Page[int]):
 
     def action_clear(self) -> None:
         heavy = self.heaviest.current
-        live = self._workspace.ledger.by_key.get(heavy.key) if heavy and heavy.key else None
+        live = self._workspace.block_sizes.by_key.get(heavy.key) if heavy and heavy.key else None
         if not (heavy and live and heavy.ref in live.refs):
             raise Refused("Only what is live can be cleared.")
         self._owner.toggle([edits.clearing(heavy.key, heavy.ref, heavy.block)], "result")

@@ -14,8 +14,8 @@ from inspector.config import SUMMARIZERS, Config
 from inspector.errors import Refused
 from inspector.memory.extract import extract
 from inspector.memory.model import Memory, MemoryType
-from inspector.memory.store import Found, Store
-from inspector.text import dollars, one_line
+from inspector.memory.store import MemoryMatches, MemoryStore
+from inspector.text import format_dollars, one_line
 from inspector.transcript.session import Session
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
@@ -41,7 +41,7 @@ class MemoriesScreen(Page[None]):
 
     def __init__(self, config: Config, session: Session | None) -> None:
         super().__init__()
-        self._config, self._session, self._store = config, session, Store(config)
+        self._config, self._session, self._store = config, session, MemoryStore(config)
         self._project = session.header.cwd if session else None
         self._note = ""
         self.memories = Rows(self._draw, "memories", empty="None. e extracts them from a session, a adds one.")
@@ -59,13 +59,13 @@ class MemoriesScreen(Page[None]):
     def _after(self, change: Callable[[], str]) -> None:
         """Makes the change, which says how it went, and lists the store again."""
 
-        def work() -> Found:
+        def work() -> MemoryMatches:
             note = change()
-            return Found(self._store.list(self._project), "", note)
+            return MemoryMatches(self._store.list(self._project), "", note)
 
         self.job("store", work, self._list)
 
-    def _list(self, found: Found) -> None:
+    def _list(self, found: MemoryMatches) -> None:
         self._note = found.note or (f"Searched by {found.method}." if found.method else "")
         self.memories.show(found.memories)
         self.query(Line).refresh()
@@ -109,7 +109,7 @@ class MemoriesScreen(Page[None]):
                     summariser.reset()
                 found = extract_by_model(session, summariser)
                 stored = self._store.remember(found.memories)
-                return f"stored {len(stored)}, for {dollars(found.cost_usd) or 'an unknown cost'}"
+                return f"stored {len(stored)}, for {format_dollars(found.cost_usd) or 'an unknown cost'}"
 
             def ask(disclosure: str) -> None:
                 self.show(consent(summariser, disclosure), lambda _: self._after(run))

@@ -9,14 +9,14 @@ from inspector.config import Config
 from inspector.ui.screens.dialogs import Confirm
 
 if TYPE_CHECKING:
-    from inspector.summary.model import ModelSummariser
+    from inspector.summary.llm.summariser import ModelSummariser
 
 _SUMMARISERS: "WeakKeyDictionary[App[Any], dict[str, ModelSummariser]]" = WeakKeyDictionary()
 
 
 def summariser_for(app: App[Any], name: str, config: Config) -> "ModelSummariser":
     """One for each app, so that its breaker outlives a screen."""
-    from inspector.summary.model import ModelSummariser
+    from inspector.summary.llm.summariser import ModelSummariser
 
     return _SUMMARISERS.setdefault(app, {}).setdefault(name, ModelSummariser(name, config))
 

@@ -10,14 +10,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.compaction.faults import Fault
-from inspector.compaction.repair import Repaired, repair
-from inspector.compaction.resume import resume_command
 from inspector.compaction.undo import Undone, undo
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count, inert
+from inspector.integrity.check import Fault
+from inspector.integrity.repair.write import Repaired, repair
+from inspector.text import count_of, sanitise_for_terminal
+from inspector.transcript.destination import resume_command
 from inspector.ui.look import plain
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
 from inspector.ui.screens.dialogs import Confirm, box
@@ -64,7 +64,7 @@ class WrittenDialog(Dialog[bool]):
 
     def on_mount(self) -> None:
         self.app.clear_notifications()  # They would cover its keys.
-        self.app.copy_to_clipboard(inert(self.command))
+        self.app.copy_to_clipboard(sanitise_for_terminal(self.command))
         if not self._config.scratch:
             self.app.post_message(Farewell(f"Resume the session that you wrote with:\n  {self.command}"))
 
@@ -104,10 +104,10 @@ def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault
         done, command = outcome
         screen.show(
             WrittenDialog(
-                f"Repaired, with {count(len(done.changes), 'change')}.", done.output, command, done.changes, config
+                f"Repaired, with {count_of(len(done.changes), 'change')}.", done.output, command, done.changes, config
             )
         )
 
     listed = "\n".join(f"line {each.line}, {each.severity}: {each.message}" for each in faults[:_MOST_LINES])
-    question = Confirm(count(len(faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
+    question = Confirm(count_of(len(faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
     screen.show(question, lambda _: screen.job(WRITE, mend, report))

@@ -14,10 +14,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Static
 
-from inspector.analysis.demo import SCENES, Beat, Scene
-from inspector.analysis.replay import Playback
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
+from inspector.demo import SCENES, Beat, Scene
+from inspector.demo.replay import Playback
 from inspector.errors import BadInput
 from inspector.plan import edits
 from inspector.text import parse_tokens

@@ -10,12 +10,12 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
 from inspector.analysis.labels import item_label
-from inspector.compaction.lineage import Lineage, Removed, lineage
+from inspector.api.planner import ManualEdits
+from inspector.compaction.lineage import Lineage, RemovedItem, lineage
 from inspector.compaction.restore import by_query, restore_plan
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
-from inspector.plan.planner import HandWork
-from inspector.text import count, one_line
+from inspector.text import count_of, one_line
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask
@@ -37,9 +37,9 @@ class RestoreScreen(Page[None]):
         key("p,w", "preview", "Bring back", "Preview a new session with the chosen rounds back", show=True),
     ]
 
-    def __init__(self, workspace: Workspace, hand_work: HandWork) -> None:
+    def __init__(self, workspace: Workspace, manual_edits: ManualEdits) -> None:
         super().__init__()
-        self._workspace, self._hand_work = workspace, hand_work
+        self._workspace, self._hand_work = workspace, manual_edits
         self._found = Lineage([], "", False)
         self._chosen: set[int] = set()
         self.removed = Rows[int](self._draw, "rounds", "Removed", "Following the chain of files…")
@@ -65,12 +65,12 @@ class RestoreScreen(Page[None]):
         self._show()
 
     def _heading(self, width: int) -> Text:
-        facts = f"  {count(len(self._found.rounds), 'round')} removed, {len(self._chosen)} chosen"
+        facts = f"  {count_of(len(self._found.rounds), 'round')} removed, {len(self._chosen)} chosen"
         return Text.assemble(("History", "bold"), (facts, self.colours.muted))
 
     def _draw(self, at: int, width: int) -> Text:
         each, colours = self._found.removed[at], self.colours
-        where = "✂" if each.thinned else "↑" if each.session is not self._workspace.session else " "
+        where = "✂" if each.cleared_copy else "↑" if each.session is not self._workspace.session else " "
         mark = Text("☑", colours.good) if at in self._chosen else Text("☐", colours.muted)
         return Text(" ").join(
             [
@@ -97,7 +97,7 @@ class RestoreScreen(Page[None]):
             self.removed.action_move(1)
 
     def action_query(self) -> None:
-        def choose(best: list[Removed]) -> None:
+        def choose(best: list[RemovedItem]) -> None:
             places = [at for at, each in enumerate(self._found.removed) if any(each is one for one in best)]
             self._chosen.update(places)
             self.removed.place(places[0])

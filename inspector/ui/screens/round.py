@@ -13,8 +13,8 @@ from textual.widgets import Static
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
-from inspector.plan.plan import How, Replacement
-from inspector.transcript.model import Body, Entry, Kind, block_ref
+from inspector.plan.plan import Replacement, ReplacementKind
+from inspector.transcript.model import BlockKind, Body, Entry, block_ref
 from inspector.ui.look import cell, plain, spread
 from inspector.ui.screens.base import Open, Page, key
 from inspector.ui.screens.dialogs import Edit
@@ -63,7 +63,7 @@ class RoundScreen(Page[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        session, sized = self._workspace.session, self._workspace.ledger.by_key.get(self._key)
+        session, sized = self._workspace.session, self._workspace.block_sizes.by_key.get(self._key)
         sizes = dict(zip(sized.refs, sized.sizes, strict=True)) if sized else {}
 
         def read() -> list[Held]:
@@ -103,7 +103,7 @@ class RoundScreen(Page[None]):
                 record = next(self._workspace.session.records([held.entry], exact=True))[1]
                 text = json.dumps(record, indent=2, ensure_ascii=False)
                 return text, excerpt(text, "record.json", colours, _MOST_LINES)
-            if replacement and replacement.how is How.EDITED:
+            if replacement and replacement.how is ReplacementKind.EDITED:
                 return replacement.text, excerpt(replacement.text, "", colours, _MOST_LINES)
             return held.body.text, body_text(held.body, colours, _MOST_LINES)
 
@@ -131,7 +131,7 @@ class RoundScreen(Page[None]):
 
     def action_clear_tool(self) -> None:
         block = self._live().body.block
-        if block.kind not in (Kind.CALL, Kind.RESULT):
+        if block.kind not in (BlockKind.CALL, BlockKind.RESULT):
             raise Refused("Move to a tool's call or result.")
         self._owner.toggle(
             edits.clearings(self._owner.planner.context, lambda each: each.tool == block.tool), "result worth clearing"
@@ -143,7 +143,7 @@ class RoundScreen(Page[None]):
         if held.body.block.kind not in edits.EDITABLE:
             raise Refused("Messages, results and summaries can be edited; calls and thinking cannot.")
         earlier = self._replacement(held)
-        before = earlier.text if earlier and earlier.how is How.EDITED else held.body.text
+        before = earlier.text if earlier and earlier.how is ReplacementKind.EDITED else held.body.text
 
         def keep(text: str) -> None:
             self._owner.apply(edits.edit(self._owner.planner.plan, self._key, held.ref, text))

@@ -11,14 +11,14 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from inspector.analysis.catalogue import Catalogue, is_live
-from inspector.analysis.overview import Overview
-from inspector.analysis.scratch import copy_samples, scratch_config
+from inspector.api.samples import copy_samples, scratch_config
+from inspector.catalogue.catalogue import Catalogue, is_live
+from inspector.catalogue.overview import Overview
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import brief, count, dollars, one_line
+from inspector.text import abbreviate, count_of, format_dollars, one_line
 from inspector.tokens.limits import LEVELS
-from inspector.transcript.discovery import Found, is_session_file
+from inspector.transcript.discovery import SessionFile, is_session_file
 from inspector.ui.look import cell, level_word, meter, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
@@ -52,10 +52,10 @@ class SessionsScreen(Page[None]):
     def __init__(self, folders: list[Path], config: Config, scratch: Path) -> None:
         super().__init__()
         self._folders, self._config, self._scratch = folders, config, scratch
-        self._all: list[Found | Overview] | None = None
+        self._all: list[SessionFile | Overview] | None = None
         self._filter, self._order, self._bell = "", next(iter(_ORDERS)), config.ui.bell
         self._stop, self._in_view = threading.Event(), threading.Event()
-        self.rows = Rows[Found | Overview](self._draw, "sessions", empty="Looking for sessions…")
+        self.rows = Rows[SessionFile | Overview](self._draw, "sessions", empty="Looking for sessions…")
 
     def compose(self) -> ComposeResult:
         yield Line(self._heading, "heading")
@@ -100,7 +100,7 @@ class SessionsScreen(Page[None]):
         for _ in wakeups(self._folders, is_session_file, self._stop, recursive=True):
             catch_up()
 
-    def _update(self, rows: list[Found | Overview]) -> None:
+    def _update(self, rows: list[SessionFile | Overview]) -> None:
         before = {row.found.path: row for row in self._all or () if isinstance(row, Overview) and row.whole}
         for row in (each for each in rows if self._bell and isinstance(each, Overview)):
             if (old := before.get(row.found.path)) and LEVELS.index(row.level) > LEVELS.index(old.level):
@@ -115,8 +115,8 @@ class SessionsScreen(Page[None]):
         rows, words = self._all or [], self._filter.casefold().split()
         known = [row for row in rows if isinstance(row, Overview)]
         known = [row for row in known if all(word in _searchable(row) for word in words)]
-        arranged: list[Found | Overview] = [*sorted(known, key=_ORDERS[self._order])]
-        arranged += (row for row in rows if isinstance(row, Found) and not words)
+        arranged: list[SessionFile | Overview] = [*sorted(known, key=_ORDERS[self._order])]
+        arranged += (row for row in rows if isinstance(row, SessionFile) and not words)
         # At the top the cursor stays on whatever is first; elsewhere it stays on its session.
         held = _path(self.rows.current) if self.rows.current and self.rows.cursor else None
         self.rows.empty = "No session fits the filter." if rows else "No sessions here yet. S shows the samples."
@@ -126,7 +126,7 @@ class SessionsScreen(Page[None]):
 
     def _heading(self, width: int) -> Text:
         colours, rows = self.colours, self._all or []
-        what = "synthetic samples, on a temporary copy" if self._config.scratch else count(len(rows), "session")
+        what = "synthetic samples, on a temporary copy" if self._config.scratch else count_of(len(rows), "session")
         left = Text.assemble(("inspector", f"bold {colours.accent}"), f"  {what}")
         if self._filter:
             left.append(f" · {len(self.rows.rows):,} fit “{one_line(self._filter)}”", colours.warning)
@@ -147,9 +147,9 @@ class SessionsScreen(Page[None]):
             cell(name.lstrip(">"), size, self.colours.muted, name[:1] == ">") for name, size in sizes.items()
         )
 
-    def _draw(self, row: Found | Overview, width: int) -> Text:
+    def _draw(self, row: SessionFile | Overview, width: int) -> Text:
         colours, sizes = self.colours, self._layout(width)
-        if isinstance(row, Found):
+        if isinstance(row, SessionFile):
             return Text.assemble(" " * (sizes["project"] + 3), cell(row.path.stem, sizes["title"], colours.faint))
         colour, roomy = colours.level(row.level), width >= _ROOMY
         points = min(sizes["growth"], len(row.spark))
@@ -157,9 +157,11 @@ class SessionsScreen(Page[None]):
             max(row.spark[at * len(row.spark) // points : (at + 1) * len(row.spark) // points]) for at in range(points)
         )
         spark = "".join(_SPARKS[each * (len(_SPARKS) - 1) // max(*row.spark, row.ceiling, 1)] for each in peaks)
-        size = f"{'' if row.measured else '~'}{brief(row.tokens)}" + (f"/{brief(row.window)}" if roomy else "")
+        size = f"{'' if row.measured else '~'}{abbreviate(row.tokens)}" + (
+            f"/{abbreviate(row.window)}" if roomy else ""
+        )
         level = level_word(row.level) if roomy else level_word(row.level).split("-")[0].replace("ING", "")
-        cost = dollars(row.cost) if roomy or (row.cost or 0) < 100 else f"${row.cost:.0f}"
+        cost = format_dollars(row.cost) if roomy or (row.cost or 0) < 100 else f"${row.cost:.0f}"
         return Text(" ").join(
             [
                 Text("●" if is_live(row.found.modified) else " ", colours.good),
@@ -171,7 +173,9 @@ class SessionsScreen(Page[None]):
                     level if row.level != "ok" else "ok", sizes["level"], colour if row.level != "ok" else colours.muted
                 ),
                 cell(spark, sizes["growth"], colours.muted),
-                cell("" if row.rounds_left is None else brief(row.rounds_left), sizes[">left"], colours.muted, True),
+                cell(
+                    "" if row.rounds_left is None else abbreviate(row.rounds_left), sizes[">left"], colours.muted, True
+                ),
                 cell(str(row.compactions or ""), sizes[">▼"], colours.summary, True),
                 cell(cost, sizes[">cost"], colours.muted, True),
                 cell(_age(row.found.modified), sizes[">age"], colours.muted, True),
@@ -223,8 +227,8 @@ class SessionsScreen(Page[None]):
         self.show(MemoriesScreen(self._config, None))
 
 
-def _path(row: Found | Overview) -> Path:
-    return row.path if isinstance(row, Found) else row.found.path
+def _path(row: SessionFile | Overview) -> Path:
+    return row.path if isinstance(row, SessionFile) else row.found.path
 
 
 def _searchable(row: Overview) -> str:

@@ -9,10 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 
-from inspector.analysis.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run, simulate
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
-from inspector.text import brief, dollars
+from inspector.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run, simulate
+from inspector.text import abbreviate, format_dollars
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Pick
@@ -74,7 +74,7 @@ class SimulateScreen(Page[None]):
 
         def work() -> tuple[Series, dict[str, Run]]:
             growth = self._growth = self._growth or Growth.of(workspace)
-            series = replace(series_of(workspace.ledger), limits=knobs.limits(growth, workspace.config))
+            series = replace(series_of(workspace.block_sizes), limits=knobs.limits(growth, workspace.config))
             return series, {name: simulate(growth, name, workspace.config, knobs) for name in drawn}
 
         self.knobs.refresh()
@@ -88,7 +88,7 @@ class SimulateScreen(Page[None]):
 
     def _value(self, name: str) -> int:
         limits = (
-            self._knobs.limits(self._growth, self._workspace.config) if self._growth else self._workspace.gauge.limits
+            self._knobs.limits(self._growth, self._workspace.config) if self._growth else self._workspace.status.limits
         )
         usual = {
             "window": limits.window,
@@ -111,8 +111,8 @@ class SimulateScreen(Page[None]):
         if run is None:
             return Text.assemble("  ", cell(f"{name}: {POLICIES[name]}", width - 2, colours.muted))
         layer = self.chart.overlays[list(self.runs).index(name)].layer
-        cost = dollars(run.cost_usd) or "no price"
-        figures = f"{len(run.compactions):>3} {brief(run.peak_tokens):>5} {cost:>8} {run.information_kept:>4.0%}"
+        cost = format_dollars(run.cost_usd) or "no price"
+        figures = f"{len(run.compactions):>3} {abbreviate(run.peak_tokens):>5} {cost:>8} {run.information_kept:>4.0%}"
         overflow = f"  overflows in round {run.overflow}" if run.overflow else ""
         return Text.assemble(
             (f"{layer.glyph} ", getattr(colours, layer.colour)),

@@ -13,7 +13,7 @@ from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
-from inspector.plan.predict import describe
+from inspector.plan.predict import describe_plan
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page
 from inspector.ui.widgets.keybar import KeyBar
@@ -77,7 +77,7 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
             draft, pane = option.draft, self.query_one("#detail")
             pane.border_title, pane.border_subtitle = STRATEGIES[option.name].about, "enter take this plan"
             lines = [
-                plain(f"{describe(draft.plan, self._workspace.context).capitalize()}.", "bold"),
+                plain(f"{describe_plan(draft.plan, self._workspace.context).capitalize()}.", "bold"),
                 *map(plain, draft.plan.reasons),
             ]
             if draft.prediction.changes and draft.losses:

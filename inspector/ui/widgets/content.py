@@ -8,15 +8,22 @@ from rich.style import Style
 from rich.text import Text
 
 from inspector.analysis.labels import ON_FILES
-from inspector.plan.plan import How, Replacement
-from inspector.text import count, inert, one_line
-from inspector.tokens.ledger import Sized
-from inspector.transcript.model import Block, Body, Change, Item, Kind, block_ref
+from inspector.plan.plan import Replacement, ReplacementKind
+from inspector.text import count_of, one_line, sanitise_for_terminal
+from inspector.tokens.block_sizes import SizedItem
+from inspector.transcript.model import Block, BlockKind, Body, Change, Item, block_ref
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, plain
 
-_NAMES = {Kind.USER: "You", Kind.COMMAND: "You ran", Kind.TEXT: "Reply", Kind.ERROR: "API error"}
-_BRIEF_LINES = {Kind.USER: 30, Kind.TEXT: 40, Kind.SUMMARY: 200, Kind.CALL: 30, Kind.RESULT: 24, Kind.THINKING: 8}
+_NAMES = {BlockKind.USER: "You", BlockKind.COMMAND: "You ran", BlockKind.TEXT: "Reply", BlockKind.ERROR: "API error"}
+_BRIEF_LINES = {
+    BlockKind.USER: 30,
+    BlockKind.TEXT: 40,
+    BlockKind.SUMMARY: 200,
+    BlockKind.CALL: 30,
+    BlockKind.RESULT: 24,
+    BlockKind.THINKING: 8,
+}
 _CHARS_A_LINE = 200
 _MOST_BLOCKS = 40
 _MOST_FOLDERS = 3
@@ -24,19 +31,19 @@ _MOST_HIGHLIGHTED_CHARS = 60_000
 
 
 def block_title(block: Block, colours: Colours) -> Text:
-    if block.kind is Kind.CALL:
+    if block.kind is BlockKind.CALL:
         target = _last_folders(block.target) if block.action in ON_FILES else block.target
         return Text.assemble((f"▸ {one_line(block.tool, 60)} ", f"bold {colours.accent}"), one_line(target))
-    if block.kind is Kind.RESULT:
+    if block.kind is BlockKind.RESULT:
         name = "✗ Failed" if block.error else "◂ Result"
         return Text.assemble(
             (f"{name} ", colours.bad if block.error else colours.teal), (one_line(block.tool, 60), colours.muted)
         )
     styles = {
-        Kind.USER: f"bold {colours.good}",
-        Kind.TEXT: "bold",
-        Kind.SUMMARY: colours.summary,
-        Kind.ERROR: colours.bad,
+        BlockKind.USER: f"bold {colours.good}",
+        BlockKind.TEXT: "bold",
+        BlockKind.SUMMARY: colours.summary,
+        BlockKind.ERROR: colours.bad,
     }
     name = _NAMES.get(block.kind) or one_line(block.tool or block.kind, 60).replace("_", " ").capitalize()
     return Text(name, styles.get(block.kind, colours.muted))
@@ -44,7 +51,7 @@ def block_title(block: Block, colours: Colours) -> Text:
 
 def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
     block, text = body.block, body.text
-    if block.kind is Kind.THINKING and not text:
+    if block.kind is BlockKind.THINKING and not text:
         return Text("(hidden, yet it fills the context)", colours.muted)
     language = ""
     if body.changes and body.changes[0].old is not None:
@@ -54,7 +61,7 @@ def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
         language = body.file.path if body.file else block.target
     elif body.command:
         text, language = body.command, "x.sh"
-    elif body.todos and block.kind is Kind.CALL:
+    elif body.todos and block.kind is BlockKind.CALL:
         text = "\n".join(
             f"{'☑' if each.status == 'completed' else '☐'} {each.text or each.status}" for each in body.todos
         )
@@ -64,7 +71,7 @@ def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
 def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: str = "") -> Text:
     """`language` is "diff", a file's name, or nothing."""
     shown = "\n".join(text[: most_lines * _CHARS_A_LINE].split("\n")[:most_lines])
-    code = inert(shown).expandtabs(4)
+    code = sanitise_for_terminal(shown).expandtabs(4)
     if language == "diff":
         styles = {"+": colours.good, "-": colours.bad, "@": colours.muted}
         result = Text("\n").join(Text(line, styles.get(line[:1], "")) for line in code.split("\n"))
@@ -76,12 +83,12 @@ def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: 
         )
     result.rstrip()
     if rest := text[len(shown) :].strip():
-        result.append(f"\n… {count(rest.count(chr(10)) + 1, 'more line')}", colours.muted)
+        result.append(f"\n… {count_of(rest.count(chr(10)) + 1, 'more line')}", colours.muted)
     return result
 
 
 def item_text(
-    session: Session, item: Item, sized: Sized | None, replaced: Mapping[str, Replacement], colours: Colours
+    session: Session, item: Item, sized: SizedItem | None, replaced: Mapping[str, Replacement], colours: Colours
 ) -> Text:
     """An item in brief. With `sized`, it is live, and what `sized` lacks is an abandoned branch."""
     sizes = dict(zip(sized.refs, sized.sizes, strict=True)) if sized else {}
@@ -89,7 +96,7 @@ def item_text(
     for entry, bodies in session.read(item.entries[:_MOST_BLOCKS]):
         for position, body in enumerate(bodies):
             block, ref = body.block, block_ref(entry, position)
-            if block.kind in (Kind.SETUP, Kind.INJECTED) and not block.size:
+            if block.kind in (BlockKind.SETUP, BlockKind.INJECTED) and not block.size:
                 continue
             title = block_title(block, colours)
             if ref in sizes:
@@ -101,11 +108,13 @@ def item_text(
             content = body_text(body, colours, _BRIEF_LINES.get(block.kind, 3))
             if replacement := replaced.get(ref):
                 title.append(f"  ✂ {replacement.how} in the plan", colours.warning)
-                content = plain(replacement.text) if replacement.how is How.EDITED else content
-            said_it_all = block.kind is Kind.CALL and (body.command or body.text).count("\n") == 0 and not body.changes
+                content = plain(replacement.text) if replacement.how is ReplacementKind.EDITED else content
+            said_it_all = (
+                block.kind is BlockKind.CALL and (body.command or body.text).count("\n") == 0 and not body.changes
+            )
             parts.append(title if said_it_all and len(body.text) < 150 else Text("\n").join([title, content]))
     if more := len(item.entries[_MOST_BLOCKS:]):
-        parts.append(Text(f"… and {count(more, 'more record')}", colours.muted))
+        parts.append(Text(f"… and {count_of(more, 'more record')}", colours.muted))
     return Text("\n\n").join(parts)
 
 
@@ -133,4 +142,4 @@ def _highlighted(code: str, name: str, colours: Colours) -> Text:
     return Syntax(code, Syntax.guess_lexer(name), theme=theme).highlight(code)
 
 
-_QUIET = (Kind.THINKING, Kind.INJECTED, Kind.SETUP)
+_QUIET = (BlockKind.THINKING, BlockKind.INJECTED, BlockKind.SETUP)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from inspector.analysis.breakdown import PARTS, stacks
 from inspector.analysis.findings import silent_drops
-from inspector.text import brief, dollars
-from inspector.tokens.gauge import round_cost
-from inspector.tokens.ledger import Ledger
+from inspector.text import abbreviate, format_dollars
+from inspector.tokens.block_sizes import BlockSizes
+from inspector.tokens.context_status import round_cost
 from inspector.tokens.limits import Limits
 
 VIEWS = ("context", "parts", "cache", "cost")
@@ -65,7 +65,7 @@ class Series:
     values: Sequence[float]  # by round, from round 1
     starts: Sequence[int]  # the first round of each point
     limits: Limits | None = None
-    label: Callable[[float], str] = brief
+    label: Callable[[float], str] = abbreviate
     estimated: Collection[int] = ()
     live: Collection[int] = ()
     marks: Mapping[int, str] = field(default_factory=dict)
@@ -84,8 +84,8 @@ class Series:
         )
 
 
-def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> Series:
-    session, rounds = ledger.session, ledger.session.rounds
+def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = False) -> Series:
+    session, rounds = block_sizes.session, block_sizes.session.rounds
     numbers = range(1, len(rounds) + 1)
     starts = session.turn_starts if by_turn else numbers
     marks = dict.fromkeys(silent_drops(session), DROP)
@@ -94,19 +94,29 @@ def series_of(ledger: Ledger, view: str = "context", by_turn: bool = False) -> S
     if view == "cost":
         costs = [round_cost(each) or 0 for each in rounds]
         name = f"{name}{', dearest round' * by_turn}" if any(costs) else f"{name}: no price is known for this model"
-        return Series(name, costs, starts, label=dollars, live=session.live_items, marks=marks)
+        return Series(name, costs, starts, label=format_dollars, live=session.live_items, marks=marks)
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()
     ranks: Sequence[int] = ()
     if view == "parts":
         layers, places = list(_PART_LAYERS), [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
-        parts = [[sum(stack[at] for at in each) for each in places] for stack in stacks(ledger, numbers)]
+        parts = [[sum(stack[at] for at in each) for each in places] for stack in stacks(block_sizes, numbers)]
     elif view == "cache":
         layers = _CACHE_LAYERS
         parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]
         ranks = [written + uncached for _, written, uncached in parts]  # Some APIs count no writes.
-    estimated = set(ledger.unmeasured)
-    limits = ledger.gauge.limits
+    estimated = set(block_sizes.unmeasured)
+    limits = block_sizes.status.limits
     return Series(
-        name, ledger.curve, starts, limits, brief, estimated, session.live_items, marks, layers, parts, ranks=ranks
+        name,
+        block_sizes.curve,
+        starts,
+        limits,
+        abbreviate,
+        estimated,
+        session.live_items,
+        marks,
+        layers,
+        parts,
+        ranks=ranks,
     )

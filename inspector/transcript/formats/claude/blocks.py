@@ -6,34 +6,34 @@ from typing import Any
 import orjson
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import sequence, table, text
-from inspector.transcript.model import PREVIEW_CHARS, Action, Block, Kind, Record
+from inspector.transcript.formats.base import as_dict, as_list, as_text
+from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Record, ToolAction
 
 # What each tool does, and the argument that names its target.
 TOOLS = {
-    "Read": (Action.READ, "file_path"),
-    "Edit": (Action.EDIT, "file_path"),
-    "MultiEdit": (Action.EDIT, "file_path"),
-    "NotebookEdit": (Action.EDIT, "notebook_path"),
-    "Write": (Action.WRITE, "file_path"),
-    "Bash": (Action.RUN, "command"),
-    "PowerShell": (Action.RUN, "command"),
-    "Grep": (Action.SEARCH, "pattern"),
-    "Glob": (Action.SEARCH, "pattern"),
-    "WebFetch": (Action.FETCH, "url"),
-    "WebSearch": (Action.FETCH, "query"),
-    "TodoWrite": (Action.TODO, ""),
-    "TaskCreate": (Action.TODO, "subject"),
-    "TaskUpdate": (Action.TODO, "status"),
-    "Task": (Action.AGENT, "description"),
-    "Agent": (Action.AGENT, "description"),
-    "AskUserQuestion": (Action.ASK, ""),
-    "ExitPlanMode": (Action.ASK, ""),
+    "Read": (ToolAction.READ, "file_path"),
+    "Edit": (ToolAction.EDIT, "file_path"),
+    "MultiEdit": (ToolAction.EDIT, "file_path"),
+    "NotebookEdit": (ToolAction.EDIT, "notebook_path"),
+    "Write": (ToolAction.WRITE, "file_path"),
+    "Bash": (ToolAction.RUN, "command"),
+    "PowerShell": (ToolAction.RUN, "command"),
+    "Grep": (ToolAction.SEARCH, "pattern"),
+    "Glob": (ToolAction.SEARCH, "pattern"),
+    "WebFetch": (ToolAction.FETCH, "url"),
+    "WebSearch": (ToolAction.FETCH, "query"),
+    "TodoWrite": (ToolAction.TODO, ""),
+    "TaskCreate": (ToolAction.TODO, "subject"),
+    "TaskUpdate": (ToolAction.TODO, "status"),
+    "Task": (ToolAction.AGENT, "description"),
+    "Agent": (ToolAction.AGENT, "description"),
+    "AskUserQuestion": (ToolAction.ASK, ""),
+    "ExitPlanMode": (ToolAction.ASK, ""),
 }
 INTERRUPTED = "[Request interrupted by user"
 REASON = "the user said:\n"
 _SPILLED = "<persisted-output>"
-_OTHER_TOOL = (Action.OTHER, "")
+_OTHER_TOOL = (ToolAction.OTHER, "")
 _COMMANDS = ("<command-", "<bash-input>")
 _NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
 _WRAPPER_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
@@ -56,12 +56,12 @@ _UNSENT_KEYS = {
     *("rawContent", "displayPath", "addedNames", "addedTypes", "names", "digests", "base64", "data"),
 }
 _CALL, _RESULT, _TEXT, _THINKING, _READ, _RUN = (
-    Kind.CALL,
-    Kind.RESULT,
-    Kind.TEXT,
-    Kind.THINKING,
-    Action.READ,
-    Action.RUN,
+    BlockKind.CALL,
+    BlockKind.RESULT,
+    BlockKind.TEXT,
+    BlockKind.THINKING,
+    ToolAction.READ,
+    ToolAction.RUN,
 )
 
 
@@ -70,76 +70,78 @@ def content_of(holder: object, key: str = "content") -> list[Record]:
     content = holder.get(key) if type(holder) is dict else None
     if type(content) is not list:
         return [{"type": "text", "text": content}] if type(content) is str else []
-    return content if len(content) == 1 and type(content[0]) is dict else list(map(table, content))
+    return content if len(content) == 1 and type(content[0]) is dict else list(map(as_dict, content))
 
 
 def reply_block(raw: Record) -> Block:
     kind = raw.get("type")
     if kind == "tool_use":
-        name, arguments = text(raw.get("name")), table(raw.get("input"))
+        name, arguments = as_text(raw.get("name")), as_dict(raw.get("input"))
         action, key = TOOLS.get(name, _OTHER_TOOL)
-        target = text(arguments.get(key)) if key else _first_text(arguments)
+        target = as_text(arguments.get(key)) if key else _first_text(arguments)
         if action is _RUN:
             target = target[: 2 * PREVIEW_CHARS]
         partial = action is _READ and ("offset" in arguments or "limit" in arguments or "pages" in arguments)
-        return Block(_CALL, _json_size(arguments), target, text(raw.get("id")), name, action, partial)
+        return Block(_CALL, _json_size(arguments), target, as_text(raw.get("id")), name, action, partial)
     if kind == "text":
-        words = text(raw.get("text"))
+        words = as_text(raw.get("text"))
         return Block(_TEXT, len(words), words[:PREVIEW_CHARS])
     if kind == "thinking":
-        return Block(_THINKING, len(text(raw.get("thinking"))), signature=len(text(raw.get("signature"))))
+        return Block(_THINKING, len(as_text(raw.get("thinking"))), signature=len(as_text(raw.get("signature"))))
     if kind == "redacted_thinking":
-        return Block(_THINKING, 0, signature=len(text(raw.get("data"))))
-    return Block(Kind.INJECTED, _json_size(raw), tool=text(kind))
+        return Block(_THINKING, 0, signature=len(as_text(raw.get("data"))))
+    return Block(BlockKind.INJECTED, _json_size(raw), tool=as_text(kind))
 
 
 def user_block(raw: Record, by_user: bool) -> Block:
     kind = raw.get("type")
     if kind == "tool_result":
         content = raw.get("content")
-        block = Block(_RESULT, 0, "", text(raw.get("tool_use_id")))
+        block = Block(_RESULT, 0, "", as_text(raw.get("tool_use_id")))
         if type(content) is str:
             block.size, block.spilled = len(content), content.startswith(_SPILLED)
         else:
             parts = content_of(raw)
-            block.size = sum(len(text(part.get("text"))) for part in parts)
-            block.spilled = bool(parts) and text(parts[0].get("text")).startswith(_SPILLED)
+            block.size = sum(len(as_text(part.get("text"))) for part in parts)
+            block.spilled = bool(parts) and as_text(parts[0].get("text")).startswith(_SPILLED)
             block.images = tuple(_pixels(part) for part in parts if is_image(part))
         if raw.get("is_error"):
             block.error = True
-            block.refusal = any(REASON in text(part.get("text")) for part in content_of(raw))
+            block.refusal = any(REASON in as_text(part.get("text")) for part in content_of(raw))
         return block
     if is_image(raw):
-        return Block(Kind.IMAGE, 0, text(kind), images=(_pixels(raw),))
-    words = text(raw.get("text"))
+        return Block(BlockKind.IMAGE, 0, as_text(kind), images=(_pixels(raw),))
+    words = as_text(raw.get("text"))
     typed = typed_text(words)
     if by_user and typed.startswith(_COMMANDS):
-        return Block(Kind.COMMAND, len(words), " ".join(_COMMAND_PART.findall(typed))[:PREVIEW_CHARS].strip())
+        return Block(BlockKind.COMMAND, len(words), " ".join(_COMMAND_PART.findall(typed))[:PREVIEW_CHARS].strip())
     if by_user and typed and not typed.startswith(_NOT_TYPED):
-        return Block(Kind.USER, len(words), typed[:PREVIEW_CHARS])
-    return Block(Kind.INJECTED, len(words), words[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder")
+        return Block(BlockKind.USER, len(words), typed[:PREVIEW_CHARS])
+    return Block(
+        BlockKind.INJECTED, len(words), words[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder"
+    )
 
 
 def attachment_blocks(record: Record) -> tuple[Block, ...]:
-    attachment = table(record.get("attachment"))
-    kind = text(attachment.get("type"))
+    attachment = as_dict(record.get("attachment"))
+    kind = as_text(attachment.get("type"))
     if kind == "queued_command":
         by_user = attachment.get("commandMode", "prompt") == "prompt" and is_by_user(attachment)
         return tuple(user_block(raw, by_user) for raw in content_of(attachment, "prompt"))
     size = len(attachment_text(record))
     if kind in ("task_reminder", "todo_reminder") and "rendered" not in record:
         size += _REMINDER_CHARS
-    path = text(attachment.get("filename") or attachment.get("path"))
-    action = Action.READ if kind == "file" else Action.EDIT if kind == "edited_text_file" else Action.OTHER
-    return (Block(Kind.SETUP if kind in _SETUP else Kind.INJECTED, size, path, tool=kind, action=action),)
+    path = as_text(attachment.get("filename") or attachment.get("path"))
+    action = ToolAction.READ if kind == "file" else ToolAction.EDIT if kind == "edited_text_file" else ToolAction.OTHER
+    return (Block(BlockKind.SETUP if kind in _SETUP else BlockKind.INJECTED, size, path, tool=kind, action=action),)
 
 
 def attachment_text(record: Record) -> str:
     """What the model is shown, as near as the record tells."""
-    attachment = table(record.get("attachment"))
-    if rendered := sequence(record.get("rendered")):
+    attachment = as_dict(record.get("attachment"))
+    if rendered := as_list(record.get("rendered")):
         return "\n".join(strings(rendered))
-    return "" if text(attachment.get("type")) in _UNSENT_ATTACHMENTS else "\n".join(strings(attachment))
+    return "" if as_text(attachment.get("type")) in _UNSENT_ATTACHMENTS else "\n".join(strings(attachment))
 
 
 def strings(value: Any) -> list[str]:
@@ -156,7 +158,7 @@ def strings(value: Any) -> list[str]:
 
 
 def is_by_user(record: Record) -> bool:
-    return not record.get("isMeta") and table(record.get("origin")).get("kind", "human") == "human"
+    return not record.get("isMeta") and as_dict(record.get("origin")).get("kind", "human") == "human"
 
 
 def is_image(raw: Record) -> bool:
@@ -173,7 +175,7 @@ def typed_text(words: str) -> str:
 
 
 def _pixels(raw: Record) -> int:
-    return images.pixels(text(table(raw.get("source")).get("data")))
+    return images.pixels(as_text(as_dict(raw.get("source")).get("data")))
 
 
 def _first_text(arguments: Record) -> str:

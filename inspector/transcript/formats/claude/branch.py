@@ -1,6 +1,6 @@
 """Finds the branch that the client would resume."""
 
-from inspector.transcript.formats.base import sequence, table, text
+from inspector.transcript.formats.base import as_dict, as_list, as_text
 from inspector.transcript.index import Index
 from inspector.transcript.model import Entry, Record, Role
 
@@ -21,7 +21,7 @@ class Branch:
 
     def cross_boundary(self, metadata: Record) -> None:
         self._chosen, self._kept, self._kept_parents, self._unresolved = "", [], {}, metadata
-        self._index.header.lost_kept = 0
+        self._index.header.missing_kept_records = 0
 
     def _resolve(self) -> None:
         """Records that a boundary preserves stay where they are, and are hung in order under its anchor.
@@ -29,19 +29,19 @@ class Branch:
         The list may name records that come after the boundary, such as the summary.
         """
         by_id, metadata = self._index.by_id, self._unresolved
-        listed, segment = table(metadata.get("preservedMessages")), table(metadata.get("preservedSegment"))
-        uuids = list(map(text, sequence(listed.get("uuids"))))
+        listed, segment = as_dict(metadata.get("preservedMessages")), as_dict(metadata.get("preservedSegment"))
+        uuids = list(map(as_text, as_list(listed.get("uuids"))))
         if uuids:
             kept = [by_id[uuid] for uuid in uuids] if all(uuid in by_id for uuid in uuids) else []
         else:
-            head = by_id.get(text(segment.get("headUuid")))
-            kept = self._ancestors(by_id.get(text(segment.get("tailUuid"))), head)
+            head = by_id.get(as_text(segment.get("headUuid")))
+            kept = self._ancestors(by_id.get(as_text(segment.get("tailUuid"))), head)
             kept = kept if kept and kept[0] is head else []
-        self._anchor = text((listed if uuids else segment).get("anchorUuid"))
+        self._anchor = as_text((listed if uuids else segment).get("anchorUuid"))
         lost = sum(uuid not in by_id for uuid in uuids) if uuids else int(bool(segment) and not kept)
-        self._index.header.lost_kept = lost + (bool(kept) and self._anchor not in by_id)
+        self._index.header.missing_kept_records = lost + (bool(kept) and self._anchor not in by_id)
         self._kept = kept
-        if not self._index.header.lost_kept:
+        if not self._index.header.missing_kept_records:
             self._unresolved = {}
         self._kept_parents = dict(zip(kept, [self._anchor, *(entry.id for entry in kept)], strict=False))
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.transcript.formats.base import ClientLimits, is_remote, number, read_settings, table, text
+from inspector.transcript.formats.base import ClientLimits, as_count, as_dict, as_text, is_remote, read_settings
 from inspector.transcript.model import Record
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def limits(cwd: str, config: Config) -> ClientLimits:
     env = dict(config.env)
     for each in map(read_settings, files):
         settings |= each
-        env |= {key: str(value) for key, value in table(each.get("env")).items()}
+        env |= {key: str(value) for key, value in as_dict(each.get("env")).items()}
 
     def switched_on(name: str) -> bool:
         return env.get(name, "").lower() in ("1", "true", "yes", "on")
@@ -78,7 +78,7 @@ def limits(cwd: str, config: Config) -> ClientLimits:
         return float(env[name]) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", env.get(name, "")) else 0
 
     disabled = switched_on("DISABLE_AUTO_COMPACT") or switched_on("DISABLE_COMPACT")
-    window = int(amount("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or number(settings.get("autoCompactWindow"))
+    window = int(amount("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or as_count(settings.get("autoCompactWindow"))
     percent = amount("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
     return ClientLimits(
         auto_compact=not disabled and settings.get("autoCompactEnabled") is not False,
@@ -92,8 +92,8 @@ def limits(cwd: str, config: Config) -> ClientLimits:
 def client_holding(session_id: str, config: Config) -> int | None:
     for path in (config_folder(config) / "sessions").glob("*.json"):
         note = read_settings(path)
-        if text(note.get("sessionId")) == session_id and _still_runs(note):
-            return number(note.get("pid"))
+        if as_text(note.get("sessionId")) == session_id and _still_runs(note):
+            return as_count(note.get("pid"))
     return None
 
 
@@ -101,7 +101,7 @@ def _still_runs(note: Record) -> bool:
     """The note outlives a killed client, whose process id may since have gone to another process."""
     import psutil
 
-    pid = number(note.get("pid"))
+    pid = as_count(note.get("pid"))
     if not 0 < pid < 2**31 or not psutil.pid_exists(pid):
         return False
     with suppress(OSError):  # Without /proc, a process with that id is taken to be the client.

@@ -6,15 +6,16 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, number, sequence, table, text
-from inspector.transcript.formats.claude import blocks, bodies, home
+from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, as_count, as_dict, as_list, as_text
+from inspector.transcript.formats.claude import blocks, bodies, client, home
 from inspector.transcript.formats.claude.branch import Branch
 from inspector.transcript.index import Index
-from inspector.transcript.model import Block, Body, Damage, Entry, Kind, Microcompaction, Record, Role, Usage
+from inspector.transcript.model import Block, BlockKind, Body, Damage, Entry, Microcompaction, Record, Role
+from inspector.usage import Usage
 
 if TYPE_CHECKING:
     from inspector.config import Config
-    from inspector.transcript.formats.mender import Mender
+    from inspector.transcript.formats.record_editor import RecordEditor
     from inspector.transcript.session import Session
 
 SYNTHETIC = "<synthetic>"
@@ -22,12 +23,13 @@ CHAIN_TYPES = ("user", "assistant", "system", "attachment")
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
 _CARRIED = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
 _LARGE_WINDOW = 1_000_000
-_REPLY, _RESULT, _RESULT_BLOCK = Role.REPLY, Role.RESULT, Kind.RESULT
+_REPLY, _RESULT, _RESULT_BLOCK = Role.REPLY, Role.RESULT, BlockKind.RESULT
 
 
 class ClaudeCode(Format):
     name = "claude-code"
     client = "Claude Code"
+    has_simulated_rules = True
     signs_thinking = True
     harmless = frozenset({"duplicate_result", "empty_message"})
 
@@ -81,7 +83,9 @@ class ClaudeCode(Format):
             self._add_system(record, entry)
         else:
             if kind != "progress":
-                index.damage.append(Damage("unknown_record", line, f"is of the unknown type {text(kind)[:40]}", entry))
+                index.damage.append(
+                    Damage("unknown_record", line, f"is of the unknown type {as_text(kind)[:40]}", entry)
+                )
             index.add(entry)
             return
         self._branch.last = entry
@@ -98,7 +102,7 @@ class ClaudeCode(Format):
             message = {}
         model, content, reply_id = message.get("model"), message.get("content"), message.get("id")
         if model != self._model:  # One string then serves all rounds.
-            self._model = text(model)
+            self._model = as_text(model)
         if type(content) is list and len(content) == 1 and type(content[0]) is dict:
             entry.blocks = (blocks.reply_block(content[0]),)
         else:
@@ -107,7 +111,7 @@ class ClaudeCode(Format):
             entry.role = Role.STAND_IN
             if record.get("isApiErrorMessage"):
                 entry.role = Role.UNSENT
-                entry.blocks = tuple(Block(Kind.ERROR, 0, block.target) for block in entry.blocks)
+                entry.blocks = tuple(Block(BlockKind.ERROR, 0, block.target) for block in entry.blocks)
             self.index.add(entry)
             return
         entry.role = _REPLY
@@ -116,7 +120,7 @@ class ClaudeCode(Format):
             self.index.damage.append(Damage("missing_message_id", entry.line, "is a reply with no message id"))
         raw = message.get("usage")
         if raw != self._last_usage[0]:  # Every line of a reply repeats it.
-            self._last_usage = raw, read_usage(table(raw))
+            self._last_usage = raw, read_usage(as_dict(raw))
         self.index.add_reply(entry, reply_id, self._model, self._last_usage[1])
         if not self.index.header.session_id:
             self._note_header(record)
@@ -133,7 +137,7 @@ class ClaudeCode(Format):
             entry.blocks = tuple(blocks.user_block(raw, by_user) for raw in content)
             if record.get("isCompactSummary"):
                 entry.role = Role.SUMMARY
-                entry.blocks = tuple(Block(Kind.SUMMARY, block.size) for block in entry.blocks)
+                entry.blocks = tuple(Block(BlockKind.SUMMARY, block.size) for block in entry.blocks)
             elif any(block.kind is _RESULT_BLOCK for block in entry.blocks):
                 entry.role = _RESULT
                 for raw in content:
@@ -141,17 +145,17 @@ class ClaudeCode(Format):
             else:
                 entry.role = Role.INPUT
                 interrupted = all(block.target.startswith(blocks.INTERRUPTED) for block in entry.blocks)
-                entry.opens = not record.get("isMeta") and not interrupted
+                entry.opens_round = not record.get("isMeta") and not interrupted
             if not content:
                 self.index.damage.append(Damage("empty_message", entry.line, "is a message with no content"))
         self.index.add(entry)
 
     def _add_attachment(self, record: Record, entry: Entry) -> None:
-        attachment = table(record.get("attachment"))
+        attachment = as_dict(record.get("attachment"))
         entry.role, entry.blocks = Role.INPUT, blocks.attachment_blocks(record)
-        entry.opens = attachment.get("type") == "queued_command"
+        entry.opens_round = attachment.get("type") == "queued_command"
         if attachment.get("type") == "model":
-            large = text(table(attachment.get("identity")).get("modelId")).endswith("[1m]")
+            large = as_text(as_dict(attachment.get("identity")).get("modelId")).endswith("[1m]")
             self.index.header.window = _LARGE_WINDOW if large else 0
         self.index.add(entry)
 
@@ -159,53 +163,53 @@ class ClaudeCode(Format):
         index, subtype = self.index, record.get("subtype")
         if subtype == "compact_boundary":
             entry.role = Role.BOUNDARY
-            metadata = table(record.get("compactMetadata"))
+            metadata = as_dict(record.get("compactMetadata"))
             if type(record.get("compactMetadata")) is not dict:
                 index.damage.append(Damage("boundary_without_metadata", entry.line, "is a boundary with no metadata"))
-            index.add_compaction(entry, text(metadata.get("trigger")) or None, number(metadata.get("preTokens")))
-            index.header.discovered_tools |= set(map(text, sequence(metadata.get("preCompactDiscoveredTools"))))
+            index.add_compaction(entry, as_text(metadata.get("trigger")) or None, as_count(metadata.get("preTokens")))
+            index.header.discovered_tools |= set(map(as_text, as_list(metadata.get("preCompactDiscoveredTools"))))
             self._branch.cross_boundary(metadata)
             self._note_header(record)
         elif subtype == "microcompact_boundary":
-            saved = number(table(record.get("microcompactMetadata")).get("tokensSaved"))
+            saved = as_count(as_dict(record.get("microcompactMetadata")).get("tokensSaved"))
             index.microcompactions.append(Microcompaction(len(index.rounds), saved))
         elif subtype == "api_error":
-            status = number(table(record.get("error")).get("status"))
-            entry.blocks = (Block(Kind.ERROR, 0, f"API error {status or '(no connection)'}, retried"),)
-        elif "Error during compaction" in (said := text(record.get("content"))):
-            entry.blocks = (Block(Kind.ERROR, 0, said[said.index("Error during compaction") :][:300]),)
+            status = as_count(as_dict(record.get("error")).get("status"))
+            entry.blocks = (Block(BlockKind.ERROR, 0, f"API error {status or '(no connection)'}, retried"),)
+        elif client.FAILED_COMPACTION in (said := as_text(record.get("content"))):
+            entry.blocks = (Block(BlockKind.ERROR, 0, said[said.index(client.FAILED_COMPACTION) :][:300]),)
         elif subtype == "informational":
             self._note_header(record)
         index.add(entry)
 
     def _add_metadata(self, record: Record, entry: Entry) -> None:
-        kind = text(record.get("type"))
+        kind = as_text(record.get("type"))
         if provenance.KEY in record:
             self.index.add_stamp(record[provenance.KEY], entry)
         if kind == "last-prompt":
             if "leafUuid" in record:
-                self._branch.choose(text(record["leafUuid"]), bool(record.get("explicit")))
+                self._branch.choose(as_text(record["leafUuid"]), bool(record.get("explicit")))
                 self.index.header.leaf_line = entry.line
         elif kind in _TITLES:
-            self._titles[kind] = text(record.get(_TITLES[kind]))
+            self._titles[kind] = as_text(record.get(_TITLES[kind]))
         elif kind == "summary":
-            self._old_titles.append((text(record.get("leafUuid")), text(record.get("summary"))))
+            self._old_titles.append((as_text(record.get("leafUuid")), as_text(record.get("summary"))))
         elif kind in _CARRIED:
             self.index.header.carried[kind] = entry
         elif kind in ("user", "assistant"):
             self.index.damage.append(Damage("missing_uuid", entry.line, "is a message with no uuid", entry))
 
     def _note_header(self, record: Record) -> None:
-        header, session_id = self.index.header, text(record.get("sessionId"))
+        header, session_id = self.index.header, as_text(record.get("sessionId"))
         # The client files a session under the folder that it started in, wherever it went later.
         if not header.cwd or session_id not in ("", header.session_id):
-            header.cwd = text(record.get("cwd")) or header.cwd
+            header.cwd = as_text(record.get("cwd")) or header.cwd
         header.session_id = session_id or header.session_id
-        header.version = text(record.get("version")) or header.version
+        header.version = as_text(record.get("version")) or header.version
 
     def _note_discovered(self, result: Record) -> None:
         names = {
-            text(part.get("tool_name")) for part in blocks.content_of(result) if part.get("type") == "tool_reference"
+            as_text(part.get("tool_name")) for part in blocks.content_of(result) if part.get("type") == "tool_reference"
         }
         self.index.header.discovered_tools |= names
 
@@ -222,7 +226,7 @@ class ClaudeCode(Format):
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
-        return text(record.get("uuid")) == entry.id
+        return as_text(record.get("uuid")) == entry.id
 
     @staticmethod
     def sent_content(record: Record) -> object:
@@ -237,16 +241,32 @@ class ClaudeCode(Format):
         return home.limits(session.header.cwd, config)
 
     @staticmethod
+    def compacts_early(version: str) -> bool:
+        return client.compacts_early(version)
+
+    @staticmethod
+    def may_wait_for_refusal(version: str) -> bool:
+        return client.may_wait_for_refusal(version)
+
+    @staticmethod
+    def error_notice_in(summary: str) -> str:
+        return client.error_notice_in(summary)
+
+    @staticmethod
+    def is_failed_compaction(notice: str) -> bool:
+        return client.FAILED_COMPACTION in notice
+
+    @staticmethod
     def serialiser() -> Serialiser:
         from inspector.transcript.formats.claude.writer import ClaudeSerialiser
 
         return ClaudeSerialiser()
 
     @staticmethod
-    def mender() -> Mender:
-        from inspector.transcript.formats.claude.repair import ClaudeMender
+    def record_editor() -> RecordEditor:
+        from inspector.transcript.formats.claude.record_editor import ClaudeRecordEditor
 
-        return ClaudeMender()
+        return ClaudeRecordEditor()
 
     @staticmethod
     def subagent_path(session: Session, agent_id: str) -> Path | None:
@@ -267,14 +287,14 @@ def read_usage(raw: Record) -> Usage | None:
     """None if it is absent or zeroed. With several iterations the top level is their sum, not a context."""
     request = raw
     if iterations := raw.get("iterations"):
-        messages = (each for each in map(table, reversed(sequence(iterations))))
+        messages = (each for each in map(as_dict, reversed(as_list(iterations))))
         request = next((each for each in messages if each.get("type") in ("message", "fallback_message")), raw)
     get = request.get
     usage = Usage(
-        number(get("input_tokens")),
-        number(get("cache_creation_input_tokens")),
-        number(get("cache_read_input_tokens")),
-        number(raw.get("output_tokens")),
-        number(table(get("cache_creation")).get("ephemeral_1h_input_tokens")),
+        as_count(get("input_tokens")),
+        as_count(get("cache_creation_input_tokens")),
+        as_count(get("cache_read_input_tokens")),
+        as_count(raw.get("output_tokens")),
+        as_count(as_dict(get("cache_creation")).get("ephemeral_1h_input_tokens")),
     )
     return usage if any(usage) else None

@@ -8,35 +8,33 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import Serialiser, table, text
+from inspector.transcript.formats.base import Serialiser, as_dict, as_text
 from inspector.transcript.formats.claude import home
 from inspector.transcript.formats.claude.blocks import attachment_text, content_of, is_image
 from inspector.transcript.formats.claude.bodies import raw_blocks
 from inspector.transcript.lines import encode
 from inspector.transcript.model import Record
-from inspector.transcript.outline import Added, Addition, Copy, Outline, Rewrite, with_records
 from inspector.transcript.provenance import Origin, Seal
 from inspector.transcript.redaction import redact_value
 from inspector.transcript.session import UUID, Session
+from inspector.transcript.write_spec import Addition, AdditionKind, Copy, Rewrite, WriteSpec, with_records
 
 _NO_USAGE = {"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0}
 _STRUCTURE = {"type", "subtype", "role", "id", "uuid", "parentUuid", "tool_use_id", "sessionId", "media_type", "data"}
 _TOOL_DATA = {"input", "toolUseResult", "trackedFileBackups"}
 _SCREEN_COPIES = ("toolUseResult", "rendered", "mcpMeta")
-_MARKS = {Added.SUMMARY: {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}, Added.RESULT: {}}
+_MARKS = {AdditionKind.SUMMARY: {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}, AdditionKind.RESULT: {}}
 _MODEL = re.compile(r"\w[\w.:@/-]*(\[1m\])?")
 
 
 class ClaudeSerialiser(Serialiser):
-    def lines(self, outline: Outline) -> Iterator[bytes]:
-        for record in _Chain(outline).records():
-            yield encode(
-                redact_value(record, outline.redactions, _STRUCTURE, _TOOL_DATA) if outline.redactions else record
-            )
+    def lines(self, spec: WriteSpec) -> Iterator[bytes]:
+        for record in _Chain(spec).records():
+            yield encode(redact_value(record, spec.redactions, _STRUCTURE, _TOOL_DATA) if spec.redactions else record)
 
-    def closing_line(self, outline: Outline, seal: Seal) -> bytes:
+    def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
         """The title goes last, because the resume picker reads only the end of a file."""
-        title = {"type": "custom-title", "customTitle": outline.title, "sessionId": outline.session_id}
+        title = {"type": "custom-title", "customTitle": spec.title, "sessionId": spec.session_id}
         return encode(title | {provenance.KEY: seal._asdict()})
 
     def destination(self, source: Session, session_id: str, config: Config) -> Path:
@@ -49,6 +47,9 @@ class ClaudeSerialiser(Serialiser):
         findable = UUID.fullmatch(path.stem) and path.resolve().parent.parent == home.projects_folder(config).resolve()
         words = ["claude", "--resume", path.stem if findable else str(path.absolute())]
         return [*words, "--model", model] if _MODEL.fullmatch(model) else words
+
+    def with_large_window(self, model: str) -> str:
+        return f"{model}[1m]"
 
     def resume_notices(self, path: Path, session_id: str) -> list[str]:
         if path.suffix != ".jsonl":
@@ -86,8 +87,8 @@ def _is_project_folder(folder: Path, config: Config) -> bool:
 
 
 class _Chain:
-    def __init__(self, outline: Outline) -> None:
-        self._outline, header = outline, outline.source.header
+    def __init__(self, spec: WriteSpec) -> None:
+        self._outline, header = spec, spec.source.header
         self._leaf: str | None = None
         self._renamed: dict[str, str] = {}
         self._common = {
@@ -99,13 +100,13 @@ class _Chain:
         }
 
     def records(self) -> Iterator[Record]:
-        outline = self._outline
+        spec = self._outline
         yield self._link(self._boundary())
-        for part, record in with_records(outline.parts):
+        for part, record in with_records(spec.parts):
             yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
-        for _, record in outline.source.records(outline.source.header.carried.values(), exact=True):
-            yield record | {"sessionId": outline.session_id}
-        yield {"type": "last-prompt", "leafUuid": self._leaf, "sessionId": outline.session_id}
+        for _, record in spec.source.records(spec.source.header.carried.values(), exact=True):
+            yield record | {"sessionId": spec.session_id}
+        yield {"type": "last-prompt", "leafUuid": self._leaf, "sessionId": spec.session_id}
 
     def _link(self, record: Record) -> Record:
         parent, self._leaf = self._leaf, str(uuid.uuid4())
@@ -115,9 +116,9 @@ class _Chain:
         return record
 
     def _boundary(self) -> Record:
-        outline, source = self._outline, self._outline.source
-        metadata: Record = {"trigger": "manual", "preTokens": outline.before_tokens}
-        metadata["postTokens"] = outline.provenance.tokens
+        spec, source = self._outline, self._outline.source
+        metadata: Record = {"trigger": "manual", "preTokens": spec.before_tokens}
+        metadata["postTokens"] = spec.provenance.tokens
         if tools := sorted(source.header.discovered_tools - {""}):
             metadata["preCompactDiscoveredTools"] = tools
         return {
@@ -128,20 +129,20 @@ class _Chain:
             "level": "info",
             "compactMetadata": metadata,
             **self._common,
-            provenance.KEY: outline.provenance._asdict(),
+            provenance.KEY: spec.provenance._asdict(),
         }
 
     def _copy(self, part: Copy, record: Record) -> Record:
-        earlier, message = part.entry.origin, table(record.get("message"))
-        usage = earlier.usage if earlier else table(message.get("usage"))
+        earlier, message = part.entry.origin, as_dict(record.get("message"))
+        usage = earlier.usage if earlier else as_dict(message.get("usage"))
         if part.rewrites:
             _rewrite(record, part)
         if record.get("type") == "assistant":
             message["usage"] = _NO_USAGE
-            message["id"] = text(message.get("id")) or f"msg_{part.entry.id}"
-        if text(record.get("entrypoint")).startswith("sdk"):  # The resume picker hides such sessions.
+            message["id"] = as_text(message.get("id")) or f"msg_{part.entry.id}"
+        if as_text(record.get("entrypoint")).startswith("sdk"):  # The resume picker hides such sessions.
             record["entrypoint"] = "cli"
-        if call_line := self._renamed.get(text(record.get("sourceToolAssistantUUID"))):
+        if call_line := self._renamed.get(as_text(record.get("sourceToolAssistantUUID"))):
             record["sourceToolAssistantUUID"] = call_line
         edited = bool(earlier and earlier.edited) or any(rewrite.text for rewrite in part.rewrites.values())
         origin = Origin(part.entry.id, part.round, list(part.tokens), part.unseen, usage, edited)
@@ -159,7 +160,7 @@ class _Chain:
 
 def _content(part: Addition) -> str | list[Record]:
     result = {"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}
-    return [result] if part.kind is Added.RESULT else part.text
+    return [result] if part.kind is AdditionKind.RESULT else part.text
 
 
 def _rewrite(record: Record, part: Copy) -> None:

@@ -5,19 +5,19 @@ import re
 import orjson
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import sequence, table, text
+from inspector.transcript.formats.base import as_dict, as_list, as_text
 from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.claude.bodies import arguments_text
-from inspector.transcript.model import PREVIEW_CHARS, Action, Block, Body, Change, Kind, Record, Todo
+from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Body, Change, Record, Todo, ToolAction
 
 _TOOLS = {
-    "exec_command": (Action.RUN, "cmd"),
-    "shell": (Action.RUN, "command"),
-    "shell_command": (Action.RUN, "command"),
-    "local_shell_call": (Action.RUN, "command"),
-    "view_image": (Action.READ, "path"),
-    "update_plan": (Action.TODO, "explanation"),
-    "spawn_agent": (Action.AGENT, "message"),
+    "exec_command": (ToolAction.RUN, "cmd"),
+    "shell": (ToolAction.RUN, "command"),
+    "shell_command": (ToolAction.RUN, "command"),
+    "local_shell_call": (ToolAction.RUN, "command"),
+    "view_image": (ToolAction.READ, "path"),
+    "update_plan": (ToolAction.TODO, "explanation"),
+    "spawn_agent": (ToolAction.AGENT, "message"),
 }
 _EXIT_CODE = re.compile(r'^(?:Process exited with code |Exit code: )(-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
@@ -27,18 +27,20 @@ _BYTES_IN_BASE64 = 0.75
 
 
 def item_bodies(item: Record) -> list[Body]:
-    kind = text(item.get("type"))
+    kind = as_text(item.get("type"))
     if kind == "message":
         return _message(item)
     if kind == "reasoning":
-        words = "\n".join(text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
-        return [Body(Block(Kind.THINKING, len(words), signature=len(text(item.get("encrypted_content")))), words)]
+        words = "\n".join(as_text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
+        return [
+            Body(Block(BlockKind.THINKING, len(words), signature=len(as_text(item.get("encrypted_content")))), words)
+        ]
     if kind.endswith("_output"):
         return [_result(item)]
-    if kind.endswith("_call") and text(item.get("call_id")):
+    if kind.endswith("_call") and as_text(item.get("call_id")):
         return [_call(item)]
     if kind.endswith("_call"):  # The server ran it, and its result is not recorded.
-        return [_words(Kind.INJECTED, arguments_text(table(item.get("action"))), kind)]
+        return [_words(BlockKind.INJECTED, arguments_text(as_dict(item.get("action"))), kind)]
     return []
 
 
@@ -47,56 +49,58 @@ def prompt_bodies(item: Record) -> list[Body]:
     found = _message(item)
     for body in found:
         typed = body.text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()
-        if body.block.kind is Kind.INJECTED and typed and not typed.startswith(("<image", "</image>")):
-            body.block, body.text = Block(Kind.USER, body.block.size, typed[:PREVIEW_CHARS]), typed
+        if body.block.kind is BlockKind.INJECTED and typed and not typed.startswith(("<image", "</image>")):
+            body.block, body.text = Block(BlockKind.USER, body.block.size, typed[:PREVIEW_CHARS]), typed
     return found
 
 
 def compaction_bodies(payload: Record) -> list[Body]:
     """The summary, then the messages that stay beside it."""
-    history, summary = list(map(table, sequence(payload.get("replacement_history")))), text(payload.get("message"))
-    encrypted = sum(len(text(item.get("encrypted_content"))) for item in history)
+    history, summary = list(map(as_dict, as_list(payload.get("replacement_history")))), as_text(payload.get("message"))
+    encrypted = sum(len(as_text(item.get("encrypted_content"))) for item in history)
     size = len(summary) or int(encrypted * _BYTES_IN_BASE64)
     kept = [body for item in history if item.get("type") == "message" for body in _message(item, "kept message")]
     return [
-        Body(Block(Kind.SUMMARY, size), summary or "[Codex stores this summary encrypted]"),
+        Body(Block(BlockKind.SUMMARY, size), summary or "[Codex stores this summary encrypted]"),
         *(body for body in kept if not summary or summary not in body.text),
     ]
 
 
 def _message(item: Record, source: str = "instructions") -> list[Body]:
     role = item.get("role")
-    kind = Kind.TEXT if role == "assistant" else Kind.INJECTED if role == "user" else Kind.SETUP
+    kind = BlockKind.TEXT if role == "assistant" else BlockKind.INJECTED if role == "user" else BlockKind.SETUP
     return [
-        Body(Block(Kind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]")
+        Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]")
         if _is_image(part)
-        else _words(kind, text(part.get("text")), "" if kind is Kind.TEXT else source)
+        else _words(kind, as_text(part.get("text")), "" if kind is BlockKind.TEXT else source)
         for part in content_of(item)
     ]
 
 
-def _words(kind: Kind, words: str, source: str) -> Body:
+def _words(kind: BlockKind, words: str, source: str) -> Body:
     return Body(Block(kind, len(words), words[:PREVIEW_CHARS].strip(), tool=source), words)
 
 
 def _call(item: Record) -> Body:
-    name, written = text(item.get("name") or item.get("type")), text(item.get("arguments") or item.get("input"))
+    name, written = as_text(item.get("name") or item.get("type")), as_text(item.get("arguments") or item.get("input"))
     try:
-        arguments = table(item.get("action") or item.get("arguments")) or table(orjson.loads(written))
+        arguments = as_dict(item.get("action") or item.get("arguments")) or as_dict(orjson.loads(written))
     except orjson.JSONDecodeError:
         arguments = {}
-    action, key = _TOOLS.get(name, (Action.OTHER, next(iter(arguments), "")))
+    action, key = _TOOLS.get(name, (ToolAction.OTHER, next(iter(arguments), "")))
     named = arguments.get(key, written)
-    words = list(map(text, sequence(named)))
-    target = words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else text(named) or " ".join(words)
+    words = list(map(as_text, as_list(named)))
+    target = words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else as_text(named) or " ".join(words)
     shown = arguments_text(arguments) or written
-    block = Block(Kind.CALL, len(written or shown), target[: 2 * PREVIEW_CHARS], text(item["call_id"]), name, action)
+    block = Block(
+        BlockKind.CALL, len(written or shown), target[: 2 * PREVIEW_CHARS], as_text(item["call_id"]), name, action
+    )
     body = Body(block, shown)
     if name == "apply_patch":
-        _describe_patch(body, text(arguments.get("input")) or written)
-    elif action is Action.TODO:
-        steps = map(table, sequence(arguments.get("plan")))
-        body.todos = tuple(Todo("", text(step.get("step")), text(step.get("status"))) for step in steps)
+        _describe_patch(body, as_text(arguments.get("input")) or written)
+    elif action is ToolAction.TODO:
+        steps = map(as_dict, as_list(arguments.get("plan")))
+        body.todos = tuple(Todo("", as_text(step.get("step")), as_text(step.get("status"))) for step in steps)
     return body
 
 
@@ -108,7 +112,7 @@ def _describe_patch(body: Body, patch: str) -> None:
     hunks = re.split(r"^@@.*\n", patch[found.end() :].partition("\n*** ")[0], flags=re.MULTILINE)
     sides = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks if hunk.startswith((" ", "+", "-", "\n"))]
     added = found[1] == "Add"
-    body.block.action, body.block.target = Action.WRITE if added else Action.EDIT, found[2].strip()
+    body.block.action, body.block.target = ToolAction.WRITE if added else ToolAction.EDIT, found[2].strip()
     paths = dict.fromkeys(path.strip() for path in _PATCHED_PATH.findall(patch))
     body.block.more_targets = tuple(path for path in paths if path != body.block.target)
     body.changes = tuple(Change(None, new + "\n") if added else Change(old, new) for old, new in sides)
@@ -120,11 +124,13 @@ def _side(hunk: str, mark: str) -> str:
 
 def _result(item: Record) -> Body:
     parts = content_of(item, "output")
-    words = "\n".join("[image]" if _is_image(part) else text(part.get("text")) for part in parts)
+    words = "\n".join("[image]" if _is_image(part) else as_text(part.get("text")) for part in parts)
     code = _EXIT_CODE.search(words[:200]) or (words.startswith('{"output"') and _EXIT_CODE.search(words[-100:]))
     failed = (code[1] or code[2]) != "0" if code else words.startswith("apply_patch verification failed")
     pixels = tuple(_pixels(part) for part in parts if _is_image(part))
-    return Body(Block(Kind.RESULT, len(words), call_id=text(item.get("call_id")), error=failed, images=pixels), words)
+    return Body(
+        Block(BlockKind.RESULT, len(words), call_id=as_text(item.get("call_id")), error=failed, images=pixels), words
+    )
 
 
 def _is_image(part: Record) -> bool:
@@ -132,4 +138,4 @@ def _is_image(part: Record) -> bool:
 
 
 def _pixels(part: Record) -> int:
-    return images.pixels(text(part.get("image_url"))[:100].partition(",")[2])
+    return images.pixels(as_text(part.get("image_url"))[:100].partition(",")[2])

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.transcript.formats.base import ClientLimits, Format, number, placed_id, table, text
+from inspector.transcript.formats.base import ClientLimits, Format, as_count, as_dict, as_text, placed_id
 from inspector.transcript.formats.codex import items
-from inspector.transcript.model import Block, Body, Entry, Kind, Record, Role, Usage
+from inspector.transcript.model import Block, BlockKind, Body, Entry, Record, Role
+from inspector.usage import Usage
 
 if TYPE_CHECKING:
     from inspector.config import Config
@@ -39,8 +40,8 @@ class Codex(Format):
         return record.get("type") in _TYPES and type(record.get("payload")) is dict
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        kind, payload = record.get("type"), table(record.get("payload"))
-        entry = Entry(line, offset, length, piece, placed_id(offset, piece), None, text(record.get("timestamp")))
+        kind, payload = record.get("type"), as_dict(record.get("payload"))
+        entry = Entry(line, offset, length, piece, placed_id(offset, piece), None, as_text(record.get("timestamp")))
         if kind == "response_item":
             self._add_item(payload, entry)
         elif kind == "event_msg":
@@ -51,20 +52,20 @@ class Codex(Format):
             self.index.add_compaction(entry, None, self._context)
             self._hold(entry)
         elif kind == "turn_context":
-            self._model = text(payload.get("model")) or self._model
-            self.index.header.cwd = self.index.header.cwd or text(payload.get("cwd"))
+            self._model = as_text(payload.get("model")) or self._model
+            self.index.header.cwd = self.index.header.cwd or as_text(payload.get("cwd"))
         elif kind == "session_meta" and not self.index.header.session_id:  # A fork repeats that of its source.
             header = self.index.header
-            header.session_id, header.cwd = text(payload.get("id")), text(payload.get("cwd"))
-            header.version = text(payload.get("cli_version"))
-            header.subagent = "subagent" in table(payload.get("source"))
+            header.session_id, header.cwd = as_text(payload.get("id")), as_text(payload.get("cwd"))
+            header.version = as_text(payload.get("cli_version"))
+            header.subagent = "subagent" in as_dict(payload.get("source"))
         self._settle()
 
     def _add_item(self, item: Record, entry: Entry) -> None:
         entry.blocks = _blocks(items.item_bodies(item))
         if not entry.blocks:
             return
-        if entry.blocks[0].kind is Kind.RESULT:
+        if entry.blocks[0].kind is BlockKind.RESULT:
             entry.role = Role.RESULT
         else:
             entry.role = Role.REPLY if item.get("role", "assistant") == "assistant" else Role.INPUT
@@ -76,40 +77,40 @@ class Codex(Format):
         header = self.index.header
         match event.get("type"):
             case "token_count":
-                info = table(event.get("info"))
-                header.window = number(info.get("model_context_window")) or header.window
+                info = as_dict(event.get("info"))
+                header.window = as_count(info.get("model_context_window")) or header.window
                 if info:
                     self._count(info, entry)
             case "user_message":
                 self._add_prompt(event, entry)
             case "task_started" | "turn_aborted":
-                header.window = number(event.get("model_context_window")) or header.window
+                header.window = as_count(event.get("model_context_window")) or header.window
                 self._end_turn()
             case "error":
-                entry.blocks = (Block(Kind.ERROR, 0, text(event.get("message"))[:300]),)
+                entry.blocks = (Block(BlockKind.ERROR, 0, as_text(event.get("message"))[:300]),)
                 self._hold(entry)
             case "thread_name_updated":
-                header.title = text(event.get("thread_name"))
+                header.title = as_text(event.get("thread_name"))
 
     def _add_prompt(self, event: Record, entry: Entry) -> None:
         """The event repeats the item before it, and is all that tells a prompt from injected instructions."""
         if self._user_item and any(
-            text(event.get("message")) in body.text for body in items.item_bodies(self._user_item[1])
+            as_text(event.get("message")) in body.text for body in items.item_bodies(self._user_item[1])
         ):
             entry, item = self._user_item
         else:
             item = _as_item(event)
             self._hold(entry)
-        entry.role, entry.blocks, entry.opens = Role.INPUT, _blocks(items.prompt_bodies(item)), True
+        entry.role, entry.blocks, entry.opens_round = Role.INPUT, _blocks(items.prompt_bodies(item)), True
         self._user_item = self._open_round = None
 
     def _count(self, info: Record, entry: Entry) -> None:
-        last, total = table(info.get("last_token_usage")), info.get("total_token_usage")
-        context, moved, self._total = number(last.get("input_tokens")), total != self._total, total
+        last, total = as_dict(info.get("last_token_usage")), info.get("total_token_usage")
+        context, moved, self._total = as_count(last.get("input_tokens")), total != self._total, total
         if not (context and moved):
             return
-        cached = min(number(last.get("cached_input_tokens")), context)
-        closing = entry.id, Usage(context - cached, 0, cached, number(last.get("output_tokens")))
+        cached = min(as_count(last.get("cached_input_tokens")), context)
+        closing = entry.id, Usage(context - cached, 0, cached, as_count(last.get("output_tokens")))
         self._context, self._user_item = context, None
         empty = not any(each.role is Role.REPLY for each in self._waiting)
         if empty:
@@ -151,10 +152,10 @@ class Codex(Format):
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
-        payload = table(record.get("payload"))
+        payload = as_dict(record.get("payload"))
         if entry.role is Role.SUMMARY:
             found = items.compaction_bodies(payload)
-        elif entry.opens:
+        elif entry.opens_round:
             found = items.prompt_bodies(_as_item(payload) if record.get("type") == "event_msg" else payload)
         elif entry.role is Role.UNSENT:
             found = [Body(block, block.target) for block in entry.blocks]
@@ -164,7 +165,7 @@ class Codex(Format):
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
-        return text(record.get("timestamp")) == entry.timestamp
+        return as_text(record.get("timestamp")) == entry.timestamp
 
     @staticmethod
     def sent_content(record: Record) -> object:
@@ -182,7 +183,7 @@ class Codex(Format):
             settings = tomllib.loads((_home(config) / "config.toml").read_text(encoding="utf-8"))
         except (OSError, ValueError):
             settings = {}
-        limit, window = number(settings.get("model_auto_compact_token_limit")), session.header.window
+        limit, window = as_count(settings.get("model_auto_compact_token_limit")), session.header.window
         if 0 < limit < window * _AUTO_COMPACT_SHARE:
             return ClientLimits(auto_compact_tokens=window - limit)
         return ClientLimits(auto_compact_share=_AUTO_COMPACT_SHARE)
@@ -197,7 +198,7 @@ def _blocks(bodies: list[Body]) -> tuple[Block, ...]:
 
 
 def _as_item(event: Record) -> Record:
-    return {"role": "user", "content": text(event.get("message"))}
+    return {"role": "user", "content": as_text(event.get("message"))}
 
 
 def _uncounted(entry: Entry) -> Entry:

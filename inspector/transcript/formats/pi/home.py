@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.transcript.formats.base import ClientLimits, number, read_settings, table, text
+from inspector.transcript.formats.base import ClientLimits, as_count, as_dict, as_text, read_settings
 from inspector.transcript.formats.claude.home import inside
 
 if TYPE_CHECKING:
@@ -54,22 +54,24 @@ def is_openclaw(session: Session, config: Config) -> bool:
 
 def limits(session: Session, config: Config) -> ClientLimits:
     if is_openclaw(session, config):
-        defaults = table(table(read_settings(openclaw_folder(config) / "openclaw.json").get("agents")).get("defaults"))
-        settings = table(defaults.get("compaction"))
-        least = number(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
+        defaults = as_dict(
+            as_dict(read_settings(openclaw_folder(config) / "openclaw.json").get("agents")).get("defaults")
+        )
+        settings = as_dict(defaults.get("compaction"))
+        least = as_count(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
     else:
         files = [pi_folder(config) / "settings.json", Path(session.header.cwd, ".pi", "settings.json")]
         settings, least = {}, 0
         for file in files if session.header.cwd else files[:1]:
-            settings |= table(read_settings(file).get("compaction"))
-    reserve = max(number(settings.get("reserveTokens")) or _RESERVE, least)
+            settings |= as_dict(read_settings(file).get("compaction"))
+    reserve = max(as_count(settings.get("reserveTokens")) or _RESERVE, least)
     return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_tokens=reserve)
 
 
 def subagent_path(session: Session, key: str) -> Path | None:
     """OpenClaw's index, beside the session, names the file of each subagent."""
-    listed = table(read_settings(session.path.parent / "sessions.json").get(key))
-    return inside(session.path.parent, f"{text(listed.get('sessionId'))}.jsonl")
+    listed = as_dict(read_settings(session.path.parent / "sessions.json").get(key))
+    return inside(session.path.parent, f"{as_text(listed.get('sessionId'))}.jsonl")
 
 
 def _named_folder(config: Config, variable: str) -> Path | None:

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, number, placed_id, table, text
+from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, as_count, as_dict, as_text, placed_id
 from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.pi import blocks, home
-from inspector.transcript.model import PREVIEW_CHARS, Block, Body, Damage, Entry, Kind, Record, Role, Usage
+from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Body, Damage, Entry, Record, Role
+from inspector.usage import Usage
 
 if TYPE_CHECKING:
     from inspector.config import Config
-    from inspector.transcript.formats.mender import Mender
+    from inspector.transcript.formats.record_editor import RecordEditor
     from inspector.transcript.session import Session
 
 # The `customType`s of entries that we write.
@@ -43,19 +44,19 @@ class Pi(Format):
             case "session":
                 return "id" in record
             case "message":
-                return "role" in table(record.get("message"))
+                return "role" in as_dict(record.get("message"))
             case "compaction":
                 return "tokensBefore" in record
         return "customType" in record
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        index, kind, own_id = self.index, text(record.get("type")), text(record.get("id"))
+        index, kind, own_id = self.index, as_text(record.get("type")), as_text(record.get("id"))
         if kind == "session":
             self._listed.append("")
             self._add_header(record)
             return
-        parent = text(record.get("parentId")) if own_id else self._last and self._last.id
-        entry_id, timestamp = own_id or placed_id(offset, piece), text(record.get("timestamp"))
+        parent = as_text(record.get("parentId")) if own_id else self._last and self._last.id
+        entry_id, timestamp = own_id or placed_id(offset, piece), as_text(record.get("timestamp"))
         entry = Entry(line, offset, length, piece, entry_id, parent or None, timestamp)
         self._listed.append(entry.id)
         if entry.id in index.by_id:
@@ -65,7 +66,7 @@ class Pi(Format):
             index.damage.append(Damage("missing_uuid", line, "is an entry with no id", entry))
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
-        if kind == "leaf" or text(record.get("customType")).startswith(("openclaw", "model-snapshot")):
+        if kind == "leaf" or as_text(record.get("customType")).startswith(("openclaw", "model-snapshot")):
             index.header.client = home.OPENCLAW
         if kind != "leaf":
             self._last = entry
@@ -82,12 +83,12 @@ class Pi(Format):
     def _add_header(self, record: Record) -> None:
         header = self.index.header
         if not self._version:
-            self._version = number(record.get("version")) or 1
-            header.session_id, header.cwd = text(record.get("id")), text(record.get("cwd"))
+            self._version = as_count(record.get("version")) or 1
+            header.session_id, header.cwd = as_text(record.get("id")), as_text(record.get("cwd"))
 
     def _add_assistant(self, message: Record, entry: Entry, named: bool) -> None:
-        raw, stop, model = table(message.get("usage")), message.get("stopReason"), text(message.get("model"))
-        usage = Usage(*(number(raw.get(key)) for key in ("input", "cacheWrite", "cacheRead", "output")))
+        raw, stop, model = as_dict(message.get("usage")), message.get("stopReason"), as_text(message.get("model"))
+        usage = Usage(*(as_count(raw.get(key)) for key in ("input", "cacheWrite", "cacheRead", "output")))
         measured = usage.context > 0 and not (message.get("api") == "cli" and usage == self._last_usage)
         copied = entry.origin.uuid if entry.origin and entry.origin.usage else ""
         if stop not in blocks.CUT_SHORT:
@@ -101,7 +102,7 @@ class Pi(Format):
         round_id = self._round_ids[entry.id] = self._round_ids.setdefault(copied or entry.id, entry.id)
         if measured:
             self._last_usage = usage
-        self.index.header.window = home.window_of(text(message.get("provider")), model)
+        self.index.header.window = home.window_of(as_text(message.get("provider")), model)
         self.index.add_reply(entry, round_id, model, usage if measured else None, named)
 
     def _describe_message(self, message: Record, entry: Entry) -> None:
@@ -109,44 +110,44 @@ class Pi(Format):
         if role == "toolResult":
             entry.role, entry.blocks = Role.RESULT, (blocks.result_block(message),)
         elif role == "bashExecution":
-            entry.role, entry.blocks, entry.opens = Role.INPUT, (blocks.shell_block(message),), True
+            entry.role, entry.blocks, entry.opens_round = Role.INPUT, (blocks.shell_block(message),), True
         elif message.get("customType") == SUMMARY:
-            sizes = (len(text(raw.get("text"))) for raw in content_of(message))
-            entry.role, entry.blocks = Role.SUMMARY, tuple(Block(Kind.SUMMARY, size) for size in sizes)
+            sizes = (len(as_text(raw.get("text"))) for raw in content_of(message))
+            entry.role, entry.blocks = Role.SUMMARY, tuple(Block(BlockKind.SUMMARY, size) for size in sizes)
         else:
-            source = text(message.get("customType")) or "extension"
+            source = as_text(message.get("customType")) or "extension"
             if role == "user":
-                by_user = table(message.get("provenance")).get("kind", "external_user") == "external_user"
-                source, entry.opens = "" if by_user else "notice", True
+                by_user = as_dict(message.get("provenance")).get("kind", "external_user") == "external_user"
+                source, entry.opens_round = "" if by_user else "notice", True
             entry.role, entry.blocks = Role.INPUT, tuple(blocks.input_block(raw, source) for raw in content_of(message))
 
     def _describe_other(self, kind: str, record: Record, entry: Entry) -> None:
-        header, summary = self.index.header, text(record.get("summary"))
+        header, summary = self.index.header, as_text(record.get("summary"))
         ours = entry.origin is not None
         if kind == "compaction":
             # With no summary of its own, ours only marks where the new context starts.
-            if ours and table(record.get("details")).get("boundaryOnly"):
+            if ours and as_dict(record.get("details")).get("boundaryOnly"):
                 entry.role = Role.BOUNDARY
             else:
-                entry.role, entry.blocks = Role.SUMMARY, (Block(Kind.SUMMARY, len(summary)),)
+                entry.role, entry.blocks = Role.SUMMARY, (Block(BlockKind.SUMMARY, len(summary)),)
             self._first_kept[entry] = entry.id if ours else self._first_kept_id(record)
-            self.index.add_compaction(entry, "manual" if ours else None, number(record.get("tokensBefore")))
+            self.index.add_compaction(entry, "manual" if ours else None, as_count(record.get("tokensBefore")))
         elif record.get("customType") == BOUNDARY:
             entry.role = Role.BOUNDARY
-            self.index.add_compaction(entry, "manual", number(table(record.get("data")).get("tokensBefore")))
+            self.index.add_compaction(entry, "manual", as_count(as_dict(record.get("data")).get("tokensBefore")))
         elif kind == "branch_summary" and summary:
             entry.role = Role.INPUT
-            entry.blocks = (Block(Kind.INJECTED, len(summary), summary[:PREVIEW_CHARS], tool="branch_summary"),)
+            entry.blocks = (Block(BlockKind.INJECTED, len(summary), summary[:PREVIEW_CHARS], tool="branch_summary"),)
         elif kind == "session_info":
-            header.title = text(record.get("name"))
+            header.title = as_text(record.get("name"))
         elif kind in SETTINGS:
             header.carried[kind] = entry
 
     def _first_kept_id(self, record: Record) -> str:
-        position = number(record.get("firstKeptEntryIndex"))
+        position = as_count(record.get("firstKeptEntryIndex"))
         if position and self._version:
             return self._listed[min(position, len(self._listed) - 1)]
-        return text(record.get("firstKeptEntryId"))
+        return as_text(record.get("firstKeptEntryId"))
 
     def chain(self, first: Entry | None) -> list[Entry]:
         """The last compaction on the branch comes first, then what it keeps, then what follows it."""
@@ -162,7 +163,7 @@ class Pi(Format):
         branch = list(reversed(path))
         # Without the header we have only the file's tail, and what is kept may start before it.
         lost = compaction is not None and branch[0].id != stop and self._version > 0
-        self.index.header.lost_kept = int(lost and bool(stop))
+        self.index.header.missing_kept_records = int(lost and bool(stop))
         if compaction is None:
             return branch
         if lost:
@@ -175,8 +176,8 @@ class Pi(Format):
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
-        found = text(record.get("id")) or placed_id(entry.offset, entry.piece)
-        return (found, text(record.get("timestamp"))) == (entry.id, entry.timestamp)
+        found = as_text(record.get("id")) or placed_id(entry.offset, entry.piece)
+        return (found, as_text(record.get("timestamp"))) == (entry.id, entry.timestamp)
 
     @staticmethod
     def sent_content(record: Record) -> object:
@@ -197,10 +198,10 @@ class Pi(Format):
         return PiSerialiser()
 
     @staticmethod
-    def mender() -> Mender:
-        from inspector.transcript.formats.pi.repair import PiMender
+    def record_editor() -> RecordEditor:
+        from inspector.transcript.formats.pi.record_editor import PiRecordEditor
 
-        return PiMender()
+        return PiRecordEditor()
 
     @staticmethod
     def subagent_path(session: Session, agent_id: str) -> Path | None:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import Serialiser, table, text
+from inspector.transcript.formats.base import Serialiser, as_dict, as_text
 from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.pi import blocks, entries, home
 from inspector.transcript.formats.pi.reader import BOUNDARY, SUMMARY
 from inspector.transcript.lines import encode
-from inspector.transcript.model import Kind, Record, Role
-from inspector.transcript.outline import Added, Addition, Copy, Outline, with_records
+from inspector.transcript.model import BlockKind, Record, Role
 from inspector.transcript.provenance import Origin, Seal
 from inspector.transcript.redaction import redact_value
 from inspector.transcript.session import Session
+from inspector.transcript.write_spec import Addition, AdditionKind, Copy, WriteSpec, with_records
 
 _STRUCTURE = {"type", "role", "id", "parentId", "toolCallId", "firstKeptEntryId", "customType", "mimeType", "data"}
 _TOOL_DATA = {"arguments", "details"}
@@ -25,17 +25,17 @@ _NO_SUMMARY = "(None. The conversation follows.)"
 
 
 class PiSerialiser(Serialiser):
-    def lines(self, outline: Outline) -> Iterator[bytes]:
-        secrets = outline.redactions
-        for record in _Branch(outline).records():
+    def lines(self, spec: WriteSpec) -> Iterator[bytes]:
+        secrets = spec.redactions
+        for record in _Branch(spec).records():
             yield encode(redact_value(record, secrets, _STRUCTURE, _TOOL_DATA) if secrets else record)
 
-    def closing_line(self, outline: Outline, seal: Seal) -> bytes:
-        record = {"type": "session_info", "timestamp": entries.now(), "name": outline.title}
-        if outline.provenance.appended:
+    def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
+        record = {"type": "session_info", "timestamp": entries.now(), "name": spec.title}
+        if spec.provenance.appended:
             record = entries.custom("inspector.seal")
-        if _is_tree(outline):
-            record |= {"id": _id(outline, "seal"), "parentId": _id(outline, "last")}
+        if _is_tree(spec):
+            record |= {"id": _id(spec, "seal"), "parentId": _id(spec, "last")}
         return encode(record | {provenance.KEY: seal._asdict()})
 
     def destination(self, source: Session, session_id: str, config: Config) -> Path:
@@ -56,33 +56,33 @@ def _is_openclaw_folder(folder: Path, config: Config) -> bool:
     return folder.resolve().is_relative_to(home.openclaw_folder(config).resolve())
 
 
-def _is_tree(outline: Outline) -> bool:
+def _is_tree(spec: WriteSpec) -> bool:
     """A new file is in format 3; an append has to follow its file."""
-    return not outline.provenance.appended or entries.has_ids(outline.source)
+    return not spec.provenance.appended or entries.has_ids(spec.source)
 
 
-def _id(outline: Outline, name: object) -> str:
+def _id(spec: WriteSpec, name: object) -> str:
     """Derived from the write, so that its closing line can name the one before."""
-    return hashlib.sha256(f"{outline.provenance.write_id} {name}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{spec.provenance.write_id} {name}".encode()).hexdigest()[:16]
 
 
 class _Branch:
-    def __init__(self, outline: Outline) -> None:
-        self._outline = outline
+    def __init__(self, spec: WriteSpec) -> None:
+        self._outline = spec
         self._calls: dict[str, Record] = {}  # as written
 
     def records(self) -> Iterator[Record]:
-        outline, source = self._outline, self._outline.source
-        if not outline.provenance.appended:
-            yield entries.header(outline.session_id, source.header.cwd) | {"parentSession": str(source.path.absolute())}
-        tree, records = _is_tree(outline), self._context()
-        leaf = max(source.chain, key=lambda entry: entry.line).id if outline.provenance.appended else None
+        spec, source = self._outline, self._outline.source
+        if not spec.provenance.appended:
+            yield entries.header(spec.session_id, source.header.cwd) | {"parentSession": str(source.path.absolute())}
+        tree, records = _is_tree(spec), self._context()
+        leaf = max(source.chain, key=lambda entry: entry.line).id if spec.provenance.appended else None
         for count, record in enumerate(records):
             record.pop("id", None)
             record.pop("parentId", None)
             if tree:
                 parent = None if record.get("customType") == BOUNDARY else leaf
-                leaf = _id(outline, "last" if count == len(records) - 1 else count)
+                leaf = _id(spec, "last" if count == len(records) - 1 else count)
                 record |= {"id": leaf, "parentId": parent}
             if record["type"] == "compaction":  # Naming itself, it keeps nothing.
                 record |= {"firstKeptEntryId": leaf} if tree else {"firstKeptEntryIndex": source.entries[-1].line + 1}
@@ -90,16 +90,16 @@ class _Branch:
 
     def _context(self) -> list[Record]:
         """pi sends a compaction's summary first. Any other shape starts a new root, where the format has roots."""
-        outline, parts = self._outline, list(self._parts())
-        stamp = {provenance.KEY: outline.provenance._asdict()}
+        spec, parts = self._outline, list(self._parts())
+        stamp = {provenance.KEY: spec.provenance._asdict()}
         opening = [entries.custom("inspector.write") | stamp]
         if parts[0].get("customType") == SUMMARY:
             summary = parts.pop(0)
             opening.append(
                 self._compaction(summary["content"]) | {k: summary[k] for k in ("timestamp", provenance.KEY)}
             )
-        elif _is_tree(outline):
-            opening = [entries.custom(BOUNDARY, tokensBefore=outline.before_tokens) | stamp]
+        elif _is_tree(spec):
+            opening = [entries.custom(BOUNDARY, tokensBefore=spec.before_tokens) | stamp]
         else:
             opening.append(self._compaction(_NO_SUMMARY) | {"details": {"boundaryOnly": True}} | _NO_ORIGIN)
         return [*opening, *parts, *(each | _NO_ORIGIN for each in self._settings())]
@@ -114,7 +114,7 @@ class _Branch:
         named = [*source.header.carried.values(), *(each.reply.lines[0] for each in source.rounds[-1:])]
         latest = {}
         for _, record in source.records(sorted(named, key=lambda entry: entry.line)):
-            if message := table(record.get("message")):
+            if message := as_dict(record.get("message")):
                 record = {"type": "model_change", "provider": message.get("provider"), "modelId": message.get("model")}
             latest[record["type"]] = record | {"timestamp": entries.now()}
         yield from latest.values()
@@ -125,9 +125,11 @@ class _Branch:
 
     def _copy(self, part: Copy, record: Record) -> Record:
         if record.get("type") == "compaction":
-            record = entries.custom_message(SUMMARY, text(record.get("summary"))) | {"timestamp": part.entry.timestamp}
+            record = entries.custom_message(SUMMARY, as_text(record.get("summary"))) | {
+                "timestamp": part.entry.timestamp
+            }
         earlier, message = part.entry.origin, blocks.holder(record)
-        usage = earlier.usage if earlier else table(message.get("usage")) if part.entry.role is Role.REPLY else {}
+        usage = earlier.usage if earlier else as_dict(message.get("usage")) if part.entry.role is Role.REPLY else {}
         if part.rewrites:
             _rewrite(record, part)
         if message.get("role") == "assistant":
@@ -141,7 +143,7 @@ class _Branch:
         return record | {provenance.KEY: origin._asdict()}
 
     def _addition(self, part: Addition) -> Record:
-        if part.kind is Added.RESULT:
+        if part.kind is AdditionKind.RESULT:
             record = entries.error_result(self._calls[part.target], part.text)
         else:
             record = entries.custom_message(f"inspector.{part.kind}", part.text)
@@ -152,16 +154,16 @@ def _rewrite(record: Record, part: Copy) -> None:
     message = blocks.holder(record)
     if not blocks.is_whole(record):
         message["content"] = [
-            entries.text_part(text(part.rewrites[at].text)) if at in part.rewrites else raw
+            entries.text_part(as_text(part.rewrites[at].text)) if at in part.rewrites else raw
             for at, raw in enumerate(content_of(message))
             if at not in part.rewrites or part.rewrites[at].text is not None
         ]
-        if any(part.entry.blocks[at].kind is Kind.THINKING for at in part.rewrites):
+        if any(part.entry.blocks[at].kind is BlockKind.THINKING for at in part.rewrites):
             _untie_from_thinking(message["content"])
         if record.get("customType") == SUMMARY:
-            record["content"] = "\n".join(text(raw.get("text")) for raw in record["content"])
+            record["content"] = "\n".join(as_text(raw.get("text")) for raw in record["content"])
         return
-    words, note = text(part.rewrites[0].text), entries.text_part(text(part.rewrites[0].text))
+    words, note = as_text(part.rewrites[0].text), entries.text_part(as_text(part.rewrites[0].text))
     if record.get("type") == "branch_summary":
         record["summary"] = words
     elif message.get("role") == "bashExecution":

@@ -15,17 +15,17 @@ from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import TextArea
 
-from inspector.compaction import drafts
+from inspector.api import saved_drafts
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft, offline_draft, request_for
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan.plan import Insert, Plan
-from inspector.plan.predict import describe
-from inspector.summary.complete import complete
+from inspector.plan.predict import describe_plan
 from inspector.summary.losses import Loss, with_loss
+from inspector.summary.required_parts import complete
 from inspector.summary.sections import TITLES, Summary, parse
-from inspector.text import inert, one_line
+from inspector.text import one_line, sanitise_for_terminal
 from inspector.transcript.redaction import redact_excerpts
 from inspector.ui.editor import edit_outside
 from inspector.ui.look import cell, plain, spread
@@ -88,7 +88,7 @@ class DraftEditor(Page[int]):
         self.say(self.status)
         if self.plan.summarised:
             path, config = self.workspace.session.path, self.workspace.config
-            self.job("draft", lambda: drafts.load_draft(path, config), self._take_saved, self._draft_unread)
+            self.job("draft", lambda: saved_drafts.load_draft(path, config), self._take_saved, self._draft_unread)
         else:
             self.settle()
 
@@ -108,7 +108,7 @@ class DraftEditor(Page[int]):
         self.tell(why, warning=True)
         self.start_offline()
 
-    def _take_saved(self, saved: drafts.SavedDraft | None) -> None:
+    def _take_saved(self, saved: saved_drafts.SavedDraft | None) -> None:
         if saved is None:
             self.start_offline()
         elif saved.covered == self.plan.summarised:
@@ -118,7 +118,7 @@ class DraftEditor(Page[int]):
             question = menu("Your edits", [_KEEP_MINE, _START_AGAIN], about)
             self.app.push_screen(question, lambda choice: self.deliver(self._resolve, saved, choice))
 
-    def _resolve(self, saved: drafts.SavedDraft, choice: str | None) -> None:
+    def _resolve(self, saved: saved_drafts.SavedDraft, choice: str | None) -> None:
         if choice is None:
             self.dismiss(None)
         elif choice == _START_AGAIN:
@@ -176,15 +176,15 @@ class DraftEditor(Page[int]):
     def save(self) -> None:
         with self._saving:
             if self._unsaved and (summary := self.summary):
-                drafts.save_draft(
-                    self.workspace.session.path, drafts.SavedDraft(self.plan, summary), self.workspace.config
+                saved_drafts.save_draft(
+                    self.workspace.session.path, saved_drafts.SavedDraft(self.plan, summary), self.workspace.config
                 )
                 self._unsaved = summary is not self.summary
 
     def discard_saved(self) -> None:
         with self._saving:
             self._unsaved = False
-            drafts.discard_draft(self.workspace.session.path, self.workspace.config)
+            saved_drafts.discard_draft(self.workspace.session.path, self.workspace.config)
 
     @on(Rows.Moved, "#parts")
     def show_part(self) -> None:
@@ -192,7 +192,7 @@ class DraftEditor(Page[int]):
         if part is None:
             self.display_text(
                 "The plan",
-                "\n".join([f"{describe(self.plan, self.workspace.context).capitalize()}.", *self.plan.reasons]),
+                "\n".join([f"{describe_plan(self.plan, self.workspace.context).capitalize()}.", *self.plan.reasons]),
             )
         elif isinstance(part, Insert):
             self.display_text(part.target or part.kind, part.text)
@@ -200,7 +200,7 @@ class DraftEditor(Page[int]):
             self.display_text(f"{part + 1}. {TITLES[part]}", self.summary.sections[part], part)
 
     def display_text(self, title: str, text: str, section: int | None = None) -> None:
-        self._shown = section, inert(self.as_written(text))
+        self._shown = section, sanitise_for_terminal(self.as_written(text))
         self.editor.border_title = plain(one_line(self.as_written(title)))
         self.editor.read_only = section is None
         self.editor.load_text(self._shown[1])
@@ -229,8 +229,8 @@ class DraftEditor(Page[int]):
         return Text.assemble(cell(name, width - 8), cell(size, 7, self.colours.muted, True))
 
     def _heading(self, width: int) -> Text:
-        colours, gauge, draft = self.colours, self.workspace.gauge, self.draft
-        title = Text.assemble(("Preview  ", "bold"), plain(describe(self.plan, self.workspace.context)))
+        colours, status, draft = self.colours, self.workspace.status, self.draft
+        title = Text.assemble(("Preview  ", "bold"), plain(describe_plan(self.plan, self.workspace.context)))
         if draft is None:
             return title
         prediction, size = draft.prediction, self.workspace.context.estimator.text
@@ -239,7 +239,7 @@ class DraftEditor(Page[int]):
             if self.summary and isinstance(draft.summary, Summary)
             else 0
         )
-        sizes = draw_sizes(replace(prediction, after=prediction.after + typed), gauge, width, colours)
+        sizes = draw_sizes(replace(prediction, after=prediction.after + typed), status, width, colours)
         return Text("\n").join([spread(title, Text("edits saved" if self.own else "", colours.good), width), *sizes])
 
     def editable(self) -> Summary:

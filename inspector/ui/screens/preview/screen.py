@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
-from inspector.compaction import drafts, extras
-from inspector.compaction.commit import Written, check_writable, commit
+from inspector.api import saved_drafts
+from inspector.compaction import extras
 from inspector.compaction.draft import Draft, request_for
 from inspector.compaction.workspace import Workspace
+from inspector.compaction.write import Written, check_writable, write_draft
 from inspector.config import SUMMARIZERS
 from inspector.errors import Refused
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Plan
-from inspector.plan.predict import describe
+from inspector.plan.predict import describe_plan
 from inspector.summary.losses import Loss
 from inspector.summary.request import SummaryRequest
 from inspector.summary.sections import Summary
-from inspector.text import dollars
-from inspector.transcript.outline import Added
+from inspector.text import format_dollars
+from inspector.transcript.write_spec import AdditionKind
 from inspector.ui.screens.base import WRITE, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import consent, summariser_for
@@ -30,7 +31,7 @@ from inspector.ui.screens.outcomes import WrittenDialog
 from inspector.ui.screens.preview.editing import DraftEditor
 
 if TYPE_CHECKING:
-    from inspector.summary.model import ModelSummariser, ModelSummary
+    from inspector.summary.llm.summariser import ModelSummariser, ModelSummary
     from inspector.ui.screens.session.planning import Planning
 
 _ABOUT = {
@@ -151,7 +152,7 @@ class PreviewScreen(DraftEditor):
         def take(made: "ModelSummary") -> None:
             self._cancel = None
             self.set_summary(
-                made.summary, True, f"That cost {dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
+                made.summary, True, f"That cost {format_dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
             )
 
         self.display_text(_STREAMING, "")  # Read-only from now: the reply would replace what was typed.
@@ -174,7 +175,7 @@ class PreviewScreen(DraftEditor):
         self.say("Nothing was changed or written. o goes to the offline summary; g tries again.")
 
     def action_extra(self, name: str) -> None:
-        kind, workspace, plan = Added(name), self.workspace, self.plan
+        kind, workspace, plan = AdditionKind(name), self.workspace, self.plan
         self.current()
 
         def work() -> Plan:
@@ -183,13 +184,13 @@ class PreviewScreen(DraftEditor):
             files = workspace.config.files.max_files
             grown = (
                 extras.with_files(workspace, plan, files)
-                if kind is Added.FILE
+                if kind is AdditionKind.FILE
                 else extras.with_memories(workspace, plan)
             )
             if grown == plan:
                 raise Refused(
                     "No file is known as it now stands and missing from the kept rounds."
-                    if kind is Added.FILE
+                    if kind is AdditionKind.FILE
                     else "No stored memory bears on the latest messages."
                 )
             return grown
@@ -222,7 +223,7 @@ class PreviewScreen(DraftEditor):
 
         def ask(_: None) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
-            words = f"{describe(draft.plan, draft.workspace.context).capitalize()}: {_sizes(draft)}.\nWrite it {where}?"
+            words = f"{describe_plan(draft.plan, draft.workspace.context).capitalize()}: {_sizes(draft)}.\nWrite it {where}?"
             self.show(Confirm("Write", words), lambda _: self._write(draft, in_place))
 
         self.job("check", lambda: check_writable(draft, in_place), ask)
@@ -231,11 +232,11 @@ class PreviewScreen(DraftEditor):
         def work() -> Written:
             source, config = draft.workspace.session.path, draft.workspace.config
             size_before = source.stat().st_size if in_place else 0
-            written = commit(draft, None, in_place, self._operation)
+            written = write_draft(draft, None, in_place, self._operation)
             with suppress(OSError):  # The write stands either way.
                 self.save()
                 if self.summary == draft.summary:
-                    drafts.shelve_draft(source, written.path, size_before, config)
+                    saved_drafts.shelve_draft(source, written.path, size_before, config)
             return written
 
         def done(written: Written) -> None:

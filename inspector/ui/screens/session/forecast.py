@@ -7,14 +7,14 @@ from pathlib import Path
 from rich.text import Text
 from textual.app import ComposeResult
 
+from inspector.api.planner import Planner
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Plan
-from inspector.plan.planner import Planner
-from inspector.plan.predict import Prediction, describe, planned_sizes, predict
-from inspector.transcript.outline import Added
+from inspector.plan.predict import Prediction, describe_plan, planned_sizes, predict
+from inspector.transcript.write_spec import AdditionKind
 from inspector.ui.look import plain, spread
 from inspector.ui.screens.session.view import SessionView, Snapshot
 from inspector.ui.widgets.line import Line
@@ -24,7 +24,7 @@ PLANNED = Layer("planned", "•", "good")
 
 
 def has_files(plan: Plan) -> bool:
-    return any(each.kind is Added.FILE for each in plan.inserts)
+    return any(each.kind is AdditionKind.FILE for each in plan.inserts)
 
 
 class Forecast(SessionView):
@@ -134,7 +134,7 @@ class Forecast(SessionView):
         rows, self._changes = rows or changes != self._changes, changes
         self.chart.plan, self.chart.overlays = plan if changes else None, self.other_curves()
         if prediction and changes:
-            self._forecast = describe(plan, context), prediction
+            self._forecast = describe_plan(plan, context), prediction
             if self.chart.series.limits and not self.chart.series.layers:
                 planned = Overlay(PLANNED, partial(_last_size, planned_sizes(plan, context, prediction)))
                 self.chart.overlays = [*self.chart.overlays, planned]

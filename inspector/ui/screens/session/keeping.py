@@ -8,7 +8,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.plan import edits
-from inspector.plan.plan import How, Plan, Replacement
+from inspector.plan.plan import Plan, Replacement, ReplacementKind
 from inspector.ui.screens.session.forecast import Forecast, has_files
 
 
@@ -25,7 +25,7 @@ class Keeping(Forecast):
         typed = _typed(self._planner.plan).difference(*map(_typed, self.stored)) if self._planner else set()
         if not typed:
             return ""
-        from inspector.compaction.drafts import draft_path
+        from inspector.api.saved_drafts import draft_path
 
         if self._draft_follows and draft_path(self.path, self.config).exists():
             return ""
@@ -41,7 +41,7 @@ class Keeping(Forecast):
 
     def load_saved_plan(self) -> None:
         def read() -> Plan | None:
-            from inspector.compaction.drafts import load_draft
+            from inspector.api.saved_drafts import load_draft
 
             self.prepare()  # An undo may have come too lately for the watcher.
             saved = load_draft(self.path, self.config)
@@ -59,7 +59,7 @@ class Keeping(Forecast):
         self._draft_follows = saved is None or planner is not None
         if saved is None or planner is None:
             return
-        begun = None if planner.untouched else planner.hand_work
+        begun = None if planner.untouched else planner.manual_edits
         if not planner.plan.summarised:
             with suppress(Refused):  # The session has changed under it.
                 planner.apply(saved)
@@ -85,7 +85,7 @@ class Keeping(Forecast):
     def _update_draft(self) -> None:
         with self._following_plan:
             if self._draft_follows and (plan := self._changed):
-                from inspector.compaction.drafts import update_plan
+                from inspector.api.saved_drafts import update_plan
 
                 update_plan(self.path, plan, self.config)
                 if self._changed is plan:
@@ -97,4 +97,4 @@ class Keeping(Forecast):
 
 
 def _typed(plan: Plan) -> set[str | Replacement]:
-    return {*plan.redactions, *(each for each in plan.replacements if each.how is How.EDITED)}
+    return {*plan.redactions, *(each for each in plan.replacements if each.how is ReplacementKind.EDITED)}

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from inspector.analysis.labels import item_label
 from inspector.plan.plan import Fate, Plan
-from inspector.text import amount, count, one_line
-from inspector.tokens.ledger import Ledger
-from inspector.transcript.model import PENDING, Item, Kind
+from inspector.text import count_of, format_tokens, one_line
+from inspector.tokens.block_sizes import BlockSizes
+from inspector.transcript.model import PENDING_KEY, BlockKind, Item
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, cell
 from inspector.ui.widgets.chart import FATE_GLYPHS, fate_colour
@@ -40,8 +40,8 @@ class Listing(Sequence[Row]):
             if entry.offset < session.length:
                 before = bisect_left(session.rounds, entry.line, key=lambda each: each.reply.lines[0].line)
                 between.append((before + 1, entry.line, Row(ITEM, key)))
-        if PENDING in session.live_items:
-            between.append((len(session.rounds) + 1, _LAST, Row(ITEM, PENDING)))
+        if PENDING_KEY in session.live_items:
+            between.append((len(session.rounds) + 1, _LAST, Row(ITEM, PENDING_KEY)))
         kind = FOLDED_TURN if by_turn else TURN
         between += ((number, _LAST, Row(kind, number)) for number in starts)
         between.sort()
@@ -93,8 +93,10 @@ class Listing(Sequence[Row]):
         return frozenset([*range(start, end), *(row.key for row in self._between[low:high] if row.kind == ITEM)])
 
 
-def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Collection[int], colours: Colours) -> Text:
-    session, key = ledger.session, row.key
+def draw(
+    row: Row, width: int, block_sizes: BlockSizes, plan: Plan | None, selected: Collection[int], colours: Colours
+) -> Text:
+    session, key = block_sizes.session, row.key
     if row.kind == BOUNDARY:
         boundary = session.compactions[key]
         return Text(
@@ -104,7 +106,7 @@ def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Coll
             colours.summary,
         )
     if row.kind != ITEM:
-        return _turn(row, width, ledger, colours)
+        return _turn(row, width, block_sizes, colours)
     live = key in session.live_items
     text, muted = (colours.text, colours.muted) if live else (colours.muted, colours.muted)
     mark = _mark(key, live, plan, colours)
@@ -112,20 +114,20 @@ def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Coll
         mark.stylize("reverse")
     digits = len(str(len(session.rounds)))
     if key <= 0:
-        size = f"~{ledger.by_key[key].tokens:,}" if live else ""
+        size = f"~{block_sizes.by_key[key].tokens:,}" if live else ""
         label = "Summary of earlier work" if key else f"Not answered yet: {item_label(session.item(key))}"
         return Text(" ").join(
             [mark, cell(size, digits + 17, muted, True), cell(label, width - digits - 21, colours.summary)]
         )
-    each, curve = session.rounds[key - 1], ledger.curve
-    growth = ledger.by_key[key].tokens if live else curve[key] - curve[key - 1] if key < len(curve) else 0
+    each, curve = session.rounds[key - 1], block_sizes.curve
+    growth = block_sizes.by_key[key].tokens if live else curve[key] - curve[key - 1] if key < len(curve) else 0
     failed = any(block.error for entry in each.reply.results for block in entry.blocks)
     label = ("✗ " if failed else "") + item_label(Item(key, tuple(each.reply.lines), 0))
     return Text(" ").join(
         [
             mark,
             cell(str(key), digits, muted, True),
-            cell(amount(curve[key - 1], bool(each.usage)), 8, text, True),
+            cell(format_tokens(curve[key - 1], bool(each.usage)), 8, text, True),
             cell(f"+{growth:,}" if growth > 0 else "", 7, colours.warning if growth >= 5_000 and live else muted, True),
             cell(label, width - digits - 21, colours.bad if failed else text),
         ]
@@ -133,23 +135,25 @@ def draw(row: Row, width: int, ledger: Ledger, plan: Plan | None, selected: Coll
 
 
 def _mark(key: int, live: bool, plan: Plan | None, colours: Colours) -> Text:
-    fate = plan.fate_of(key) or (Fate.DROP if live else None) if plan and key != PENDING else None
+    fate = plan.fate_of(key) or (Fate.DROP if live else None) if plan and key != PENDING_KEY else None
     if plan is None or fate is None:
         return Text("  " if live else "· ", colours.muted)
     second = "⚑" if key in plan.pins else "✂" if any(each.key == key for each in plan.applied) else " "
     return Text.assemble((FATE_GLYPHS[fate], fate_colour(fate, colours)), (second, colours.warning))
 
 
-def _turn(row: Row, width: int, ledger: Ledger, colours: Colours) -> Text:
-    rounds = ledger.session.rounds
+def _turn(row: Row, width: int, block_sizes: BlockSizes, colours: Colours) -> Text:
+    rounds = block_sizes.session.rounds
     prompt = rounds[row.key - 1].prompt
     said = (
-        next((b.target for b in prompt.blocks if b.kind in (Kind.USER, Kind.COMMAND)), "") if prompt else "(no prompt)"
+        next((b.target for b in prompt.blocks if b.kind in (BlockKind.USER, BlockKind.COMMAND)), "")
+        if prompt
+        else "(no prompt)"
     )
-    style = f"bold {colours.good}" if row.key in ledger.session.live_items else colours.muted
+    style = f"bold {colours.good}" if row.key in block_sizes.session.live_items else colours.muted
     if row.kind == TURN:
         return cell(f"▾ {said}", width, style)
-    later = ledger.session.turn_starts[rounds[row.key - 1].turn :]
+    later = block_sizes.session.turn_starts[rounds[row.key - 1].turn :]
     last = later[0] - 1 if later else len(rounds)
-    sizes = f" {count(last - row.key + 1, 'round')} {max(ledger.curve[row.key - 1 : last]):>8,}"
+    sizes = f" {count_of(last - row.key + 1, 'round')} {max(block_sizes.curve[row.key - 1 : last]):>8,}"
     return Text.assemble(cell(f"▸ {said}", width - len(sizes), style), (sizes, colours.muted))

@@ -10,8 +10,8 @@ from inspector.errors import BadInput, Refused
 from inspector.plan import edits
 from inspector.plan.plan import Fate, Insert, Plan, Replacement
 from inspector.plan.predict import predict
-from inspector.text import count, parse_tokens
-from inspector.transcript.outline import Added
+from inspector.text import count_of, parse_tokens
+from inspector.transcript.write_spec import AdditionKind
 from inspector.ui.look import spread
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.forecast import has_files
@@ -122,7 +122,7 @@ class Planning(Keeping):
                 self.tell(why, warning=True)
 
             def report(found: int) -> None:
-                self.tell(f"A write takes it out: it is in {count(found, 'record')}.")
+                self.tell(f"A write takes it out: it is in {count_of(found, 'record')}.")
 
             workspace = self.workspace
             self.apply(edits.redact(self.planner.plan, text))  # At once: a write may come before the count.
@@ -131,10 +131,10 @@ class Planning(Keeping):
         self._fix_split()
         self.show(Ask("Redact", "The exact text to take out of the new session, hidden copies included."), redact)
 
-    def add_extras(self, kind: Added, inserts: list[Insert]) -> None:
+    def add_extras(self, kind: AdditionKind, inserts: list[Insert]) -> None:
         """Those that the Preview put in place of the plan's."""
         self.apply(edits.with_inserts(self.planner.plan, kind, inserts))
-        if kind is Added.FILE:
+        if kind is AdditionKind.FILE:
             self.wants_files = bool(inserts)
 
     def action_history(self, way: str) -> None:
@@ -185,9 +185,9 @@ class Planning(Keeping):
         from inspector.ui.screens.strategies import StrategiesScreen
 
         def adapt(plan: Plan) -> Plan:
-            return self.with_files(workspace, hand_work.onto(plan, workspace.context))
+            return self.with_files(workspace, manual_edits.onto(plan, workspace.context))
 
-        workspace, hand_work = self.workspace, self.planner.hand_work
+        workspace, manual_edits = self.workspace, self.planner.manual_edits
         self.show(StrategiesScreen(workspace, adapt), lambda chosen: self.take_plan(*chosen))
 
     def action_target(self) -> None:
@@ -199,15 +199,18 @@ class Planning(Keeping):
                 raise BadInput(f"“{answer}” is no number of tokens, such as 80k.")
             workspace, plan = self.workspace, self.planner.plan
             base = edits.mark(plan, workspace.context, plan.summarised, Fate.KEEP)
-            base, files = edits.with_inserts(base, Added.FILE, []), self.config.files.max_files * self.wants_files
+            base, files = (
+                edits.with_inserts(base, AdditionKind.FILE, []),
+                self.config.files.max_files * self.wants_files,
+            )
             self.job("target", lambda: fit_to_target(workspace, target, base, files=files).plan, self.take_plan)
 
         self.show(
-            Ask("Target", f"The context is {self.workspace.gauge.tokens:,} tokens. Get under how many? (80k)"), fit
+            Ask("Target", f"The context is {self.workspace.status.tokens:,} tokens. Get under how many? (80k)"), fit
         )
 
     def action_save_plan(self) -> None:
-        from inspector.plan import storage
+        from inspector.plan import plan_file
         from inspector.ui.screens.dialogs import Ask, typed_path
 
         def save(name: str) -> None:
@@ -216,7 +219,7 @@ class Planning(Keeping):
                 self.tell(f"Saved {path}" + ", with the text that it redacts" * bool(plan.redactions))
 
             plan, path = self.planner.plan, typed_path(name)
-            self.job("save", lambda: storage.save(plan, path), saved)
+            self.job("save", lambda: plan_file.save(plan, path), saved)
 
         question = Ask("Save the plan", "inspector compact SESSION --plan FILE applies it.", "plan.json")
         self.show(question, lambda name: self.choose_files("save", lambda: save(name)))

@@ -10,8 +10,8 @@ from textual.binding import BindingType
 
 from inspector.config import SMALLEST_WINDOW, Config
 from inspector.errors import BadInput, Refused
-from inspector.text import count, parse_tokens
-from inspector.transcript.model import Kind
+from inspector.text import count_of, parse_tokens
+from inspector.transcript.model import BlockKind
 from inspector.ui.look import cell
 from inspector.ui.screens.base import Open, key
 from inspector.ui.screens.session.planning import Planning
@@ -20,7 +20,7 @@ from inspector.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from inspector.analysis.search import Hit
-    from inspector.compaction.faults import Fault
+    from inspector.integrity.check import Fault
 
 
 class SessionScreen(Planning):
@@ -69,7 +69,7 @@ class SessionScreen(Planning):
         self.job("badge", self._faults, self._show_badge, lambda _: None)
 
     def _faults(self) -> "list[Fault]":
-        from inspector.compaction.faults import find_faults
+        from inspector.integrity.check import find_faults
 
         return find_faults(self.workspace.session)
 
@@ -96,7 +96,9 @@ class SessionScreen(Planning):
     def action_jump(self, what: str, step: int) -> None:
         session = self.workspace.session
         if what == "error":
-            keys = [item.key for item in session.recorded if any(b.error or b.kind is Kind.ERROR for b in item.blocks)]
+            keys = [
+                item.key for item in session.recorded if any(b.error or b.kind is BlockKind.ERROR for b in item.blocks)
+            ]
         elif what == "compaction":
             keys = list(session.summaries.values()) or [each.after_round for each in session.compactions]
         else:
@@ -150,7 +152,7 @@ class SessionScreen(Planning):
                 [cell(str(max(hit.key, 0) or ""), 5, right=True), seen, cell(hit.where, 13, colours.muted), found]
             )
 
-        title = f"{count(len(hits), 'hit')}; the model still sees {sum(hit.live for hit in hits)}"
+        title = f"{count_of(len(hits), 'hit')}; the model still sees {sum(hit.live for hit in hits)}"
         self.show(Pick(title, hits, draw, hint="enter go there, then n next"), lambda hit: self.go_to(hit.key))
 
     def action_copy(self) -> None:
@@ -196,7 +198,7 @@ class SessionScreen(Planning):
     def action_restore(self) -> None:
         from inspector.ui.screens.restore import RestoreScreen
 
-        self.show(RestoreScreen(self.workspace, self.planner.hand_work))
+        self.show(RestoreScreen(self.workspace, self.planner.manual_edits))
 
     def action_memories(self) -> None:
         from inspector.ui.screens.memories import MemoriesScreen
@@ -232,7 +234,7 @@ class SessionScreen(Planning):
             self.config = self.config.with_window(parse_tokens(answer) or 0)
             self.reload()
 
-        limits = self.workspace.gauge.limits
+        limits = self.workspace.status.limits
         self.show(
             Ask(
                 "Context window",
@@ -242,7 +244,7 @@ class SessionScreen(Planning):
         )
 
     def action_export(self) -> None:
-        from inspector.analysis.export import export
+        from inspector.export import export
         from inspector.ui.screens.dialogs import Ask, menu, typed_path
 
         workspace, choices = self.workspace, ["Numbers only", "With the title, paths and message text"]

@@ -14,15 +14,15 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.timer import Timer
 from textual.widgets import Static
 
-from inspector.analysis.catalogue import is_live
+from inspector.catalogue.catalogue import is_live
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.errors import Refused, explain
+from inspector.errors import Refused, describe_error
 from inspector.plan.plan import Plan
-from inspector.text import dollars, one_line
-from inspector.tokens.gauge import Gauge, measure, round_cost
+from inspector.text import format_dollars, one_line
+from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
 from inspector.tokens.limits import LEVELS
-from inspector.transcript.discovery import glance
+from inspector.transcript.discovery import read_ending
 from inspector.transcript.reader import Reader
 from inspector.ui.look import plain
 from inspector.ui.screens.base import Page, key
@@ -68,7 +68,7 @@ class SessionView(Page[None]):
         self.heading, self.chart = Line(self._heading, "heading"), Chart()
         self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop, follow=self._row_moved)
         self.detail = Static(id="text")
-        self._glance: Gauge | None = None
+        self._glance: ContextStatus | None = None
         self._was_live = self._was_following = False
         self._detail_timer: Timer | None = None
         self._view, self._by_turn = VIEWS[0], False
@@ -122,7 +122,7 @@ class SessionView(Page[None]):
     def _follow(self) -> None:
         with suppress(Refused, OSError):  # The full read says what is wrong.
             if self.path.stat().st_size > _WORTH_A_GLANCE_BYTES:
-                self.deliver(self._show_glance, measure(glance(self.path), self.config, calibrate=False))
+                self.deliver(self._show_glance, measure_context(read_ending(self.path), self.config, calibrate=False))
                 self._stop.wait(_PAINT_SECONDS)
         self.prepare()
         self._stop.wait(_PAINT_SECONDS)
@@ -144,15 +144,15 @@ class SessionView(Page[None]):
                     if self.snapshot and self._was_live != is_live(self.snapshot.modified):
                         self.deliver(self.heading.refresh)
                     return
-                workspace = Workspace(self._reader, session, self.config, old.ledger if old else None)
-                series = series_of(workspace.ledger, self._view, self._by_turn)
+                workspace = Workspace(self._reader, session, self.config, old.block_sizes if old else None)
+                series = series_of(workspace.block_sizes, self._view, self._by_turn)
                 snapshot = Snapshot(
                     workspace, series, listing.Listing(session, self._by_turn), self.path.stat().st_mtime
                 )
                 self._latest = workspace
                 self.deliver(self.take, snapshot)
             except (Refused, OSError) as error:
-                self.deliver(self._show_trouble, explain(error))
+                self.deliver(self._show_trouble, describe_error(error))
 
     def reload(self) -> None:
         self.job("reload", lambda: self.prepare(force=True))
@@ -167,8 +167,8 @@ class SessionView(Page[None]):
         self.chart.notice = notice
         self.chart.redraw()
 
-    def _show_glance(self, gauge: Gauge) -> None:
-        self._glance = gauge
+    def _show_glance(self, status: ContextStatus) -> None:
+        self._glance = status
         self.heading.refresh()
 
     def _show_trouble(self, trouble: str) -> None:
@@ -183,8 +183,8 @@ class SessionView(Page[None]):
 
     def take(self, snapshot: Snapshot) -> None:
         before, self.snapshot, self.trouble = self.snapshot, snapshot, ""
-        gauge = snapshot.workspace.gauge
-        if before and self.config.ui.bell and LEVELS.index(gauge.level) > LEVELS.index(before.workspace.gauge.level):
+        status = snapshot.workspace.status
+        if before and self.config.ui.bell and LEVELS.index(status.level) > LEVELS.index(before.workspace.status.level):
             self.app.bell()
         self.chart.series, self.chart.notice = snapshot.series, "No reply yet."
         scrolled_away = before is not None and self.rounds.scroll_y < self.rounds.max_scroll_y - 1
@@ -248,7 +248,9 @@ class SessionView(Page[None]):
             from inspector.ui.widgets.content import item_text
 
             session, replaced = workspace.session, {each.ref: each for each in plan.applied} if plan else {}
-            return item_text(session, session.for_reading(key), workspace.ledger.by_key.get(key), replaced, colours)
+            return item_text(
+                session, session.for_reading(key), workspace.block_sizes.by_key.get(key), replaced, colours
+            )
 
         self.job(
             "detail",
@@ -263,7 +265,7 @@ class SessionView(Page[None]):
         facts += ["history"] * (key not in session.live_items)
         if key > 0:
             each = session.rounds[key - 1]
-            facts += filter(None, [dollars(round_cost(each)), _local_time(each.reply.lines[0].time)])
+            facts += filter(None, [format_dollars(round_cost(each)), _local_time(each.reply.lines[0].time)])
         title = " · ".join(facts)
         if key != self._detail_key:
             pane.scroll_home(animate=False)
@@ -271,20 +273,20 @@ class SessionView(Page[None]):
         self.detail.update(text)
 
     def _draw_row(self, row: listing.Row, width: int) -> Text:
-        return listing.draw(row, width, self.workspace.ledger, self.shown_plan, self.selected, self.colours)
+        return listing.draw(row, width, self.workspace.block_sizes, self.shown_plan, self.selected, self.colours)
 
     def _heading(self, width: int) -> Text:
         self._was_live = bool(self.snapshot and is_live(self.snapshot.modified))
-        colours, gauge = self.colours, self.snapshot.workspace.gauge if self.snapshot else self._glance
-        if gauge is None:
+        colours, status = self.colours, self.snapshot.workspace.status if self.snapshot else self._glance
+        if status is None:
             return plain(one_line(self.path.name), "bold")
-        notes = [("subagent", colours.summary)] * gauge.session.header.subagent
+        notes = [("subagent", colours.summary)] * status.session.header.subagent
         notes += [(self.badge, colours.bad)] * bool(self.badge)
         if self.trouble:
             notes.append(("✗ unreadable now", colours.bad))
         elif self._was_live:
             notes.append(("● live" if self.following else "● live (End follows)", colours.good))
-        return draw_heading(gauge, notes, width, colours)
+        return draw_heading(status, notes, width, colours)
 
     def action_step(self, step: int) -> None:
         self.rounds.action_move(step)

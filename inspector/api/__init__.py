@@ -1,0 +1,1 @@
+"""The documented Python API, which the command line and the app also use."""

@@ -1,0 +1,1 @@
+"""All the sessions on this machine."""

@@ -1,0 +1,162 @@
+"""Writes a draft: as a new session, or onto the end of its source."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector import files
+from inspector.compaction import append
+from inspector.compaction.cautions import cautions
+from inspector.compaction.draft import Draft
+from inspector.compaction.extras import store_memories
+from inspector.compaction.verify import verify
+from inspector.errors import BadInput, NothingToDo, Refused
+from inspector.plan import edits, plan_file
+from inspector.plan.plan import Fate
+from inspector.text import format_rounds, one_line
+from inspector.tokens.models import model_named
+from inspector.transcript import locks, sidecars
+from inspector.transcript.destination import new_session, resume_command, serialiser_for
+from inspector.transcript.formats.base import Serialiser
+from inspector.transcript.model import Role
+from inspector.transcript.provenance import Provenance, Seal
+from inspector.transcript.redaction import redact_excerpts
+from inspector.transcript.write_spec import Copy, WriteSpec
+
+_TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
+
+
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    session_id: str
+    draft: Draft  # as written: with any rounds that arrived after it was made
+    command: str
+    notices: list[str]
+
+
+def check_writable(draft: Draft, in_place: bool = False) -> None:
+    """Raises what a write would, as far as that is known before it."""
+    workspace, plan = draft.workspace, draft.plan
+    serialiser = serialiser_for(workspace.session)
+    if not workspace.context.items and not plan.segments:
+        raise NothingToDo("nothing to do: the session has no live round")
+    if not draft.prediction.changes:
+        raise NothingToDo(" ".join(["nothing to do:", *(plan.reasons or ["the plan keeps everything as it is"])]))
+    if not draft.assembly.parts:
+        raise Refused("the plan drops everything, which leaves nothing to resume")
+    if in_place and plan.redactions:
+        raise Refused("writing in place only appends, so it cannot redact; write a new session")
+    if in_place and (client := serialiser.client_holding(workspace.session, workspace.config)):
+        raise Refused(
+            f"a client (process {client}) has this session open, and its next prompt would undo the write; "
+            "close it, or write a new session"
+        )
+
+
+def write_draft(
+    draft: Draft, output: Path | None = None, in_place: bool = False, operation: str = "compact"
+) -> Written:
+    if draft.plan.summarised and not draft.text.strip():
+        raise BadInput("the summary is empty")
+    if in_place:
+        return _commit_in_place(draft, operation)
+    draft, notices = _caught_up(draft)
+    check_writable(draft)
+    source, config = draft.workspace.session, draft.workspace.config
+    serialiser = serialiser_for(source)
+    session_id, path = new_session(source, output, config)
+    with sidecars.copied(serialiser.sidecars(source, path), path, config, draft.plan.redactions) as digests:
+        spec = _outline(draft, session_id, operation, False, source.length, digests)
+        files.create(path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.head_parts))
+    notices += serialiser.resume_notices(path, session_id)
+    if client := serialiser.client_holding(source, config):
+        notices.append(
+            f"Warning: the old session is still open in a client (process {client}), which will not see this."
+        )
+    return _written(draft, path, session_id, notices)
+
+
+def _commit_in_place(draft: Draft, operation: str) -> Written:
+    source, config = draft.workspace.session, draft.workspace.config
+    check_writable(draft, in_place=True)
+    serialiser, path = serialiser_for(source), source.path.absolute()
+    with locks.locked(path, config):
+        append.wait_until_quiet(path)
+        with path.open("rb") as file:
+            length = file.seek(-1, 2) + 1
+            opening = b"" if file.read(1) == b"\n" else b"\n"
+        if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
+            raise edits.stale(path)
+        spec = _outline(draft, source.id, operation, True, length, {})
+        with files.staged(config.data_folder, _sealed(serialiser, spec, opening), files.path_key(path)) as staged:
+            verify(staged, spec, draft.assembly.head_parts)
+            append.append(path, staged.read_bytes(), length)
+    return _written(draft, path, source.id, [])
+
+
+def _caught_up(draft: Draft) -> tuple[Draft, list[str]]:
+    """Keeps the rounds that have arrived since the plan was made."""
+    workspace, plan = draft.workspace.refreshed(), draft.plan
+    if plan.basis == workspace.context.basis:
+        return draft, []
+    last = workspace.session.live_items.get(plan.basis.last_round)
+    grown = []
+    if last and last.key in plan.summarised and any(e.reply and e.offset >= plan.basis.length for e in last.entries):
+        plan, grown = edits.mark(plan, workspace.context, [last.key], Fate.KEEP), [last.key]
+    plan, arrived = edits.catch_up(plan, workspace.context)
+    notices = (
+        [f"Kept what arrived after the preview: round {format_rounds(grown + arrived)}."] if grown or arrived else []
+    )
+    return Draft(workspace, plan, draft.summary), notices
+
+
+def _outline(
+    draft: Draft, session_id: str, operation: str, appended: bool, length: int, copied: dict[str, str]
+) -> WriteSpec:
+    source, status, plan = draft.workspace.session, draft.workspace.status, draft.plan
+    title = one_line(redact_excerpts(source.title + "…", plan.redactions)[:-1], 80)
+    if appended:
+        title = source.header.title or title
+    else:
+        title = f"{re.sub(r' [(](compacted|restored|repaired)[)]$', '', title)} ({_TITLE_MARKS[operation]})"
+    provenance = Provenance(
+        write_id=str(uuid.uuid4()),
+        operation=operation,
+        appended=appended,
+        source_path=str(source.path.absolute()),
+        source_id=source.id,
+        source_length=length,
+        plan=plan_file.to_provenance(plan),
+        model=source.model,
+        overhead=status.overhead,
+        window=status.limits.window,
+        auto_compact_window=status.limits.auto_compact_window,
+        tokens=draft.prediction.after,
+        sidecars=copied,
+    )
+    return WriteSpec(source, session_id, title, draft.assembly.parts, provenance, status.tokens, plan.redactions)
+
+
+def _sealed(serialiser: Serialiser, spec: WriteSpec, opening: bytes = b"") -> Iterator[bytes]:
+    digest = hashlib.sha256(opening)
+    yield opening
+    for line in serialiser.lines(spec):
+        digest.update(line)
+        yield line
+    yield serialiser.closing_line(spec, Seal(spec.provenance.write_id, digest.hexdigest()))
+
+
+def _written(draft: Draft, path: Path, session_id: str, notices: list[str]) -> Written:
+    source, limits = draft.workspace.session, draft.workspace.status.limits
+    replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
+    model = "" if any(replies) else source.model
+    if limits.window > model_named(source.model).window and (limits.origin != "set" or "claude" in source.model):
+        model = serialiser_for(source).with_large_window(source.model)
+    if draft.plan.extract_memories:
+        notices.append(store_memories(draft))
+    command = resume_command(source, path, session_id, draft.workspace.config, model)
+    return Written(path, session_id, draft, command, notices + cautions(draft))

@@ -1,0 +1,23 @@
+"""Short captioned scenes on the synthetic samples. Every number in them is computed."""
+
+from inspector.demo import budgets, cuts, failures, layers
+from inspector.demo.scene import Beat, Scene, demo_config
+
+__all__ = ["SCENES", "Beat", "Scene", "demo_config"]
+
+_CLIMB, _LONG_RUN = "four-thresholds", "single-prompt"
+SCENES = {
+    scene.name: scene
+    for scene in (
+        Scene("thresholds", "The climb through the four thresholds", _CLIMB, layers.thresholds),
+        Scene("microcompact", "Microcompact, cold and warm", _CLIMB, layers.microcompact),
+        Scene("session-memory", "Session memory against a full summary", _CLIMB, layers.session_memory),
+        Scene("split", "Up-to against from, and the cache", _LONG_RUN, cuts.split),
+        Scene("pairs", "Why cuts respect call/result pairs", _LONG_RUN, cuts.pairs),
+        Scene("too-long", "Too long to summarise", _CLIMB, failures.too_long),
+        Scene("breaker", "The circuit breaker", _CLIMB, failures.breaker),
+        Scene("rebuilt", "The rebuilt context: summary, files and hooks", _CLIMB, layers.rebuilt),
+        Scene("tiers", "Tiers and progressive compaction", _CLIMB, budgets.tiers),
+        Scene("memory", "A memory that survives and is restored", _CLIMB, budgets.memory),
+    )
+}

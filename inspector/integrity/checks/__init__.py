@@ -1,0 +1,1 @@
+"""The checks that find damage, grouped by what they look at."""

@@ -1,0 +1,1 @@
+"""Writes a repaired copy of a damaged transcript."""

@@ -1,0 +1,149 @@
+"""Plans as JSON. A stored format: see docs/formats.md."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+
+from inspector import files
+from inspector.errors import BadInput
+from inspector.plan.context import Context
+from inspector.plan.edits import EDITABLE
+from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind, Segment, SessionRevision, Summarise
+from inspector.plan.predict import block_at
+from inspector.text import consecutive_runs
+from inspector.transcript.write_spec import AdditionKind
+
+VERSION = 1
+_MOST_ROUNDS = 5_000_000
+_Value = TypeVar("_Value")
+
+
+def to_json(plan: Plan) -> dict[str, Any]:
+    return {
+        "plan_version": VERSION,
+        "basis": plan.basis._asdict(),
+        "segments": [_segment_json(segment) for segment in plan.segments],
+        "replacements": [each._asdict() for each in plan.replacements],
+        "pins": sorted(plan.pins),
+        "redactions": list(plan.redactions),
+        "summary_chars": plan.summary_chars,
+        "extract_memories": plan.extract_memories,
+        "reasons": list(plan.reasons),
+    }
+
+
+def to_provenance(plan: Plan) -> dict[str, Any]:
+    """Without its texts: those that belong in the written file are in it already, and a redacted one must not be."""
+    bare = replace(
+        plan,
+        segments=tuple(replace(each, text="") if isinstance(each, Insert) else each for each in plan.segments),
+        replacements=tuple(each._replace(text="") for each in plan.applied),
+        redactions=("",) * len(plan.redactions),
+    )
+    return to_json(bare)
+
+
+def from_json(data: Any) -> Plan:
+    try:
+        if data["plan_version"] > VERSION:
+            raise BadInput("the plan was saved by a newer release of inspector; upgrade to use it")
+        basis, budget = data["basis"], data.get("summary_chars")
+        ranges = (
+            each for segment in data["segments"] for kind in ("keep", "summarise") for each in segment.get(kind, ())
+        )
+        if sum(abs(last - first) for first, last in ranges) > _MOST_ROUNDS:
+            raise ValueError("its ranges are too long")
+        return Plan(
+            segments=tuple(map(_segment, data["segments"])),
+            basis=SessionRevision(
+                *(_typed(basis[name], type(default)) for name, default in SessionRevision()._asdict().items())
+            ),
+            replacements=tuple(map(_replacement, data.get("replacements", ()))),
+            pins=frozenset(_typed(each, int) for each in data.get("pins", ())),
+            redactions=tuple(_typed(each, str) for each in _typed(data.get("redactions", []), list) if each),
+            summary_chars=None if budget is None else max(_typed(budget, int), 0),
+            extract_memories=bool(data.get("extract_memories")),
+            reasons=tuple(_typed(each, str) for each in data.get("reasons", ())),
+        )
+    except KeyError as error:
+        raise BadInput(f"not a plan: it lacks {error}") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise BadInput(f"not a plan: {error}") from error
+
+
+def validate(plan: Plan, context: Context) -> None:
+    """Raises unless all that the plan names is in the session, once."""
+    if len(plan.fates) != len(plan.kept) + len(plan.summarised):
+        raise BadInput("the plan names a round twice")
+    if unknown := [key for key in plan.summarised if key not in context.positions]:
+        raise BadInput(f"the plan summarises round {unknown[0]}, which is not live")
+    for key in plan.kept:
+        context.sized(key)
+    for each in plan.applied:
+        item = context.sized(each.key)
+        block = block_at(item, each.ref)[0] if each.ref in item.refs else None
+        if block is None or not (block.images if each.how is ReplacementKind.IMAGES else block.kind in EDITABLE):
+            raise BadInput(f"the plan replaces a block of round {each.key} that is not there or cannot be replaced")
+        if each.how is not ReplacementKind.SHORTENED and not each.text.strip():
+            raise BadInput(f"the plan leaves a block of round {each.key} empty, which the API refuses")
+
+
+def save(plan: Plan, path: Path) -> None:
+    """Over an earlier plan, but over no other file."""
+    data = (json.dumps(to_json(plan), indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+    if _holds_plan(path):
+        files.replace(path, data)
+    else:
+        files.create(path, [data])
+
+
+def _holds_plan(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(load(path))
+    except BadInput:
+        return False
+
+
+def load(path: Path) -> Plan:
+    try:
+        return from_json(orjson.loads(files.read_text(path)))
+    except orjson.JSONDecodeError as error:
+        raise BadInput(f"{path} is not a plan: {error}") from error
+
+
+def _segment_json(segment: Segment) -> dict[str, Any]:
+    if isinstance(segment, Insert):
+        return {"insert": segment.kind, "text": segment.text, "target": segment.target}
+    if isinstance(segment, Summarise):
+        return {"summarise": [list(run) for run in consecutive_runs(segment.keys)]}
+    return {"keep": [list(run) for run in consecutive_runs(segment.keys)]} | (
+        {"source": segment.source} if segment.source else {}
+    )
+
+
+def _segment(data: dict[str, Any]) -> Segment:
+    if "insert" in data:
+        if AdditionKind(data["insert"]) in (AdditionKind.SUMMARY, AdditionKind.RESULT):
+            raise ValueError(f"a {data['insert']} cannot be inserted")
+        return Insert(AdditionKind(data["insert"]), _typed(data["text"], str), _typed(data.get("target", ""), str))
+    if "summarise" in data:
+        return Summarise(_keys(data["summarise"]))
+    return Keep(_keys(data["keep"]), _typed(data.get("source", ""), str))
+
+
+def _keys(ranges: list[list[int]]) -> tuple[int, ...]:
+    return tuple(key for first, last in ranges for key in range(first, last + 1) if key)
+
+
+def _replacement(data: dict[str, Any]) -> Replacement:
+    text, tokens = _typed(data["text"], str), _typed(data.get("tokens", 0), int)
+    return Replacement(_typed(data["key"], int), _typed(data["ref"], str), ReplacementKind(data["how"]), text, tokens)
+
+
+def _typed(value: object, kind: type[_Value]) -> _Value:
+    if type(value) is not kind:
+        raise TypeError(f"{value!r:.80} is not of type {kind.__name__}")
+    return value

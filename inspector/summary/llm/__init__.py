@@ -1,0 +1,1 @@
+"""The summarisers that use a model."""

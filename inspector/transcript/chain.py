@@ -1,0 +1,22 @@
+"""The walk from a record to its ancestors."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from inspector.transcript.model import Entry
+
+
+def walk_parents(
+    start: Entry | None, by_id: Mapping[str, Entry], parent_id_of: Callable[[Entry], str | None] | None = None
+) -> Iterator[Entry]:
+    """Yield `start`, then its parent, and so on, each entry once.
+
+    The walk ends at a root, at a parent that `by_id` lacks, or where a damaged file loops. `parent_id_of` replaces the
+    parent that each record names, for a client that rearranges records when it loads them.
+    """
+    seen: set[Entry] = set()
+    entry = start
+    while entry is not None and entry not in seen:
+        seen.add(entry)
+        yield entry
+        parent_id = entry.parent if parent_id_of is None else parent_id_of(entry)
+        entry = by_id.get(parent_id) if parent_id else None

@@ -1,0 +1,37 @@
+"""What Claude Code's versions do differently, and how it words its errors."""
+
+import re
+
+FAILED_COMPACTION = "Error during compaction"
+_LAST_TO_COMPACT_EARLY = [2, 1, 20]
+_FIRST_SEEN_TO_WAIT_FOR_REFUSAL = [2, 1, 358]
+_ERROR_NOTICE = re.compile(
+    r"^(?:Summary: *)?("
+    r"[^\n|]{0,80}limit[^\n|]{0,40}\|\d{9,13}"
+    r"|(?:Claude (?:AI )?)?(?:usage|rate|session|weekly|\d+-hour) limit (?:reached|exceeded)"
+    r"|You(?:'ve|’ve| have) (?:hit|reached) your [^\n]{0,30}limit|You're out of extra usage"
+    r"|API Error(?::| \()|Error: \d{3}\b|Prompt is too long|Credit balance is too low|Invalid API key|Request timed out"
+    r")[^\n]*",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def compacts_early(version: str) -> bool:
+    """Return whether that version auto-compacted earlier than today's does. An unknown version is taken not to."""
+    numbers = _version_numbers(version)
+    return bool(numbers) and numbers <= _LAST_TO_COMPACT_EARLY
+
+
+def may_wait_for_refusal(version: str) -> bool:
+    """Return whether that version compacts some models only after the API has answered "prompt is too long"."""
+    return _version_numbers(version) >= _FIRST_SEEN_TO_WAIT_FOR_REFUSAL
+
+
+def error_notice_in(summary: str) -> str:
+    """Return the line of a summary that is a usage-limit notice or an API error, or "" if there is none."""
+    match = _ERROR_NOTICE.search(summary)
+    return match[0] if match else ""
+
+
+def _version_numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"[0-9]{1,9}", version)]

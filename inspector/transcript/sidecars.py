@@ -1,0 +1,49 @@
+"""The files that are copied beside a new session."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from inspector import files
+from inspector.config import Config
+from inspector.transcript import locks
+from inspector.transcript.redaction import redact_file
+
+
+@contextmanager
+def copied(
+    pairs: Sequence[tuple[Path, Path]], session: Path, config: Config, redactions: Sequence[str] = ()
+) -> Iterator[dict[str, str]]:
+    """Copies (from, to), and gives the copies' digests by relative path. Unless `session` appears, they go again."""
+    digests: dict[str, str] = {}
+    # Two writes to one name make the same copies, and the one that failed would remove those of the other.
+    with locks.locked(session, config) if pairs else nullcontext():
+        files.refuse_existing(session)
+        try:
+            for source, target in pairs:
+                data = redact_file(source.read_bytes(), redactions)
+                if not (target.is_file() and target.read_bytes() == data):  # A killed write may have left it.
+                    digests[target.relative_to(session.parent).as_posix()] = hashlib.sha256(data).hexdigest()
+                    files.create(target, [data])
+            yield digests
+        except BaseException:
+            if not os.path.lexists(session):
+                remove(digests, session)
+            raise
+
+
+def remove(digests: Mapping[str, str], session: Path) -> None:
+    """Removes the copies that are still as we made them, and the folders that this leaves empty."""
+    folder = Path(os.path.realpath(session.parent))
+    for name, digest in digests.items():
+        with suppress(OSError, ValueError):
+            path = folder / name
+            # The names come from a transcript: no `..` and no link may lead out of the session's own folder.
+            if os.path.realpath(path) != str(path) or folder / session.stem not in path.parents:
+                continue
+            if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest:
+                path.unlink()
+            for parent in path.relative_to(folder).parents[:-1]:
+                (folder / parent).rmdir()

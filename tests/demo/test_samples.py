@@ -1,0 +1,50 @@
+import shutil
+
+import pytest
+
+from inspector.compaction.workspace import Workspace
+from inspector.integrity.check import find_faults
+from inspector.transcript.reader import open_session
+from tests.samples import SAMPLES, sample
+from tests.support.shared import needs_clients, resume
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_committed_sample_is_what_the_generator_writes(name):
+    same = sample(name).read_bytes() == b"".join(SAMPLES[name]().lines())
+    assert same, "run python -m tests.samples"
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_sample_is_small_sound_and_priced(name, config):
+    workspace = Workspace.open(sample(name), config)
+    assert sample(name).stat().st_size < 1_050_000
+    assert find_faults(workspace.session) == []
+    assert workspace.status.limits.window == 200_000
+    assert workspace.status.cost > 1
+    assert workspace.status.estimator.scale == pytest.approx(1, abs=0.05)
+    assert "synthetic" in workspace.session.title
+
+
+def test_one_crosses_all_four_thresholds(config):
+    workspace = Workspace.open(sample("four-thresholds"), config)
+    assert workspace.session.peak > max(workspace.status.limits.thresholds)
+    assert not workspace.session.compactions
+
+
+def test_one_is_a_long_run_on_a_single_prompt():
+    session = open_session(sample("single-prompt"))
+    assert len(session.rounds) >= 160
+    assert {each.turn for each in session.rounds} == {1}
+
+
+def test_one_was_compacted_twice():
+    assert [each.trigger for each in open_session(sample("compacted-twice")).compactions] == ["manual", "auto"]
+
+
+@needs_clients
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_real_client_resumes_a_sample(name, tmp_path):
+    report, _ = resume(shutil.copy(sample(name), tmp_path))
+    assert (report["resumed"], report["faults"], report["repairs"]) == (True, [], [])
+    assert report["auto_compacted"] == (name == "four-thresholds")
