@@ -1,29 +1,50 @@
-"""Text from transcripts made safe and short enough to show."""
+"""Small helpers that make text safe and short enough to show, and that write and read numbers."""
 
 import re
 from collections.abc import Iterable
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Control characters other than tab and newline, marks that change the direction of text, and lone surrogates.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,12}(?:[,_][0-9]{3}){0,3}")
+_NUMBER_WITH_SUFFIX = re.compile(r"(?P<number>[0-9]{1,6}(?:\.[0-9]+)?)(?P<suffix>[km])")
+_SUFFIX_FACTORS = {"k": 1e3, "m": 1e6}
 
 
 def sanitise_for_terminal(text: str) -> str:
-    """The text without anything that a terminal would obey: escapes go, other controls become visible."""
+    """Return the text without anything that a terminal would obey: escapes go, and other controls become U+FFFD."""
     return replace_controls(_ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
 
 
 def replace_controls(text: str) -> str:
-    """Of the same length."""
+    """Replace each control character with U+FFFD, keeping the length so that style offsets stay valid."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(sanitise_for_terminal(text[: width * 4]).split())
+    """Return the start of the text as one sanitised line of at most `width` characters (not terminal cells)."""
+    start = text[: width * 4]  # The text may be megabytes long. The margin allows for white space that collapses.
+    line = " ".join(sanitise_for_terminal(start).split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def display_width(text: str) -> int:
+    """Return how many terminal cells a sanitised line fills: two for a CJK character, none for a combining mark."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # Imported here to keep it out of the start-up time.
+
+    return cell_len(text)
+
+
+def pad(text: str, width: int, right: bool = False) -> str:
+    """Return the text with spaces added to fill `width` terminal cells. `right` aligns it right. It is never cut."""
+    spaces = " " * (width - display_width(text))
+    return spaces + text if right else text + spaces
+
+
 def shorten_middle(text: str, limit: int) -> str:
-    """At most about `limit` characters: both ends, and a note of what is missing between them."""
+    """Return at most `limit` characters from the two ends of the text, with a note of how many lay between them."""
     if len(text) <= limit:
         return text
     head, tail = limit * 2 // 3, limit // 3
@@ -31,50 +52,66 @@ def shorten_middle(text: str, limit: int) -> str:
 
 
 def count_of(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 round` or `1,200 rounds`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def format_tokens(tokens: int, measured: bool) -> str:
+    """Return `1,200` for a measured number of tokens, and `~1,200` for an estimate."""
     return f"{'' if measured else '~'}{tokens:,}"
 
 
 def abbreviate(tokens: float) -> str:
-    """167000 as 167K."""
+    """Return a short form of a number, such as `950`, `167K` or `1.25M`."""
     if abs(tokens) >= 999_500:
         return f"{tokens / 1e6:.3g}M"
     return f"{tokens / 1000:.0f}K" if abs(tokens) >= 1000 else f"{tokens:.0f}"
 
 
 def consecutive_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """Consecutive numbers as (first, last) pairs, in the order given."""
+    """Group distinct numbers into (first, last) runs, in the order given: 1, 2, 3, 9 gives (1, 3) and (9, 9).
+
+    This runs at every move of the cursor, on up to tens of thousands of numbers that form a few runs. So it halves the
+    list until each part is one run, which built-in functions can tell much faster than a loop over the numbers.
+    """
     listed = list(numbers)
     if not listed:
         return []
-    first, last = listed[0], listed[-1]
-    if last - first == len(listed) - 1 and 2 * sum(listed) == (first + last) * len(listed) and listed == sorted(listed):
+    first, last, count = listed[0], listed[-1], len(listed)
+    if last - first == count - 1 and 2 * sum(listed) == (first + last) * count and listed == sorted(listed):
         return [(first, last)]
-    left, right = consecutive_runs(listed[: len(listed) // 2]), consecutive_runs(listed[len(listed) // 2 :])
-    joined = left[-1][1] + 1 == right[0][0]
-    return [*left[:-1], (left[-1][0], right[0][1]), *right[1:]] if joined else left + right
+    left = consecutive_runs(listed[: count // 2])
+    right = consecutive_runs(listed[count // 2 :])
+    left_first, left_last = left[-1]
+    right_first, right_last = right[0]
+    if left_last + 1 == right_first:  # The halving cut a run in two.
+        return [*left[:-1], (left_first, right_last), *right[1:]]
+    return left + right
 
 
 def format_rounds(numbers: Iterable[int], most: int = 4) -> str:
-    """Round numbers as `1–4, 9`. The negative keys of summaries are left out."""
+    """Return round numbers as `1–4, 9`, showing at most `most` runs. Negative numbers (summaries) are left out."""
     return format_runs(consecutive_runs(numbers), most)
 
 
-def format_runs(found: Iterable[tuple[int, int]], most: int = 4) -> str:
-    parts = [str(first) if first == last else f"{first}–{last}" for first, last in found if last > 0]
-    return ", ".join(parts if len(parts) <= most else [*parts[: most - 1], "…", parts[-1]])
+def format_runs(runs: Iterable[tuple[int, int]], most: int = 4) -> str:
+    """Return (first, last) runs of round numbers as `1–4, 9`. With over `most` runs, `…` stands for the middle ones."""
+    parts = [str(first) if first == last else f"{first}–{last}" for first, last in runs if last > 0]
+    if len(parts) > most:
+        parts = [*parts[: most - 1], "…", parts[-1]]
+    return ", ".join(parts)
 
 
 def parse_tokens(text: str) -> int | None:
-    """80000, 80,000, 80k or 1M."""
-    match = re.fullmatch(r"([0-9]{1,12}(?:[,_][0-9]{3}){0,3})|([0-9]{1,6}(?:\.[0-9]+)?)([km])", text.strip().lower())
-    if not match:
-        return None
-    return int(re.sub("[,_]", "", match[1])) if match[1] else round(float(match[2]) * (1e3 if match[3] == "k" else 1e6))
+    """Return the number that `80000`, `80,000`, `80k` or `1.5M` means, or None if the text has no such form."""
+    text = text.strip().lower()
+    if _WHOLE_NUMBER.fullmatch(text):
+        return int(re.sub("[,_]", "", text))
+    if match := _NUMBER_WITH_SUFFIX.fullmatch(text):
+        return round(float(match["number"]) * _SUFFIX_FACTORS[match["suffix"]])
+    return None
 
 
 def format_dollars(cost: float | None) -> str:
+    """Return a cost as `$1.23`, or an empty string if it is unknown."""
     return "" if cost is None else f"${cost:,.2f}"
