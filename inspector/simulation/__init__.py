@@ -1,10 +1,27 @@
-"""A session's growth, replayed under a compaction policy. See docs/simulation.md."""
+"""Replay a recorded session's growth under a compaction policy, to see what it would have cost and kept.
+
+`Growth.of(workspace)` extracts what each round added, and `simulate` replays that. See docs/simulation.md.
+"""
 
 from inspector.simulation.growth import Growth
 from inspector.simulation.knobs import Knobs
-from inspector.simulation.policies import POLICIES, simulate
+from inspector.simulation.policy import USUAL_POLICIES, policies, simulate
 from inspector.simulation.run import Event, EventKind, Run
 
-__all__ = ["ASSUMPTION", "POLICIES", "Event", "EventKind", "Growth", "Knobs", "Run", "simulate"]
+__all__ = [
+    "ASSUMPTION",
+    "POLICIES",
+    "USUAL_POLICIES",
+    "Event",
+    "EventKind",
+    "Growth",
+    "Knobs",
+    "Run",
+    "policies",
+    "simulate",
+]
 
 ASSUMPTION = "This assumes that the agent would have done the same things, whatever a policy took out of its context."
+
+# The policies of the last release. New callers use `policies()`.
+POLICIES = {name: about for name, about in policies().items() if name in USUAL_POLICIES or "progressive-" in name}
