@@ -213,7 +213,8 @@ def _rereads(block_sizes: BlockSizes) -> Iterator[Finding]:
         ]
         if (tokens := sum(each[2] for each in again)) >= _REREAD_TOKENS:
             paths = list(dict.fromkeys(block.target for _, block, _ in again))
-            text = f"Right after a compaction, {count_of(len(paths), 'file')} had to be read again, for ~{tokens:,} tokens."
+            files = count_of(len(paths), "file")
+            text = f"Right after a compaction, {files} had to be read again, for ~{tokens:,} tokens."
             advice = "Keep the latest rounds, or put the latest files back when you compact."
             yield Finding("reread_after_compaction", again[0][0], text, advice, tokens, subject=", ".join(paths))
 

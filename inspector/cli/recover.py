@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 
 from inspector.analysis.labels import item_label
+from inspector.api.recovery import undo as take_back
 from inspector.cli import options
 from inspector.cli.output import round_of, say, say_json, say_table, warn
 from inspector.cli.writing import add_destination, finish
 from inspector.compaction import restore as restoring
 from inspector.compaction.draft import Draft
 from inspector.compaction.lineage import RemovedItem, lineage
-from inspector.compaction.undo import undo as take_back
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused

@@ -23,7 +23,9 @@ _PLACES = {
     SummaryPlace.FULL: "The conversation so far was compacted into the summary below.",
     SummaryPlace.UP_TO: "The earlier part of this conversation was compacted into the summary below. "
     "The recent messages follow it unchanged.",
-    SummaryPlace.FROM: "The conversation went on after the messages above. That part was compacted into the summary below.",
+    SummaryPlace.FROM: (
+        "The conversation went on after the messages above. That part was compacted into the summary below."
+    ),
     SummaryPlace.RANGE: "A middle part of this conversation was compacted into the summary below. "
     "The messages before and after it are kept.",
 }

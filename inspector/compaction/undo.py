@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector import files
-from inspector.api import saved_drafts
 from inspector.compaction import append
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
@@ -27,15 +26,13 @@ class Undone(NamedTuple):
     notice: str = ""
 
 
+def followed_link(path: Path) -> Path:
+    """Return the file that `path` links to, or `path` itself if it is not a symbolic link to a file."""
+    return Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
+
+
 def undo(path: Path, config: Config) -> Undone:
-    path = Path(os.path.realpath(path)) if path.is_symlink() and path.is_file() else path
-    undone = _take_back(path, config)
-    with suppress(OSError):  # The undo stands either way.
-        saved_drafts.unshelve_draft(undone.session, path, config)
-    return undone
-
-
-def _take_back(path: Path, config: Config) -> Undone:
+    path = followed_link(path)
     with locks.locked(path, config):
         session = open_session(path)
         size, written = path.stat().st_size, session.header.provenance

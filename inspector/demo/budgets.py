@@ -40,7 +40,8 @@ def tiers(stage: Stage) -> list[Beat]:
         f"leaves {abbreviate(allowed)}. Just over it, micro drops the oldest rounds.",
         "The further over, the harsher the tier: smart summarises all but the latest messages; "
         "aggressive keeps fewer still, and extracts memories.",
-        f"Micro stays at the brim, so it ran {count_of(len(tiered.compactions), 'time')}, and each drop cost the cache: "
+        f"Micro stays at the brim, so it ran {count_of(len(tiered.compactions), 'time')}, "
+        f"and each drop cost the cache: "
         f"~{abbreviate(tiered.rewritten_tokens)} tokens written again, against ~{abbreviate(usual.rewritten_tokens)}.",
     )
     everything = (tiered, usual, eager)

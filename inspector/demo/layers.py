@@ -22,9 +22,11 @@ def thresholds(stage: Stage) -> list[Beat]:
     error, auto, blocking = (plain.of_kind(kind)[0] for kind in kinds)
     summary = client.of_kind(EventKind.SUMMARY)[0]
     captions = (
-        f"The first request already takes {abbreviate(plain.curve[1])} of {abbreviate(window)}: the system prompt and the tools. "
+        f"The first request already takes {abbreviate(plain.curve[1])} of {abbreviate(window)}: "
+        "the system prompt and the tools. "
         "Every round sends all earlier ones again.",
-        f"At {abbreviate(lines.error)} the client starts to warn. Warning and error are two lines that coincide by default, "
+        f"At {abbreviate(lines.error)} the client starts to warn. "
+        "Warning and error are two lines that coincide by default, "
         f"{abbreviate(lines.auto_compact - lines.error)} below auto-compact.",
         f"Auto-compact is due at {abbreviate(lines.auto_compact)}: the window, less "
         f"{abbreviate(stage.config.context.summary_reserve)} for the summary itself and a buffer of "
@@ -55,7 +57,8 @@ def microcompact(stage: Stage) -> list[Beat]:
         f"keep the latest {stage.config.microcompact.keep_recent}, and leave every call and message.",
         f"Cold: a long pause has emptied the prompt cache. Everything is written again anyway, "
         f"so clearing wins ~{abbreviate(won)} tokens for free.",
-        f"Warm: at the warning line the server drops the results from its cached copy, ~{abbreviate(run.curve[warm.round])} "
+        f"Warm: at the warning line the server drops the results from its cached copy, "
+        f"~{abbreviate(run.curve[warm.round])} "
         f"to ~{abbreviate(run.curve[warm.round + 1])}. The file does not change.",
         f"Editing a warm context in the client instead would write ~{abbreviate(by_editing.rewritten_tokens)} tokens "
         f"to the cache again, for ~{format_dollars(extra)} more.",
@@ -115,7 +118,8 @@ def rebuilt(stage: Stage) -> list[Beat]:
         "but all of it stays on disk.",
         f"After the boundary comes a summary of {count_of(len(plan.summarised), 'round')}, "
         f"then the latest {len(plan.kept)} word for word.",
-        f"Then the {count_of(len(files), 'file')} used last are put back, up to {abbreviate(settings.tokens_each)} each, "
+        f"Then the {count_of(len(files), 'file')} used last are put back, "
+        f"up to {abbreviate(settings.tokens_each)} each, "
         "to spare reading them again. One that a kept round shows is skipped.",
         f"SessionStart hooks add their results last ({_HOOK_TOKENS} tokens, say), and PostCompact runs. "
         "The cache miss that follows is expected.",

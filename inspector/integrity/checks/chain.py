@@ -108,7 +108,8 @@ def _lost_kept(scene: CheckContext) -> Iterator[Finding]:
     session, boundary = scene.session, scene.boundary
     if not boundary or not session.header.missing_kept_records:
         return
-    detail = f"keeps messages by reference, and the file lacks {count_of(session.header.missing_kept_records, 'record')} that it names"
+    missing = count_of(session.header.missing_kept_records, "record")
+    detail = f"keeps messages by reference, and the file lacks {missing} that it names"
     if session.compactions[-1].after_round:
         yield Finding("unknown_kept", boundary.line, True, detail, "the client drops all that it keeps", boundary)
     else:

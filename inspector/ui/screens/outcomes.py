@@ -10,7 +10,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.compaction.undo import Undone, undo
+from inspector.api.recovery import undo
+from inspector.compaction.undo import Undone
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused

@@ -223,7 +223,8 @@ class PreviewScreen(DraftEditor):
 
         def ask(_: None) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
-            words = f"{describe_plan(draft.plan, draft.workspace.context).capitalize()}: {_sizes(draft)}.\nWrite it {where}?"
+            what = describe_plan(draft.plan, draft.workspace.context).capitalize()
+            words = f"{what}: {_sizes(draft)}.\nWrite it {where}?"
             self.show(Confirm("Write", words), lambda _: self._write(draft, in_place))
 
         self.job("check", lambda: check_writable(draft, in_place), ask)
