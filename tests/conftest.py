@@ -97,3 +97,9 @@ def pytest_runtest_makereport():
     if report.skipped and NO_SKIPS:
         report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
     return report
+
+
+def pytest_configure(config):
+    # With `--collect-only` no test runs, so syrupy would fail the run for every snapshot being unused.
+    if config.option.collectonly:
+        config.option.warn_unused_snapshots = True
