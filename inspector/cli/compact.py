@@ -22,6 +22,8 @@ from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.plan import edits, plan_file
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
+from inspector.summary.request import JobControl
+from inspector.summary.summarisers import SUMMARISERS
 from inspector.text import format_dollars, format_rounds
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.discovery import locate
@@ -164,13 +166,12 @@ def _by_hand(plan: Plan, workspace: Workspace, arguments: Namespace) -> Plan:
 
 
 def _by_model(draft: Draft, name: str, arguments: Namespace) -> Draft:
-    from inspector.summary.llm.summariser import ModelSummariser
-
-    workspace, plan = draft.workspace, draft.plan
-    summariser = ModelSummariser(name, workspace.config, arguments.model)
-    request = request_for(workspace, plan, arguments.instructions)
-    warn(summariser.disclose(request, plan.redactions).text)
-    made = summariser.summarise(request, on_status=warn, redactions=plan.redactions)
+    summariser = SUMMARISERS[name]
+    request = request_for(draft.workspace, draft.plan, arguments.instructions)
+    request = replace(request, model=arguments.model, control=JobControl(on_status=warn))
+    if disclosure := summariser.disclose(request):
+        warn(disclosure.text)
+    made = summariser.summarise(request)
     warn(f"The summary cost {format_dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}".strip())
     draft = replace(draft, summary=made.summary)
     if arguments.target is not None and draft.prediction.after > arguments.target:

@@ -76,13 +76,13 @@ def _extracted(arguments: Namespace, config: Config) -> Sequence[Memory]:
     if arguments.summarizer == "offline":
         if arguments.model:
             raise BadInput("--model goes with --summarizer api or claude")
-        return extract(session)
+        return extract(session, ())
     from inspector.memory.by_model import disclose_extraction, extract_by_model
-    from inspector.summary.llm.summariser import ModelSummariser
+    from inspector.summary.request import JobControl
 
-    summariser = ModelSummariser(arguments.summarizer, config, arguments.model)
-    warn(disclose_extraction(session, summariser).text)
-    found = extract_by_model(session, summariser, on_status=warn)
+    name, model = arguments.summarizer, arguments.model
+    warn(disclose_extraction(session, name, config, (), model).text)
+    found = extract_by_model(session, name, config, (), model, JobControl(on_status=warn))
     warn(f"That cost {format_dollars(found.cost_usd) or 'an unknown amount'}.")
     return found.memories
 

@@ -8,11 +8,11 @@ from inspector import files
 from inspector.compaction.draft import Draft, kept_items
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.workspace import Workspace
-from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.plan.context import Context
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Insert, Plan
+from inspector.summary.disclosure import Disclosure
 from inspector.summary.facts.file_contents import files_to_restore
 from inspector.transcript.model import FileView
 from inspector.transcript.write_spec import AdditionKind
@@ -50,10 +50,8 @@ def store_memories(draft: Draft) -> str:
 
     session, secrets = draft.workspace.session, draft.plan.redactions
     try:
-        found = extract(session, map(session.item, draft.plan.summarised))
-        stored = MemoryStore(draft.workspace.config).remember(
-            m for m in found if not any(s in m.content for s in secrets)
-        )
+        found = extract(session, secrets, map(session.item, draft.plan.summarised))
+        stored = MemoryStore(draft.workspace.config).remember(found)
     except (Refused, OSError) as error:
         return f"Warning: no memories were stored: {describe_error(error)}"
     return f"Memories stored from the summarised rounds: {len(stored)}."
@@ -69,13 +67,13 @@ def exact_size(draft: Draft) -> int:
 def check_countable(workspace: Workspace) -> None:
     from inspector.summary.llm.exact_count import count_exactly
 
-    count_exactly(workspace.session, [], workspace.config)  # With no parts, nothing is sent.
+    count_exactly(workspace.session, [], workspace.config, ())  # With no parts, nothing is sent.
 
 
-def count_endpoint(config: Config) -> str:
-    from inspector.llm.api import ApiBackend
+def disclose_exact_size(draft: Draft) -> Disclosure:
+    from inspector.summary.llm.exact_count import disclose_count
 
-    return ApiBackend(config.env).endpoint
+    return disclose_count(draft.workspace.session, draft.assembly.parts, draft.workspace.config, draft.plan.redactions)
 
 
 def session_notes(workspace: Workspace, given: Path | None = None) -> Notes:

@@ -58,7 +58,7 @@ def tiers(stage: Stage) -> list[Beat]:
 def _stored(workspace: Workspace) -> list[Memory]:
     """What the aggressive tier stores of the rounds that it summarises."""
     session, plan = workspace.session, budget.aggressive(workspace.context, workspace.config)
-    return MemoryStore(workspace.config).remember(extract(session, map(session.item, plan.summarised)))
+    return MemoryStore(workspace.config).remember(extract(session, plan.redactions, map(session.item, plan.summarised)))
 
 
 def _restoring(workspace: Workspace) -> Plan:

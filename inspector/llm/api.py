@@ -9,13 +9,23 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from inspector.llm.backend import DEFAULT_URL, SILENCE_SECONDS, Backend, Completion, Prompt, Spent, run, shown_url
+from inspector.llm.backend import (
+    SILENCE_SECONDS,
+    Backend,
+    Completion,
+    Prompt,
+    running_in_thread,
+    update_usage,
+    without_login,
+)
 from inspector.llm.failures import ModelFailure, NoAccess, Unavailable, refusal
 from inspector.text import one_line
+from inspector.usage import Usage
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError, AsyncAnthropic
 
+_DEFAULT_URL = "https://api.anthropic.com"
 _CONNECT_SECONDS = 10.0
 # An error in mid-stream comes with status 200, so only its type tells what it is.
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "rate_limit_error": 429}
@@ -24,13 +34,13 @@ _STATUS_OF_TYPE = {"invalid_request_error": 400, "rate_limit_error": 429}
 class ApiBackend(Backend):
     @property
     def _url(self) -> str:
-        return self.env.get("ANTHROPIC_BASE_URL") or DEFAULT_URL
+        return self.env.get("ANTHROPIC_BASE_URL") or _DEFAULT_URL
 
     @property
     def endpoint(self) -> str:
-        return shown_url(self._url)
+        return without_login(self._url)
 
-    def check(self) -> None:
+    def check_access(self) -> None:
         self._credential()
 
     def count_tokens(self, model: str, messages: Sequence[Any], cancel: threading.Event) -> int:
@@ -39,11 +49,12 @@ class ApiBackend(Backend):
                 counted = await client.messages.count_tokens(model=model, messages=messages)
                 return int(counted.input_tokens)
 
-        self.check()
-        return run(count(), cancel)
+        self.check_access()
+        with running_in_thread(count(), cancel) as tokens:
+            return tokens.result()
 
     async def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
-        text, stop_reason, spent, called_tool = "", None, Spent(), False
+        text, stop_reason, spent, called_tool = "", None, Usage(), False
         async with self._client() as client:
             events = await client.messages.create(
                 model=prompt.model,
@@ -54,14 +65,14 @@ class ApiBackend(Backend):
             )
             async for event in events:
                 if event.type == "message_start":
-                    spent = spent.updated(event.message.usage.to_dict())
+                    spent = update_usage(spent, event.message.usage.to_dict())
                 elif event.type == "content_block_start":
                     called_tool |= event.content_block.type == "tool_use"
                 elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                     text += event.delta.text
                     on_text(text)
                 elif event.type == "message_delta":
-                    stop_reason, spent = event.delta.stop_reason, spent.updated(event.usage.to_dict())
+                    stop_reason, spent = event.delta.stop_reason, update_usage(spent, event.usage.to_dict())
         return Completion(text, "tool_use" if called_tool else stop_reason, spent)
 
     def _credential(self) -> dict[str, Any]:
@@ -71,7 +82,7 @@ class ApiBackend(Backend):
                 if not (secret.isascii() and secret.isprintable()):
                     raise NoAccess(f"{variable} holds characters that no key has; set it again")
                 return {argument: secret}
-        raise NoAccess("no API key: set ANTHROPIC_API_KEY (a Claude subscription works only with --summarizer claude)")
+        raise NoAccess("no API key: set ANTHROPIC_API_KEY", code="no_api_key")
 
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[AsyncAnthropic]:

@@ -1,55 +1,49 @@
-"""What a way of reaching a model provides."""
+"""What every backend provides. A backend is a way of reaching a model: the API, or the user's `claude` program.
+
+Backends do their work in asyncio, because only a task can be stopped while it waits on a silent connection. Their
+callers see blocking methods.
+"""
 
 import asyncio
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from inspector.llm.failures import Cancelled
+from inspector.llm.encoding import replace_surrogates
+from inspector.llm.failures import Cancelled, ModelFailure
+from inspector.usage import Usage
 
-DEFAULT_URL = "https://api.anthropic.com"
-SILENCE_SECONDS = 600.0  # A long prompt and hidden thinking can both precede the first word.
+SILENCE_SECONDS = 600.0  # How long a model may say nothing. A long prompt and hidden thinking precede its first word.
 _POLL_SECONDS = 0.05
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _URL_LOGIN = re.compile(r"(?<=//)[^/]*@")
 _Result = TypeVar("_Result")
 
 
 class Prompt(NamedTuple):
+    """One request to a model: a system prompt and a single user message."""
+
     model: str
     system: str
     text: str
-    max_tokens: int
-
-
-class Spent(NamedTuple):
-    """What one request used."""
-
-    uncached: int = 0
-    cache_write: int = 0
-    cache_read: int = 0
-    output: int = 0
-    cache_write_hour: int = 0
-
-    def updated(self, usage: Mapping[str, Any]) -> "Spent":
-        """With the figures that an API `usage` object gives; a stream gives them in two parts."""
-        names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-        hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")
-        figures = (*map(usage.get, names), hour)
-        return Spent(*(new or old for new, old in zip(figures, self, strict=True)))
+    max_tokens: int  # of the reply
 
 
 class Completion(NamedTuple):
-    """What came back, whole or not: a broken answer is paid for too."""
+    """What came back, whole or not. A broken reply is paid for too, so it still has a usage."""
 
     text: str
-    stop_reason: str | None  # None: the stream was cut
-    spent: Spent
+    stop_reason: str | None  # as the API names it; None if the stream was cut
+    usage: Usage
 
 
 class Backend(ABC):
+    """A way of reaching a model. It takes its credentials and its address from the environment variables in `env`."""
+
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
 
@@ -59,24 +53,48 @@ class Backend(ABC):
         """Where a prompt would go, in words for the user."""
 
     @abstractmethod
-    def check(self) -> None:
-        """Raises `NoAccess` if it is plain, without sending anything, that no request can succeed."""
+    def check_access(self) -> None:
+        """Raise `NoAccess` if it is plain, without sending anything, that no request can succeed."""
 
     @abstractmethod
-    async def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Completion: ...
+    async def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
+        """Make the request, and call `on_text` with the whole reply so far whenever it grows."""
 
-    def complete(self, prompt: Prompt, on_text: Callable[[str], None], cancel: threading.Event) -> Completion:
-        """One request, with no retry. `on_text` gets the whole text so far. Blocks: call it from a worker thread."""
-        self.check()
-        return run(self._stream(prompt._replace(text=encodable(prompt.text)), on_text), cancel)
+    def complete(self, prompt: Prompt, on_text: Callable[[str], object], cancel: threading.Event) -> Completion:
+        """Send one request, with no retry, and block until it ends.
+
+        `on_text` gets the whole reply so far, on the calling thread. Raises `Cancelled` once `cancel` is set, and
+        another `ModelFailure` if the request fails.
+        """
+        self.check_access()
+        prompt = prompt._replace(text=replace_surrogates(prompt.text))
+        updates: SimpleQueue[str] = SimpleQueue()
+        with running_in_thread(self._stream(prompt, updates.put), cancel) as completion:
+            while not (completion.done() and updates.empty()):
+                try:
+                    text = updates.get(timeout=_POLL_SECONDS)
+                except Empty:
+                    continue
+                on_text(text)
+            return completion.result()
+
+    def count_tokens(self, model: str, messages: Sequence[Any], cancel: threading.Event) -> int:
+        """Send API messages to be counted, and return their tokens. Raises a `ModelFailure` if that cannot be done."""
+        raise ModelFailure("only the API can count tokens; go by the estimate")
 
 
-def run(work: Coroutine[Any, Any, _Result], cancel: threading.Event) -> _Result:
-    """Runs `work` as a task, since only that can be stopped while it waits on a silent connection."""
+@contextmanager
+def running_in_thread(work: Coroutine[Any, Any, _Result], cancel: threading.Event) -> Iterator[Future[_Result]]:
+    """Run `work` on a thread of its own, since the caller's thread may be running an event loop already.
 
-    async def watch() -> _Result:
+    The work is stopped when `cancel` is set, and the future then raises `Cancelled`. It is also stopped when the `with`
+    block is left early, as by Ctrl+C. Leaving the block waits for the work to clean up.
+    """
+    block_left = threading.Event()
+
+    async def run_until_stopped() -> _Result:
         task = asyncio.create_task(work)
-        while not cancel.is_set():
+        while not (cancel.is_set() or block_left.is_set()):
             await asyncio.wait([task], timeout=_POLL_SECONDS)
             if task.done():
                 return task.result()
@@ -84,13 +102,25 @@ def run(work: Coroutine[Any, Any, _Result], cancel: threading.Event) -> _Result:
         await asyncio.gather(task, return_exceptions=True)
         raise Cancelled
 
-    return asyncio.run(watch())
+    with ThreadPoolExecutor(max_workers=1) as executor:
+        try:
+            yield executor.submit(asyncio.run, run_until_stopped())
+        finally:
+            block_left.set()
 
 
-def encodable(text: str) -> str:
-    """Transcripts hold halves of emoji, which UTF-8 cannot carry."""
-    return _SURROGATE.sub("\ufffd", text)
+def update_usage(usage: Usage, reported: Mapping[str, Any]) -> Usage:
+    """Return `usage` with the figures that an API `usage` object gives. A stream reports them in two instalments."""
+    cache_writes = reported.get("cache_creation") or {}
+    return Usage(
+        uncached=reported.get("input_tokens") or usage.uncached,
+        cache_write=reported.get("cache_creation_input_tokens") or usage.cache_write,
+        cache_read=reported.get("cache_read_input_tokens") or usage.cache_read,
+        output=reported.get("output_tokens") or usage.output,
+        cache_write_hour=cache_writes.get("ephemeral_1h_input_tokens") or usage.cache_write_hour,
+    )
 
 
-def shown_url(url: str) -> str:
+def without_login(url: str) -> str:
+    """Return the URL without any `user:password@`, so that it can be shown."""
     return _URL_LOGIN.sub("", url)

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeVar
 
 import psutil
 
-from inspector.llm.backend import SILENCE_SECONDS, Backend, Completion, Prompt, Spent, shown_url
+from inspector.llm.backend import SILENCE_SECONDS, Backend, Completion, Prompt, update_usage, without_login
 from inspector.llm.failures import (
     ModelFailure,
     NoAccess,
@@ -22,6 +22,7 @@ from inspector.llm.failures import (
     refusal,
 )
 from inspector.text import one_line
+from inspector.usage import Usage
 
 _FLAGS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
@@ -43,10 +44,10 @@ _Result = TypeVar("_Result")
 class ClientBackend(Backend):
     @property
     def endpoint(self) -> str:
-        url = shown_url(self.env.get("ANTHROPIC_BASE_URL", ""))
+        url = without_login(self.env.get("ANTHROPIC_BASE_URL", ""))
         return f"{url or 'the provider it is set up for'} through your claude client"
 
-    def check(self) -> None:
+    def check_access(self) -> None:
         self._program()
 
     def _program(self) -> Path:
@@ -103,7 +104,7 @@ class ClientBackend(Backend):
 async def _follow(process: asyncio.subprocess.Process, on_text: Callable[[str], None]) -> Completion | None:
     """None if the client gives no result."""
     assert process.stdout
-    text, spent = "", Spent()
+    text, spent = "", Usage()
     while line := await _in_time(process.stdout.readline()):
         try:
             record = json.loads(line)
@@ -111,13 +112,13 @@ async def _follow(process: asyncio.subprocess.Process, on_text: Callable[[str], 
             continue
         match record:
             case {"event": {"type": "message_start", "message": {"usage": dict(usage)}}}:
-                text, spent = "", spent.updated(usage)
+                text, spent = "", update_usage(spent, usage)
             case {"event": {"delta": {"type": "text_delta", "text": str(more)}}}:
                 text += more
                 on_text(text)
             case {"event": {"delta": {"stop_reason": str(reason)}, "usage": dict(usage)}} if reason != "end_turn":
                 # Left alone, the client would ask again at full price and report only the last piece.
-                return Completion(text, reason, spent.updated(usage))
+                return Completion(text, reason, update_usage(spent, usage))
             case {"type": "result"}:
                 return _outcome(record, await _in_time(process.wait()))
     await _in_time(process.wait())
@@ -131,7 +132,7 @@ async def _in_time(step: Awaitable[_Result]) -> _Result:
 
 def _outcome(result: dict[str, Any], exit_code: int) -> Completion:
     text, reason = str(result.get("result") or ""), result.get("stop_reason")
-    spent = Spent().updated(result.get("usage") or {})
+    spent = update_usage(Usage(), result.get("usage") or {})
     if reason == "refusal":
         return Completion("", reason, spent)
     if exit_code or result.get("is_error") is not False:

@@ -45,9 +45,9 @@ class BadReply(ModelFailure):
 
 
 class TooLong(ModelFailure):
-    def __init__(self, message: str, share: float | None = None) -> None:
+    def __init__(self, message: str, fitting_share: float | None = None) -> None:
         super().__init__(message)
-        self.share = share  # how much of the request would have fitted, if the refusal says
+        self.fitting_share = fitting_share  # how much of the request would have fitted, if the refusal says
 
 
 class BreakerOpen(ModelFailure):
@@ -68,8 +68,8 @@ def refusal(status: int, detail: str, sign_in: str, retry_after: float | None = 
     if status == 413 or _TOO_LONG.search(detail):
         found = _SIZES.search(detail)
         sent, limit = (int(each) for each in found.groups() if each) if found else (0, 0)
-        share = limit / sent if sent > limit else None
-        return TooLong(f"the request is too long for the model ({said}); choose fewer rounds", share)
+        fitting_share = limit / sent if sent > limit else None
+        return TooLong(f"the request is too long for the model ({said}); choose fewer rounds", fitting_share)
     if status in (401, 403):
         return NoAccess(f"the credentials were refused ({said}); {sign_in}")
     if status == 404:
@@ -81,7 +81,7 @@ def refusal(status: int, detail: str, sign_in: str, retry_after: float | None = 
     return ModelFailure(f"the request was refused ({said}); check the account and summary.model")
 
 
-def bad_stop(reason: str | None) -> ModelFailure | None:
+def failure_for_stop_reason(reason: str | None) -> ModelFailure | None:
     """Only `end_turn` marks a whole answer."""
     match reason:
         case "end_turn":

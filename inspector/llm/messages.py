@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from inspector.llm.backend import encodable
+from inspector.llm.encoding import replace_surrogates
 
 Json = dict[str, Any]
 _FILLER = "."
@@ -58,4 +58,8 @@ def _clean(value: Any, redact: Callable[[str], str]) -> Any:
         return {_clean(key, redact): _clean(each, redact) for key, each in value.items()}
     if isinstance(value, list):
         return [_clean(each, redact) for each in value]
-    return encodable(redact(value)) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return replace_surrogates(redact(value))
+    if isinstance(value, int | float) and redact(str(value)) != str(value):  # A PIN may be recorded as a number.
+        return redact(str(value))
+    return value

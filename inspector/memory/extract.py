@@ -1,35 +1,61 @@
-"""Memories from a session, offline. Only the user's own words are read, so no tool output can plant one."""
+"""Finds memories in a session by rules, with no model. A memory is a sentence worth knowing in later sessions.
 
-from collections.abc import Iterable
+Only the user's own words are read, so no tool output can plant one.
+"""
 
-from inspector.memory.model import Memory, distinct
-from inspector.memory.rules import lasting
-from inspector.transcript.model import BlockKind, Item
+from collections.abc import Iterable, Sequence
+
+from inspector.memory.model import Memory, without_duplicates
+from inspector.memory.rules import lasting_sentences
+from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
+from inspector.transcript.redaction import redact_text
 from inspector.transcript.session import Session
+from inspector.transcript.write_spec import REDACTED
 
 
-def extract(session: Session, items: Iterable[Item] | None = None) -> list[Memory]:
-    """From `items`, or the whole session. Nothing is stored: `Store.remember` does that."""
-    if session.header.subagent:  # Its prompts were written by a model.
+def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] | None = None) -> list[Memory]:
+    """Return the memories in these items of the session, or in all of it. Nothing is stored or sent.
+
+    `redactions` are the strings that the user has asked to take out. A sentence that holds any part of one is skipped.
+    """
+    if session.header.subagent:  # Its prompts were written by a model, not by the user.
         return []
-    rounds = {
-        entry: item.key if item.key > 0 else None
-        for item in (standing(session) if items is None else items)
-        for entry in item.entries
-        if any(block.kind is BlockKind.USER for block in entry.blocks)
-    }
-    project = session.header.cwd
-    return distinct(
-        Memory(type=kind, content=text, importance=importance, project=project, session=session.id, round=rounds[entry])
-        for entry, bodies in session.read(rounds)
-        for body in bodies
-        if body.block.kind is BlockKind.USER
-        for text, kind, importance in lasting(body.text)
-    )
+    secrets = [text for text in redactions if text]
+    round_of_prompt: dict[Entry, int | None] = {}
+    for item in items_not_rewound(session) if items is None else items:
+        for entry in item.entries:
+            if any(block.kind is BlockKind.USER for block in entry.blocks):
+                round_of_prompt[entry] = round_number_of(item.key)
+
+    memories = []
+    for entry, bodies in session.read(round_of_prompt):
+        # Redacting comes before the split into sentences, because a secret may span several.
+        messages = [redact_text(body.text, secrets) for body in bodies if body.block.kind is BlockKind.USER]
+        for message in messages:
+            memories += [
+                Memory(
+                    type=sentence.type,
+                    content=sentence.text,
+                    importance=sentence.importance,
+                    project=session.header.cwd,
+                    session=session.id,
+                    round=round_of_prompt[entry],
+                )
+                for sentence in lasting_sentences(message)
+                if REDACTED not in sentence.text
+            ]
+    return without_duplicates(memories)
 
 
-def standing(session: Session) -> list[Item]:
-    """What compactions removed, then what is live. What the user has rewound since the last one is left out."""
-    boundary = session.compactions[-1].entry.line if session.compactions else 0
-    earlier = (item for item in session.originals.values() if item.key > 0 and item.entries[0].line < boundary)
-    return [*sorted(item for item in earlier if item.key not in session.live_items), *session.live]
+def items_not_rewound(session: Session) -> list[Item]:
+    """Return the rounds from before the last compaction, followed by the items that are in the context now.
+
+    This leaves out the rounds that the user has taken back, by rewinding, since the last compaction.
+    """
+    compaction_line = session.compactions[-1].entry.line if session.compactions else 0
+    compacted_away = [
+        item
+        for item in session.originals.values()
+        if is_round(item.key) and item.entries[0].line < compaction_line and item.key not in session.live_items
+    ]
+    return [*sorted(compacted_away), *session.live]

@@ -12,7 +12,7 @@ from typing import Any
 
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.llm.backend import encodable
+from inspector.llm.encoding import replace_surrogates
 from inspector.text import one_line
 
 MODEL = "all-MiniLM-L6-v2"
@@ -63,7 +63,9 @@ def is_readable(text: str) -> bool:
 
 def embed(texts: Sequence[str], config: Config) -> list[bytes]:
     """Unit vectors, as little-endian floats."""
-    vectors = _model(model_folder(config)).embed([encodable(text[:_LONGEST]) for text in texts], batch_size=_BATCH)
+    vectors = _model(model_folder(config)).embed(
+        [replace_surrogates(text[:_LONGEST]) for text in texts], batch_size=_BATCH
+    )
     return [vector.astype("<f4").tobytes() for vector in vectors]
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 IMPORTANCES = range(1, 6)
-LONGEST = 2_000  # characters
+MAX_CONTENT_CHARS = 2_000  # characters
 
 
 class MemoryType(StrEnum):
@@ -42,7 +42,7 @@ def fingerprint(content: str) -> str:
     return hashlib.sha256(plain.encode(errors="replace")).hexdigest()
 
 
-def distinct(memories: Iterable[Memory]) -> list[Memory]:
+def without_duplicates(memories: Iterable[Memory]) -> list[Memory]:
     """The first of each content."""
     first: dict[str, Memory] = {}
     for memory in memories:

@@ -108,7 +108,15 @@ _RULES = (
 )
 
 
-def lasting(message: str) -> Iterator[tuple[str, MemoryType, int]]:
+class LastingSentence(NamedTuple):
+    """A sentence of the user's that is worth remembering."""
+
+    text: str
+    type: MemoryType
+    importance: int
+
+
+def lasting_sentences(message: str) -> Iterator[LastingSentence]:
     """The sentences that a rule knows, each with its type and importance."""
     least = _PLAINEST if len(message) > _LONGEST_TYPED else 1
     for sentence in _sentences(message):
@@ -117,9 +125,9 @@ def lasting(message: str) -> Iterator[tuple[str, MemoryType, int]]:
             continue
         rule = next((each for each in _RULES if each.importance >= least and each.pattern.search(plain)), None)
         if rule and _PASSING.search(plain) and rule.importance < 5:
-            yield sentence, MemoryType.OTHER, 2
+            yield LastingSentence(sentence, MemoryType.OTHER, 2)
         elif rule:
-            yield sentence, rule.type, rule.importance
+            yield LastingSentence(sentence, rule.type, rule.importance)
 
 
 def _sentences(message: str) -> Iterator[str]:

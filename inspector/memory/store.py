@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
-from inspector.llm.backend import encodable
+from inspector.llm.encoding import replace_surrogates
 from inspector.memory import keywords, meaning
 from inspector.memory.database import reading, writing
-from inspector.memory.model import IMPORTANCES, LIFETIMES, LONGEST, Memory, MemoryType, fingerprint
+from inspector.memory.model import IMPORTANCES, LIFETIMES, MAX_CONTENT_CHARS, Memory, MemoryType, fingerprint
 from inspector.memory.render import as_markdown
 
 _COLUMNS = "id, type, content, importance, project, session, round, created, expires"
@@ -42,8 +42,8 @@ class MemoryStore:
             raise BadInput(f"{type} is no type of memory; choose one of {', '.join(MemoryType)}")
         if importance not in IMPORTANCES:
             raise BadInput(f"importance goes from 1 to 5, not {importance}")
-        if not 0 < len(content.strip()) <= LONGEST:
-            raise BadInput(f"a memory needs 1 to {LONGEST:,} characters, not {len(content.strip()):,}")
+        if not 0 < len(content.strip()) <= MAX_CONTENT_CHARS:
+            raise BadInput(f"a memory needs 1 to {MAX_CONTENT_CHARS:,} characters, not {len(content.strip()):,}")
         memory = Memory(type=MemoryType(type), content=content, importance=importance, project=project)
         with writing(self.path) as database:
             self._purge(database)
@@ -68,7 +68,7 @@ class MemoryStore:
             rows = database.execute(
                 f"SELECT {_COLUMNS} FROM memories WHERE project = coalesce(?, project)"
                 " AND (expires IS NULL OR expires > ?) ORDER BY importance DESC, id DESC",
-                (project and encodable(project), self._clock()),
+                (project and replace_surrogates(project), self._clock()),
             )
             return [_memory(row) for row in rows]
 
@@ -136,7 +136,7 @@ class MemoryStore:
     def _put(self, database: sqlite3.Connection, memory: Memory, on_conflict: str) -> Memory:
         now, lifetime = int(self._clock()), LIFETIMES.get(memory.type)
         expires = now + int(lifetime.total_seconds()) if lifetime else None
-        content, session = encodable(memory.content.strip()), encodable(memory.session)
+        content, session = replace_surrogates(memory.content.strip()), replace_surrogates(memory.session)
         database.execute(
             "INSERT INTO memories (type, content, importance, session, round, created, expires, project, fingerprint)"
             f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (project, fingerprint) DO {on_conflict}",
@@ -147,7 +147,7 @@ class MemoryStore:
 
 
 def _key(memory: Memory) -> tuple[str, str]:
-    return encodable(memory.project), fingerprint(encodable(memory.content))
+    return replace_surrogates(memory.project), fingerprint(replace_surrogates(memory.content))
 
 
 def _memory(row: Sequence[Any]) -> Memory:

@@ -19,16 +19,16 @@ class SummaryPlace(StrEnum):
     RANGE = "range"  # between them
 
 
-def _ignore(text: str) -> None:
-    pass
+def ignore_text(text: str) -> None:
+    """Do nothing. This is the callback of a caller that does not listen."""
 
 
 @dataclass(frozen=True)
 class JobControl:
     """How a caller watches and stops a slow job. The callbacks run on the thread that does the job."""
 
-    on_text: Callable[[str], object] = _ignore  # gets the whole summary so far, while a model writes it
-    on_status: Callable[[str], object] = _ignore  # gets a sentence about the present step
+    on_text: Callable[[str], object] = ignore_text  # gets the whole summary so far, while a model writes it
+    on_status: Callable[[str], object] = ignore_text  # gets a sentence about the present step
     cancel: threading.Event = field(default_factory=threading.Event)
 
 

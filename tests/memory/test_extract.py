@@ -2,11 +2,10 @@ import json
 
 import pytest
 
-from inspector.llm.failures import BadReply, BreakerOpen
+from inspector.llm.failures import BadReply
 from inspector.memory.by_model import disclose_extraction, extract_by_model
 from inspector.memory.extract import extract
-from inspector.memory.rules import lasting
-from inspector.summary.llm.summariser import ModelSummariser
+from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind
 from inspector.transcript.reader import open_session
 from tests.support.builder import Builder
@@ -41,7 +40,7 @@ from tests.support.shared import corpus_files
     ],
 )
 def test_lasting_sentences_are_found(message, kind, importance):
-    assert [found[1:] for found in lasting(message)] == [(kind, importance)]
+    assert [found[1:] for found in lasting_sentences(message)] == [(kind, importance)]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +69,7 @@ def test_lasting_sentences_are_found(message, kind, importance):
     ],
 )
 def test_other_sentences_are_not(message):
-    assert not list(lasting(message))
+    assert not list(lasting_sentences(message))
 
 
 def test_only_the_users_standing_words_count_each_once_with_its_round(tmp_path):
@@ -87,7 +86,7 @@ def test_only_the_users_standing_words_count_each_once_with_its_round(tmp_path):
     builder.prompt("We decided to use Postgres.")
     builder.reply("Fine.")
     builder.prompt("Never push to main.")
-    found = extract(builder.open(tmp_path))
+    found = extract(builder.open(tmp_path), ())
     assert [(each.content, each.round) for each in found] == [
         ("Always use TypeScript.", 1),
         ("We decided to use Postgres.", 5),
@@ -101,7 +100,7 @@ def test_a_real_session_gives_a_few_quotations_of_its_user(path):
     session = open_session(path)
     prompts = [entry for entry in session.entries if any(block.kind is BlockKind.USER for block in entry.blocks)]
     typed = "\n".join(body.text for _, bodies in session.read(prompts) for body in bodies)
-    found = extract(session)
+    found = extract(session, ())
     assert all(each.content in typed for each in found)
     assert len(found) <= 5
 
@@ -123,9 +122,8 @@ def test_a_model_extracts_from_what_was_said(talk, config):
     good = {"type": "decision", "content": "The database is Postgres.", "importance": 4, "round": 1}
     rows = good, good | {"type": "whim"}, good | {"importance": 9}, "junk", good | {"content": "B", "round": 99}
     with FakeApi(answer(*rows)) as api:
-        summariser = ModelSummariser("api", api.config(config))
-        assert (disclose_extraction(talk, summariser).rounds, api.requests) == ((1, 2), [])
-        result = extract_by_model(talk, summariser, redactions=["SECRET"])
+        assert (disclose_extraction(talk, "api", api.config(config), ()).rounds, api.requests) == ((1, 2), [])
+        result = extract_by_model(talk, "api", api.config(config), ["SECRET"])
     assert [(each.content, each.round) for each in result.memories] == [(good["content"], 1), ("B", None)]
     assert (result.requests, result.cost_usd) == (1, pytest.approx(0.1))
     assert "Postgres it is" in api.prompts[0]
@@ -134,14 +132,28 @@ def test_a_model_extracts_from_what_was_said(talk, config):
 
 def test_too_long_for_a_model_goes_in_chunks(talk, config):
     with FakeApi(too_long(), answer()) as api:
-        assert extract_by_model(talk, ModelSummariser("api", api.config(config))).memories == []
+        assert extract_by_model(talk, "api", api.config(config), ()).memories == []
     assert len(api.prompts) > 2
     assert "".join(api.prompts[1:]).count("=== round") == 2
 
 
-def test_answers_that_are_no_memories_fail_and_open_the_breaker(talk, config):
-    with FakeApi(Reply("I cannot tell."), answer("junk")) as api:
-        summariser = ModelSummariser("api", api.config(config))
-        for failure in (BadReply, BadReply, BadReply, BreakerOpen):
-            with pytest.raises(failure):
-                extract_by_model(talk, summariser)
+@pytest.mark.parametrize("reply", [Reply("I cannot tell."), answer("junk")])
+def test_an_answer_that_is_no_list_of_memories_fails(talk, config, reply):
+    with FakeApi(reply) as api, pytest.raises(BadReply, match="offline summariser"):
+        extract_by_model(talk, "api", api.config(config), ())
+
+
+def test_a_redacted_string_that_a_model_guesses_is_not_remembered(talk, config):
+    rows = [{"type": "project", "content": content, "importance": 4} for content in ("The key is SECRET.", "Fine.")]
+    with FakeApi(answer(*rows)) as api:
+        memories = extract_by_model(talk, "api", api.config(config), ["SECRET"]).memories
+    assert [memory.content for memory in memories] == ["Fine."]
+
+
+@pytest.mark.parametrize("secret", ["Bluebird", "host Bluebird. Then", "Always"])
+def test_no_part_of_a_redacted_string_is_remembered(tmp_path, secret):
+    builder = Builder()
+    builder.prompt("Always deploy to the host Bluebird. Then rest. Never push to main.")
+    session = builder.open(tmp_path)
+    assert len(extract(session, ())) == 2
+    assert [memory.content for memory in extract(session, [secret, ""])] == ["Never push to main."]

@@ -12,7 +12,7 @@ from inspector.memory import database
 from inspector.memory.model import Memory, MemoryType
 from inspector.memory.store import MemoryStore
 
-OPENING = "import os, sys\nfrom inspector.config import Config\nfrom inspector.memory.store import Store\n"
+OPENING = "import os, sys\nfrom inspector.config import Config\nfrom inspector.memory.store import MemoryStore\n"
 
 
 def extracted(content, importance=3, type=MemoryType.DECISION, project="/app"):
@@ -142,7 +142,8 @@ def test_a_lock_that_is_not_released_is_named(store, monkeypatch):
 
 
 def test_two_processes_write_at_once_from_the_start(store):
-    code = OPENING + "for n in range(20):\n for text in (sys.argv[1], 'both'): Store(Config()).add(f'{text} {n}', '/')"
+    code = OPENING + "for n in range(20):\n for text in (sys.argv[1], 'both'):\n"
+    code += "  MemoryStore(Config()).add(f'{text} {n}', '/')"
     writers = [subprocess.Popen([sys.executable, "-c", code, name]) for name in "ab"]
     assert [each.wait() for each in writers] == [0, 0]
     assert len(store.list()) == 60
@@ -151,7 +152,7 @@ def test_two_processes_write_at_once_from_the_start(store):
 def test_a_process_that_dies_in_a_write_changes_nothing(store):
     store.add("before", "/app")
     code = """from inspector.memory.database import writing
-with writing(Store(Config()).path) as database:
+with writing(MemoryStore(Config()).path) as database:
     database.execute("UPDATE memories SET content = hex(randomblob(3000000))")
     os._exit(9)"""
     assert subprocess.run([sys.executable, "-c", OPENING + code], check=False).returncode == 9

@@ -1,7 +1,5 @@
 """The real SDK against a fake API."""
 
-import subprocess
-import sys
 import threading
 from dataclasses import replace
 
@@ -9,9 +7,9 @@ import pytest
 
 from inspector.errors import BadInput
 from inspector.llm import failures
-from inspector.summary.llm import model_calls
-from inspector.summary.llm.summariser import ModelSummariser
-from inspector.summary.request import SummaryPlace
+from inspector.summary.llm import job
+from inspector.summary.llm.summariser import disclose_summary, summarise_by_model
+from inspector.summary.request import JobControl, SummaryPlace
 from inspector.summary.sections import FILES, TITLES, USER_MESSAGES
 from tests.support.builder import Builder, working_session
 from tests.support.fake_api import KEY, FakeApi, Page, Refusal, Reply, summary_reply
@@ -20,7 +18,7 @@ from tests.support.summary_requests import request_for
 
 @pytest.fixture(autouse=True)
 def no_waits(monkeypatch):
-    monkeypatch.setattr(model_calls, "WAITS", (0, 0))
+    monkeypatch.setattr(job, "RETRY_WAITS", (0, 0))
 
 
 @pytest.fixture
@@ -28,14 +26,22 @@ def asked(tmp_path, config):
     return request_for(working_session(4, 400).open(tmp_path), config)
 
 
-def summariser(api, config, **env):
-    return ModelSummariser("api", api.config(config, **env))
+def summarise(api, request, **env):
+    return summarise_by_model(replace(request, config=api.config(request.config, **env)), "api")
+
+
+def disclose(api, request, **env):
+    return disclose_summary(replace(request, config=api.config(request.config, **env)), "api")
+
+
+def controlled(request, **control):
+    return replace(request, control=JobControl(**control))
 
 
 def test_a_summary_streams_without_its_analysis_and_reports_its_cost(asked, config):
     shown = []
     with FakeApi() as api:
-        result = summariser(api, config).summarise(asked, shown.append)
+        result = summarise(api, controlled(asked, on_text=shown.append))
     assert result.summary.sections[0] == "MODEL-1"
     assert result.summary.sections[-1] == "MODEL-9"
     assert (result.requests, result.dropped_rounds, result.warning) == (1, (), "")
@@ -48,7 +54,7 @@ def test_a_summary_streams_without_its_analysis_and_reports_its_cost(asked, conf
 
 def test_the_request_follows_the_rules_of_the_api(asked, config):
     with FakeApi() as api:
-        summariser(api, config).summarise(replace(asked, instructions="Dwell on the tests."))
+        summarise(api, replace(asked, instructions="Dwell on the tests."))
     (request,), (prompt,) = api.requests, api.prompts
     assert set(request) == {"model", "max_tokens", "system", "messages", "stream"}
     assert (request["model"], request["stream"]) == ("claude-opus-4-6", True)
@@ -63,7 +69,7 @@ def test_the_request_follows_the_rules_of_the_api(asked, config):
 def test_each_shape_has_its_own_prompt_and_kept_rounds_stay_here(asked, config):
     with FakeApi() as api:
         for shape in SummaryPlace:
-            summariser(api, config).summarise(request_for(asked.session, config, shape, asked.items[1:3]))
+            summarise(api, request_for(asked.session, config, shape, asked.items[1:3]))
     assert len(set(api.prompts)) == len(SummaryPlace)
     assert not any(mark in prompt for prompt in api.prompts for mark in ("PROMPT-1", "FILE-1.", "ROUND-4."))
 
@@ -74,7 +80,7 @@ def test_images_go_as_markers_and_half_an_emoji_does_no_harm(tmp_path, config):
     session.prompt([{"type": "text", "text": "see \ud83d"}, {"type": "image", "source": source}])
     session.tool("Read", [{"type": "document", "source": source}], file_path="/a.pdf")
     with FakeApi() as api:
-        summariser(api, config).summarise(request_for(session.open(tmp_path), config, instructions="\udc80"))
+        summarise(api, request_for(session.open(tmp_path), config, instructions="\udc80"))
     material = api.prompts[0].partition("=== round 1")[2]
     assert all(each in material for each in ("see \ufffd", "[image]", "[document]"))
     assert "UElYRUxT" not in material
@@ -87,7 +93,7 @@ def test_what_the_model_left_out_is_added(tmp_path, config):
     session.queued("And no new dependencies.")
     session.reply("Done.")
     with FakeApi() as api:
-        sections = summariser(api, config).summarise(request_for(session.open(tmp_path), config)).summary.sections
+        sections = summarise(api, request_for(session.open(tmp_path), config)).summary.sections
     assert all(each in sections[USER_MESSAGES] for each in ("PROMPT-1", "Keep the old flag.", "no new dependencies"))
     assert "/home/dev/app/flags.py" in sections[FILES]
 
@@ -98,7 +104,7 @@ def test_facts_outlive_three_compactions_by_a_forgetful_model(tmp_path, config):
         for number in range(3):
             session.prompt(f"WISH-{number}")
             session.tool("Write", file_path=f"/home/dev/app/new_{number}.py", content="x")
-            summary = summariser(api, config).summarise(request_for(session.open(tmp_path), config)).summary
+            summary = summarise(api, request_for(session.open(tmp_path), config)).summary
             session.compact(summary.text)
     assert [summary.sections[USER_MESSAGES].count(f"WISH-{number}") for number in range(3)] == [1, 1, 1]
     assert [summary.sections[FILES].count(f"new_{number}.py") for number in range(3)] == [1, 1, 1]
@@ -111,7 +117,7 @@ def test_redacted_strings_do_not_leave(tmp_path, config):
     session.tool("Deploy", f"used {secret}", say=secret, options={"password": secret})
     asked = request_for(session.open(tmp_path), config, instructions=f"omit {secret}")
     with FakeApi() as api:
-        summariser(api, config).summarise(asked, redactions=[secret, ""])
+        summarise(api, replace(asked, redactions=[secret, ""]))
     assert "hunter" not in str(api.requests)
     assert api.prompts[0].count("[redacted]") == 5
 
@@ -122,42 +128,44 @@ def test_a_key_of_several_lines_does_not_leave_when_a_tool_has_numbered_them(tmp
     session.prompt("read the key")
     session.read("/home/dev/app/key.pem", key)
     with FakeApi() as api:
-        summariser(api, config).summarise(request_for(session.open(tmp_path), config), redactions=[key])
+        summarise(api, replace(request_for(session.open(tmp_path), config), redactions=[key]))
     assert ("QZX8" in str(api.requests), api.prompts[0].count("[redacted]")) == (False, 3)
 
 
 def test_a_disclosure_sends_nothing_and_describes_what_is_then_sent(asked, config):
     with FakeApi() as api:
         with_login = api.url.replace("//", "//me:hidden@")
-        disclosure = summariser(api, config, ANTHROPIC_BASE_URL=with_login).disclose(asked)
+        disclosure = disclose(api, asked, ANTHROPIC_BASE_URL=with_login)
         assert not api.requests
-        summariser(api, config).summarise(asked)
+        summarise(api, asked)
     material = "=== round 1" + api.prompts[0].partition("=== round 1")[2].partition("\n</record-")[0]
     assert (disclosure.endpoint, disclosure.rounds, disclosure.requests) == (api.url, (1, 2, 3, 4), 1)
     assert disclosure.characters == len(material)
     assert all(each in disclosure.text for each in (api.url, "claude-opus-4-6", "rounds 1–4", "$0."))
 
 
-def test_an_unknown_model_has_no_price(asked, config):
+def test_an_unknown_model_has_no_price(asked):
+    unknown = replace(asked, model="claude-next")
     with FakeApi() as api:
-        unknown = ModelSummariser("api", api.config(config), "claude-next")
-        assert "not known" in unknown.disclose(asked).text
-        assert unknown.summarise(asked).cost_usd is None
+        assert "not known" in disclose(api, unknown).text
+        assert summarise(api, unknown).cost_usd is None
 
 
 def test_the_model_is_the_argument_then_the_setting_then_the_sessions(asked, config):
-    chosen = replace(config, summary=replace(config.summary, model="set"))
-    assert ModelSummariser("api", chosen, "given").disclose(asked).model == "given"
-    assert ModelSummariser("api", chosen).disclose(asked).model == "set"
+    configured = replace(asked, config=replace(config, summary=replace(config.summary, model="set")))
+    with FakeApi() as api:
+        assert disclose(api, replace(configured, model="given")).model == "given"
+        assert disclose(api, configured).model == "set"
+        assert disclose(api, asked).model == "claude-opus-4-6"
     with pytest.raises(BadInput, match="api or claude"):
-        ModelSummariser("offline", config)
+        disclose_summary(asked, "offline")
 
 
 @pytest.mark.parametrize("name", ["gpt-5", "--tools=Bash", "claude-x & calc"])
 def test_a_session_of_another_model_needs_the_setting(tmp_path, config, name):
     asked = request_for(working_session(2, model=name).open(tmp_path), config)
     with pytest.raises(failures.NoAccess, match=r"no Claude model; set summary\.model"):
-        ModelSummariser("claude", config).disclose(asked)
+        disclose_summary(asked, "claude")
 
 
 @pytest.mark.parametrize(
@@ -187,7 +195,7 @@ def test_a_session_of_another_model_needs_the_setting(tmp_path, config, name):
 )
 def test_each_failure_names_its_cause_and_the_way_out(asked, config, step, failure, words, requests):
     with FakeApi(step) as api, pytest.raises(failure, match=words) as caught:
-        summariser(api, config).summarise(asked)
+        summarise(api, asked)
     assert type(caught.value) is failure
     assert "offline summariser" in str(caught.value)
     assert "\n" not in str(caught.value)
@@ -197,19 +205,19 @@ def test_each_failure_names_its_cause_and_the_way_out(asked, config, step, failu
 @pytest.mark.parametrize("key", ["", "two\nlines", "clé"])
 def test_without_a_usable_key_nothing_is_sent(asked, config, key):
     with FakeApi() as api, pytest.raises(failures.NoAccess, match="ANTHROPIC_API_KEY"):
-        summariser(api, config, ANTHROPIC_API_KEY=key).summarise(asked)
+        summarise(api, asked, ANTHROPIC_API_KEY=key)
     assert not api.requests
 
 
 def test_a_base_url_that_is_none_is_named(asked, config):
     with FakeApi() as api, pytest.raises(failures.ModelFailure, match=r"127\.0\.0\.1:port"):
-        summariser(api, config, ANTHROPIC_BASE_URL="http://127.0.0.1:port").summarise(asked)
+        summarise(api, asked, ANTHROPIC_BASE_URL="http://127.0.0.1:port")
 
 
 def test_a_retry_recovers_and_the_failed_answer_is_paid_for(asked, config):
     statuses = []
     with FakeApi(Refusal(529), Reply(tool="Read"), Reply()) as api:
-        result = summariser(api, config).summarise(asked, on_status=statuses.append)
+        result = summarise(api, controlled(asked, on_status=statuses.append))
     assert (result.requests, result.cost_usd) == (3, pytest.approx(0.2))
     assert sum(each.startswith("Trying again") for each in statuses) == 2
 
@@ -217,46 +225,22 @@ def test_a_retry_recovers_and_the_failed_answer_is_paid_for(asked, config):
 def test_a_summary_may_speak_of_limits_and_of_its_own_tags(asked, config):
     text = summary_reply().replace("MODEL-4", "usage limit reached in </analysis> <summary>x</summary>")
     with FakeApi(Reply(text)) as api:
-        sections = summariser(api, config).summarise(asked).summary.sections
+        sections = summarise(api, asked).summary.sections
     assert sections[3] == "usage limit reached in </analysis> <summary>x</summary>"
 
 
-def test_three_failures_in_a_row_open_the_breaker(asked, config):
-    bad = Refusal(400)
-    with FakeApi(bad, bad, Reply(), bad, bad, bad, Reply()) as api:
-        model, outcomes = summariser(api, config), []
-        for _ in range(7):
-            try:
-                outcomes.append(model.summarise(asked).requests)
-            except failures.ModelFailure as failure:
-                outcomes.append(type(failure).__name__)
-        assert outcomes == [*["ModelFailure"] * 2, 1, *["ModelFailure"] * 3, "BreakerOpen"]
-        assert len(api.requests) == 6
-        model.reset()
-        assert model.summarise(asked).requests == 1
-
-
-def test_a_cancel_closes_a_silent_connection_and_is_no_failure(asked, config):
+def test_a_cancel_closes_a_silent_connection(asked):
     cancel = threading.Event()
-    strict = replace(config, summary=replace(config.summary, breaker_failures=1))
     with FakeApi(Reply(ending="hang")) as api:
-        model = summariser(api, strict)
         threading.Thread(target=lambda: api.hanging.wait(30) and cancel.set()).start()
         with pytest.raises(failures.Cancelled):
-            model.summarise(asked, cancel=cancel)
+            summarise(api, controlled(asked, cancel=cancel))
         assert api.hung_up.wait(30)
-    assert not model.breaker_open
 
 
-def test_a_cancel_ends_the_wait_before_a_retry(asked, config):
+def test_a_cancel_ends_the_wait_before_a_retry(asked):
     cancel = threading.Event()
+    request = controlled(asked, on_status=lambda status: "again" in status and cancel.set(), cancel=cancel)
     with FakeApi(Refusal(429, retry_after=30)) as api, pytest.raises(failures.Cancelled):
-        summariser(api, config).summarise(asked, None, lambda status: "again" in status and cancel.set(), cancel)
+        summarise(api, request)
     assert len(api.requests) == 1
-
-
-def test_the_sdk_is_not_imported_before_a_request():
-    code = (
-        "import sys, inspector.summary.llm.summariser, inspector.memory.by_model; sys.exit('anthropic' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,13 +5,15 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 from inspector.config import load_config
 from inspector.llm.failures import ModelFailure
-from inspector.summary.llm import model_calls
-from inspector.summary.llm.summariser import ModelSummariser
+from inspector.summary.llm import job
+from inspector.summary.request import JobControl
 from inspector.summary.sections import TITLES
+from inspector.summary.summarisers import SUMMARISERS
 from tests.support.builder import working_session
 from tests.support.fake_api import FakeApi, Refusal, Reply, summary_reply, too_long
 from tests.support.summary_requests import request_for
@@ -22,8 +24,8 @@ def attempt(session, *script, **env):
     with FakeApi(*script) as api:
         threading.Thread(target=lambda: api.hanging.wait() and cancel.set(), daemon=True).start()
         try:
-            summariser = ModelSummariser("claude", api.config(config, **env))
-            result = summariser.summarise(request_for(session, config), shown.append, cancel=cancel)
+            request = request_for(session, api.config(config, **env))
+            result = SUMMARISERS["claude"].summarise(replace(request, control=JobControl(shown.append, cancel=cancel)))
             outcome = {"summary": result.summary.text, "cost": result.cost_usd, "shown": len(shown)}
         except ModelFailure as failure:
             outcome = {"failure": type(failure).__name__, "message": str(failure)}
@@ -39,7 +41,7 @@ def unguarded(text):
 
 def main(client_folder):
     os.environ["PATH"] = client_folder + os.pathsep + os.environ["PATH"]
-    model_calls.WAITS = (0,)
+    job.RETRY_WAITS = (0,)
     home = Path.home()
     os.chdir(home)
     secret, ran, hooked = home / "secret.txt", home / "ran", home / "hooked"

@@ -81,7 +81,7 @@ async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(pa
 
 
 async def test_nothing_can_be_typed_that_a_models_reply_would_replace(path, config, monkeypatch):
-    from inspector.summary.llm.summariser import ModelSummariser
+    from inspector.summary.summarisers import ModelSummariser
 
     go = held(monkeypatch, ModelSummariser, "summarise")
     with FakeApi() as api:

@@ -1,1 +1,1 @@
-"""The summarisers that use a model."""
+"""The work that is sent to a model: summaries and exact token counts. All of it leaves through `job.ModelJob`."""

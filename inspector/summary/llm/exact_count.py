@@ -1,25 +1,59 @@
-"""An exact count of tokens, by the API."""
+"""The exact size of a compacted context, as counted by the Anthropic API. Counting is free, but sends the context.
 
-import threading
+The context is given as the parts that would be written: copies of the transcript's records, and additions such as the
+summary. Redactions are the strings that must not leave the machine.
+"""
+
+import json
 from collections.abc import Sequence
+from typing import Any
 
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.llm.api import ApiBackend
 from inspector.llm.messages import as_messages
-from inspector.summary.llm.chunks import redactor
-from inspector.summary.llm.model_calls import is_claude_model
+from inspector.summary.disclosure import Disclosure
+from inspector.summary.llm.job import ModelJob, is_claude_model
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import Addition, Copy
 
 
-def count_exactly(
-    session: Session, parts: Sequence[Copy | Addition], config: Config, redactions: Sequence[str] = ()
-) -> int:
-    """Tokens of a new context's messages. The client's system prompt, its tools and thinking are not in it."""
-    model, serialiser = session.model or config.summary.model, session.format.serialiser()
+def disclose_count(
+    session: Session, parts: Sequence[Copy | Addition], config: Config, redactions: Sequence[str]
+) -> Disclosure:
+    """Describe what `count_exactly` would send. This sends nothing.
+
+    Raises `Refused` if the API cannot count this session, or if there is no API key.
+    """
+    job, blocks = _prepare(session, parts, config, redactions)
+    messages = as_messages(blocks, job.redact)
+    copied = {part.entry for part in parts if isinstance(part, Copy)}
+    return job.disclose(
+        "the whole new context",
+        keys=[item.key for item in session.live if not copied.isdisjoint(item.entries)],
+        characters=len(json.dumps(messages, ensure_ascii=False)),
+        tokens=sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in parts),
+        requests=1 if messages else 0,
+        billed=None,
+    )
+
+
+def count_exactly(session: Session, parts: Sequence[Copy | Addition], config: Config, redactions: Sequence[str]) -> int:
+    """Send the context's messages to the API, and return its count of their tokens.
+
+    The client's system prompt, its tool definitions and thinking are not counted. Raises `Refused` if the API cannot
+    count this session, if there is no API key, or if the request fails.
+    """
+    job, blocks = _prepare(session, parts, config, redactions)
+    return job.count_tokens(blocks)
+
+
+def _prepare(
+    session: Session, parts: Sequence[Copy | Addition], config: Config, redactions: Sequence[str]
+) -> tuple[ModelJob, list[tuple[str, dict[str, Any]]]]:
+    """Return the job, and the context as content blocks that are each paired with their role."""
+    model = session.model or config.summary.model  # Models count differently, so the session's own comes first.
+    serialiser = session.format.serialiser()
     blocks = serialiser.api_blocks(parts) if serialiser else None
     if blocks is None or not is_claude_model(model):
         raise Refused("the API counts only Claude Code sessions with a Claude model; go by the estimate")
-    messages = as_messages(blocks, redactor(redactions))
-    return ApiBackend(config.env).count_tokens(model, messages, threading.Event()) if messages else 0
+    return ModelJob("api", model, config, redactions), list(blocks)

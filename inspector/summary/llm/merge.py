@@ -1,91 +1,115 @@
-"""One summary from any amount of text: in one request if it fits, else in chunks that are then merged."""
+"""One summary from any amount of text: in one request if it fits, or else in chunks whose summaries are merged.
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+A *piece* is the text of one round of the conversation, or a model's summary of several. A *chunk* is the run of pieces
+that goes into one request. A piece's keys identify the rounds, and any earlier summary, that it covers.
+"""
 
 from inspector.llm.failures import TooLong
 from inspector.summary.llm import prompt
-from inspector.summary.llm.chunks import Piece, Size, chunked, divide, joined, keys_of, take
-from inspector.summary.llm.model_calls import SMALLEST_ROOM, Calls, ignore
-from inspector.summary.request import SummaryRequest
+from inspector.summary.llm.chunks import (
+    Piece,
+    describe_keys,
+    divide_piece,
+    join_pieces,
+    keys_of,
+    split_into_chunks,
+    take_chunk,
+    total_tokens,
+)
+from inspector.summary.llm.job import SMALLEST_ROOM, ModelJob
+from inspector.summary.request import SummaryRequest, ignore_text
 from inspector.summary.sections import Summary
-from inspector.text import count_of, format_rounds
+from inspector.text import count_of
 
-_MARGIN = 0.8  # of what a refusal says would fit
-
-
-def covered(keys: tuple[int, ...]) -> str:
-    """`rounds 1–4 and an earlier summary`."""
-    rounds = [key for key in keys if key > 0]
-    named = [f"round{'s' if len(rounds) > 1 else ''} {format_rounds(rounds)}"] if rounds else []
-    named += ["an earlier summary"] if min(keys, default=0) < 0 else []
-    return " and ".join(named) or "the unanswered prompt"
+_MARGIN = 0.8  # After a "too long" answer, we send this share of what it says would have fitted.
+_BLIND_SHARE = 0.5  # If the answer gives no sizes, we send this share of the chunk.
 
 
-@dataclass
-class Merger:
-    calls: Calls
-    request: SummaryRequest
-    instructions: str
-    size: Size
-    room: int
-    on_text: Callable[[str], None]
-    dropped: list[int] = field(default_factory=list)
-    _shrinks: int = 0
-    _drops: int = 0
+class ChunkedSummariser:
+    """Has a model write one summary, adapting the size of the chunks when a request turns out to be too long."""
 
-    def summarise(self, waiting: list[Piece]) -> Summary:
-        """Each pass turns chunks into summaries, which are the next pass's pieces, until one is left."""
-        done: list[Piece] = []
+    def __init__(self, job: ModelJob, request: SummaryRequest) -> None:
+        self.dropped_keys: list[int] = []  # of what had to be left out, wholly or in part
+        self._job = job
+        self._request = request
+        self._room = job.room  # the tokens that a chunk may hold
+        self._shrinks_left = self._drops_left = request.config.summary.too_long_retries
+
+    def summarise(self, pieces: list[Piece]) -> Summary:
+        """Return one summary of all the pieces, or raise a `ModelFailure`.
+
+        Each pass turns its chunks into summaries. Those are the pieces of the next pass, until only one is left.
+        """
+        summaries = self._run_pass(pieces)
+        while len(summaries) > 1:
+            summaries = self._run_pass(summaries)
+        assert summaries[0].summary
+        return summaries[0].summary
+
+    def _run_pass(self, waiting: list[Piece]) -> list[Piece]:
+        summaries: list[Piece] = []
         while waiting:
-            chunk, rest = take(waiting, self.room, self.size)
+            chunk, waiting = take_chunk(waiting, self._room, self._job.estimate_tokens)
+            chunks_to_come = len(split_into_chunks(waiting, self._room, self._job.estimate_tokens))
+            part = len(summaries) + 1
             try:
-                done.append(self._condense(chunk, rest, len(done)))
-            except TooLong as refusal:
-                rest = self._lighten(chunk, refusal) + rest
-            waiting = rest
-            if not waiting and len(done) > 1:
-                waiting, done = done, []
-        assert done[0].summary
-        return done[0].summary
+                summaries.append(self._summarise_chunk(chunk, part, parts=part + chunks_to_come))
+            except TooLong as too_long:
+                waiting = self._recover(chunk, too_long) + waiting
+        return summaries
 
-    def _condense(self, chunk: list[Piece], rest: list[Piece], finished: int) -> Piece:
-        merging, final, keys = chunk[0].summary is not None, not rest and not finished, keys_of(chunk)
-        if merging and len(chunk) == 1:
+    def _summarise_chunk(self, chunk: list[Piece], part: int, parts: int) -> Piece:
+        is_merge = chunk[0].summary is not None
+        if is_merge and len(chunk) == 1:
             return chunk[0]
-        parts = finished + 1 + len(chunked(rest, self.room, self.size))
-        doing = f"Merging {len(chunk)} summaries of" if merging else "Summarising"
-        self.calls.on_status(f"{doing} {covered(keys)}{'' if final else f' (part {finished + 1} of {parts})'}")
-        # At about three characters a token, this lets three parts fit one merge.
-        budget = self.request.budget_chars if final else min(self.request.budget_chars, self.room)
-        shape = self.request.shape if final else None
-        text = prompt.summary_prompt(joined(chunk), shape, merging, budget, self.instructions)
-        summary = self.calls.ask(prompt.SYSTEM, text, prompt.read_summary, self._shown if final else ignore)
-        text = f"=== summary of {covered(keys)} ===\n{summary.text}"
-        return Piece(keys, text, self.size(text), summary)
+        job, request, keys = self._job, self._request, keys_of(chunk)
+        action = f"Merging {len(chunk)} summaries of" if is_merge else "Summarising"
+        status = f"{action} {describe_keys(keys)}"
+        is_final = parts == 1
+        job.control.on_status(status if is_final else f"{status} (part {part} of {parts})")
 
-    def _shown(self, reply: str) -> None:
-        if text := prompt.visible(reply):
-            self.on_text(text)
+        # A token is about three characters, so three summaries of `room` characters fit into one merge.
+        budget_chars = request.budget_chars if is_final else min(request.budget_chars, self._room)
+        place = request.shape if is_final else None
+        question = prompt.summary_prompt(join_pieces(chunk), place, is_merge, budget_chars, request.instructions)
+        summary = job.ask(prompt.SYSTEM, question, prompt.read_summary, self._stream if is_final else ignore_text)
+        text = f"=== summary of {describe_keys(keys)} ===\n{summary.text}"
+        return Piece(keys, text, job.estimate_tokens(text), summary)
 
-    def _lighten(self, chunk: list[Piece], refusal: TooLong) -> list[Piece]:
-        """What to try in place of a refused chunk: all of it in smaller portions, or at last only its newer part."""
-        tries, tokens = self.request.config.summary.too_long_retries, sum(piece.tokens for piece in chunk)
-        fitting = int(tokens * (refusal.share * _MARGIN if refusal.share else 0.5))
-        divisible = len(chunk) > 2 if chunk[0].summary else tokens > SMALLEST_ROOM
-        if divisible and self._shrinks < tries:
-            self._shrinks += 1
-            self.room = max(fitting, SMALLEST_ROOM)
-            self.calls.on_status(f"Too long for one request; going on in parts of {count_of(self.room, 'token')}")
+    def _stream(self, reply: str) -> None:
+        if text := prompt.summary_so_far(reply):
+            self._job.control.on_text(text)
+
+    def _recover(self, chunk: list[Piece], too_long: TooLong) -> list[Piece]:
+        """Return what to send in place of a chunk that was too long, or raise `too_long` if nothing is left to try.
+
+        The first remedy is to send all of it in smaller chunks. The last is to leave out its oldest part.
+        """
+        tokens = total_tokens(chunk)
+        share = too_long.fitting_share * _MARGIN if too_long.fitting_share else _BLIND_SHARE
+        fitting_tokens = int(tokens * share)
+        # A merge needs two summaries, whereas the text of rounds can be cut anywhere.
+        is_divisible = len(chunk) > 2 if chunk[0].summary else tokens > SMALLEST_ROOM
+        if is_divisible and self._shrinks_left > 0:
+            self._shrinks_left -= 1
+            self._room = max(fitting_tokens, SMALLEST_ROOM)
+            size = count_of(self._room, "token")
+            self._job.control.on_status(f"Too long for one request; going on in parts of {size}")
             return chunk
-        if self._drops >= tries or (len(chunk) == 1 and not divisible):
-            raise refusal
-        self._drops += 1
+        if self._drops_left <= 0 or (len(chunk) == 1 and not is_divisible):
+            raise too_long
+        self._drops_left -= 1
+        return self._drop_oldest(chunk, fitting_tokens)
+
+    def _drop_oldest(self, chunk: list[Piece], fitting_tokens: int) -> list[Piece]:
+        """Return the newest pieces that fit. At least one piece is dropped, and at least one is kept."""
         if len(chunk) == 1:
-            chunk = list(divide(chunk[0], tokens - max(fitting, 1), self.size))
-        gone = 1
-        while gone < len(chunk) - 1 and sum(piece.tokens for piece in chunk[gone:]) > fitting:
-            gone += 1
-        self.dropped += keys_of(chunk[:gone])
-        self.calls.on_status(f"Still too long; leaving out {covered(keys_of(chunk[:gone]))}")
-        return chunk[gone:]
+            excess_tokens = chunk[0].tokens - max(fitting_tokens, 1)
+            chunk = list(divide_piece(chunk[0], excess_tokens, self._job.estimate_tokens))
+        first_kept = 1
+        while first_kept < len(chunk) - 1 and total_tokens(chunk[first_kept:]) > fitting_tokens:
+            first_kept += 1
+        dropped = keys_of(chunk[:first_kept])
+        self.dropped_keys += dropped
+        self._job.control.on_status(f"Still too long; leaving out {describe_keys(dropped)}")
+        return chunk[first_kept:]

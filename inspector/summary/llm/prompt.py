@@ -70,7 +70,7 @@ def summary_prompt(
     )
     paragraphs = (
         _OPENING,
-        fenced(material, _SUMMARIES if merging else _ROUNDS),
+        fence_as_data(material, _SUMMARIES if merging else _ROUNDS),
         _PLACE[shape] if shape else _PART,
         "First, inside <analysis></analysis>, go through the material in order and note briefly what was asked, done, "
         "corrected and left open. Nobody will read that. Then, inside <summary></summary>, write these nine sections "
@@ -85,7 +85,7 @@ def summary_prompt(
     return "\n\n".join(filter(None, paragraphs))
 
 
-def fenced(material: str, description: str) -> str:
+def fence_as_data(material: str, description: str) -> str:
     """The material inside a tag that it cannot close, since the tag's name depends on all of it."""
     tag = "record-" + hashlib.sha256(material.encode(errors="replace")).hexdigest()[:12]
     return (
@@ -94,7 +94,7 @@ def fenced(material: str, description: str) -> str:
     )
 
 
-def visible(reply: str) -> str:
+def summary_so_far(reply: str) -> str:
     """The summary so far, while the reply is still arriving."""
     body = _after_analysis(reply).partition("<summary>")[2]
     start = body.rfind("<")

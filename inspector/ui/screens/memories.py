@@ -20,7 +20,7 @@ from inspector.transcript.session import Session
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
-from inspector.ui.screens.models import consent, summariser_for
+from inspector.ui.screens.models import breaker_for, consent
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
@@ -39,8 +39,9 @@ class MemoriesScreen(Page[None]):
         key("y", "copy", "Markdown", "Copy them as Markdown, for a CLAUDE.md", show=True),
     ]
 
-    def __init__(self, config: Config, session: Session | None) -> None:
+    def __init__(self, config: Config, session: Session | None, redactions: Sequence[str]) -> None:
         super().__init__()
+        self._redactions = redactions
         self._config, self._session, self._store = config, session, MemoryStore(config)
         self._project = session.header.cwd if session else None
         self._note = ""
@@ -105,20 +106,21 @@ class MemoriesScreen(Page[None]):
             from inspector.memory.by_model import disclose_extraction, extract_by_model
 
             def run() -> str:
-                if summariser.breaker_open:
-                    summariser.reset()
-                found = extract_by_model(session, summariser)
+                if breaker.is_open:
+                    breaker.reset()
+                with breaker.counting():
+                    found = extract_by_model(session, name, self._config, self._redactions)
                 stored = self._store.remember(found.memories)
                 return f"stored {len(stored)}, for {format_dollars(found.cost_usd) or 'an unknown cost'}"
 
             def ask(disclosure: str) -> None:
-                self.show(consent(summariser, disclosure), lambda _: self._after(run))
+                self.show(consent(breaker, disclosure), lambda _: self._after(run))
 
-            summariser = summariser_for(self.app, name, self._config)
-            self.job("disclose", lambda: disclose_extraction(session, summariser).text, ask)
+            breaker = breaker_for(self.app, name, self._config)
+            self.job("disclose", lambda: disclose_extraction(session, name, self._config, self._redactions).text, ask)
 
         def by_rules() -> str:
-            return f"stored {len(self._store.remember(extract(session)))}"
+            return f"stored {len(self._store.remember(extract(session, self._redactions)))}"
 
         question = menu("Extract with", SUMMARIZERS, "Offline goes by rules and sends nothing.")
         self.show(question, lambda name: self._after(by_rules) if name == "offline" else by_model(name))

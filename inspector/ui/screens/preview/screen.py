@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -19,19 +20,20 @@ from inspector.errors import Refused
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Plan
 from inspector.plan.predict import describe_plan
+from inspector.summary.disclosure import Disclosure
 from inspector.summary.losses import Loss
-from inspector.summary.request import SummaryRequest
+from inspector.summary.request import JobControl, SummaryRequest
 from inspector.summary.sections import Summary
+from inspector.summary.summarisers import SUMMARISERS, Summariser, SummaryResult
 from inspector.text import format_dollars
 from inspector.transcript.write_spec import AdditionKind
 from inspector.ui.screens.base import WRITE, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
-from inspector.ui.screens.models import consent, summariser_for
+from inspector.ui.screens.models import breaker_for, consent
 from inspector.ui.screens.outcomes import WrittenDialog
 from inspector.ui.screens.preview.editing import DraftEditor
 
 if TYPE_CHECKING:
-    from inspector.summary.llm.summariser import ModelSummariser, ModelSummary
     from inspector.ui.screens.session.planning import Planning
 
 _ABOUT = {
@@ -121,22 +123,21 @@ class PreviewScreen(DraftEditor):
         self._unless_edits_are_lost(lambda: self.show(menu("Summarise with", choices), instruct))
 
     def _disclose(self, name: str, instructions: str) -> None:
-        request, secrets = request_for(self.workspace, self.plan, instructions), self.plan.redactions
+        request = request_for(self.workspace, self.plan, instructions)
+        summariser, breaker = SUMMARISERS[name], breaker_for(self.app, name, self.workspace.config)
 
-        def work() -> "tuple[ModelSummariser, str]":
-            summariser = summariser_for(self.app, name, self.workspace.config)
-            summariser.backend.check()
-            return summariser, summariser.disclose(request, secrets).text
+        def ask(disclosure: Disclosure | None) -> None:
+            if disclosure:
+                self.show(consent(breaker, disclosure.text), lambda _: self._summarise(summariser, request))
+            else:
+                self._summarise(summariser, request)
 
-        def ask(found: "tuple[ModelSummariser, str]") -> None:
-            summariser, disclosure = found
-            self.show(consent(summariser, disclosure), lambda _: self._summarise(summariser, request))
+        self.job("draft", lambda: summariser.disclose(request), ask, self._failed)
 
-        self.job("draft", work, ask, self._failed)
-
-    def _summarise(self, summariser: "ModelSummariser", request: SummaryRequest) -> None:
-        if summariser.breaker_open:
-            summariser.reset()
+    def _summarise(self, summariser: Summariser, request: SummaryRequest) -> None:
+        breaker = breaker_for(self.app, summariser.name, request.config)
+        if breaker.is_open:
+            breaker.reset()
         cancel = self._cancel = threading.Event()
         shown = 0.0
 
@@ -146,10 +147,12 @@ class PreviewScreen(DraftEditor):
                 shown = time.monotonic()
                 self.deliver(self._show_stream, text)
 
-        def work() -> "ModelSummary":
-            return summariser.summarise(request, stream, partial(self.deliver, self.say), cancel, self.plan.redactions)
+        def work() -> SummaryResult:
+            control = JobControl(stream, partial(self.deliver, self.say), cancel)
+            with breaker.counting():
+                return summariser.summarise(replace(request, control=control))
 
-        def take(made: "ModelSummary") -> None:
+        def take(made: SummaryResult) -> None:
             self._cancel = None
             self.set_summary(
                 made.summary, True, f"That cost {format_dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
@@ -210,11 +213,11 @@ class PreviewScreen(DraftEditor):
         def report(tokens: int) -> None:
             self.say(f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top.")
 
-        question = Confirm(
-            "Count exactly",
-            f"This sends the whole new context to {extras.count_endpoint(self.workspace.config)}. Go on?",
-        )
-        self.show(question, lambda _: self.job("count", lambda: extras.exact_size(draft), report))
+        def ask(disclosure: Disclosure) -> None:
+            question = Confirm("Count exactly", f"{disclosure.text}\nGo on?")
+            self.show(question, lambda _: self.job("count", lambda: extras.exact_size(draft), report))
+
+        self.job("count", lambda: extras.disclose_exact_size(draft), ask)
 
     def action_write(self, in_place: bool) -> None:
         if self._cancel or self._writing:

@@ -203,7 +203,7 @@ class SessionScreen(Planning):
     def action_memories(self) -> None:
         from inspector.ui.screens.memories import MemoriesScreen
 
-        self.show(MemoriesScreen(self.config, self.workspace.session))
+        self.show(MemoriesScreen(self.config, self.workspace.session, self.planner.plan.redactions))
 
     def action_simulate(self) -> None:
         from inspector.ui.screens.simulate import SimulateScreen
