@@ -22,7 +22,7 @@ class _Version(argparse.Action):
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
-        say(f"inspector {version('inspector')}")
+        say(f"inspector {version('transcript-inspector')}")
         parser.exit()
 
 
