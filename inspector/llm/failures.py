@@ -1,4 +1,7 @@
-"""Why a model gave no usable answer. Each message names the cause and the way out."""
+"""The reasons why a model gave no usable answer, and how to tell them from what a server or a program says.
+
+Each message has the form "cause; what to do", and is shown to the user as it is.
+"""
 
 import re
 
@@ -6,34 +9,40 @@ from inspector.errors import Refused
 from inspector.text import one_line
 
 _TOO_LONG = re.compile(r"prompt is too long|exceeds? (?:the )?context (?:limit|window)", re.IGNORECASE)
-_SIZES = re.compile(r"(\d{1,9}) tokens > (\d{1,9})|~(\d{1,9}) tokens \(limit (\d{1,9})")
+# These are the API's and the claude program's ways of giving the size that was sent and the size that is allowed.
+_SIZE_WORDINGS = (
+    re.compile(r"(?P<sent>\d{1,9}) tokens > (?P<allowed>\d{1,9})"),
+    re.compile(r"~(?P<sent>\d{1,9}) tokens \(limit (?P<allowed>\d{1,9})"),
+)
 _LIMIT_NOTICE = re.compile(r"(?:usage|rate|hour|weekly|session) limit|(?:hit|reached) your .{0,20}limit", re.IGNORECASE)
-_LONGEST_NOTICE = 400
+_LONGEST_NOTICE = 400  # characters; a longer text is an answer that merely speaks of limits
 
 
 class ModelFailure(Refused):
-    """The base of all below, and any failure that fits none of them."""
+    """A model gave no usable answer. This class is used directly where none of its subclasses fits."""
 
 
 class Cancelled(ModelFailure):
+    """The user stopped the request."""
+
     def __init__(self) -> None:
         super().__init__("cancelled; nothing was written")
 
 
 class NoAccess(ModelFailure):
-    """No key, no client, no login or no such model."""
+    """There is no API key, no `claude` program, no login or no such model."""
 
 
 class Unavailable(ModelFailure):
-    """The same request may succeed a little later."""
+    """The server or the network failed, and the same request may succeed a little later."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after = retry_after  # the seconds that the server asks us to wait, if it says
 
 
 class LimitReached(ModelFailure):
-    """A usage limit, which a short wait does not lift."""
+    """The account has reached a usage limit, which a short wait does not lift."""
 
 
 class Declined(ModelFailure):
@@ -41,48 +50,49 @@ class Declined(ModelFailure):
 
 
 class BadReply(ModelFailure):
-    """An answer of the wrong form, such as a tool call."""
+    """The answer has the wrong form. For example, it is a tool call."""
 
 
 class TooLong(ModelFailure):
+    """The request is more than the model can read."""
+
     def __init__(self, message: str, fitting_share: float | None = None) -> None:
         super().__init__(message)
-        self.fitting_share = fitting_share  # how much of the request would have fitted, if the refusal says
+        self.fitting_share = fitting_share  # how much of it would have fitted, from 0 to 1, if that is known
 
 
 class BreakerOpen(ModelFailure):
-    """Too many failures in a row."""
+    """Nothing was sent, because too many attempts in a row have failed."""
 
 
 def is_limit_notice(text: str) -> bool:
+    """Return whether the text is a notice that the account has reached its usage limit."""
     return len(text) <= _LONGEST_NOTICE and bool(_LIMIT_NOTICE.search(text))
 
 
 def limit_reached(notice: str) -> LimitReached:
+    """Return the failure for such a notice."""
     return LimitReached(f"a usage limit was reached ({one_line(notice)}); try again when it resets")
 
 
-def refusal(status: int, detail: str, sign_in: str, retry_after: float | None = None) -> ModelFailure:
-    """The failure for an HTTP status and the words that came with it. `sign_in` says how to mend credentials."""
-    said = one_line(detail) or "no reason given"
-    if status == 413 or _TOO_LONG.search(detail):
-        found = _SIZES.search(detail)
-        sent, limit = (int(each) for each in found.groups() if each) if found else (0, 0)
-        fitting_share = limit / sent if sent > limit else None
-        return TooLong(f"the request is too long for the model ({said}); choose fewer rounds", fitting_share)
+def failure_for_status(status: int, message: str, login_advice: str, retry_after: float | None = None) -> ModelFailure:
+    """Return the failure that an HTTP status and its message mean. `login_advice` says how to mend the credentials."""
+    cause = one_line(message) or "no reason given"
+    if status == 413 or _TOO_LONG.search(message):
+        return TooLong(f"the request is too long for the model ({cause}); choose fewer rounds", _fitting_share(message))
     if status in (401, 403):
-        return NoAccess(f"the credentials were refused ({said}); {sign_in}")
+        return NoAccess(f"the credentials were refused ({cause}); {login_advice}")
     if status == 404:
-        return NoAccess(f"the model or the address was not found ({said}); set summary.model to a model you can use")
+        return NoAccess(f"the model or the address was not found ({cause}); set summary.model to a model you can use")
     if status == 429:
-        return Unavailable(f"a rate limit was reached ({said}); try again later", retry_after)
+        return Unavailable(f"a rate limit was reached ({cause}); try again later", retry_after)
     if status in (408, 409) or status >= 500:
-        return Unavailable(f"the API is overloaded or failing ({said}); try again later", retry_after)
-    return ModelFailure(f"the request was refused ({said}); check the account and summary.model")
+        return Unavailable(f"the API is overloaded or failing ({cause}); try again later", retry_after)
+    return ModelFailure(f"the request was refused ({cause}); check the account and summary.model")
 
 
 def failure_for_stop_reason(reason: str | None) -> ModelFailure | None:
-    """Only `end_turn` marks a whole answer."""
+    """Return the failure that the API's `stop_reason` means, or None if the answer is whole."""
     match reason:
         case "end_turn":
             return None
@@ -97,3 +107,11 @@ def failure_for_stop_reason(reason: str | None) -> ModelFailure | None:
         case "model_context_window_exceeded":
             return TooLong("the request left no room for the answer; choose fewer rounds")
     return BadReply(f"the model stopped early ({one_line(reason)}); try again")
+
+
+def _fitting_share(message: str) -> float | None:
+    for wording in _SIZE_WORDINGS:
+        if sizes := wording.search(message):
+            sent, allowed = int(sizes["sent"]), int(sizes["allowed"])
+            return allowed / sent if sent > allowed else None
+    return None

@@ -1,4 +1,4 @@
-"""Recorded content blocks as a list of messages that the API accepts without tool definitions."""
+"""Turns a transcript's content blocks into a list of messages that the API accepts, so that it can count them."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -6,25 +6,30 @@ from typing import Any
 from inspector.llm.encoding import replace_surrogates
 
 Json = dict[str, Any]
-_FILLER = "."
+Redact = Callable[[str], str]  # returns a text without the strings that must not leave the machine
 
 
-def as_messages(parts: Iterable[tuple[str, Json]], redact: Callable[[str], str]) -> list[Json]:
-    """`parts` are (role, block) in sending order. Like the client, this drops a call or a result that is alone."""
-    blocks = [(role, block) for role, raw in parts if (block := _sendable(raw, redact))]
-    calls = {block["id"] for _, block in blocks if "id" in block}
-    paired = calls & {block["tool_use_id"] for _, block in blocks if "tool_use_id" in block}
+def as_messages(recorded: Iterable[tuple[str, Json]], redact: Redact) -> list[Json]:
+    """Return redacted API messages for (role, block) pairs that are given in the order in which they are sent.
+
+    The API wants roles to alternate, tool results to open their message, and the list to start and end with the user.
+    """
+    blocks = []
+    for role, recorded_block in recorded:
+        if block := _sendable_block(recorded_block, redact):
+            blocks.append((role, block))
+
     messages: list[Json] = []
-    for role, block in blocks:
-        call = block.get("id", block.get("tool_use_id"))
-        if call is not None and call not in paired:
-            continue
+    for role, block in _without_unpaired_tools(blocks):
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
         messages[-1]["content"].append(block)
     for message in messages:
-        message["content"].sort(key=lambda block: block["type"] != "tool_result")
-    filler = {"role": "user", "content": [text_block(_FILLER)]}
+        results = [block for block in message["content"] if block["type"] == "tool_result"]
+        others = [block for block in message["content"] if block["type"] != "tool_result"]
+        message["content"] = results + others
+
+    filler = {"role": "user", "content": [{"type": "text", "text": "."}]}
     if messages and messages[0]["role"] != "user":
         messages.insert(0, filler)
     if messages and messages[-1]["role"] != "user":
@@ -32,32 +37,56 @@ def as_messages(parts: Iterable[tuple[str, Json]], redact: Callable[[str], str])
     return messages
 
 
-def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
+def _without_unpaired_tools(blocks: list[tuple[str, Json]]) -> list[tuple[str, Json]]:
+    """Drop each tool call that has no result and each result that has no call, as Claude Code does."""
+    called = {block["id"] for _role, block in blocks if block["type"] == "tool_use"}
+    answered = {block["tool_use_id"] for _role, block in blocks if block["type"] == "tool_result"}
+    kept = []
+    for role, block in blocks:
+        call_id = block.get("id", block.get("tool_use_id"))
+        if call_id is None or (call_id in called and call_id in answered):
+            kept.append((role, block))
+    return kept
 
 
-def _sendable(raw: object, redact: Callable[[str], str]) -> Json | None:
-    """Without the keys that only a transcript has. Thinking is left out: its signature fails after any edit."""
-    match raw:
+def _sendable_block(block: object, redact: Redact) -> Json | None:
+    """Return the block redacted, and without the keys that only a transcript has, or None if it cannot be sent.
+
+    Thinking is one kind that cannot be sent, because its signature fails after any edit to the conversation.
+    """
+    match block:
         case {"type": "text", "text": str(text)} if text.strip():
-            return text_block(_clean(text, redact))
+            return {"type": "text", "text": _redact_json(text, redact)}
         case {"type": "image" | "document" as kind, "source": dict(source)}:
-            return {"type": kind, "source": source if source.get("type") == "base64" else _clean(source, redact)}
-        case {"type": "tool_use", "id": str(call), "name": str(name), "input": dict(arguments)}:
-            return {"type": "tool_use", "id": call, "name": _clean(name, redact), "input": _clean(arguments, redact)}
-        case {"type": "tool_result", "tool_use_id": str(call), **rest}:
+            is_binary = source.get("type") == "base64"  # A replacement inside it would only corrupt it.
+            return {"type": kind, "source": source if is_binary else _redact_json(source, redact)}
+        case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(arguments)}:
+            return {
+                "type": "tool_use",
+                "id": call_id,
+                "name": _redact_json(name, redact),
+                "input": _redact_json(arguments, redact),
+            }
+        case {"type": "tool_result", "tool_use_id": str(call_id), **rest}:
             content = rest.get("content")
-            inner = content if isinstance(content, list) else [{"type": "text", "text": content}]
-            sent = [block for each in inner if (block := _sendable(each, redact))]
-            return {"type": "tool_result", "tool_use_id": call, "content": sent, "is_error": bool(rest.get("is_error"))}
+            if not isinstance(content, list):
+                content = [{"type": "text", "text": content}]
+            inner_blocks = [_sendable_block(inner, redact) for inner in content]
+            return {
+                "type": "tool_result",
+                "tool_use_id": call_id,
+                "content": [inner for inner in inner_blocks if inner is not None],
+                "is_error": bool(rest.get("is_error")),
+            }
     return None
 
 
-def _clean(value: Any, redact: Callable[[str], str]) -> Any:
+def _redact_json(value: Any, redact: Redact) -> Any:
+    """Return a JSON value with all of its keys, strings and numbers redacted, and its strings safe to encode."""
     if isinstance(value, dict):
-        return {_clean(key, redact): _clean(each, redact) for key, each in value.items()}
+        return {_redact_json(key, redact): _redact_json(member, redact) for key, member in value.items()}
     if isinstance(value, list):
-        return [_clean(each, redact) for each in value]
+        return [_redact_json(member, redact) for member in value]
     if isinstance(value, str):
         return replace_surrogates(redact(value))
     if isinstance(value, int | float) and redact(str(value)) != str(value):  # A PIN may be recorded as a number.

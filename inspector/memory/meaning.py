@@ -1,4 +1,7 @@
-"""Search by meaning, with a small local model. Only `fetch_model` touches the network."""
+"""Search by meaning: a small local model turns texts into vectors, and texts with close vectors are related.
+
+It needs the optional `fastembed` package and the model's files. Only `fetch_model` touches the network.
+"""
 
 import json
 import os
@@ -16,21 +19,23 @@ from inspector.llm.encoding import replace_surrogates
 from inspector.text import one_line
 
 MODEL = "all-MiniLM-L6-v2"
-VECTOR_KIND = f"{MODEL}/1"  # Stored vectors are kept under this; count it up when the glossary changes.
-FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"
+# Cached vectors are stored under this name. Raise the number when glossary.json changes, so that they are made anew.
+VECTOR_KIND = f"{MODEL}/1"
+FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"  # the environment variable that says where models are kept
 _REPOSITORY = f"Xenova/{MODEL}"  # an ONNX export of sentence-transformers' model
 _FILES = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "onnx/model.onnx")
 _NO_EXTRA = "search by meaning needs the extra: pip install '.[semantic]' in a clone of inspector"
-_LONGEST = 1_000  # characters: about the 256 tokens that the model is meant for
-_BATCH = 16
+_MAX_TEXT_CHARS = 1_000  # about the 256 tokens that the model is meant for
+_BATCH_SIZE = 16
 
 
 def model_folder(config: Config) -> Path:
+    """Return the folder for the model's files, whether or not they are there."""
     return Path(config.env.get(FOLDER_VARIABLE) or config.data_folder / "models") / MODEL
 
 
-def obstacle(config: Config) -> str:
-    """Why a search cannot go by meaning, and the way out; nothing if it can."""
+def why_unavailable(config: Config) -> str:
+    """Return why a search cannot go by meaning and what to do about it, or an empty string if it can."""
     if not find_spec("fastembed"):
         return _NO_EXTRA
     if not all((model_folder(config) / Path(name).name).is_file() for name in _FILES):
@@ -39,54 +44,63 @@ def obstacle(config: Config) -> str:
 
 
 def fetch_model(config: Config) -> Path:
-    """Downloads about 90 MB from Hugging Face, unless a working copy is there."""
+    """Download the model (about 90 MB) from Hugging Face, unless a working copy is there, and return its folder.
+
+    Raises `Refused` if `fastembed` is not installed, if the download fails, or if the model does not load.
+    """
     if not find_spec("fastembed"):
         raise Refused(_NO_EXTRA)
     folder = model_folder(config)
-    if obstacle(config) or not _loads(folder):
+    if why_unavailable(config) or not _is_loadable(folder):
         _download(folder)
-        _model(folder)
+        _load_model(folder)  # This raises if what arrived is unusable.
     return folder
 
 
-def glossed(text: str) -> str:
-    """With the kind of each tool that it names: so small a model hardly knows that pnpm is a package manager."""
+def with_tool_kinds(text: str) -> str:
+    """Return the text followed by the kind of each tool that it names, as in `Use pnpm (package manager)`.
+
+    So small a model hardly knows such names, and would not relate them to a question about their kind.
+    """
     kinds = [kind for kind, names in _glossary().items() if names.search(text)]
     return f"{text} ({', '.join(kinds)})" if kinds else text
 
 
-def is_readable(text: str) -> bool:
-    """To this English model, all text in another script looks alike."""
-    letters = [each for each in text[:_LONGEST] if each.isalpha()]
-    return sum(each.isascii() for each in letters) * 2 > len(letters)
+def is_mostly_latin(text: str) -> bool:
+    """Return whether the model can read the text. It knows English, and all text in other scripts looks alike to it."""
+    letters = [character for character in text[:_MAX_TEXT_CHARS] if character.isalpha()]
+    ascii_letters = [letter for letter in letters if letter.isascii()]
+    return len(ascii_letters) > len(letters) / 2
 
 
 def embed(texts: Sequence[str], config: Config) -> list[bytes]:
-    """Unit vectors, as little-endian floats."""
-    vectors = _model(model_folder(config)).embed(
-        [replace_surrogates(text[:_LONGEST]) for text in texts], batch_size=_BATCH
+    """Return a unit vector for each text, as little-endian floats. Raises `Refused` if the model does not load."""
+    vectors = _load_model(model_folder(config)).embed(
+        [replace_surrogates(text[:_MAX_TEXT_CHARS]) for text in texts], batch_size=_BATCH_SIZE
     )
     return [vector.astype("<f4").tobytes() for vector in vectors]
 
 
-def closeness(vectors: Sequence[bytes], queries: Sequence[bytes]) -> list[float]:
-    """Each vector's cosine with the query that is nearest to it."""
+def best_cosines(vectors: Sequence[bytes], query_vectors: Sequence[bytes]) -> list[float]:
+    """Return, for each vector, its cosine with the query vector that is nearest to it."""
     import numpy
 
-    left, right = (numpy.frombuffer(b"".join(each), "<f4").reshape(len(each), -1) for each in (vectors, queries))
-    return [float(each) for each in (left @ right.T).max(axis=1)]
+    def as_matrix(rows: Sequence[bytes]) -> Any:
+        return numpy.frombuffer(b"".join(rows), "<f4").reshape(len(rows), -1)
+
+    cosines = as_matrix(vectors) @ as_matrix(query_vectors).T
+    return [float(cosine) for cosine in cosines.max(axis=1)]
 
 
 @lru_cache(maxsize=1)
 def _glossary() -> dict[str, re.Pattern[str]]:
-    """A name with a capital is also a common word, so its case must match."""
-
-    def pattern(names: list[str]) -> re.Pattern[str]:
-        choices = (f"(?i:{re.escape(name)})" if name.islower() else re.escape(name) for name in names)
-        return re.compile(rf"\b(?:{'|'.join(choices)})(?!\w)")
-
-    kinds = json.loads(Path(__file__).with_name("glossary.json").read_bytes())
-    return {kind: pattern(names) for kind, names in kinds.items()}
+    """Return, for each kind of tool in glossary.json, a pattern that finds the name of any such tool."""
+    patterns = {}
+    for kind, names in json.loads(Path(__file__).with_name("glossary.json").read_bytes()).items():
+        # A name that is listed with a capital, such as Swift, is also a common word, so its case must match.
+        choices = [f"(?i:{re.escape(name)})" if name.islower() else re.escape(name) for name in names]
+        patterns[kind] = re.compile(rf"\b(?:{'|'.join(choices)})(?!\w)")
+    return patterns
 
 
 def _download(folder: Path) -> None:
@@ -102,16 +116,16 @@ def _download(folder: Path) -> None:
             Path(fetched).replace(folder / Path(name).name)
 
 
-def _loads(folder: Path) -> bool:
+def _is_loadable(folder: Path) -> bool:
     try:
-        _model(folder)
+        _load_model(folder)
     except Refused:
         return False
     return True
 
 
 @lru_cache(maxsize=1)
-def _model(folder: Path) -> Any:
+def _load_model(folder: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Else ONNX Runtime reports to its maker from the moment it loads.
     try:
         from fastembed import TextEmbedding

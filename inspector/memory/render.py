@@ -1,4 +1,7 @@
-"""Memories as text for a model to read. Each is one line, so none can pass for a heading."""
+"""Writes memories (remembered sentences) as text for a model to read: as a message, or as Markdown for a CLAUDE.md.
+
+Each memory is put on one line, so that none can pass for a heading.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,32 +16,52 @@ _HEADINGS = {
     MemoryType.OTHER: "Other notes",
 }
 _PREFACE = "Notes remembered from earlier work on this project. Where the conversation says otherwise, it is right."
-# A code span stays as it is. Outside one, `@path` in a CLAUDE.md would import that file, and `<!--` would hide text.
-_MARKUP = re.compile(r"(`[^`]+`)|(?<![^\s(*_~\[])(@[^\s`]+)|([`<]|(?<=\])\()")
-_BLOCK_START = re.compile(r"^(?=[#>+*~-])")
+_MARKUP = re.compile(
+    r"""
+      (?P<code_span> `[^`]+` )
+    | (?<![^\s(*_~\[]) (?P<file_import> @[^\s`]+ )  # at a word's start, a CLAUDE.md would import that file
+    | [`<] | (?<=\])\(                              # these would open code, HTML (which can hide text) or a link
+    """,
+    re.VERBOSE,
+)
+_BLOCK_MARKERS = ("#", ">", "+", "*", "~", "-")  # At a line's start, these open a heading, quotation, list or fence.
 
 
 def as_message(memories: Sequence[Memory]) -> str:
-    """The one message that carries them into a context; empty if there are none."""
-    lines = [f"- ({memory.type}) {_line(memory.content)}" for memory in memories]
+    """Return the one message that carries the memories into a context, or an empty string if there are none."""
+    lines = [f"- ({memory.type}) {_on_one_line(memory.content)}" for memory in memories]
     return "\n".join((_PREFACE, *lines)) if lines else ""
 
 
 def as_markdown(memories: Sequence[Memory]) -> str:
+    """Return the memories as Markdown lists, by project and type, or an empty string if there are none."""
     projects = sorted({memory.project for memory in memories})
-    parts = []
+    paragraphs = []
     for project in projects:
-        parts.append(f"# Memories of {_literal(project)}" if len(projects) > 1 else "# Memories")
-        for kind, heading in _HEADINGS.items():
-            if lines := [f"- {_literal(it.content)}" for it in memories if (it.project, it.type) == (project, kind)]:
-                parts += [f"## {heading}", "\n".join(lines)]
-    return "\n\n".join(parts) + "\n" if parts else ""
+        paragraphs.append(f"# Memories of {_escape_markdown(project)}" if len(projects) > 1 else "# Memories")
+        for memory_type, heading in _HEADINGS.items():
+            lines = [
+                f"- {_escape_markdown(memory.content)}"
+                for memory in memories
+                if memory.project == project and memory.type == memory_type
+            ]
+            if lines:
+                paragraphs += [f"## {heading}", "\n".join(lines)]
+    return "\n\n".join(paragraphs) + "\n" if paragraphs else ""
 
 
-def _line(text: str) -> str:
+def _on_one_line(text: str) -> str:
     return " ".join(sanitise_for_terminal(text).split())
 
 
-def _literal(text: str) -> str:
-    escaped = _MARKUP.sub(lambda found: found[1] or (f"`{found[2]}`" if found[2] else f"\\{found[3]}"), _line(text))
-    return _BLOCK_START.sub(r"\\", escaped)
+def _escape_markdown(text: str) -> str:
+    escaped = _MARKUP.sub(_neutralise, _on_one_line(text))
+    return "\\" + escaped if escaped.startswith(_BLOCK_MARKERS) else escaped
+
+
+def _neutralise(markup: re.Match[str]) -> str:
+    if markup["code_span"]:  # Nothing inside one has any effect.
+        return markup[0]
+    if markup["file_import"]:
+        return f"`{markup[0]}`"
+    return "\\" + markup[0]

@@ -1,4 +1,8 @@
-"""Which of a user's sentences will still matter later. A wrong memory costs more than a missed one."""
+"""The patterns that tell which of a user's sentences will still matter in later sessions, and so become memories.
+
+Each rule gives a sentence a type and an importance from 1 to 5. The rules know English, and a little Chinese and
+Japanese. They are narrow on purpose, because a wrong memory costs more than a missed one.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,48 +10,61 @@ from typing import NamedTuple
 
 from inspector.memory.model import MemoryType
 
-_LONGEST_SENTENCE = 300
-_LONGEST_TYPED = 2_000  # A longer message is mostly pasted, so only the plainest rules apply to it.
-_PLAINEST = 4
+_MAX_SENTENCE_CHARS = 300
+_MAX_TYPED_CHARS = 2_000  # A longer message is mostly pasted, so only the surest rules apply to it.
+_MIN_IMPORTANCE_IF_PASTED = 4
+_HIGHEST_IMPORTANCE = 5
+_TEMPORARY_IMPORTANCE = 2
+_CODE_FENCES = ("```", "~~~")
+_INDENTS = ("    ", "\t")
+_NOT_PROSE = (">", "//", "#", "|", "+", '"', "<")  # how quotations, comments, tables, diffs and markup begin
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
+# Words at the start of a sentence that add nothing, as in "ok, and never push to main".
 _FILLER = re.compile(
     r"^(?:(?:ok(?:ay)?|yes|yeah|no|and|also|but|so|oh|well|actually|please|btw|by the way|important|note|rule"
     r"|one more thing)\b[,:!]? +){1,5}",
     re.IGNORECASE,
 )
+# What looks like a credential: a long token with a digit, a login in a URL, or a named password or key.
 _SECRET = re.compile(
     r"\b(?=[\w-]{0,60}\d)[\w-]{32}|://\S{1,60}:\S{1,60}@"
     r"|(?:password|passwd|secret|token|api.?key)(?: ?[:=] ?| is | )\S{0,60}\d",
     re.IGNORECASE,
 )
-_PASSING = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
+_TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
+# This is an order, although it ends with a question mark.
 _POLITE_RULE = re.compile(r"(?:can|could|would) you (?:please )?(?:always|never)\b", re.IGNORECASE)
 
-_CLAUSE = r"(?:^|[,;:] (?:and |but |so )?(?:please )?| (?:and|but) (?:please )?)"
-# After "always" or "never", these make a report, not an order: "never mind", "always fails", "never worked".
+# The next four are building blocks of the rules. This one matches where a clause begins.
+_CLAUSE_START = r"(?:^|[,;:] (?:and |but |so )?(?:please )?| (?:and|but) (?:please )?)"
+# The start of an order after "always" or "never". It rules out "never mind", "always fails" and "never worked".
 _ORDER = r"(?!(?:mind|been|seen|saw|had|was|got|did|ran|heard|knew|thought|the|an?|in|on|at|\w+(?:[^e]ed|[^su]s))\b)\w"
-# A lone letter names an option ("I prefer B"), unless it is the article.
+# The start of something that is named outright. It rules out what makes sense only in the conversation: "that",
+# "the second", a number, or a lone letter ("I prefer B") other than the article.
 _NAMED = (
     r"(?!(?:it|this|that|these|those|them|option|the (?:first|second|last|other|same)|your|\d+"
     r"|(?!(?-i:a) (?!(?:over|to|and|or|but|because|then)\b)\w)\w)\b)\S"
 )
-_THING = (
+_PROJECT_PART = (
     r"(?:project|repo(?:sitory)?|code ?base|app(?:lication)?|service|back ?end|front ?end|api|database|stack|team|ci)"
 )
 
 
 class Rule(NamedTuple):
+    """A sentence that matches `pattern` becomes a memory of this type and importance."""
+
     type: MemoryType
     importance: int
     pattern: re.Pattern[str]
 
 
-def _rule(type: MemoryType, importance: int, *patterns: str) -> Rule:
-    return Rule(type, importance, re.compile("|".join(patterns), re.IGNORECASE))
+def _rule(memory_type: MemoryType, importance: int, *patterns: str) -> Rule:
+    return Rule(memory_type, importance, re.compile("|".join(patterns), re.IGNORECASE))
 
 
+# The first rule that matches decides, so the more important ones come first.
 _RULES = (
     _rule(
         MemoryType.PREFERENCE,
@@ -97,10 +114,10 @@ _RULES = (
         MemoryType.PROJECT,
         3,
         r"\b(?:keep|have|bear) in mind that\b|\bthat(?:'s| is) why we\b",
-        rf"{_CLAUSE}(?:this|our|the|my) {_THING} (?:uses|targets|requires|runs (?:on|in)|lives in"
+        rf"{_CLAUSE_START}(?:this|our|the|my) {_PROJECT_PART} (?:uses|targets|requires|runs (?:on|in)|lives in"
         r"|is (?:written|built|deployed|hosted|based) (?:in|on|with|to|at))\b",
-        rf"^(?:this is an? [\w .+-]{{1,40}} {_THING}\b|our (?:\w+ )?{_THING} is (?-i:[A-Z]))",
-        rf"{_CLAUSE}we(?: use|(?:'re| are) using| deploy (?:to|on|with)| host on| only support) {_NAMED}",
+        rf"^(?:this is an? [\w .+-]{{1,40}} {_PROJECT_PART}\b|our (?:\w+ )?{_PROJECT_PART} is (?-i:[A-Z]))",
+        rf"{_CLAUSE_START}we(?: use|(?:'re| are) using| deploy (?:to|on|with)| host on| only support) {_NAMED}",
         r"项目(?:使用|用的是|基于)|プロジェクト(?:は|では).{1,40}(?:使って|使用して)",
     ),
     _rule(MemoryType.OTHER, 3, r"^(?:remember|don't forget) to\b", r"\b(?:deadline|freeze) is\b"),
@@ -117,27 +134,48 @@ class LastingSentence(NamedTuple):
 
 
 def lasting_sentences(message: str) -> Iterator[LastingSentence]:
-    """The sentences that a rule knows, each with its type and importance."""
-    least = _PLAINEST if len(message) > _LONGEST_TYPED else 1
+    """Yield the sentences of a user's message that a rule matches. Questions and likely credentials are skipped."""
+    min_importance = _MIN_IMPORTANCE_IF_PASTED if len(message) > _MAX_TYPED_CHARS else 1
     for sentence in _sentences(message):
         plain = sentence.replace("’", "'").replace("**", "")
-        if (plain.rstrip("\"') ").endswith(("?", "？")) and not _POLITE_RULE.match(plain)) or _SECRET.search(plain):
+        if _is_question(plain) or _SECRET.search(plain):
             continue
-        rule = next((each for each in _RULES if each.importance >= least and each.pattern.search(plain)), None)
-        if rule and _PASSING.search(plain) and rule.importance < 5:
-            yield LastingSentence(sentence, MemoryType.OTHER, 2)
-        elif rule:
+        rule = _first_matching_rule(plain, min_importance)
+        if rule is None:
+            continue
+        if _TEMPORARY.search(plain) and rule.importance < _HIGHEST_IMPORTANCE:
+            yield LastingSentence(sentence, MemoryType.OTHER, _TEMPORARY_IMPORTANCE)
+        else:
             yield LastingSentence(sentence, rule.type, rule.importance)
 
 
+def _is_question(sentence: str) -> bool:
+    return sentence.rstrip("\"') ").endswith(("?", "？")) and not _POLITE_RULE.match(sentence)
+
+
+def _first_matching_rule(sentence: str, min_importance: int) -> Rule | None:
+    for rule in _RULES:
+        if rule.importance >= min_importance and rule.pattern.search(sentence):
+            return rule
+    return None
+
+
 def _sentences(message: str) -> Iterator[str]:
-    """Prose only: code, quotations and indented output are somebody else's words."""
-    fenced = False
+    for line in _prose_lines(message):
+        for sentence in _SENTENCE_END.split(_BULLET.sub("", line).rstrip("\\")):
+            # A sentence that ends with a colon means nothing without what follows it.
+            if len(sentence) <= _MAX_SENTENCE_CHARS and not sentence.endswith(":"):
+                yield _FILLER.sub("", sentence.strip())
+
+
+def _prose_lines(message: str) -> Iterator[str]:
+    """Yield the lines that the user wrote, stripped. Code, quotations and indented output are somebody else's words."""
+    in_code_block = False
     for line in message.splitlines():
-        bare = line.strip()
-        if bare.startswith(("```", "~~~")):
-            fenced ^= bare.count(bare[:3]) == 1
-        elif not (fenced or line.startswith(("    ", "\t")) or bare.startswith((">", "//", "#", "|", "+", '"', "<"))):
-            for each in _SENTENCE_END.split(_BULLET.sub("", bare).rstrip("\\")):
-                if len(each) <= _LONGEST_SENTENCE and not each.endswith(":"):
-                    yield _FILLER.sub("", each.strip())
+        stripped = line.strip()
+        if stripped.startswith(_CODE_FENCES):
+            fence = stripped[:3]
+            if stripped.count(fence) == 1:  # With two, the block opens and closes on this line.
+                in_code_block = not in_code_block
+        elif not (in_code_block or line.startswith(_INDENTS) or stripped.startswith(_NOT_PROSE)):
+            yield stripped

@@ -1,4 +1,8 @@
-"""What every summariser is given."""
+"""What every summariser is given: the part of a session to summarise, and the user's wishes for the summary.
+
+A session is a list of items. An item is a round (one request and its reply), an earlier summary, or the prompt that has
+not been answered yet. A compaction replaces some items with a summary, and keeps the others word for word.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,9 +15,9 @@ from inspector.transcript.session import Session
 
 
 class SummaryPlace(StrEnum):
-    """Where the summary will stand."""
+    """Where the summary will stand in relation to the rounds that are kept."""
 
-    FULL = "full"
+    FULL = "full"  # in place of the whole conversation
     UP_TO = "up_to"  # before the kept rounds
     FROM = "from"  # after them
     RANGE = "range"  # between them
@@ -34,13 +38,15 @@ class JobControl:
 
 @dataclass(frozen=True)
 class SummaryRequest:
+    """Everything that a summariser needs to write one summary."""
+
     session: Session
-    items: Sequence[Item]  # what is summarised, in order; earlier summaries have negative keys
+    items: Sequence[Item]  # what is summarised, in order; it may include earlier summaries
     kept: Sequence[Item]  # what stays in the context beside the summary
-    shape: SummaryPlace
+    shape: SummaryPlace  # where the summary will stand
     config: Config
-    budget_chars: int  # beside the user's messages and the changed files, which are never left out
-    redactions: Sequence[str]  # the plan's; they must not leave the machine
-    instructions: str = ""
-    model: str = ""  # empty: the configured model, or else the session's
+    budget_chars: int  # the length to aim for, not counting the user's messages and the list of changed files
+    redactions: Sequence[str]  # the strings that the user has asked to take out; they must not leave the machine
+    instructions: str = ""  # the user's own words on what the summary should dwell on
+    model: str = ""  # if empty, the configured model, or else the session's
     control: JobControl = field(default_factory=JobControl)

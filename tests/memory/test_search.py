@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from inspector.errors import Refused
 from inspector.memory import keywords, meaning
-from inspector.memory.recall import as_message, recall
+from inspector.memory.recall import recall
+from inspector.memory.render import as_message
 from inspector.memory.store import MemoryStore
 from tests.support.builder import Builder
 
@@ -95,7 +96,7 @@ def test_the_real_model_finds_nothing_for_what_is_unrelated(semantic):
 
 
 def test_loading_the_model_turns_telemetry_off(semantic):
-    meaning._model.cache_clear()
+    meaning._load_model.cache_clear()
     meaning.embed(["text"], semantic)
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 

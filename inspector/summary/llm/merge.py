@@ -71,7 +71,9 @@ class ChunkedSummariser:
         # A token is about three characters, so three summaries of `room` characters fit into one merge.
         budget_chars = request.budget_chars if is_final else min(request.budget_chars, self._room)
         place = request.shape if is_final else None
-        question = prompt.summary_prompt(join_pieces(chunk), place, is_merge, budget_chars, request.instructions)
+        question = prompt.summary_prompt(
+            join_pieces(chunk), place, is_merge=is_merge, budget_chars=budget_chars, instructions=request.instructions
+        )
         summary = job.ask(prompt.SYSTEM, question, prompt.read_summary, self._stream if is_final else ignore_text)
         text = f"=== summary of {describe_keys(keys)} ===\n{summary.text}"
         return Piece(keys, text, job.estimate_tokens(text), summary)

@@ -51,7 +51,13 @@ def disclose_summary(request: SummaryRequest, backend_name: str) -> Disclosure:
     chunks = split_into_chunks(pieces, job.room, job.estimate_tokens)
     requests = _count_requests(len(chunks), summaries_per_merge=max(job.room // max(summary_tokens, 1), 2))
 
-    wording = prompt.summary_prompt("", request.shape, False, request.budget_chars, job.redact(request.instructions))
+    wording = prompt.summary_prompt(
+        "",
+        request.shape,
+        is_merge=False,
+        budget_chars=request.budget_chars,
+        instructions=job.redact(request.instructions),
+    )
     wording_tokens = requests * job.estimate_tokens(prompt.SYSTEM + wording)
     merged_tokens = (requests - 1) * summary_tokens  # Every summary but the last is read again by a merge.
     billed = Usage(
