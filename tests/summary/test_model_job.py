@@ -10,12 +10,14 @@ from dataclasses import replace
 
 import pytest
 
+from inspector.errors import Refused
 from inspector.llm.failures import NoAccess
 from inspector.memory.by_model import disclose_extraction, extract_by_model
 from inspector.summary.llm.exact_count import count_exactly, disclose_count
 from inspector.summary.llm.job import ModelJob
 from inspector.summary.request import JobControl
 from inspector.summary.summarisers import SUMMARISERS
+from inspector.transcript.reader import open_session
 from inspector.transcript.write_spec import Addition, AdditionKind, Copy
 from tests.support.builder import Builder
 from tests.support.fake_api import FakeApi, Reply, summary_reply
@@ -108,6 +110,29 @@ def test_it_works_inside_a_running_event_loop_and_from_a_thread(way, session, co
     with FakeApi(ANY_ANSWER) as api, ThreadPoolExecutor() as pool:
         assert asyncio.run(inside_a_loop()) == pool.submit(send, way, session, api.config(config)).result()
     assert len(api.requests + api.counts) == 2
+
+
+@pytest.fixture
+def default_recursion_limit():
+    """The command line raises the limit, and an earlier test may have run it in this process."""
+    raised = sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)
+    yield
+    sys.setrecursionlimit(raised)
+
+
+def test_a_deeply_nested_call_is_summarised_but_not_counted(tmp_path, config, default_recursion_limit):
+    builder = Builder()
+    builder.prompt("go")
+    builder.tool("Deploy", "done", options="NESTED")
+    path = builder.write(tmp_path)
+    path.write_text(path.read_text().replace('"NESTED"', "[" * 700 + "]" * 700))
+    session = open_session(path)
+    with FakeApi() as api:
+        assert send("summary", session, api.config(config)).summary.sections[0] == "MODEL-1"
+        for action in (disclose, send):
+            with pytest.raises(Refused, match="nested too deeply"):
+                action("count", session, api.config(config))
 
 
 def test_callbacks_run_on_the_callers_thread(session, config):

@@ -5,7 +5,8 @@ summary. Redactions are the strings that must not leave the machine.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from inspector.config import Config
@@ -24,13 +25,15 @@ def disclose_count(
 
     Raises `Refused` if the API cannot count this session, or if there is no API key.
     """
-    job, blocks = _prepare(session, parts, config, redactions)
-    messages = as_messages(blocks, job.redact)
+    with _refusing_deep_nesting():
+        job, blocks = _prepare(session, parts, config, redactions)
+        messages = as_messages(blocks, job.redact)
+        characters = len(json.dumps(messages, ensure_ascii=False))
     copied = {part.entry for part in parts if isinstance(part, Copy)}
     return job.disclose(
         "the whole new context",
         keys=[item.key for item in session.live if not copied.isdisjoint(item.entries)],
-        characters=len(json.dumps(messages, ensure_ascii=False)),
+        characters=characters,
         tokens=sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in parts),
         requests=1 if messages else 0,
         billed=None,
@@ -43,8 +46,18 @@ def count_exactly(session: Session, parts: Sequence[Copy | Addition], config: Co
     The client's system prompt, its tool definitions and thinking are not counted. Raises `Refused` if the API cannot
     count this session, if there is no API key, or if the request fails.
     """
-    job, blocks = _prepare(session, parts, config, redactions)
-    return job.count_tokens(blocks)
+    with _refusing_deep_nesting():
+        job, blocks = _prepare(session, parts, config, redactions)
+        return job.count_tokens(blocks)
+
+
+@contextmanager
+def _refusing_deep_nesting() -> Iterator[None]:
+    """A tool call's input can be any JSON, and both we and the SDK walk it recursively."""
+    try:
+        yield
+    except RecursionError as error:
+        raise Refused("a tool call is nested too deeply to be counted; go by the estimate") from error
 
 
 def _prepare(
