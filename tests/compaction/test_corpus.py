@@ -23,7 +23,8 @@ from inspector.plan.plan import Fate
 from inspector.transcript.model import BlockKind
 from tests.compaction.test_writing import said
 from tests.measure.resumes import problems_of, splits
-from tests.support.shared import corpus, corpus_files, needs_clients, resume
+from tests.support.real_clients import needs_clients, resume
+from tests.support.shared import corpus, corpus_files
 
 
 def by_hand(workspace):
@@ -112,7 +113,7 @@ def test_pins_files_and_restored_rounds_are_in_the_request(tmp_path, config):
     second = write_draft(offline_draft(first, back), tmp_path / "second.jsonl", operation="restore").path
     assert plan.inserts
     for path, rounds in ((first.session.path, [40]), (second, [40, 70])):
-        report, sent = resume(path)
+        resumed = resume(path)
         calls = [block.call_id for key in rounds for block in workspace.session.item(key).blocks if block.call_id]
         texts = [json.dumps(each.text.strip(), ensure_ascii=False)[1:-1] for each in plan.inserts]
-        assert (report["passed"], [each for each in calls + texts if each not in sent]) == (True, [])
+        assert (resumed.problems, [each for each in calls + texts if each not in resumed.sent]) == ([], [])

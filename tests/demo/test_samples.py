@@ -1,12 +1,10 @@
-import shutil
-
 import pytest
 
 from inspector.compaction.workspace import Workspace
 from inspector.integrity.check import find_faults
 from inspector.transcript.reader import open_session
 from tests.samples import SAMPLES, sample
-from tests.support.shared import needs_clients, resume
+from tests.support.real_clients import needs_clients, resume
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -44,7 +42,7 @@ def test_one_was_compacted_twice():
 
 @needs_clients
 @pytest.mark.parametrize("name", SAMPLES)
-def test_the_real_client_resumes_a_sample(name, tmp_path):
-    report, _ = resume(shutil.copy(sample(name), tmp_path))
-    assert (report["resumed"], report["faults"], report["repairs"]) == (True, [], [])
-    assert report["auto_compacted"] == (name == "four-thresholds")
+def test_the_real_client_resumes_a_sample(name):
+    resumed = resume(sample(name))
+    assert (resumed.rejections, resumed.departures) == ([], [])
+    assert resumed.auto_compacted == (name == "four-thresholds")

@@ -6,8 +6,9 @@ from inspector.integrity.repair.write import repair
 from inspector.tokens.context_status import measure_context
 from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
+from tests.support.real_clients import needs_clients, resume
 from tests.support.repairs import faults, live_keys, live_text, mend, opened
-from tests.support.shared import corpus, needs_clients, needs_shared, resume
+from tests.support.shared import corpus, needs_shared
 
 WAYS = {
     "summary lost": lambda lines, at: lines[: at + 1] + lines[at + 2 :],
@@ -60,8 +61,8 @@ def test_the_client_resumes_all_rounds_after_a_real_compaction(tmp_path, config,
     lines, boundary = source.path.read_bytes().splitlines(keepends=True), source.compactions[-1].entry
     output = repair(opened(tmp_path, WAYS[way](lines, boundary.line - 1)), config, tmp_path / "mended.jsonl").output
     calls = [b.call_id for e in source.chain if e.line > boundary.line and e.reply for b in e.blocks if b.call_id]
-    verdict, request = resume(output, window=1_000_000)
-    assert (verdict["faults"], verdict["repairs"]) == ([], [])
-    assert calls[0] in request
-    assert calls[-1] in request
-    assert source.rounds[0].reply.lines[-1].blocks[-1].call_id not in request
+    resumed = resume(output, window=1_000_000)
+    assert (resumed.rejections, resumed.departures) == ([], [])
+    assert calls[0] in resumed.sent
+    assert calls[-1] in resumed.sent
+    assert source.rounds[0].reply.lines[-1].blocks[-1].call_id not in resumed.sent

@@ -13,9 +13,10 @@ from inspector.tokens.context_status import measure_context
 from inspector.transcript.reader import open_session
 from tests.support.builder import Builder, random_session, working_session
 from tests.support.damage import ANYWHERE, AT_A_COMPACTION
+from tests.support.real_clients import needs_clients, resume
 from tests.support.repair_trial import trial, typed
 from tests.support.repairs import faults, live_keys, live_text, mend, opened
-from tests.support.shared import SHARED, corpus, corpus_files, needs_clients, needs_shared, resume
+from tests.support.shared import SHARED, corpus, corpus_files, needs_shared
 
 DAMAGED_CORPUS = ("broken-chain", "head-cut-off", "joined-lines")
 
@@ -214,8 +215,7 @@ def test_recorded_files_are_clean_but_for_the_bad_ones():
 def test_real_damage_is_repaired_for_the_client(tmp_path, config, name):
     source = open_session(Path(shutil.copyfile(corpus(f"claude-code/{name}"), tmp_path / "source.jsonl")))
     repaired = open_session(repair(source, config).output)
-    report, _ = resume(repaired.path, window=1_000_000)
-    assert report["passed"], report
+    assert resume(repaired.path, window=1_000_000).problems == []
     assert sum(item.key > 0 for item in repaired.live) == len(source.rounds)
 
 

@@ -1,7 +1,6 @@
 """`claude -p` as a summariser: the real client, and stand-ins for one that is broken."""
 
 import json
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 from inspector.llm import failures
 from inspector.llm.backend import Prompt
 from inspector.llm.client import ClientBackend
-from tests.support.shared import NODE_MODULES, ORIGINAL_PATH, SHARED, needs_clients
+from tests.support.real_clients import needs_clients, run_with_claude
 
 PROMPT = Prompt("claude-opus-4-6", "system", "/text", 100)
 needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in client is a script with a #! line")
@@ -19,17 +18,7 @@ needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in
 
 @pytest.fixture(scope="module")
 def real():
-    command = [
-        SHARED / "sandbox",
-        sys.executable,
-        "-m",
-        "tests.support.real_client_summary",
-        Path(NODE_MODULES, ".bin").resolve(),
-    ]
-    root = Path(__file__).parents[2]
-    run = subprocess.run(command, capture_output=True, text=True, cwd=root, env={"PATH": ORIGINAL_PATH}, check=False)
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)
+    return run_with_claude("tests.support.real_client_summary")
 
 
 @needs_clients

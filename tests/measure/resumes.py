@@ -17,7 +17,8 @@ from inspector.plan import edits
 from inspector.plan.edits import Direction
 from inspector.plan.plan import ReplacementKind
 from inspector.transcript.model import BlockKind
-from tests.support.shared import SHARED, resume
+from tests.support.real_clients import resume
+from tests.support.shared import SHARED
 
 
 def splits(workspace):
@@ -37,11 +38,11 @@ def problems_of(workspace, plan, folder, draft=None, in_place=False):
     draft = draft or offline_draft(workspace, plan)
     output = None if in_place else Path(tempfile.mkdtemp(dir=folder), "written.jsonl")
     written = write_draft(draft, output, in_place)
-    report, sent = resume(written.path, workspace.status.limits.auto_compact_window)
-    if report["auto_compacted"]:
+    resumed = resume(written.path, workspace.status.limits.auto_compact_window)
+    if resumed.auto_compacted:
         return [] if any("still over" in notice for notice in written.notices) else ["auto-compacted with no warning"]
     removed = set(workspace.context.keys) - set(plan.kept)
-    found = report["faults"] + report["repairs"]
+    found, sent = resumed.problems, resumed.sent
     found += [f"lacks {each}" for each in call_ids(workspace, plan.kept) if f'"id": "{each}"' not in sent]
     found += [f"holds {each}" for each in call_ids(workspace, removed) if f'"id": "{each}"' in sent]
     texts = (json.dumps(each.text)[1:-1] for each in plan.applied if each.how is not ReplacementKind.SHORTENED)

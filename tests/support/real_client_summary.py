@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from inspector.summary.sections import TITLES
 from inspector.summary.summarisers import SUMMARISERS
 from tests.support.builder import working_session
 from tests.support.fake_api import FakeApi, Refusal, Reply, summary_reply, too_long
+from tests.support.sandbox import require_isolation
 from tests.support.summary_requests import request_for
 
 
@@ -39,8 +39,8 @@ def unguarded(text):
         return api.requests
 
 
-def main(client_folder):
-    os.environ["PATH"] = client_folder + os.pathsep + os.environ["PATH"]
+def main():
+    require_isolation()
     job.RETRY_WAITS = (0,)
     home = Path.home()
     os.chdir(home)
@@ -74,4 +74,4 @@ def main(client_folder):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -7,7 +7,7 @@ from inspector.integrity.repair.write import repair
 from inspector.transcript.model import BlockKind
 from inspector.transcript.reader import open_session
 from tests.support.damage import Harm
-from tests.support.shared import resume
+from tests.support.real_clients import resume
 
 
 def typed(session):
@@ -28,11 +28,11 @@ def trial(source, way, folder, config, start=0.5, client=True):
     remaining = typed(repaired)
     problems += [f"no longer live: {each[:40]}" for each in typed(source) if each not in remaining]
     if client:
-        report, sent = resume(repaired.path, window=1_000_000)
-        problems += [] if report["passed"] else [f"the client: {report}"]
+        resumed = resume(repaired.path, window=1_000_000)
+        problems += resumed.problems
         problems += [
             f"not sent: {each[:40]}"
             for each in remaining
-            if json.dumps(each[:60], ensure_ascii=False)[1:-1] not in sent
+            if json.dumps(each[:60], ensure_ascii=False)[1:-1] not in resumed.sent
         ]
     return problems

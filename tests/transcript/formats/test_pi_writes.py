@@ -1,7 +1,6 @@
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,12 +9,9 @@ from inspector.integrity.check import find_faults
 from inspector.integrity.repair.write import repair
 from inspector.transcript.reader import open_session
 from tests.support.other_formats import CodexSample, PiSample, working_pi
-from tests.support.shared import NODE_MODULES, ORIGINAL_PATH, SHARED, corpus_files
+from tests.support.real_clients import load_in_pi, needs_clients
+from tests.support.shared import corpus_files
 
-needs_pi = pytest.mark.skipif(
-    not (SHARED and NODE_MODULES and Path(NODE_MODULES, "@mariozechner/pi-coding-agent").exists()),
-    reason="needs INSPECTOR_SHARED, and @mariozechner/pi-coding-agent under INSPECTOR_TEST_NODE_MODULES",
-)
 # What each leaves of eight rounds, in order; S is the summary.
 SHAPES = {
     "--all": "S",
@@ -25,12 +21,6 @@ SHAPES = {
     "--drop 1:5": "678",
     "--clear-tool-results --keep-recent 1": "12345678",
 }
-
-
-def load(*paths):
-    """pi rewrites a file of format 1 when it opens it."""
-    command = [SHARED / "sandbox", "node", Path(__file__).with_name("load_pi.mjs"), NODE_MODULES, *paths]
-    return json.loads(subprocess.run(command, capture_output=True, check=True, env={"PATH": ORIGINAL_PATH}).stdout)
 
 
 def marks(words):
@@ -69,14 +59,14 @@ def test_a_write_reads_back_as_planned_and_can_be_undone(cli, tmp_path, shape, v
     assert (source.read_bytes(), output.exists()) == (before, in_place)
 
 
-@needs_pi
+@needs_clients
 def test_pi_builds_the_planned_context(cli, tmp_path):
     cases = [(shape, version, how) for shape in SHAPES for version in (1, 3) for how in ([], ["--in-place"])]
     outputs = [
         compact(cli, working_pi(version).write(tmp_path / str(count)), shape, *how)["output"]
         for count, (shape, version, how) in enumerate(cases)
     ]
-    for (shape, _, _), output, context in zip(cases, outputs, load(*outputs), strict=True):
+    for (shape, _, _), output, context in zip(cases, outputs, load_in_pi(*outputs), strict=True):
         sent = json.dumps(context["messages"])
         assert marks(sent) == marks(live_text(Path(output))) == SHAPES[shape]
         assert (context["model"]["modelId"], context["thinkingLevel"]) == ("claude-opus-4-5", "high")
@@ -87,14 +77,14 @@ def test_pi_builds_the_planned_context(cli, tmp_path):
             assert re.findall(r"FILE-\d", sent) == ["FILE-7"]
 
 
-@needs_pi
+@needs_clients
 @pytest.mark.parametrize("path", corpus_files("pi"))
 def test_pi_loads_a_real_session_as_the_summary_and_the_kept_messages(cli, tmp_path, path):
     source = Path(shutil.copyfile(path, tmp_path / "source.jsonl"))
     session = open_session(source)
     kept = [item for item in session.live if item.key > 0][-1]
     written = cli("compact", source, "--up-to", kept.key, "--json").json
-    before, after = load(source, written["output"])
+    before, after = load_in_pi(source, written["output"])
     summary, *messages = after["messages"]
     assert written["summary"] in summary["summary"]
     assert [each["timestamp"] for each in messages] == [
@@ -190,9 +180,9 @@ def test_a_first_kept_entry_on_another_branch_gives_way_to_this_one(tmp_path, co
     assert marks(live_text(repair(sample.open(tmp_path), config).output)) == "S3"
 
 
-@needs_pi
+@needs_clients
 def test_pi_loads_a_repaired_session(tmp_path, config):
     outputs = [repair(damaged_pi(tmp_path / str(version), version), config).output for version in (1, 3)]
-    for context in load(*outputs):
+    for context in load_in_pi(*outputs):
         roles = [each["role"] for each in context["messages"]]
         assert roles == ["compactionSummary", "user", "assistant", "toolResult", "user", "assistant"]
