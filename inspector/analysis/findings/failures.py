@@ -1,0 +1,86 @@
+"""Finds failures: a tool that fails again and again, a compaction that the client could not do, and API errors.
+
+A *round* is one API request with its reply and tool results. A *compaction* replaces older rounds with a summary.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from inspector.analysis.findings.finding import Finding
+from inspector.analysis.findings.tool_results import ToolResult, tool_results
+from inspector.compaction.workspace import Workspace
+from inspector.text import count_of
+from inspector.transcript.model import Block, BlockKind, is_round
+
+_ROUNDS_IN_A_FAILING_LOOP = 3
+
+
+class _Notices(NamedTuple):
+    """The errors and other messages that the client recorded with one round. A block's `target` is its text."""
+
+    round: int
+    context_tokens: int  # The size of that round's request.
+    blocks: list[Block]
+
+
+def find_failing_loops(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each stretch of rounds in which one tool kept failing, with no other result between."""
+    block_sizes = workspace.block_sizes
+    for tool, run in groupby(tool_results(block_sizes), key=_tool_that_failed):
+        if not tool:
+            continue
+        failures = list(run)
+        rounds = sorted({failure.round for failure in failures})
+        if len(rounds) >= _ROUNDS_IN_A_FAILING_LOOP:
+            tokens = sum(block_sizes.history[number].tokens for number in rounds)
+            text = f"One tool failed {len(failures)} times in a row, to round {rounds[-1]}, for ~{tokens:,} tokens."
+            advice = f"Drop rounds {rounds[0]}–{rounds[-1]} if it was a dead end."
+            subject = f"{tool} {failures[-1].block.target}"
+            yield Finding("failing_loop", rounds[0], text, advice, tokens, subject=subject)
+
+
+def _tool_that_failed(result: ToolResult) -> str:
+    return result.block.tool if result.block.error else ""
+
+
+def find_failed_compactions(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each round at which the client reported that its own compaction had failed."""
+    is_failed_compaction = workspace.session.format.is_failed_compaction
+    for notices in _notices_by_round(workspace):
+        messages = [block.target for block in notices.blocks if is_failed_compaction(block.target)]
+        if messages:
+            text = f"The client's compaction failed, at {notices.context_tokens:,} tokens."
+            advice = "The offline summariser has no limit on length: split here instead."
+            yield Finding("failed_compaction", notices.round, text, advice, notices.context_tokens, subject=messages[0])
+
+
+def find_api_errors(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each round at which the API answered with an error, other than to a compaction."""
+    is_failed_compaction = workspace.session.format.is_failed_compaction
+    for notices in _notices_by_round(workspace):
+        messages = [
+            block.target
+            for block in notices.blocks
+            if block.kind is BlockKind.ERROR and not is_failed_compaction(block.target)
+        ]
+        if not messages:
+            continue
+        if any("too long" in message.lower() for message in messages):  # The API's words, in any client.
+            advice = "Compact the session."
+        else:
+            advice = "Nothing to mend: errors are not sent to the model."
+        text = f"{count_of(len(messages), 'request')} of {notices.context_tokens:,} tokens failed with an API error."
+        yield Finding("api_error", notices.round, text, advice, notices.context_tokens, subject=messages[-1])
+
+
+def _notices_by_round(workspace: Workspace) -> Iterator[_Notices]:
+    """Yield the client's notices in file order. Those that are outside any round go with the round before them."""
+    context_sizes = workspace.block_sizes.curve
+    number = 1
+    for item in workspace.session.recorded:
+        if is_round(item.key):
+            number = item.key
+        blocks = [block for block in item.blocks if block.kind in (BlockKind.ERROR, BlockKind.INJECTED)]
+        if blocks:
+            yield _Notices(number, context_sizes[number - 1] if context_sizes else 0, blocks)

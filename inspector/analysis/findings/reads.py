@@ -1,0 +1,89 @@
+"""Finds files that the agent read more often than it had to.
+
+A *round* is one API request with its reply and tool results. A *compaction* replaces older rounds with a summary, so
+the model no longer sees the files that they read.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.analysis.findings.finding import Finding
+from inspector.analysis.findings.tool_results import ToolResult, tool_results
+from inspector.compaction.workspace import Workspace
+from inspector.text import count_of
+from inspector.transcript.model import ToolAction
+
+_TOO_MANY_IDENTICAL_READS = 3
+# Reads of a whole file count even with edits between them, if there are this many and the repeats are this large.
+_TOO_MANY_WHOLE_READS = 4
+_COSTLY_REPEATS_TOKENS = 15_000
+
+_ROUNDS_RIGHT_AFTER_COMPACTION = 15
+_LEAST_REREAD_TOKENS = 1_000
+
+
+class _Read(NamedTuple):
+    result: ToolResult
+    edits_before: int  # How often the agent had changed the file by then.
+
+
+def find_repeated_reads(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each file that was read again and again while the model could still see the first read."""
+    reads: dict[tuple[int, str], list[_Read]] = defaultdict(list)  # By the number of compactions so far, and path.
+    edit_counts = Counter[str]()
+    for result in tool_results(workspace.block_sizes):
+        path = result.block.target
+        if result.block.action in (ToolAction.EDIT, ToolAction.WRITE):
+            edit_counts[path] += 1
+        elif result.block.action is ToolAction.READ and not result.block.error:
+            compactions_before = workspace.session.rounds[result.round - 1].reply.compactions_before
+            reads[compactions_before, path].append(_Read(result, edit_counts[path]))
+    for (_, path), reads_of_file in reads.items():
+        wasteful = _wasteful_series(reads_of_file)
+        if wasteful:
+            tokens = _tokens_of_repeats(wasteful)
+            text = f"One file was read {len(wasteful)} times; the repeats took ~{tokens:,} tokens."
+            advice = "Clear all but the last read."
+            yield Finding("repeated_read", wasteful[-1].round, text, advice, tokens, subject=path)
+
+
+def _wasteful_series(reads: list[_Read]) -> list[ToolResult]:
+    """Return those reads of one file that repeat each other, the first included, or none if they are too few."""
+    whole_reads = [read.result for read in reads if not read.result.block.partial]
+    if len(whole_reads) >= _TOO_MANY_WHOLE_READS and _tokens_of_repeats(whole_reads) >= _COSTLY_REPEATS_TOKENS:
+        return whole_reads
+    # The text is not at hand here. Reads of the same length with no edit between them are taken to be identical.
+    identical: dict[tuple[int, int], list[ToolResult]] = defaultdict(list)
+    for read in reads:
+        identical[read.result.block.size, read.edits_before].append(read.result)
+    longest = max(identical.values(), key=len)
+    return longest if len(longest) >= _TOO_MANY_IDENTICAL_READS else []
+
+
+def _tokens_of_repeats(series: list[ToolResult]) -> int:
+    return sum(result.tokens for result in series[1:])
+
+
+def find_rereads_after_compaction(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each compaction right after which the agent read files again that it had read before it."""
+    session = workspace.session
+    # These are the last rounds of the stretches into which compactions divide the session.
+    ends = [0, *(compaction.after_round for compaction in session.compactions), len(session.rounds)]
+    for previous_end, compacted_after, next_end in zip(ends, ends[1:], ends[2:], strict=False):
+        known_paths = {read.block.target for read in _reads_between(workspace, previous_end + 1, compacted_after)}
+        last_round = min(compacted_after + _ROUNDS_RIGHT_AFTER_COMPACTION, next_end)
+        later_reads = _reads_between(workspace, compacted_after + 1, last_round)
+        rereads = [read for read in later_reads if read.block.target in known_paths]
+        tokens = sum(read.tokens for read in rereads)
+        if tokens >= _LEAST_REREAD_TOKENS:
+            paths = list(dict.fromkeys(read.block.target for read in rereads))
+            files = count_of(len(paths), "file")
+            text = f"Right after a compaction, {files} had to be read again, for ~{tokens:,} tokens."
+            advice = "Keep the latest rounds, or put the latest files back when you compact."
+            yield Finding("reread_after_compaction", rereads[0].round, text, advice, tokens, subject=", ".join(paths))
+
+
+def _reads_between(workspace: Workspace, first_round: int, last_round: int) -> list[ToolResult]:
+    results = tool_results(workspace.block_sizes, range(first_round, last_round + 1))
+    return [result for result in results if result.block.action is ToolAction.READ]

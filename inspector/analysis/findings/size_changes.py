@@ -1,0 +1,114 @@
+"""Finds sudden changes in the size of the context: spikes, unexplained drops, and compactions in quick succession.
+
+A *round* is one API request with its reply and tool results, and its *context* is all that the model read for it. A
+*compaction* replaces the older part of the context with a summary.
+"""
+
+import operator
+from collections.abc import Iterator
+from itertools import compress, pairwise
+
+from inspector.analysis.findings.finding import Finding
+from inspector.compaction.workspace import Workspace
+from inspector.text import count_of
+from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
+from inspector.transcript.model import BlockKind, is_round
+from inspector.transcript.session import Session
+
+# A spike is a round that adds at least this many tokens, and at least this many times as much as the median round.
+_SPIKE_TOKENS = 15_000
+_SPIKE_TIMES_MEDIAN = 5
+_QUICK_COMPACTION_ROUNDS = 15  # A compaction within this many rounds of the last one is too soon.
+
+# How a finding names a block of the conversation. Kinds other than these and tool results come from the client.
+_BLOCK_NAMES = {
+    BlockKind.USER: "a prompt",
+    BlockKind.TEXT: "the reply",
+    BlockKind.THINKING: "thinking",
+    BlockKind.CALL: "one tool call",
+    BlockKind.IMAGE: "an image",
+}
+
+
+def find_spikes(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each round that added far more tokens than is usual in this session."""
+    rounds = [item for item in workspace.block_sizes.history.values() if is_round(item.key)]
+    if not rounds:
+        return
+    median = sorted(item.tokens for item in rounds)[len(rounds) // 2]
+    threshold = max(_SPIKE_TOKENS, _SPIKE_TIMES_MEDIAN * median)
+    for item in rounds:
+        if item.tokens < threshold or not item.blocks:
+            continue
+        if item.unseen <= item.tokens / 2:  # `unseen` tokens were measured, but no block of the file explains them.
+            yield _spike_from_blocks(item)
+        elif workspace.session.round_before(item.key):  # In a first round, such tokens are the system prompt.
+            text = f"One round added {item.tokens:,} tokens, most of which the file does not show."
+            advice = "Look for tools, skills or files that the client loaded then."
+            yield Finding("spike", item.key, text, advice, item.tokens)
+
+
+def _spike_from_blocks(item: SizedItem) -> Finding:
+    """Describe a round that is a spike by its largest block."""
+    tokens = max(item.sizes)
+    largest = item.blocks[item.sizes.index(tokens)]
+    advice, subject = "Summarise it, or drop it.", ""
+    if largest.kind is BlockKind.RESULT:
+        place = "one tool result"
+        advice = "Clear that result; ask for a range or a filter next time."
+        subject = f"{largest.tool} {largest.target}"
+    elif largest.kind in _BLOCK_NAMES:
+        place = _BLOCK_NAMES[largest.kind]
+    else:
+        place = "text that the client injected"
+        tokens = _injected_tokens(item)  # It comes in many pieces, as after a compaction, so all of them count.
+    text = f"One round added {item.tokens:,} tokens, ~{tokens:,} of them in {place}."
+    return Finding("spike", item.key, text, advice, item.tokens, subject=subject)
+
+
+def _injected_tokens(item: SizedItem) -> int:
+    return sum(
+        tokens
+        for block, tokens in zip(item.blocks, item.sizes, strict=True)
+        if block.kind not in _BLOCK_NAMES and block.kind is not BlockKind.RESULT
+    )
+
+
+def silent_drops(session: Session) -> dict[int, int]:
+    """Return the tokens lost at each round whose context fell sharply, with no compaction or rewind to explain it."""
+    contexts, rounds = session.contexts, session.rounds  # Round N is at index N - 1. An unmeasured context is 0.
+    # The live chart calls this at every append, so the pass over all rounds is left to built-in functions.
+    falls = list(map(operator.sub, contexts, contexts[1:]))
+    large_falls = compress(range(len(falls)), map(SILENT_DROP_TOKENS.__lt__, falls))
+    drops = {}
+    for index in large_falls:
+        before, after = rounds[index], rounds[index + 1]
+        measured = contexts[index + 1] > 0
+        compacted = before.reply.compactions_before != after.reply.compactions_before
+        if measured and not compacted and session.round_before(after.number) == before.number:
+            drops[after.number] = falls[index]
+    return drops
+
+
+def find_context_drops(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each round at which the client sent much less than before, without having compacted."""
+    session = workspace.session
+    # A microcompaction is the client's own record that it cleared old tool results.
+    cleared = {record.after_round + 1: record.tokens_saved for record in session.microcompactions}
+    for number, tokens in silent_drops(session).items():
+        if number in cleared:
+            cause = f"the client cleared old tool results, {cleared[number]:,} tokens by its own count"
+        else:
+            cause = "no compaction is recorded"
+        advice = "The model may have lost old results or thinking. The file still has them, so a resume may be larger."
+        yield Finding("context_drop", number, f"The context fell by {tokens:,} tokens; {cause}.", advice, tokens)
+
+
+def find_quick_compactions(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding for each compaction that came soon after the last one, unless the user asked for it."""
+    for first, second in pairwise(workspace.session.compactions):
+        rounds_between = second.after_round - first.after_round
+        if rounds_between <= _QUICK_COMPACTION_ROUNDS and second.trigger != "manual":
+            text = f"Compacted again after only {count_of(rounds_between, 'round')}, at {second.pre_tokens:,} tokens."
+            advice = "Something large keeps coming back: see the heaviest items of these rounds."
+            yield Finding("quick_compactions", max(second.after_round, 1), text, advice, second.pre_tokens)

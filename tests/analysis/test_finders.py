@@ -1,0 +1,51 @@
+"""A new kind of finding is one function and one row of `FINDERS`."""
+
+import pytest
+
+from inspector.analysis.findings import FINDERS, Finding
+from tests.support.app_driver import viewing
+from tests.support.builder import working_session
+
+
+def find_long_sessions(workspace):
+    rounds = len(workspace.session.rounds)
+    if rounds > 3:
+        yield Finding("long_session", rounds, "The session is long.", "Take a break.", subject="PRIVATE")
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setitem(FINDERS, "long_session", find_long_sessions)
+    return working_session(6).write(tmp_path)
+
+
+def test_a_new_finder_reaches_explain(path, cli):
+    (finding,) = cli("explain", path, "--json").json["findings"]
+    assert (finding["kind"], finding["round"]) == ("long_session", 6)
+    assert "round 6: The session is long." in cli("explain", path).out
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.svg"])
+def test_a_new_finder_reaches_the_export_without_its_subject(path, cli, tmp_path, name):
+    assert cli("export", path, tmp_path / name).code == 0
+    page = (tmp_path / name).read_text(encoding="utf-8")
+    assert "Round 6: The session is long." in page
+    assert "PRIVATE" not in page
+
+
+async def test_a_new_finder_reaches_the_explain_screen(path, config):
+    async with viewing(path, config) as user:
+        await user.press("i")
+        assert "long session" in user.text
+        assert "Take a break." in user.text
+
+
+def test_api_errors_do_not_crowd_out_a_failed_compaction(tmp_path, cli):
+    session = working_session(2)
+    session.add("system", subtype="informational", content="Error during compaction: aborted")
+    for _ in range(6):
+        session.prompt("again")
+        session.add("system", subtype="api_error", error={"status": 529})
+        session.reply("at last")
+    findings = cli("explain", session.write(tmp_path), "--json").json["findings"]
+    assert [finding["kind"] for finding in findings] == ["failed_compaction", *["api_error"] * 4]
