@@ -1,6 +1,7 @@
 """Small helpers that make text safe and short enough to show, and that write and read numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -49,6 +50,22 @@ def shorten_middle(text: str, limit: int) -> str:
         return text
     head, tail = limit * 2 // 3, limit // 3
     return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[len(text) - tail :]}"
+
+
+def shorten_paths(paths: Iterable[str]) -> dict[str, str]:
+    """Return a short name for each path: its file name, with as many folders as it takes to tell it from the others.
+
+    Either kind of slash separates folders. Different paths always get different names.
+    """
+    endings = {path: _path_endings(path) for path in paths}
+    uses = Counter(ending for endings_of_path in endings.values() for ending in endings_of_path)
+    return {path: next((ending for ending in endings[path] if uses[ending] == 1), path) for path in endings}
+
+
+def _path_endings(path: str) -> list[str]:
+    """Return `c`, `b/c` and `a/b/c` for the path `a/b/c`."""
+    starts = [0, *(slash.end() for slash in re.finditer(r"[/\\]", path))]
+    return [path[start:] for start in reversed(starts) if start < len(path)]
 
 
 def count_of(number: int, noun: str) -> str:

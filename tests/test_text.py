@@ -1,6 +1,6 @@
 import pytest
 
-from inspector.text import consecutive_runs, display_width, one_line, pad, parse_tokens
+from inspector.text import consecutive_runs, display_width, one_line, pad, parse_tokens, shorten_paths
 
 
 @pytest.mark.parametrize(("text", "cells"), [("", 0), ("abc", 3), ("日本語", 6), ("e\u0301", 1), ("a…한", 4)])
@@ -32,3 +32,18 @@ def test_runs_keep_the_order_given(numbers, runs):
 )
 def test_token_counts_are_parsed(text, tokens):
     assert parse_tokens(text) == tokens
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"/app/a.py": "a.py", "/app/b.py": "b.py"},
+        {"/app/x/a.py": "x/a.py", "/app/y/a.py": "y/a.py", "/app/y/b.py": "b.py"},
+        {"/one/src/a.py": "one/src/a.py", "/two/src/a.py": "two/src/a.py"},
+        {"a.py": "a.py", "/a.py": "/a.py", "x/a.py": "x/a.py"},
+        {"C:\\x\\a.py": "x\\a.py", "C:\\y\\a.py": "y\\a.py"},
+        {"": "", "/app/docs/": "docs/"},
+    ],
+)
+def test_short_paths_stay_distinct(names):
+    assert shorten_paths(names) == names

@@ -7,6 +7,7 @@ import pytest
 from inspector.analysis.breakdown import PARTS, breakdown, stacks
 from inspector.compaction.suggest import suggest_splits
 from inspector.compaction.workspace import Workspace
+from tests.support.app_driver import viewing
 from tests.support.builder import Builder, random_session, working_session
 
 
@@ -102,6 +103,27 @@ def test_the_breakdown_puts_results_under_their_tool_and_file(tmp_path, cli):
     assert explained["by_tool"] == {"Bash": pytest.approx(10_000, rel=0.02), "Read": pytest.approx(1_800, rel=0.1)}
     assert sum(explained["by_tool"].values()) == explained["breakdown"]["tool_results"]
     assert (list(explained["by_file"]), explained["heaviest"][0]["round"]) == (["/home/dev/app/mod_1.py"], 3)
+
+
+def reading_namesakes():
+    builder = Builder()
+    builder.prompt("go")
+    for folder, lines in (("api", 900), ("cli", 600), ("web", 300)):
+        builder.read(f"/app/{folder}/main.py", "x = 1\n" * lines)
+    builder.reply("done")
+    return builder
+
+
+def test_files_that_share_a_name_are_neither_one_file_nor_a_repeated_read(tmp_path, cli):
+    explained = cli("explain", reading_namesakes().write(tmp_path), "--json").json
+    assert list(explained["by_file"]) == ["/app/api/main.py", "/app/cli/main.py", "/app/web/main.py"]
+    assert explained["findings"] == []
+
+
+async def test_files_that_share_a_name_each_have_a_row_on_the_explain_screen(tmp_path, config):
+    async with viewing(reading_namesakes().write(tmp_path), config) as user:
+        await user.press("i")
+        assert user.text.index("api/main.py") < user.text.index("cli/main.py") < user.text.index("web/main.py")
 
 
 @pytest.mark.parametrize("seed", range(4))

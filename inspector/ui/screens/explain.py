@@ -1,7 +1,6 @@
 """Where the tokens went, and the findings."""
 
 from itertools import islice
-from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
@@ -17,7 +16,7 @@ from inspector.analysis.labels import kind_and_label
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
-from inspector.text import format_dollars, one_line
+from inspector.text import format_dollars, one_line, shorten_paths
 from inspector.ui.look import cell, meter, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
@@ -67,8 +66,9 @@ class ExplainScreen(Page[int]):
         rows: list[tuple[str, int | None]] = [
             (name.replace("_", " "), size) for name, size in found.parts.items() if size
         ]
-        files = {PureWindowsPath(path).name: size for path, size in reversed(found.by_file.items())}
-        for title, sizes in (("Results by tool", found.by_tool), ("Reads by file", dict(reversed(files.items())))):
+        names = shorten_paths(found.by_file)
+        files = {names[path]: size for path, size in found.by_file.items()}
+        for title, sizes in (("Results by tool", found.by_tool), ("Reads by file", files)):
             rows += [("", None), (title, None), *islice(sizes.items(), _LARGEST_SHOWN)] if sizes else []
         self._total = max(found.total, 1)
         self.parts.border_title = f"{f'Round {self._number}' if self._number else 'Next request'}: {found.total:,}"
