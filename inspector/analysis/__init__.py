@@ -1,1 +1,1 @@
-"""Questions about a session: where tokens went, what went wrong, what if."""
+"""Answers questions about one session: where its tokens went, what went wrong, and where a text occurs."""

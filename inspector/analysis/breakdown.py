@@ -1,4 +1,10 @@
-"""Where the tokens went."""
+"""Divides a context by where its tokens came from.
+
+A *round* is one API request with its reply and tool results, and its *context* is all that the model read for it. A
+*block* is one piece of a message, such as a prompt, a tool call or a result. An *item* holds the blocks of one round,
+of one summary or of the unanswered prompt. The size of a context is usually measured by the API, but the sizes of its
+blocks are estimates, so they are adjusted here until they add up to it.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,9 +13,11 @@ from typing import NamedTuple
 
 from inspector.tokens.block_sizes import BlockSizes, SizedItem, apportion
 from inspector.transcript.model import Block, BlockKind, ToolAction
+from inspector.transcript.session import Session
 
+# The parts of a context. Lists of tokens by part follow this order. Only the first and the last hold no blocks.
 PARTS = (
-    "overhead",
+    "overhead",  # The system prompt and the definitions of tools.
     "summary",
     "user_text",
     "replies",
@@ -17,10 +25,10 @@ PARTS = (
     "tool_calls",
     "tool_results",
     "images",
-    "attachments",
-    "unattributed",
+    "attachments",  # Whatever else the client put into the conversation.
+    "unattributed",  # Measured, but explained by nothing in the file.
 )
-_PART_OF = {
+_PART_OF_KIND = {
     BlockKind.SUMMARY: "summary",
     BlockKind.USER: "user_text",
     BlockKind.COMMAND: "user_text",
@@ -30,133 +38,152 @@ _PART_OF = {
     BlockKind.RESULT: "tool_results",
     BlockKind.IMAGE: "images",
 }
-_POSITION = {kind: PARTS.index(_PART_OF.get(kind, "attachments")) for kind in BlockKind}
-_IMAGES, _RESULTS, _THINKING = (PARTS.index(name) for name in ("images", "tool_results", "thinking"))
-_HEAVIEST = 30
+_INDEX_OF_KIND = {kind: PARTS.index(_PART_OF_KIND.get(kind, "attachments")) for kind in BlockKind}
+_IMAGES = PARTS.index("images")
+_RESULTS = PARTS.index("tool_results")
+_THINKING = PARTS.index("thinking")
+_HEAVIEST_LISTED = 30
 
 
 class Heavy(NamedTuple):
-    key: int
-    ref: str
+    """One block of a context, with its size."""
+
+    key: int  # The key of its item: a round's number, below 0 for a summary, or 0 for the unanswered prompt.
+    ref: str  # The name by which a compaction plan refers to the block.
     block: Block
     tokens: int
 
 
 @dataclass(frozen=True)
 class Breakdown:
+    """The tokens of one context, divided in several ways. All but `parts` list the largest first."""
+
     total: int
-    parts: dict[str, int]  # they add up to the total
-    by_tool: dict[str, int]  # tool results, largest first
-    by_file: dict[str, int]
+    parts: dict[str, int]  # Has every name in `PARTS`, and adds up to the total.
+    by_tool: dict[str, int]  # Divides the tool results by the name of the tool.
+    by_file: dict[str, int]  # Divides the results of file reads by the file's whole path.
     heaviest: list[Heavy]
 
 
 def breakdown(block_sizes: BlockSizes, number: int | None = None) -> Breakdown:
-    """Of what the model read in that round, or of the next request."""
-    held = list(_held(block_sizes, number))
-    sums = [0] * len(PARTS)
+    """Divide the context of the round with that number, or that of the next request if no number is given."""
+    blocks = list(_blocks_in_context(block_sizes, number))
+    estimates = [0] * len(PARTS)
     by_tool, by_file = Counter[str](), Counter[str]()
-    for each in held:
-        _count(sums, each.block, each.tokens)
-        if each.block.kind is BlockKind.RESULT and not each.block.images:
-            by_tool[each.block.tool or "unknown"] += each.tokens
-            if each.block.action is ToolAction.READ:
-                by_file[each.block.target] += each.tokens
+    for _, _, block, tokens in blocks:
+        part = _part_index(block)
+        estimates[part] += tokens
+        if part == _RESULTS:
+            by_tool[block.tool or "unknown"] += tokens
+            if block.action is ToolAction.READ:
+                by_file[block.target] += tokens
+
     total = block_sizes.status.tokens if number is None else block_sizes.curve[number - 1]
-    parts = _settle(sums, block_sizes.status.overhead, total)
-    shares = [min(part / max(whole, 1), 1) for part, whole in zip(parts, sums, strict=True)]
-    if parts[1:-1] != sums[1:-1]:
-        held = [each._replace(tokens=int(each.tokens * shares[_position(each.block)])) for each in held]
+    parts = _fit_to_total(estimates, block_sizes.status.overhead, total)
+    # Where a part had to shrink, each of its blocks shrinks by the same factor.
+    factors = [min(fitted / max(estimate, 1), 1) for fitted, estimate in zip(parts, estimates, strict=True)]
+    if parts[1:-1] != estimates[1:-1]:
+        blocks = [heavy._replace(tokens=int(heavy.tokens * factors[_part_index(heavy.block)])) for heavy in blocks]
+    tools = dict(by_tool.most_common())
     return Breakdown(
-        total,
-        dict(zip(PARTS, parts, strict=True)),
-        dict(
-            zip(
-                [tool for tool, _ in by_tool.most_common()],
-                apportion(sorted(by_tool.values())[::-1], parts[_RESULTS]),
-                strict=True,
-            )
-        ),
-        {path: round(tokens * shares[_RESULTS]) for path, tokens in by_file.most_common()},
-        sorted(held, key=lambda each: -each.tokens)[:_HEAVIEST],
+        total=total,
+        parts=dict(zip(PARTS, parts, strict=True)),
+        by_tool=dict(zip(tools, apportion(list(tools.values()), parts[_RESULTS]), strict=True)),
+        by_file={path: round(tokens * factors[_RESULTS]) for path, tokens in by_file.most_common()},
+        heaviest=sorted(blocks, key=lambda heavy: heavy.tokens, reverse=True)[:_HEAVIEST_LISTED],
     )
 
 
 def stacks(block_sizes: BlockSizes, numbers: Sequence[int]) -> list[list[int]]:
-    """The parts at each of those rounds, in one pass over the session."""
-    wanted = dict.fromkeys(numbers, [0] * len(PARTS))
-    after: dict[int, list[int]] = {}
+    """Return the tokens by part for each of the given rounds. This takes one pass, however many rounds are given."""
+    parts_by_round = {number: [0] * len(PARTS) for number in numbers}
+    estimates_after: dict[int, list[int]] = {}  # The tokens by part once a round's reply and results are in.
     for number in range(1, max(numbers, default=0) + 1):
-        before = _same_context(block_sizes, number)
-        sums = after[before][:] if before else _sums(_opening(block_sizes, number))
+        previous = _previous_in_context(block_sizes.session, number)
+        if previous:
+            estimates = estimates_after[previous].copy()
+        else:
+            estimates = _tokens_by_part(_opening_summaries(block_sizes, number))
         item = block_sizes.history[number]
-        for at, (block, tokens) in enumerate(zip(item.blocks, item.sizes, strict=True)):
-            if at == item.lead and number in wanted:
-                wanted[number] = _settle(sums, block_sizes.status.overhead, block_sizes.curve[number - 1])
-            _count(sums, block, tokens)
-        after[number] = sums
-    return [wanted[number] for number in numbers]
+        for position, (block, tokens) in enumerate(zip(item.blocks, item.sizes, strict=True)):
+            if position == item.lead and number in parts_by_round:  # The request ends here, and the reply begins.
+                total = block_sizes.curve[number - 1]
+                parts_by_round[number] = _fit_to_total(estimates, block_sizes.status.overhead, total)
+            estimates[_part_index(block)] += tokens
+        estimates_after[number] = estimates
+    return [parts_by_round[number] for number in numbers]
 
 
-def _held(block_sizes: BlockSizes, number: int | None) -> Iterator[Heavy]:
-    if number is None:
-        items, last = block_sizes.live, None
-    elif (
-        number in block_sizes.by_key
-        and block_sizes.session.live_items[number].reply is block_sizes.session.rounds[number - 1].reply
-    ):
-        last = block_sizes.by_key[number]
-        items = block_sizes.live[: next(at for at, each in enumerate(block_sizes.live) if each is last) + 1]
-    else:
-        keys = [number]
-        while before := _same_context(block_sizes, keys[-1]):
-            keys.append(before)
-        last = block_sizes.history[number]
-        items = [*_opening(block_sizes, keys[-1]), *(block_sizes.history[key] for key in reversed(keys))]
+def _blocks_in_context(block_sizes: BlockSizes, number: int | None) -> Iterator[Heavy]:
+    items = block_sizes.live if number is None else _items_up_to(block_sizes, number)
     for item in items:
-        blocks = item.blocks[: item.lead] if item is last else item.blocks
-        yield from (Heavy(item.key, *each) for each in zip(item.refs, blocks, item.sizes, strict=False))
+        # The model had not read the reply of the round itself. `lead` is how many blocks precede that reply.
+        is_the_round_itself = number is not None and item is items[-1]
+        for position in range(item.lead if is_the_round_itself else len(item.blocks)):
+            yield Heavy(item.key, item.refs[position], item.blocks[position], item.sizes[position])
 
 
-def _same_context(block_sizes: BlockSizes, number: int) -> int:
-    """The round before this one, unless a compaction lies between them."""
-    rounds, before = block_sizes.session.rounds, block_sizes.session.round_before(number)
-    return (
-        before
-        if before and rounds[before - 1].reply.compactions_before == rounds[number - 1].reply.compactions_before
-        else 0
-    )
+def _items_up_to(block_sizes: BlockSizes, number: int) -> list[SizedItem]:
+    """Return the items that were in the context when a round was sent, ending with that round."""
+    session = block_sizes.session
+    # *Live* items are those that a resume would send. A compaction may have kept a copy of a round from before it.
+    live_item = session.live_items.get(number)
+    if live_item and live_item.reply is session.rounds[number - 1].reply:
+        wanted = block_sizes.by_key[number]
+        position = next(position for position, item in enumerate(block_sizes.live) if item is wanted)
+        return block_sizes.live[: position + 1]
+    numbers = [number]
+    while previous := _previous_in_context(session, numbers[-1]):
+        numbers.append(previous)
+    numbers.reverse()
+    return [*_opening_summaries(block_sizes, numbers[0]), *(block_sizes.history[key] for key in numbers)]
 
 
-def _opening(block_sizes: BlockSizes, number: int) -> list[SizedItem]:
-    """The summaries that a context starts with, given its first round."""
-    session, reply = block_sizes.session, block_sizes.session.rounds[number - 1].reply
-    since = session.compactions[reply.compactions_before - 1].entry.line if reply.compactions_before else 0
-    keys = (key for entry, key in list(session.summaries.items()) if since <= entry.line < reply.lines[0].line)
-    return [block_sizes.history[key] for key in keys if key in block_sizes.history]
+def _previous_in_context(session: Session, number: int) -> int:
+    """Return the round that this one went on from, or 0 if there is none or a compaction lies between the two."""
+    previous = session.round_before(number)
+    if not previous:
+        return 0
+    earlier, later = session.rounds[previous - 1].reply, session.rounds[number - 1].reply
+    return previous if earlier.compactions_before == later.compactions_before else 0
 
 
-def _sums(items: Sequence[SizedItem]) -> list[int]:
+def _opening_summaries(block_sizes: BlockSizes, first_round: int) -> list[SizedItem]:
+    """Return the summaries that lie between a round and the last compaction before it, or the start of the file."""
+    session = block_sizes.session
+    reply = session.rounds[first_round - 1].reply
+    first_line = session.compactions[reply.compactions_before - 1].entry.line if reply.compactions_before else 0
+    return [
+        block_sizes.history[key]
+        for entry, key in list(session.summaries.items())
+        if first_line <= entry.line < reply.lines[0].line and key in block_sizes.history
+    ]
+
+
+def _tokens_by_part(items: Sequence[SizedItem]) -> list[int]:
     sums = [0] * len(PARTS)
     for item in items:
         for block, tokens in zip(item.blocks, item.sizes, strict=True):
-            _count(sums, block, tokens)
+            sums[_part_index(block)] += tokens
     return sums
 
 
-def _count(sums: list[int], block: Block, tokens: int) -> None:
-    sums[_position(block)] += tokens
+def _part_index(block: Block) -> int:
+    return _IMAGES if block.images else _INDEX_OF_KIND[block.kind]
 
 
-def _position(block: Block) -> int:
-    return _IMAGES if block.images else _POSITION[block.kind]
+def _fit_to_total(estimates: Sequence[int], overhead: int, total: int) -> list[int]:
+    """Return tokens by part that add up to the total. What the estimates lack is unattributed.
 
-
-def _settle(sums: Sequence[int], overhead: int, total: int) -> list[int]:
-    """Fits the parts to the total. A context that shrank by itself lost old thinking, then old results."""
-    parts = [min(overhead, total), *sums[1:]]
-    for at in (_THINKING, _RESULTS):
-        parts[at] -= min(max(sum(parts) - total, 0), parts[at])
+    Estimates that are too large mean that the client left something out. Clients leave out old thinking first and old
+    tool results next, so those parts shrink first. If that is not enough, all but the overhead shrink in proportion.
+    """
+    overhead = min(overhead, total)
+    parts = [overhead, *estimates[1:]]
+    for index in (_THINKING, _RESULTS):
+        excess = max(sum(parts) - total, 0)
+        parts[index] -= min(excess, parts[index])
     if sum(parts) > total:
-        return [parts[0], *apportion(parts[1:], total - parts[0])]
-    return [*parts[:-1], total - sum(parts[:-1])]
+        return [overhead, *apportion(parts[1:], total - overhead)]
+    parts[-1] = total - sum(parts[:-1])
+    return parts

@@ -1,1 +1,1 @@
-"""All the sessions on this machine."""
+"""Lists all the sessions on this machine, with the size and state of each."""

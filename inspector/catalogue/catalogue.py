@@ -1,4 +1,8 @@
-"""The sessions in some folders, kept up to date a little at a time."""
+"""Keeps a list of the sessions in some folders up to date, a little at a time.
+
+Reading every transcript whole takes too long to wait for. So each file first gets a quick overview from its last
+records, and later a full one. A caller alternates `rescan` and `advance`, and shows `rows` in between.
+"""
 
 import time
 from pathlib import Path
@@ -9,53 +13,72 @@ from inspector.errors import Refused
 from inspector.transcript.discovery import SessionFile, find_sessions
 from inspector.transcript.reader import Progress, Reader
 
-LIVE_SECONDS = 300
-_MOST_READERS = 8
-_SLICE_SECONDS = 0.2
+_RUNNING_SECONDS = 300
+_MOST_READERS_KEPT = 8
+_SECONDS_PER_ADVANCE = 0.2
 
 
 def is_live(modified: float) -> bool:
-    return time.time() - modified < LIVE_SECONDS
+    """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
+    return time.time() - modified < _RUNNING_SECONDS
 
 
 class Catalogue:
+    """The sessions in some folders. It is empty until the first `rescan`, and is meant for one thread."""
+
     def __init__(self, folders: list[Path], config: Config) -> None:
-        self._folders, self._config = folders, config
-        self._found: list[SessionFile] = []
-        self._known: dict[Path, Overview] = {}
+        self._folders = folders
+        self._config = config
+        self._files: list[SessionFile] = []
+        self._overviews: dict[Path, Overview] = {}
+        # A `SessionFile` includes the size and the time, so an unreadable file is tried again once it changes.
         self._unreadable: set[SessionFile] = set()
-        self._readers: dict[Path, Reader] = {}  # of live sessions, so that only their new bytes are read
+        self._readers: dict[Path, Reader] = {}  # Kept for running sessions, so that only their new bytes are read.
 
     @property
     def rows(self) -> list[SessionFile | Overview]:
-        """Most recent first; a `Found` has not been looked at yet."""
-        return [self._known.get(each.path, each) for each in self._found if each not in self._unreadable]
+        """The sessions, most recent first. A row is a bare `SessionFile` until the file has been looked at."""
+        return [self._overviews.get(file.path, file) for file in self._readable_files()]
 
     def rescan(self) -> bool:
-        """Whether anything has changed."""
-        before, self._found = self._found, find_sessions(self._folders)
-        return before != self._found
+        """List the folders again, and return whether any file has appeared, changed or gone."""
+        previous = self._files
+        self._files = find_sessions(self._folders)
+        return self._files != previous
 
     def advance(self, progress: Progress) -> bool:
-        """Glances at new files, then reads files whole, for a moment. False if nothing was left to do."""
-        readable = [each for each in self._found if each not in self._unreadable]
-        new = [each for each in readable if each.path not in self._known]
-        stale = new or [each for each in readable if not (known := self._known[each.path]).whole or known.found != each]
-        deadline = time.monotonic() + _SLICE_SECONDS
-        for found in stale:
+        """Update `rows` for a moment, and return False if there was nothing left to do.
+
+        New files get their quick overview before any file is read whole. `progress` is called during a long read.
+        """
+        files = self._readable_files()
+        new_files = [file for file in files if file.path not in self._overviews]
+        due = new_files or [file for file in files if self._needs_full_read(file)]
+        deadline = time.monotonic() + _SECONDS_PER_ADVANCE
+        for file in due:
             try:
-                self._known[found.path] = quick_overview(found, self._config) if new else self._read(found, progress)
+                overview = quick_overview(file, self._config) if new_files else self._read_whole(file, progress)
             except (Refused, OSError):
-                self._unreadable.add(found)
+                self._unreadable.add(file)
+            else:
+                self._overviews[file.path] = overview
             if time.monotonic() > deadline:
                 break
-        return bool(stale)
+        return bool(due)
 
-    def _read(self, found: SessionFile, progress: Progress) -> Overview:
-        reader = self._readers.pop(found.path, None) or Reader(found.path)
-        overview = full_overview(found, reader.read(progress), self._config)
-        if is_live(found.modified):
-            self._readers[found.path] = reader
-            if len(self._readers) > _MOST_READERS:
-                del self._readers[next(iter(self._readers))]
+    def _readable_files(self) -> list[SessionFile]:
+        return [file for file in self._files if file not in self._unreadable]
+
+    def _needs_full_read(self, file: SessionFile) -> bool:
+        overview = self._overviews[file.path]
+        return not overview.whole or overview.found != file
+
+    def _read_whole(self, file: SessionFile, progress: Progress) -> Overview:
+        reader = self._readers.pop(file.path, None) or Reader(file.path)
+        overview = full_overview(file, reader.read(progress), self._config)
+        if is_live(file.modified):
+            self._readers[file.path] = reader
+            if len(self._readers) > _MOST_READERS_KEPT:
+                least_recently_used = next(iter(self._readers))
+                del self._readers[least_recently_used]
         return overview

@@ -1,6 +1,10 @@
-"""A session in one row."""
+"""Describes a session in one row of a list.
+
+A session's *context* is all that the model reads for a request, and a *round* is one such request.
+"""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import PureWindowsPath
 
 from inspector.config import Config
@@ -8,55 +12,72 @@ from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.transcript.discovery import SessionFile, read_ending
 from inspector.transcript.session import Session
 
-_SPARK_POINTS = 24
+_SPARKLINE_POINTS = 24
 
 
 @dataclass(frozen=True)
 class Overview:
-    found: SessionFile
+    """The main facts about one session."""
+
+    found: SessionFile  # The file's path, with the size and time that it had when it was listed.
     session_id: str
-    format: str
-    project: str
+    format: str  # The name of the transcript's format, such as "claude-code".
+    project: str  # The last part of `cwd`.
     cwd: str
     title: str
-    tokens: int
-    measured: bool
-    window: int
-    ceiling: int
-    level: str
-    # What only the whole file tells:
-    whole: bool = False
-    rounds_left: int | None = None
+    tokens: int  # The size of the next request.
+    measured: bool  # Whether `tokens` was recorded by the API, rather than partly estimated.
+    window: int  # The most tokens that the model can read.
+    ceiling: int  # The size at which the client compacts the session, or blocks if it does not compact.
+    level: str  # The highest of the client's thresholds that `tokens` has reached, or "ok".
+    whole: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
+    rounds_left: int | None = None  # Until the ceiling, at the recent pace. None if that is unknown.
     compactions: int = 0
-    cost: float | None = None
-    spark: tuple[int, ...] = ()
+    cost: float | None = None  # In dollars at list prices. None if the model has no known price.
+    spark: tuple[int, ...] = ()  # The size of the context over time, for a sparkline.
 
 
-def quick_overview(found: SessionFile, config: Config) -> Overview:
-    session = read_ending(found.path)
-    return _overview(found, measure_context(session, config, calibrate=False))
+def quick_overview(file: SessionFile, config: Config) -> Overview:
+    """Return what the end of a transcript tells. Raise `Refused` or `OSError` if the file cannot be read as one."""
+    session = read_ending(file.path)
+    return _basic_overview(file, measure_context(session, config, calibrate=False))
 
 
-def full_overview(found: SessionFile, session: Session, config: Config) -> Overview:
+def full_overview(file: SessionFile, session: Session, config: Config) -> Overview:
+    """Return the overview of a session that has been read whole from that file."""
     status = measure_context(session, config)
-    sizes = list(filter(None, session.contexts))
-    points = min(len(sizes), _SPARK_POINTS)
-    spark = tuple(max(sizes[at * len(sizes) // points : (at + 1) * len(sizes) // points]) for at in range(points))
     return replace(
-        _overview(found, status),
+        _basic_overview(file, status),
         whole=True,
         rounds_left=status.rounds_left,
         compactions=len(session.compactions),
         cost=status.cost,
-        spark=spark,
+        spark=_sparkline(session),
     )
 
 
-def project_name(session: Session) -> str:
-    return PureWindowsPath(session.header.cwd).name  # It splits at either kind of slash.
+def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
+    session = status.session
+    return Overview(
+        found=file,
+        session_id=session.id,
+        format=session.format.name,
+        project=PureWindowsPath(session.header.cwd).name,  # It splits at either kind of slash.
+        cwd=session.header.cwd,
+        title=session.title,
+        tokens=status.tokens,
+        measured=status.measured,
+        window=status.limits.window,
+        ceiling=status.limits.ceiling,
+        level=status.level,
+    )
 
 
-def _overview(found: SessionFile, status: ContextStatus) -> Overview:
-    session, limits = status.session, status.limits
-    names = session.id, session.format.name, project_name(session), session.header.cwd, session.title
-    return Overview(found, *names, status.tokens, status.measured, limits.window, limits.ceiling, status.level)
+def _sparkline(session: Session) -> tuple[int, ...]:
+    """Divide the measured rounds into equal stretches, and return the largest context of each."""
+    sizes = [tokens for tokens in session.contexts if tokens]
+    if not sizes:
+        return ()
+    points = min(len(sizes), _SPARKLINE_POINTS)
+    edges = [point * len(sizes) // points for point in range(points + 1)]
+    return tuple(max(sizes[start:end]) for start, end in pairwise(edges))

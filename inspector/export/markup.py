@@ -1,27 +1,31 @@
-"""Markup in which a plain string is always text."""
+"""Builds HTML and SVG elements in which a plain string is always escaped, so that no transcript can inject markup."""
 
 from html import escape
 
 from inspector.text import sanitise_for_terminal
 
-_NOT_XML = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
+_FORBIDDEN_IN_XML = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}  # Sanitising takes care of the other forbidden characters.
 
 
 class Markup(str):
-    """Built by `tag`, and so not escaped again."""
+    """A string that is markup already, and that `tag` therefore does not escape."""
 
 
-def tag(name: str, *children: str, **attributes: str | float) -> Markup:
-    """`name` may carry classes, as in `text.muted`. An underscore in an attribute's name is a hyphen."""
-    name, *classes = name.split(".")
-    pairs = {"class": " ".join(classes), **attributes}.items()
-    values = (
-        (key.replace("_", "-"), f"{value:.1f}" if isinstance(value, float) else str(value)) for key, value in pairs
-    )
-    opening = "".join(f' {key}="{_text(value)}"' for key, value in values if value)
-    inside = "".join(child if isinstance(child, Markup) else _text(child) for child in children)
-    return Markup(f"<{name}{opening}>{inside}</{name}>")
+def tag(selector: str, *children: str, **attributes: str | float) -> Markup:
+    """Return an element with its children and attributes. An empty attribute is left out.
+
+    The selector is the element's name followed by any classes, as in `text.muted`. An underscore in an attribute's
+    name stands for a hyphen.
+    """
+    name, *classes = selector.split(".")
+    opening = name
+    for key, value in {"class": " ".join(classes), **attributes}.items():
+        text = f"{value:.1f}" if isinstance(value, float) else str(value)
+        if text:
+            opening += f' {key.replace("_", "-")}="{_escape(text)}"'
+    content = "".join(child if isinstance(child, Markup) else _escape(child) for child in children)
+    return Markup(f"<{opening}>{content}</{name}>")
 
 
-def _text(text: str) -> str:
-    return escape(sanitise_for_terminal(text).translate(_NOT_XML))
+def _escape(text: str) -> str:
+    return escape(sanitise_for_terminal(text).translate(_FORBIDDEN_IN_XML))

@@ -1,82 +1,126 @@
-"""A report as an HTML page or an SVG picture."""
+"""Lays out the report on a session as an HTML page or an SVG picture. Both take their look from `style.css`.
 
+In `tag("p.muted", ...)`, the words after a dot are CSS classes. `tag` escapes every plain string that it is given.
+"""
+
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from textwrap import wrap
+from typing import NamedTuple
 
 from inspector.analysis.findings import Finding
 from inspector.export.chart import HEIGHT, WIDTH, chart
 from inspector.export.markup import Markup, tag
-from inspector.export.report import Report
-from inspector.text import count_of, format_dollars
+from inspector.export.report import TITLE_WIDTH, Report
+from inspector.text import count_of, display_width, format_dollars, one_line
 
-_HEAD = Markup(
+_META_TAGS = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
 _CHART_LABEL = "Tokens in the context, round by round"
-_MARGIN, _CHART_TOP, _LINE_HEIGHT, _LINE_CHARS = 24, 140, 19, 120
+
+# The layout of the SVG picture, in pixels.
+_MARGIN = 24
+_CHART_TOP = 140
+_LINE_HEIGHT = 19
+_INDENT = 16
+
+_FIGURES_ACROSS = 6
+_LINE_WIDTH = 120  # In Latin characters. A CJK character counts as two.
+
+
+class _Line(NamedTuple):
+    """One line of the text below the chart in an SVG picture, which cannot wrap text by itself."""
+
+    css_class: str
+    text: str
+    starts_paragraph: bool  # If so, it has space above it. Otherwise it is indented.
 
 
 def as_html(report: Report) -> str:
-    figures = (tag("div", tag("dt", name), tag("dd", value)) for name, value in report.figures)
-    findings = (
-        tag(
-            "li",
-            tag("p", _headline(each)),
-            *([tag("code", each.subject)] if each.subject else []),
-            tag("p.muted", each.advice),
-        )
-        for each in report.findings
-    )
-    prompts = (tag("tr", tag("th", f"round {number}"), tag("td", text)) for number, text in report.prompts)
-    main = tag(
-        "main",
+    """Return the report as a whole HTML document."""
+    figures = [tag("div", tag("dt", name), tag("dd", value)) for name, value in report.figures]
+    picture = tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=_CHART_LABEL)
+    content = [
         tag("h1", report.title),
         tag("p.muted", report.subtitle),
         tag("dl", *figures),
-        tag("figure", tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=_CHART_LABEL)),
+        tag("figure", picture),
         tag("h2", count_of(len(report.findings), "finding")),
-        tag("ol", *findings),
-        *([tag("h2", "Prompts"), tag("table", *prompts)] if report.prompts else []),
-        tag("footer.muted", "Made with inspector."),
-    )
-    head = tag("head", _HEAD, tag("title", report.title), _style())
-    return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
+        tag("ol", *map(_finding_as_html, report.findings)),
+    ]
+    if report.prompts:
+        rows = [tag("tr", tag("th", f"round {number}"), tag("td", text)) for number, text in report.prompts]
+        content += [tag("h2", "Prompts"), tag("table", *rows)]
+    content.append(tag("footer.muted", "Made with inspector."))
+    head = tag("head", _META_TAGS, tag("title", report.title), _style())
+    document = tag("html", head, tag("body", tag("main", *content)), lang="en")
+    return f"<!doctype html>\n{document}\n"
+
+
+def _finding_as_html(finding: Finding) -> Markup:
+    content = [tag("p", _headline(finding))]
+    if finding.subject:
+        content.append(tag("code", finding.subject))
+    content.append(tag("p.muted", finding.advice))
+    return tag("li", *content)
 
 
 def as_svg(report: Report) -> str:
-    parts = [tag("text.h1", report.title, x=_MARGIN, y=42), tag("text.muted", report.subtitle, x=_MARGIN, y=64)]
-    for at, (name, value) in enumerate(report.figures):
-        x = _MARGIN + at * WIDTH // 6
-        parts += [tag("text.muted", name, x=x, y=98), tag("text.figure", value, x=x, y=122)]
-    parts.append(tag("g", *chart(report), transform=f"translate({_MARGIN} {_CHART_TOP})"))
+    """Return the report as a whole SVG document, which is as tall as its text needs."""
+    content = [
+        tag("text.h1", _shorten(report.title, TITLE_WIDTH), x=_MARGIN, y=42),
+        tag("text.muted", report.subtitle, x=_MARGIN, y=64),
+    ]
+    for column, (name, value) in enumerate(report.figures):
+        x = _MARGIN + column * WIDTH // _FIGURES_ACROSS
+        content += [tag("text.muted", name, x=x, y=98), tag("text.figure", value, x=x, y=122)]
+    content.append(tag("g", *chart(report), transform=f"translate({_MARGIN} {_CHART_TOP})"))
     y = _CHART_TOP + HEIGHT
-    for kind, indent, line in _lines(report):
-        y += _LINE_HEIGHT + (0 if indent else _LINE_HEIGHT // 2)
-        parts.append(tag(f"text.{kind}", line, x=_MARGIN + indent, y=y))
+    for line in _lines_below_chart(report):
+        x = _MARGIN
+        y += _LINE_HEIGHT
+        if line.starts_paragraph:
+            y += _LINE_HEIGHT // 2
+        else:
+            x += _INDENT
+        content.append(tag(f"text.{line.css_class}", line.text, x=x, y=y))
     width, height = WIDTH + 2 * _MARGIN, y + _MARGIN
-    page = (tag("title", report.title), _style(), tag("rect.page", width=width, height=height), *parts)
+    background = tag("rect.page", width=width, height=height)
+    page = [tag("title", report.title), _style(), background, *content]
     return tag(
         "svg", *page, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}", width=width, height=height
     )
 
 
-def _lines(report: Report) -> Iterator[tuple[str, int, str]]:
-    """SVG does not wrap text. Each line is (class, indent, text)."""
-
-    def wrapped(kind: str, text: str, opens_round: bool = False) -> Iterator[tuple[str, int, str]]:
-        return ((kind, 0 if opens_round and not at else 16, line) for at, line in enumerate(wrap(text, _LINE_CHARS)))
-
-    yield "h2", 0, count_of(len(report.findings), "finding")
-    for number, each in enumerate(report.findings, 1):
-        yield from wrapped("body", f"{number}. {_headline(each)}", opens_round=True)
-        yield from wrapped("code", each.subject)
-        yield from wrapped("muted", each.advice)
+def _lines_below_chart(report: Report) -> Iterator[_Line]:
+    yield _Line("h2", count_of(len(report.findings), "finding"), starts_paragraph=True)
+    for number, finding in enumerate(report.findings, 1):
+        yield from _wrapped("body", f"{number}. {_headline(finding)}", starts_paragraph=True)
+        yield from _wrapped("code", finding.subject)
+        yield from _wrapped("muted", finding.advice)
     if report.prompts:
-        yield "h2", 0, "Prompts"
+        yield _Line("h2", "Prompts", starts_paragraph=True)
     for number, text in report.prompts:
-        yield from wrapped("body", f"Round {number}: {text}", opens_round=True)
+        yield from _wrapped("body", f"Round {number}: {text}", starts_paragraph=True)
+
+
+def _wrapped(css_class: str, text: str, starts_paragraph: bool = False) -> list[_Line]:
+    # `textwrap` counts characters, so it is given fewer of them until wide ones fit as well.
+    characters = _LINE_WIDTH
+    lines = textwrap.wrap(text, characters)
+    while any(display_width(line) > _LINE_WIDTH for line in lines):
+        characters -= 5
+        lines = textwrap.wrap(text, characters)
+    return [_Line(css_class, line, starts_paragraph and index == 0) for index, line in enumerate(lines)]
+
+
+def _shorten(line: str, width: int) -> str:
+    """Return the line cut to the width of so many Latin characters."""
+    while display_width(line) > width:
+        line = one_line(line, len(line) - 1)
+    return line
 
 
 def _headline(finding: Finding) -> str:
@@ -84,4 +128,5 @@ def _headline(finding: Finding) -> str:
 
 
 def _style() -> Markup:
-    return tag("style", Markup(Path(__file__).with_name("style.css").read_text(encoding="utf-8")))
+    css = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+    return tag("style", Markup(css))

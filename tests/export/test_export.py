@@ -89,6 +89,14 @@ def test_text_is_there_only_when_asked_for(exported, suffix):
     assert "Prompts" in told
 
 
+def test_wide_characters_stay_within_the_picture(exported):
+    path = exported(session_full_of("語" * 200), with_text=True)
+    assert of_class(path, "text", "h1")[0].text == "語" * 44 + "…"
+    lines = [line.text for line in of_class(path, "text", "body")]
+    assert "".join(lines).count("語") == 200
+    assert max(len(line) + line.count("語") for line in lines) <= 120
+
+
 def test_no_character_breaks_the_xml(exported):
     path = exported(session_full_of("a\0\x1b[31m\uffff\ud83d]]>&z"), with_text=True)
     assert of_class(path, "text", "h1")[0].text == "a\ufffd\ufffd\ufffd]]>&z"
