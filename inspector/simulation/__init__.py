@@ -1,6 +1,6 @@
-"""Replay a recorded session's growth under a compaction policy, to see what it would have cost and kept.
+"""Replays a recorded session's growth under a compaction policy, to see what it would have cost and kept.
 
-`Growth.of(workspace)` extracts what each round added, and `simulate` replays that. See docs/simulation.md.
+`Growth.of(workspace)` extracts what each API request added to the context, and `simulate` replays that.
 """
 
 from inspector.simulation.growth import Growth
@@ -23,5 +23,5 @@ __all__ = [
 
 ASSUMPTION = "This assumes that the agent would have done the same things, whatever a policy took out of its context."
 
-# The policies of the last release. New callers use `policies()`.
+# The description of each usual policy and preset, by name. `policies()` adds a policy for every other strategy.
 POLICIES = {name: about for name, about in policies().items() if name in USUAL_POLICIES or "progressive-" in name}

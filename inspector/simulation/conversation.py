@@ -1,4 +1,11 @@
-"""The simulated context: what it holds, what the cache holds of it, and the bill."""
+"""Tracks a simulated context: what it holds, how much of it the API has cached, and what the requests have cost.
+
+The context is the *overhead* (the system prompt and tools) followed by *items*. An item is a round (one request with
+its reply and tool results) under its number, or a summary or other inserted text under a negative key. Items have
+sizes but no text. A *plan* says which items a compaction keeps or summarises, and which of their blocks it clears.
+
+The API caches each request, and the next one reads from that cache for as far as it begins the same way.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,191 +16,225 @@ from inspector.config import Config
 from inspector.plan.context import Context
 from inspector.plan.plan import Keep, Plan, Replacement, Summarise
 from inspector.plan.predict import tokens_left, untouched_head
-from inspector.simulation.growth import OPENING, OVERHEAD, UNSEEN, Growth, Shed, Step
+from inspector.simulation.growth import Growth, Step
 from inspector.simulation.information import USER_MESSAGES_KEPT, Information, information_in
 from inspector.simulation.knobs import Knobs
+from inspector.simulation.reconcile import OPENING_KEY, OVERHEAD_KEY, UNSEEN_POSITION, Removal
 from inspector.tokens.block_sizes import SizedItem
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model
 from inspector.transcript.model import BlockKind
 from inspector.usage import Usage
 
-_SHORT_CACHE_MINUTES, _LONG_CACHE_MINUTES = 5, 60
-_TOKENS, _THINKING = attrgetter("tokens"), attrgetter("thinking")
+_SHORT_CACHE_MINUTES = 5
+_LONG_CACHE_MINUTES = 60
+# A policy may go over thousands of items before every request. With these, `map` and `filter` do those loops.
+_tokens_of = attrgetter("tokens")
+_thinking_of = attrgetter("thinking")
 
 
 class Conversation:
-    """Items are shared with the growth, and with other runs: a change replaces one with a copy."""
+    """The context of one simulation. Its items are shared with other runs, so a change replaces one with a copy."""
 
     def __init__(self, growth: Growth, limits: Limits, config: Config, knobs: Knobs) -> None:
-        self._growth, self._limits, self._config, self._knobs = growth, limits, config, knobs
-        usual = _LONG_CACHE_MINUTES if growth.hour_cache else _SHORT_CACHE_MINUTES
-        self.cache_minutes = usual if knobs.cache_minutes is None else knobs.cache_minutes
-        self.items: dict[int, SizedItem] = {}
-        self.overhead = self.tokens = growth.overhead  # `tokens` is the size of the next request
-        self.pending = 0
-        self.cached = growth.cached
-        self.rewritten = 0
-        self.cost: float | None = 0.0
+        self._growth = growth
+        self._limits = limits
+        self._config = config
+        self._knobs = knobs
+        recorded_minutes = _LONG_CACHE_MINUTES if growth.hour_cache else _SHORT_CACHE_MINUTES
+        self.cache_minutes = recorded_minutes if knobs.cache_minutes is None else knobs.cache_minutes
+        self.items: dict[int, SizedItem] = {}  # By key, in the order in which they are sent.
+        self.overhead = growth.overhead
+        self.tokens = growth.overhead  # The size of the next request.
+        self.pending = 0  # The tokens of the prompt that has not been answered yet.
+        self.cached = growth.cached  # How many tokens from the start of the next request are in the cache.
+        self.rewritten = 0  # The tokens that compactions have caused to be cached a second time.
+        self.cost: float | None = 0.0  # In dollars. It becomes None at a request to a model with no known price.
         self.summary_cost = 0.0
-        self._cleared: set[str] = set()
-        self._summaries: dict[int, Information] = {}
-        self._keys = count(OPENING, -1)
+        self._cleared_refs: set[str] = set()
+        self._summaries: dict[int, Information] = {}  # What each summary holds, by its key.
+        self._unused_keys = count(OPENING_KEY - 1, -1)
         if growth.opening:
-            self.insert(growth.opening)
-        else:
-            next(self._keys)
+            self.items[OPENING_KEY] = _item_without_blocks(OPENING_KEY, growth.opening)
+            self.tokens += growth.opening
 
     def context(self) -> Context:
-        """Items keep their recorded `start`, which no strategy of a policy reads."""
-        return self._context(list(self.items.values()))
+        """Return what a strategy needs to plan a compaction. Items keep their recorded `start`, which none reads."""
+        return self._context_of(list(self.items.values()))
 
-    def front(self, tokens: int) -> Context:
-        """The oldest items, to beyond so many tokens, and all the rest as one: enough to plan a small drop."""
-        oldest: list[SizedItem] = []
-        rest = self.tokens - self.overhead - self.pending
+    def context_of_oldest(self, tokens: int) -> Context:
+        """Return a context that lists the oldest items to beyond so many tokens, and merges all the rest into one.
+
+        That is enough to plan a drop of that size, and takes much less time than planning on every item.
+        """
+        listed: list[SizedItem] = []
+        listed_tokens = 0
         for item in self.items.values():
-            oldest.append(item)
-            rest -= item.tokens
-            if tokens < 0:
+            was_enough = listed_tokens > tokens  # One more item is listed after that.
+            listed.append(item)
+            listed_tokens += item.tokens
+            if was_enough:
                 break
-            tokens -= item.tokens
-        if len(oldest) < len(self.items):
-            thinking = sum(map(_THINKING, islice(self.items.values(), len(oldest), None)))
-            oldest.append(SizedItem(next(reversed(self.items)), (), (), [], tokens=rest, thinking=thinking))
-        return self._context(oldest)
-
-    def _context(self, items: list[SizedItem]) -> Context:
-        return Context(
-            items,
-            self.tokens,
-            self.overhead,
-            self._limits,
-            self._growth.estimator,
-            self.pending,
-            summary_chars=self._config.summary.budget_chars,
-            summary_tokens=self._knobs.summary_tokens,
-        )
+        if len(listed) < len(self.items):
+            rest_tokens = self.tokens - self.overhead - self.pending - listed_tokens
+            rest_thinking = sum(map(_thinking_of, islice(self.items.values(), len(listed), None)))
+            last_key = next(reversed(self.items))
+            listed.append(SizedItem(last_key, blocks=(), refs=(), sizes=[], tokens=rest_tokens, thinking=rest_thinking))
+        return self._context_of(listed)
 
     def prompt(self, step: Step) -> None:
-        for each in step.shed:
-            self._shed(each)
-        self.pending = step.lead
-        self.tokens += step.lead
+        """Add a round's prompt, after taking out what the real client had silently left out by then."""
+        for removal in step.removals:
+            self._remove(removal)
+        self.pending = step.prompt_tokens
+        self.tokens += step.prompt_tokens
 
     def answer(self, step: Step) -> None:
-        """Sends the request, and takes in the reply and the results of its calls."""
+        """Pay for a round's request, and add its reply and the results of its calls."""
         read = min(self.cached, self.tokens)
         written = self.tokens - read
         for_an_hour = written if self.cache_minutes > _SHORT_CACHE_MINUTES else 0
-        self._pay(step.model, Usage(0, written, read, step.output, for_an_hour))
+        usage = Usage(cache_write=written, cache_read=read, output=step.output_tokens, cache_write_hour=for_an_hour)
+        self._pay(step.model, usage)
         self.cached = self.tokens
         self.items[step.item.key] = step.item
         self.tokens += step.item.tokens - self.pending
         self.pending = 0
 
-    def pay_for_summary(self, model: Model, request: int, cached: int, output: int) -> None:
-        read = min(cached, self.cached, request)
-        self.summary_cost += self._pay(model, Usage(request - read, 0, read, output))
+    def pay_for_summary(self, model: Model, request_tokens: int, cacheable_tokens: int, output_tokens: int) -> None:
+        """Pay for a request for a summary, whose first `cacheable_tokens` are the same as the conversation's."""
+        read = min(cacheable_tokens, self.cached, request_tokens)
+        usage = Usage(uncached=request_tokens - read, cache_read=read, output=output_tokens)
+        self.summary_cost += self._pay(model, usage)
 
     def summary_size(self, plan: Plan, context: Context) -> int:
+        """Return the tokens of the plan's summary: as the user set them, or as expected within the client's reserve."""
         expected = context.expected_summary([plan.summarised], plan.summary_chars)
-        return expected if context.summary_tokens is not None else min(expected, self._config.context.summary_reserve)
+        if context.summary_tokens is not None:
+            return expected
+        return min(expected, self._config.context.summary_reserve)
 
     def apply(self, plan: Plan, context: Context) -> None:
-        """As a write would: the cache, and the thinking, last only as far as nothing has changed."""
-        head = untouched_head(plan, context)
-        intact = self.overhead + sum(map(_TOKENS, islice(self.items.values(), head)))
-        fresh = self.tokens - self.cached
+        """Carry out a plan as a real compaction would. The cache and the thinking last only up to its first change."""
+        intact_items = untouched_head(plan, context)
+        intact_tokens = self.overhead + sum(map(_tokens_of, islice(self.items.values(), intact_items)))
+        never_cached = self.tokens - self.cached
         self._clear(plan.applied, context)
-        old, summary = self.items, self._summary(plan, context)
-        self.items = {}
+        summary = self._make_summary(plan, context) if plan.summarised else None
+        items = {}
         for segment in plan.segments:
             if isinstance(segment, Keep):
-                self.items.update(zip(segment.keys, map(old.__getitem__, segment.keys), strict=True))
+                for key in segment.keys:
+                    items[key] = self.items[key]
             elif isinstance(segment, Summarise) and summary:
-                self.items[summary.key] = summary
-        self._add_up()
-        self._invalidate(head, intact, fresh)
+                items[summary.key] = summary
+        self.items = items
+        self._recount()
+        self._invalidate_after(intact_items, intact_tokens, never_cached)
 
     def drop_oldest(self, keys: Iterable[int]) -> None:
-        fresh = self.tokens - self.cached
-        self.tokens -= sum(self.items.pop(key).tokens for key in keys)
-        self._invalidate(0, self.overhead, fresh)
-
-    def _invalidate(self, head: int, intact: int, fresh: int) -> None:
-        """`fresh` tokens were not in the cache yet, so writing them is no loss."""
-        for item in list(filter(_THINKING, islice(self.items.values(), head, None))):
-            sizes = zip(item.blocks, item.sizes, strict=True)
-            self._resize(item, [0 if block.kind is BlockKind.THINKING else tokens for block, tokens in sizes])
-            self.tokens -= item.thinking
-        self.rewritten += max(min(self.tokens - fresh, self.cached) - intact, 0)
-        self.cached = min(self.cached, intact)
+        """Remove those items from the start of the conversation, which loses the cache and the thinking."""
+        never_cached = self.tokens - self.cached
+        for key in keys:
+            self.tokens -= self.items.pop(key).tokens
+        self._invalidate_after(0, self.overhead, never_cached)
 
     def clear_in_the_cache(self, plan: Plan, context: Context) -> None:
-        """The server drops the results, so the rest of the cache and all thinking stay."""
-        before = self.tokens
+        """Have the server clear the plan's results in its cached copy, so that the cache and all thinking stay."""
+        tokens_before = self.tokens
         self._clear(plan.applied, context)
-        self._add_up()
-        self.cached = max(self.cached - (before - self.tokens), 0)
+        self._recount()
+        self.cached = max(self.cached - (tokens_before - self.tokens), 0)
 
     def insert(self, tokens: int) -> None:
-        key = next(self._keys)
-        self.items[key] = SizedItem(key, (), (), [], unseen=tokens, tokens=tokens)
+        """Add text of that size to the end, such as restored files or a hook's output."""
+        key = next(self._unused_keys)
+        self.items[key] = _item_without_blocks(key, tokens)
         self.tokens += tokens
 
     def information_kept(self) -> float:
+        """Return the modelled share of the whole session's facts that the context holds now."""
         everything = information_in((step.item for step in self._growth.steps), (), {}).weight
-        held = information_in(self.items.values(), self._cleared, self._summaries).weight
+        held = information_in(self.items.values(), self._cleared_refs, self._summaries).weight
         return held / everything if everything else 1.0
 
-    def _summary(self, plan: Plan, context: Context) -> SizedItem | None:
-        if not plan.summarised:
-            return None
-        told, tokens, key = (
-            [self.items[key] for key in plan.summarised],
-            self.summary_size(plan, context),
-            next(self._keys),
+    def _context_of(self, items: list[SizedItem]) -> Context:
+        return Context(
+            items=items,
+            tokens=self.tokens,
+            overhead=self.overhead,
+            limits=self._limits,
+            estimator=self._growth.estimator,
+            pending=self.pending,
+            summary_chars=self._config.summary.budget_chars,
+            summary_tokens=self._knobs.summary_tokens,
         )
-        self._summaries[key] = information_in(told, self._cleared, self._summaries).summarised(tokens)
-        typed = min(round(sum(each.typed for each in told) * USER_MESSAGES_KEPT), tokens)
-        return SizedItem(key, (), (), [], unseen=tokens, tokens=tokens, typed=typed)
+
+    def _invalidate_after(self, intact_items: int, intact_tokens: int, never_cached: int) -> None:
+        """Drop the cache and the thinking that follow the unchanged start of the context.
+
+        Thinking is valid only after the very context that produced it. `never_cached` is how many tokens were not in
+        the cache before the change, so that writing them is no loss.
+        """
+        for item in list(filter(_thinking_of, islice(self.items.values(), intact_items, None))):
+            sizes = zip(item.blocks, item.sizes, strict=True)
+            self._resize(item, [0 if block.kind is BlockKind.THINKING else tokens for block, tokens in sizes])
+            self.tokens -= item.thinking
+        cached_before = min(self.tokens - never_cached, self.cached)
+        self.rewritten += max(cached_before - intact_tokens, 0)
+        self.cached = min(self.cached, intact_tokens)
+
+    def _make_summary(self, plan: Plan, context: Context) -> SizedItem:
+        """Return an item for the plan's summary, and note which facts it holds."""
+        summarised = [self.items[key] for key in plan.summarised]
+        summary = _item_without_blocks(next(self._unused_keys), self.summary_size(plan, context))
+        facts = information_in(summarised, self._cleared_refs, self._summaries)
+        self._summaries[summary.key] = facts.summarised(summary.tokens)
+        # `typed` counts the tokens of the user's own words, which the next summary will carry on.
+        summary.typed = min(round(sum(item.typed for item in summarised) * USER_MESSAGES_KEPT), summary.tokens)
+        return summary
 
     def _clear(self, replacements: Iterable[Replacement], context: Context) -> None:
-        for each in replacements:
-            item = self.items[each.key]
-            at, sizes = item.refs.index(each.ref), item.sizes[:]
-            sizes[at] = tokens_left(each, item.blocks[at], sizes[at], context)
+        for replacement in replacements:
+            item = self.items[replacement.key]
+            position = item.refs.index(replacement.ref)
+            sizes = item.sizes.copy()
+            sizes[position] = tokens_left(replacement, item.blocks[position], sizes[position], context)
             self._resize(item, sizes)
-            self._cleared.add(each.ref)
+            self._cleared_refs.add(replacement.ref)
 
-    def _shed(self, shed: Shed) -> None:
-        """Only as far as the policy has not removed it already."""
-        item = self.items.get(shed.key)
-        if shed.key == OVERHEAD:
-            gone = shed.tokens
-            self.overhead -= gone
+    def _remove(self, removal: Removal) -> None:
+        """Take out what the real client left out, as far as the policy has not removed it already."""
+        item = self.items.get(removal.key)
+        if removal.key == OVERHEAD_KEY:
+            removed = removal.tokens
+            self.overhead -= removed
         elif item is None:
             return
-        elif shed.position == UNSEEN:
-            gone = min(shed.tokens, item.unseen)
-            self.items[item.key] = replace(item, unseen=item.unseen - gone).total()
+        elif removal.position == UNSEEN_POSITION:
+            removed = min(removal.tokens, item.unseen)
+            self.items[item.key] = replace(item, unseen=item.unseen - removed).total()
         else:
-            sizes = item.sizes[:]
-            gone = min(shed.tokens, sizes[shed.position])
-            sizes[shed.position] -= gone
+            sizes = item.sizes.copy()
+            removed = min(removal.tokens, sizes[removal.position])
+            sizes[removal.position] -= removed
             self._resize(item, sizes)
-        self.tokens -= gone
-        self.cached = max(self.cached - gone, 0)
+        self.tokens -= removed
+        self.cached = max(self.cached - removed, 0)
 
     def _resize(self, item: SizedItem, sizes: list[int]) -> None:
-        copy = SizedItem(item.key, item.blocks, item.refs, sizes, item.lead, item.time, item.unseen, item.start)
-        self.items[item.key] = copy.total()
+        """Replace an item with a copy whose blocks have those sizes. The caller must bring `tokens` up to date."""
+        self.items[item.key] = replace(item, sizes=sizes).total()
 
-    def _add_up(self) -> None:
-        self.tokens = self.overhead + sum(map(_TOKENS, self.items.values())) + self.pending
+    def _recount(self) -> None:
+        self.tokens = self.overhead + sum(map(_tokens_of, self.items.values())) + self.pending
 
     def _pay(self, model: Model, usage: Usage) -> float:
+        """Add a request to the cost, and return its own cost, or 0 if that is unknown."""
         cost = model.cost(usage)
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         return cost or 0.0
+
+
+def _item_without_blocks(key: int, tokens: int) -> SizedItem:
+    return SizedItem(key, blocks=(), refs=(), sizes=[], unseen=tokens, tokens=tokens)

@@ -1,200 +1,133 @@
-"""What each round added to the context, with the session's own compactions and abandoned branches taken out."""
+"""Extracts from a recorded session what each round added to the context. This is what a simulation replays.
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+A *round* is one API request with its reply and tool results, and its *context* is all that the model read for it. A
+round's *item* lists its blocks with their sizes; the first `item.lead` blocks are its prompt. The session's own
+compactions and the rounds that the user undid are taken out, so that any policy can be tried on what is left.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
 from inspector.plan.edits import worth_clearing
+from inspector.simulation.reconcile import ReconciledRound, Removal, reconcile
+from inspector.simulation.rewinds import rounds_not_rewound
 from inspector.tokens.block_sizes import SizedItem
 from inspector.tokens.estimator import Estimator, rough_tokens
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model, model_named
 from inspector.tokens.size import true_output
 from inspector.transcript.formats.base import ClientLimits
-from inspector.transcript.model import PENDING_KEY, Block, BlockKind, Entry, Role, Round, ToolAction
-from inspector.transcript.session import Session
+from inspector.transcript.model import Block, BlockKind, Round, is_pending
 
-OPENING = -1  # the key of what the context held before the first round
-OVERHEAD = 0  # in a `Shed`, in place of a key
-UNSEEN = -1  # in a `Shed`, in place of a block's position
 _REPLY_KINDS = (BlockKind.TEXT, BlockKind.THINKING, BlockKind.CALL)
 
 
-class Shed(NamedTuple):
-    """Tokens that left the recorded context with no compaction, such as an earlier turn's thinking."""
-
-    key: int
-    position: int
-    tokens: int
-
-
 class Step(NamedTuple):
-    item: SizedItem
-    lead: int  # tokens of the prompt that set it off
-    output: int
+    """One round, as a simulation replays it."""
+
+    item: SizedItem  # Its `key` is the round's number.
+    prompt_tokens: int
+    output_tokens: int
     model: Model
-    shed: tuple[Shed, ...]  # before its request
-    misjudged: int  # what the client believes after it, less the truth
-    bulky: list[int]
+    removals: tuple[Removal, ...]  # What the real client silently left out of the context before this request.
+    count_error: int  # How far the client's own count of the next request lies above its true size.
+    clearable: list[int]  # See `clearable_results`.
 
 
 @dataclass(frozen=True, eq=False)
 class Growth:
+    """A session's rounds, and the facts about its client that a simulation needs. Simulations never change it."""
+
     steps: Sequence[Step]
-    overhead: int
-    opening: int  # tokens of conversation before the first round, such as a summary that the file starts with
-    cached: int  # what the first request found in the cache
-    goes_on: bool  # another request follows the last round
-    limits: Limits
-    client: ClientLimits
+    overhead: int  # The tokens of the system prompt and the definitions of tools.
+    opening: int  # The tokens of conversation before the first round, such as a summary that the file starts with.
+    cached: int  # The tokens that the first request found in the API's prompt cache.
+    goes_on: bool  # Whether another request follows the last round.
+    limits: Limits  # The window and the thresholds of the recorded session.
+    client: ClientLimits  # What the client's settings say about the thresholds.
     estimator: Estimator
-    hour_cache: bool
-    old_client: bool
-    waits_for_refusal: bool
+    hour_cache: bool  # Whether the session used the cache that lives for an hour.
+    old_client: bool  # Whether its client compacted earlier than today's does.
+    waits_for_refusal: bool  # Whether its client compacts only after the API has refused a request as too long.
 
     @classmethod
     def of(cls, workspace: Workspace, after_round: int = 0) -> "Growth":
-        """`after_round` starts later, from the size that the next round was measured at."""
+        """Return the growth of the workspace's session.
+
+        With `after_round`, it starts at the round after that one, from the size at which that round was measured.
+        """
         session, status = workspace.session, workspace.status
-        rounds = [each for each in standing(session) if each.number > after_round]
-        items = [
-            replace(item, sizes=item.sizes[:]) for item in (workspace.block_sizes.history[e.number] for e in rounds)
-        ]
-        start = max(items[0].start, 0) if items else status.overhead
-        overhead = min(status.overhead, start)
-        sheds = list(_reconcile(rounds, items, overhead, start - overhead))
-        following = [*items[1:], None]
-        native = session.format.has_simulated_rules
-        client = session.format.limits(session, workspace.config) if native else ClientLimits()
-        waiting = any(item.key == PENDING_KEY for item in session.live[-1:])
+        rounds = [round_ for round_ in rounds_not_rewound(session) if round_.number > after_round]
+        items = [workspace.block_sizes.history[round_.number] for round_ in rounds]
+        first_size = max(items[0].start, 0) if items else status.overhead
+        overhead = min(status.overhead, first_size)
+        opening = first_size - overhead
+        reconciled = reconcile(rounds, items, overhead, opening)
+
+        has_rules = session.format.has_simulated_rules
+        client = session.format.limits(session, workspace.config) if has_rules else ClientLimits()
+        prompt_is_waiting = bool(session.live) and is_pending(session.live[-1].key)
         return cls(
-            steps=list(map(_step, rounds, items, following, sheds)),
+            steps=[_step(*parts) for parts in zip_longest(rounds, reconciled, reconciled[1:])],
             overhead=overhead,
-            opening=start - overhead,
+            opening=opening,
             cached=rounds[0].usage.cache_read if rounds and rounds[0].usage else 0,
-            goes_on=bool(rounds) and (waiting or bool(rounds[-1].reply.results)),
+            goes_on=bool(rounds) and (prompt_is_waiting or bool(rounds[-1].reply.results)),
             limits=status.limits,
             client=client._replace(auto_compact=True),
             estimator=status.estimator,
-            hour_cache=any(each.usage and each.usage.cache_write_hour for each in rounds),
+            hour_cache=any(round_.usage and round_.usage.cache_write_hour for round_ in rounds),
             old_client=session.format.compacts_early(session.header.version),
-            waits_for_refusal=native and client.auto_compact and not status.limits.auto_compact_enabled,
+            waits_for_refusal=has_rules and client.auto_compact and not status.limits.auto_compact_enabled,
         )
 
 
-def standing(session: Session) -> list[Round]:
-    """The rounds that no rewind has undone, compacted ones included."""
-    stack: list[Round] = []
-    for each in session.rounds:
-        follows = _follows(session, each)
-        while follows is not None and stack and stack[-1].number > follows:
-            stack.pop()
-        stack.append(each)
-    last = max((key for key in session.live_items if key > 0), default=0)
-    while stack and stack[-1].reply.compactions_before == len(session.compactions) and stack[-1].number > last:
-        stack.pop()
-    return stack
+def clearable_results(item: SizedItem) -> list[int]:
+    """Return the tokens that clearing would win from each result of a tool whose output tends to be large.
+
+    A result that is too small to be worth clearing gives 0. It is listed because it still counts as a recent result.
+    """
+    return [
+        tokens if worth_clearing(block, tokens) else 0
+        for block, tokens in zip(item.blocks, item.sizes, strict=True)
+        if block.kind is BlockKind.RESULT and is_bulky(block)
+    ]
 
 
-def _follows(session: Session, each: Round) -> int | None:
-    """The round that this one goes on from: 0 at a root, None if the chain is broken."""
-    entry = each.reply.lines[0]
-    compacted = (
-        session.compactions[each.reply.compactions_before - 1].after_round if each.reply.compactions_before else 0
-    )
-    seen: set[Entry] = set()
-    while entry.parent and entry.role is not Role.BOUNDARY:
-        seen.add(entry)
-        parent = session.by_id.get(entry.parent)
-        if parent is None or parent in seen:
-            return None
-        if parent.reply and parent.reply is not each.reply:
-            # What a compaction kept says nothing about the rounds that it removed.
-            return max(parent.reply.number, compacted)
-        entry = parent
-    return compacted
+def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | None) -> Step:
+    item = current.item
+    after_prompt = _sized_blocks(item)[item.lead :]
+    reply_tokens = sum(tokens for block, tokens in after_prompt if block.kind in _REPLY_KINDS)
+    measured_output = true_output(round_.usage, reply_tokens) if round_.usage else None
+    output_tokens = measured_output or reply_tokens
 
-
-def _reconcile(rounds: list[Round], items: list[SizedItem], overhead: int, opening: int) -> Iterator[tuple[Shed, ...]]:
-    """Makes the items add up to every measurement. Yields, for each round, what must have gone before it."""
-    recorded = _Recorded([Shed(OPENING, UNSEEN, opening), Shed(OVERHEAD, UNSEEN, overhead)])
-    size: int | None = overhead + opening
-    previous: SizedItem | None = None
-    compactions_before = rounds[0].reply.compactions_before if rounds else 0
-    for each, item in zip(rounds, items, strict=True):
-        if each.reply.compactions_before != compactions_before:
-            recorded, size, previous, compactions_before = _Recorded([]), None, None, each.reply.compactions_before
-            for position, block in enumerate(item.blocks[: item.lead]):
-                if block.kind is BlockKind.SETUP or (
-                    block.kind is BlockKind.INJECTED and block.action is ToolAction.READ
-                ):
-                    item.sizes[position] = 0  # The compaction put it there.
-        surplus = 0
-        if each.usage and each.usage.context:
-            measured = each.usage.context - sum(item.sizes[: item.lead])
-            surplus, size = 0 if size is None else measured - size, measured
-        if previous:
-            previous.unseen += max(surplus, 0)
-            recorded.add(previous.total())
-        yield tuple(recorded.shed(-surplus))
-        previous = item.total()
-        size = None if size is None else size + item.tokens
-
-
-class _Recorded:
-    """The real context, in the order in which clients let go of things: thinking, old results, anything else."""
-
-    def __init__(self, last_resort: list[Shed]) -> None:
-        self._queues: tuple[deque[Shed], ...] = (deque(), deque(), deque(), deque(last_resort))
-
-    def add(self, item: SizedItem) -> None:
-        for position, (block, tokens) in enumerate(zip(item.blocks, item.sizes, strict=True)):
-            queue = 0 if block.kind is BlockKind.THINKING else 1 if block.kind is BlockKind.RESULT else 2
-            self._queues[queue].append(Shed(item.key, position, tokens))
-        self._queues[2].append(Shed(item.key, UNSEEN, item.unseen))
-
-    def shed(self, tokens: int) -> Iterator[Shed]:
-        for queue in self._queues:
-            while queue and tokens > 0:
-                oldest = queue.popleft()
-                if oldest.tokens > tokens:
-                    queue.appendleft(oldest._replace(tokens=oldest.tokens - tokens))
-                if oldest.tokens:
-                    yield oldest._replace(tokens=min(oldest.tokens, tokens))
-                tokens -= oldest.tokens
-
-
-def _step(each: Round, item: SizedItem, following: SizedItem | None, shed: tuple[Shed, ...]) -> Step:
-    lead = sum(item.sizes[: item.lead])
-    rest = list(zip(item.blocks, item.sizes, strict=True))[item.lead :]
-    replied = sum(tokens for block, tokens in rest if block.kind in _REPLY_KINDS)
-    output = (each.usage and true_output(each.usage, replied)) or replied
-    # The client adds the output and a rough count of the rest to the last measurement.
-    unmeasured = [pair for pair in rest if pair[0].kind not in _REPLY_KINDS]
+    # To size its next request, the client adds the output and a rough count of what came after it to the last request.
+    after_reply = [(block, tokens) for block, tokens in after_prompt if block.kind not in _REPLY_KINDS]
     if following:
-        unmeasured += zip(following.blocks[: following.lead], following.sizes, strict=False)
-    believed = output + sum(_rough(*pair) for pair in unmeasured)
-    true = replied + item.unseen + sum(tokens for _, tokens in unmeasured)
+        after_reply += _sized_blocks(following.item)[: following.item.lead]
+    counted_growth = output_tokens + sum(_rough_count(block, tokens) for block, tokens in after_reply)
+    true_growth = reply_tokens + item.unseen + sum(tokens for _, tokens in after_reply)
     return Step(
         item=item,
-        lead=lead,
-        output=output,
-        model=model_named(each.model),
-        shed=shed,
-        misjudged=believed - true,
-        bulky=bulky_results(item),
+        prompt_tokens=sum(item.sizes[: item.lead]),
+        output_tokens=output_tokens,
+        model=model_named(round_.model),
+        removals=current.removals,
+        count_error=counted_growth - true_growth,
+        clearable=clearable_results(item),
     )
 
 
-def _rough(block: Block, tokens: int) -> int:
-    return tokens if block.images or not tokens else rough_tokens(block.size)
+def _sized_blocks(item: SizedItem) -> list[tuple[Block, int]]:
+    return list(zip(item.blocks, item.sizes, strict=True))
 
 
-def bulky_results(item: SizedItem) -> list[int]:
-    """The tokens that a microcompact would clear, for each result that it considers."""
-    pairs = zip(item.blocks, item.sizes, strict=True)
-    results = (pair for pair in pairs if pair[0].kind is BlockKind.RESULT and is_bulky(pair[0]))
-    return [tokens if worth_clearing(block, tokens) else 0 for block, tokens in results]
+def _rough_count(block: Block, tokens: int) -> int:
+    """Return the size that the client would give a block whose true size is `tokens`."""
+    if block.images or not tokens:
+        return tokens
+    return rough_tokens(block.size)

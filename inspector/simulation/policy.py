@@ -2,6 +2,9 @@
 
 A policy decides *when* to compact: it is a function that the simulated client calls before each request. *What* is
 removed is up to a strategy, which policies look up by name in the registry that real compactions use too.
+
+The client has *thresholds* below the model's window: at `auto_compact` it compacts by itself, and from `blocking` on it
+sends nothing. To *microcompact* is to clear only the text of old tool results.
 """
 
 from collections.abc import Callable
@@ -103,23 +106,23 @@ def _progressive(client: Client) -> None:
 
 def _notes_only(client: Client) -> None:
     """Unlike the summaries of other strategies, notes cost no request, so this one needs a policy of its own."""
-    if client.believed >= client.limits.thresholds.auto_compact:
+    if client.counted_tokens >= client.limits.thresholds.auto_compact:
         _use_notes(client, client.conversation.context())
 
 
 def _strategy_at_auto_compact(strategy: str, client: Client) -> None:
-    if client.believed >= client.limits.thresholds.auto_compact:
+    if client.counted_tokens >= client.limits.thresholds.auto_compact:
         _apply_strategy(client, strategy)
 
 
 def _compact_at_thresholds(client: Client, compact: _Compact) -> None:
     """Compact automatically at the auto-compact threshold; failing that, the user does it at the blocking one."""
     thresholds = client.limits.thresholds
-    if client.believed >= thresholds.auto_compact and not client.breaker_open and compact(client, False):
+    if client.counted_tokens >= thresholds.auto_compact and not client.breaker_open and compact(client, False):
         return
-    if client.believed >= thresholds.blocking:
-        text = f"At {client.believed:,} the client sends nothing until the user compacts by hand."
-        client.tell(EventKind.BLOCKED, text)
+    if client.counted_tokens >= thresholds.blocking:
+        text = f"At {client.counted_tokens:,} the client sends nothing until the user compacts by hand."
+        client.record(EventKind.BLOCKED, text)
         compact(client, True)
 
 
@@ -127,7 +130,7 @@ def _compact_if_refused(client: Client, compact: _Compact) -> None:
     """Compact if the API would refuse the next request as too long, and drop whole rounds if that is not enough."""
     conversation = client.conversation
     if conversation.tokens > client.api_window:
-        client.tell(EventKind.REFUSED, f"Prompt is too long: {conversation.tokens:,} > {client.api_window:,}.")
+        client.record(EventKind.REFUSED, f"Prompt is too long: {conversation.tokens:,} > {client.api_window:,}.")
         compact(client, False)
         if conversation.tokens > client.api_window:
             client.drop_oldest(STRATEGIES["micro"].plan, client.api_window)
@@ -150,15 +153,15 @@ def _use_notes_or_summarise(client: Client, by_hand: bool) -> bool:
     context = client.conversation.context()
     hook_tokens = client.knobs.hook_tokens
     if hook_tokens:
-        client.tell(EventKind.HOOK, "PreCompact ran.")
+        client.record(EventKind.HOOK, "PreCompact ran.")
     used_notes = _may_use_notes(client.knobs) and _use_notes(client, context)
     if not used_notes and not client.summarise(_plan(client, "full", context), context, by_hand):
         return False
     client.restore_files(content=True)
     if hook_tokens:
         client.conversation.insert(hook_tokens)
-        client.tell(EventKind.HOOK, f"SessionStart added {hook_tokens:,} tokens.")
-        client.tell(EventKind.HOOK, "PostCompact ran.")
+        client.record(EventKind.HOOK, f"SessionStart added {hook_tokens:,} tokens.")
+        client.record(EventKind.HOOK, "PostCompact ran.")
     return True
 
 

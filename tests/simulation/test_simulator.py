@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.compaction.strategies import STRATEGIES, budget
+from inspector.compaction.strategies import STRATEGIES, Strategy, budget, layers
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.plan.predict import predict
-from inspector.simulation import POLICIES, EventKind, Growth, Knobs, simulate
+from inspector.simulation import POLICIES, EventKind, Growth, Knobs, policies, simulate
 from inspector.simulation.client import Client
 from inspector.simulation.conversation import Conversation
 from tests.measure.backtest import cases, wrong_rounds
@@ -153,6 +153,25 @@ def test_three_failures_open_the_breaker_and_blocking_ends_the_climb(run):
     told = [each.kind for each in result.of_kind("failure", "breaker", "blocked", "summary")]
     assert told == ["failure", "failure", "failure", "breaker", "blocked", "summary"]
     assert 176_000 <= result.peak_tokens <= 177_000
+
+
+@pytest.mark.parametrize(
+    ("limit", "events"),
+    [(0, [*["failure"] * 5, "summary"]), (1, ["failure", "breaker", "blocked", "summary"])],
+)
+def test_a_limit_of_zero_turns_the_breaker_off(opened, config, limit, events):
+    config = replace(config, summary=replace(config.summary, breaker_failures=limit))
+    result = simulate(Growth.of(opened(steady(170, 1_000))), "claude-code", config, Knobs(window=200_000, failures=5))
+    assert [event.kind for event in result.of_kind("failure", "breaker", "blocked", "summary")] == events
+
+
+def test_a_strategy_registered_after_import_is_a_policy(run, monkeypatch):
+    def older_half(context, config):
+        return layers.summarise_first(context, len(context.items) // 2)
+
+    monkeypatch.setitem(STRATEGIES, "older-half", Strategy(older_half, "Summarises the older half"))
+    assert policies()["older-half"] == "Summarises the older half, at the auto-compact line"
+    assert kinds(run(steady(35), "older-half"), EventKind.SUMMARY) == [(30, "summary")]
 
 
 def test_a_success_resets_the_breaker(run):
