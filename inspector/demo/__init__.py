@@ -1,11 +1,17 @@
-"""Short captioned scenes on the synthetic samples. Every number in them is computed."""
+"""The guided demos. Each *scene* plays a bundled sample session, and stops at captions that explain what happens.
+
+Every number in a caption is computed, by the simulator or by a real compaction strategy.
+"""
 
 from inspector.demo import budgets, cuts, failures, layers
-from inspector.demo.scene import Beat, Scene, demo_config
+from inspector.demo.scene import Beat, Scene
+from inspector.demo.stage import demo_config
 
 __all__ = ["SCENES", "Beat", "Scene", "demo_config"]
 
-_CLIMB, _LONG_RUN = "four-thresholds", "single-prompt"
+_CLIMB = "four-thresholds"  # A sample whose context grows past every threshold of the client.
+_LONG_RUN = "single-prompt"  # A sample of many requests that all answer one prompt.
+
 SCENES = {
     scene.name: scene
     for scene in (

@@ -1,11 +1,18 @@
-"""Scenes on the budget, its tiers and memories."""
+"""The demos of strategies that keep the context within a token budget, and of the memories that one of them stores.
+
+Each function returns the *beats* of one demo: a caption, the round (API request) at which the player shows it, and what
+to draw beside it. The *tiers* are three strategies, from gentle to harsh: micro, smart and aggressive. A *memory* is a
+lasting fact that is stored outside the transcript, and put back into a later context.
+"""
 
 from dataclasses import replace
 
 from inspector.compaction.extras import with_memories
 from inspector.compaction.strategies import budget
 from inspector.compaction.workspace import Workspace
-from inspector.demo.scene import Beat, Stage, apart, outcomes, planner, table
+from inspector.demo.scene import Beat
+from inspector.demo.stage import Stage, isolated, plan_maker
+from inspector.demo.tables import outcome_table, table
 from inspector.memory.extract import extract
 from inspector.memory.model import Memory, MemoryType
 from inspector.memory.store import MemoryStore
@@ -14,87 +21,135 @@ from inspector.plan.predict import predict
 from inspector.simulation import EventKind
 from inspector.text import abbreviate, count_of, one_line
 
-_WINDOWS = (200_000, 150_000, 100_000)
-_MEMORY_WIDTH = 140
-_PROMPTS_TRIED = 4  # for the one that calls most memories back
+_WINDOWS = (200_000, 150_000, 100_000)  # The sample needs a different tier in each.
+_MEMORY_CHARS = 140
+_PROMPTS_TRIED = 4  # The memory demo compacts at whichever of the last few prompts recalls the most memories.
+
+
+def tiers(stage: Stage) -> list[Beat]:
+    """Compare progressive compaction, which starts early, with the tiers, which start once the budget is exceeded."""
+    config = stage.config
+    tiered = stage.simulate("tiered")
+    eager = stage.simulate("progressive-aggressive")
+    usual = stage.simulate("progressive-default")
+    first_drop = tiered.of_kind(EventKind.DROP)[0]
+    first_eager = eager.of_kind(EventKind.SUMMARY, EventKind.DROP)[0]
+    workspace = stage.played_to(first_drop.round)
+    allowed = budget.conversation_budget(workspace.context, config)
+    presets = [(name, f"{preset.trigger:.0%}", f"{preset.target:.0%}") for name, preset in vars(config.presets).items()]
+    tier_by_window = [_tier_row(workspace, window) for window in _WINDOWS]
+    return [
+        Beat(
+            first_eager.round + 1,
+            f"Progressive compaction starts at a preset's trigger, {config.presets.aggressive.trigger:.0%} of the "
+            "window here, and takes the gentlest step that reaches its target.",
+            first_eager.kind,
+            runs=(eager,),
+            lines=table([("preset", "trigger", "target"), *presets]),
+        ),
+        Beat(
+            first_drop.round,
+            f"Tiers start from a budget: the window, less tools and {config.budget.reply_share:.0%} for the reply, "
+            f"leaves {abbreviate(allowed)}. Just over it, micro drops the oldest rounds.",
+            first_drop.kind,
+            runs=(eager,),
+            plan=plan_maker(budget.tiered),
+        ),
+        Beat(
+            first_drop.round,
+            "The further over, the harsher the tier: smart summarises all but the latest messages; "
+            "aggressive keeps fewer still, and extracts memories.",
+            "tiers",
+            runs=(eager,),
+            lines=table([("window", "over by", "tier", "~after"), *tier_by_window]),
+        ),
+        Beat(
+            stage.last_round,
+            f"Micro stays at the brim, so it ran {count_of(len(tiered.compactions), 'time')}, and each drop cost the "
+            f"cache: ~{abbreviate(tiered.rewritten_tokens)} tokens written again, "
+            f"against ~{abbreviate(usual.rewritten_tokens)}.",
+            "comparison",
+            runs=(tiered, usual, eager),
+            lines=outcome_table([tiered, usual, eager]),
+        ),
+    ]
 
 
 def _tier_row(workspace: Workspace, window: int) -> tuple[object, ...]:
     context = replace(workspace.context, limits=workspace.context.limits._replace(window=window))
     plan = budget.tiered(context, workspace.config)
-    tier = "aggressive" if plan.extract_memories else "smart" if plan.summarised else "micro"
+    if plan.extract_memories:
+        tier = "aggressive"
+    elif plan.summarised:
+        tier = "smart"
+    else:
+        tier = "micro"
     return abbreviate(window), f"{budget.excess(context, workspace.config):.0%}", tier, predict(plan, context).after
 
 
-def tiers(stage: Stage) -> list[Beat]:
-    tiered, eager, usual = map(stage.run, ("tiered", "progressive-aggressive", "progressive-default"))
-    drop, early = tiered.of_kind(EventKind.DROP)[0], eager.of_kind(EventKind.SUMMARY, EventKind.DROP)[0]
-    workspace, presets = stage.at(drop.round), stage.config.presets
-    allowed = budget.conversation_budget(workspace.context, stage.config)
-    by_window = table([("window", "over by", "tier", "~after"), *(_tier_row(workspace, each) for each in _WINDOWS)])
-    shares = ((name, f"{each.trigger:.0%}", f"{each.target:.0%}") for name, each in vars(presets).items())
-    captions = (
-        f"Progressive compaction starts at a preset's trigger, {presets.aggressive.trigger:.0%} of the window here, "
-        "and takes the gentlest step that reaches its target.",
-        f"Tiers start from a budget: the window, less tools and {stage.config.budget.reply_share:.0%} for the reply, "
-        f"leaves {abbreviate(allowed)}. Just over it, micro drops the oldest rounds.",
-        "The further over, the harsher the tier: smart summarises all but the latest messages; "
-        "aggressive keeps fewer still, and extracts memories.",
-        f"Micro stays at the brim, so it ran {count_of(len(tiered.compactions), 'time')}, "
-        f"and each drop cost the cache: "
-        f"~{abbreviate(tiered.rewritten_tokens)} tokens written again, against ~{abbreviate(usual.rewritten_tokens)}.",
-    )
-    everything = (tiered, usual, eager)
+def memory(stage: Stage) -> list[Beat]:
+    """Follow one thing that the user said: it is stored when its round is summarised, and then recalled."""
+    settings = stage.config.memory
+    prompted_rounds = [round_.number for round_ in stage.workspace.session.rounds if round_.prompt]
+    now = max(prompted_rounds[-_PROMPTS_TRIED:], key=lambda number: len(_recalled_memories(stage.played_to(number))))
+    workspace = stage.played_to(now)
+    stored = _store_memories(workspace)
+    recalled = _recalled_memories(workspace)
+    plan = _plan_with_memories(workspace)
+    message_tokens = workspace.context.estimator.text(_inserted_text(plan))
+    preferences = [candidate for candidate in recalled if candidate.type is MemoryType.PREFERENCE]
+    example = min(preferences or recalled, key=lambda candidate: candidate.round or 0)
+    stated_in = example.round or 1
     return [
         Beat(
-            early.round + 1, captions[0], early.kind, (eager,), lines=table([("preset", "trigger", "target"), *shares])
+            stated_in,
+            f"In round {stated_in} the user states a {example.type} that should outlast this conversation. "
+            "For now it lives only in the context.",
+            "said",
+            lines=_memory_lines([example]),
         ),
-        Beat(drop.round, captions[1], drop.kind, (eager,), planner(budget.tiered)),
-        Beat(drop.round, captions[2], "tiers", (eager,), lines=by_window),
-        Beat(stage.rounds, captions[3], "comparison", everything, lines=outcomes(everything)),
+        Beat(
+            now,
+            f"Round {stated_in} is among the {len(plan.summarised)} that the aggressive tier summarises. "
+            f"Before they go, {len(stored)} memories of importance {settings.min_importance} or more are stored.",
+            EventKind.MEMORIES,
+            plan=plan_maker(budget.aggressive),
+            lines=_memory_lines(stored),
+        ),
+        Beat(
+            now,
+            f"Words from the last {settings.recent_messages} messages find {len(recalled)} of them again. "
+            f"They go ahead of the conversation, as one message of ~{message_tokens} tokens.",
+            "recalled",
+            plan=_plan_with_memories,
+            lines=_memory_lines(recalled),
+        ),
     ]
 
 
-def _stored(workspace: Workspace) -> list[Memory]:
-    """What the aggressive tier stores of the rounds that it summarises."""
-    session, plan = workspace.session, budget.aggressive(workspace.context, workspace.config)
+def _store_memories(workspace: Workspace) -> list[Memory]:
+    """Store and return the memories of the rounds that the aggressive tier summarises. Pass an isolated workspace."""
+    session = workspace.session
+    plan = budget.aggressive(workspace.context, workspace.config)
     return MemoryStore(workspace.config).remember(extract(session, plan.redactions, map(session.item, plan.summarised)))
 
 
-def _restoring(workspace: Workspace) -> Plan:
-    with apart(workspace) as own:
-        _stored(own)
-        return with_memories(own, budget.aggressive(own.context, own.config))
+def _plan_with_memories(workspace: Workspace) -> Plan:
+    """Return the aggressive tier's plan, with the memories put back that bear on the latest messages."""
+    with isolated(workspace) as sample:
+        _store_memories(sample)
+        return with_memories(sample, budget.aggressive(sample.context, sample.config))
 
 
-def _listed(memories: list[Memory]) -> tuple[str, ...]:
-    return tuple(one_line(f"{each.type} ({each.importance}): {each.content}", _MEMORY_WIDTH) for each in memories)
+def _recalled_memories(workspace: Workspace) -> list[Memory]:
+    with isolated(workspace) as sample:
+        message = _inserted_text(_plan_with_memories(sample))
+        return [stored for stored in _store_memories(sample) if stored.content in message]
 
 
-def _recalled(workspace: Workspace) -> list[Memory]:
-    with apart(workspace) as own:
-        message = "\n".join(each.text for each in _restoring(own).inserts)
-        return [each for each in _stored(own) if each.content in message]
+def _inserted_text(plan: Plan) -> str:
+    return "\n".join(insert.text for insert in plan.inserts)
 
 
-def memory(stage: Stage) -> list[Beat]:
-    settings, prompts = stage.config.memory, [each.number for each in stage.workspace.session.rounds if each.prompt]
-    at = max(prompts[-_PROMPTS_TRIED:], key=lambda number: len(_recalled(stage.at(number))))
-    workspace = stage.at(at)
-    stored, recalled, plan = _stored(workspace), _recalled(workspace), _restoring(workspace)
-    message = "\n".join(each.text for each in plan.inserts)
-    followed = min(recalled, key=lambda each: (each.type is not MemoryType.PREFERENCE, each.round or 0))
-    said = followed.round or 1
-    captions = (
-        f"In round {said} the user states a {followed.type} that should outlast this conversation. "
-        "For now it lives only in the context.",
-        f"Round {said} is among the {len(plan.summarised)} that the aggressive tier summarises. Before they go, "
-        f"{len(stored)} memories of importance {settings.min_importance} or more are stored.",
-        f"Words from the last {settings.recent_messages} messages find {len(recalled)} of them again. They go ahead of "
-        f"the conversation, as one message of ~{workspace.context.estimator.text(message)} tokens.",
-    )
-    return [
-        Beat(said, captions[0], "said", lines=_listed([followed])),
-        Beat(at, captions[1], EventKind.MEMORIES, plan=planner(budget.aggressive), lines=_listed(stored)),
-        Beat(at, captions[2], "recalled", plan=_restoring, lines=_listed(recalled)),
-    ]
+def _memory_lines(memories: list[Memory]) -> tuple[str, ...]:
+    return tuple(one_line(f"{item.type} ({item.importance}): {item.content}", _MEMORY_CHARS) for item in memories)

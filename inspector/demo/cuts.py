@@ -1,85 +1,130 @@
-"""Scenes on where to cut."""
+"""The demos of where to cut a conversation, so as to summarise one side of the cut.
+
+Each function returns the *beats* of one demo: a caption, the round at which the player shows it, and what to draw
+beside it. A *round* is one API request with its reply and the results of its tool calls.
+"""
 
 from inspector.analysis.compare import next_cost
 from inspector.analysis.labels import block_label
-from inspector.demo.scene import Beat, Planner, Stage, planner, table
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.demo.scene import Beat
+from inspector.demo.stage import PlanMaker, Stage, plan_maker
+from inspector.demo.tables import table
 from inspector.integrity.check import find_faults
 from inspector.plan import edits
+from inspector.plan.context import Context
 from inspector.plan.edits import Direction
+from inspector.plan.plan import Plan
 from inspector.plan.predict import predict
 from inspector.text import abbreviate, count_of, format_dollars, one_line
-from inspector.transcript.model import BlockKind
+from inspector.transcript.model import Block, BlockKind, Round
 from inspector.transcript.reader import open_session
 
-_LABEL_WIDTH = 36
-
-
-def _splitting(key: int, direction: Direction) -> Planner:
-    return planner(lambda context, _: edits.split(edits.keep_all(context), context, key, direction))
+_LABEL_CHARS = 36
+_CALL_ID_CHARS = 6
 
 
 def split(stage: Stage) -> list[Beat]:
-    at, key = stage.rounds * 2 // 3, stage.rounds // 3
-    workspace = stage.at(at)
-    up_to, onwards = _splitting(key, Direction.UP_TO), _splitting(key, Direction.FROM)
-    first, second = (predict(plan(workspace), workspace.context) for plan in (up_to, onwards))
-    costs = [format_dollars(next_cost(workspace, each.after, each.cached)) for each in (first, second)]
-    lines = table(
-        [
-            ("", "up to", "from"),
-            ("~tokens after", first.after, second.after),
-            ("~still cached", max(first.cached, workspace.context.overhead), second.cached),
-            ("~next request", *costs),
-        ]
-    )
-    captions = (
-        f"One prompt, {at} rounds, {abbreviate(first.before)} tokens. There is no second prompt to cut at, "
-        "so we cut between rounds, in either direction.",
-        f"Up to round {key}: the old part is summarised and recent work stays. The cache matches from the start only, "
-        "so the conversation's cache is lost.",
-        f"From round {key}: the start stays and the rest is summarised. The first ~{abbreviate(second.cached)} tokens "
-        "are unchanged, and still cached.",
-        f"The next request costs ~{costs[0]} after up-to, ~{costs[1]} after from. "
-        "Use up-to to carry on, and from to fold away a detour.",
-    )
+    """Compare summarising up to a round with summarising from it on, and what each does to the API's prompt cache."""
+    now, cut = stage.last_round * 2 // 3, stage.last_round // 3
+    workspace = stage.played_to(now)
+    plan_up_to, plan_from = _split_at(cut, Direction.UP_TO), _split_at(cut, Direction.FROM)
+    up_to = predict(plan_up_to(workspace), workspace.context)
+    onwards = predict(plan_from(workspace), workspace.context)
+    up_to_cost = format_dollars(next_cost(workspace, up_to.after, up_to.cached))
+    onwards_cost = format_dollars(next_cost(workspace, onwards.after, onwards.cached))
+    comparison = [
+        ("", "up to", "from"),
+        ("~tokens after", up_to.after, onwards.after),
+        ("~still cached", max(up_to.cached, workspace.context.overhead), onwards.cached),
+        ("~next request", up_to_cost, onwards_cost),
+    ]
     return [
-        Beat(at, captions[0], "start"),
-        Beat(at, captions[1], Direction.UP_TO, plan=up_to),
-        Beat(at, captions[2], Direction.FROM, plan=onwards),
-        Beat(at, captions[3], "comparison", plan=onwards, lines=lines),
+        Beat(
+            now,
+            f"One prompt, {now} rounds, {abbreviate(up_to.before)} tokens. There is no second prompt to cut at, "
+            "so we cut between rounds, in either direction.",
+            "start",
+        ),
+        Beat(
+            now,
+            f"Up to round {cut}: the old part is summarised and recent work stays. "
+            "The cache matches from the start only, so the conversation's cache is lost.",
+            Direction.UP_TO,
+            plan=plan_up_to,
+        ),
+        Beat(
+            now,
+            f"From round {cut}: the start stays and the rest is summarised. "
+            f"The first ~{abbreviate(onwards.cached)} tokens are unchanged, and still cached.",
+            Direction.FROM,
+            plan=plan_from,
+        ),
+        Beat(
+            now,
+            f"The next request costs ~{up_to_cost} after up-to, ~{onwards_cost} after from. "
+            "Use up-to to carry on, and from to fold away a detour.",
+            "comparison",
+            plan=plan_from,
+            lines=table(comparison),
+        ),
     ]
 
 
 def pairs(stage: Stage) -> list[Beat]:
+    """Show that a cut between messages can part a tool call from its result, and that a cut between rounds cannot."""
     rounds = stage.workspace.session.rounds
-    parallel = next(each for each in rounds[len(rounds) // 6 :] if len(each.reply.results) > 1)
-    key, at = parallel.number, len(rounds) // 3
-    workspace = stage.at(at)
-    session, blocks = workspace.session, workspace.session.item(key).blocks
-    paired = [block for block in blocks if block.kind in (BlockKind.CALL, BlockKind.RESULT)]
-    listing = table(
-        (one_line(f"{each.kind:6} {block_label(each)}", _LABEL_WIDTH), each.call_id[-6:]) for each in paired
-    )
-
-    careless = stage.config.home / "cut-by-message.jsonl"
-    careless.write_bytes(session.path.read_bytes()[parallel.reply.results[0].offset :])
-    faults = [fault for fault in find_faults(open_session(careless)) if fault.severity == "error"]
-
-    up_to = _splitting(key, Direction.UP_TO)
-    kept = [block for number in up_to(workspace).kept for block in session.item(number).blocks]
-    calls, results = (
-        {each.call_id for each in kept if each.kind is kind} for kind in (BlockKind.CALL, BlockKind.RESULT)
-    )
-    captions = (
-        f"Round {key} makes {count_of(len(parallel.reply.results), 'tool call')} at once. "
-        "The results come in the next message, each naming its call by id.",
-        f"Keep just the latest messages, and the cut can fall inside round {key}. Its results then answer no call, "
-        "which the API refuses.",
-        f"A cut between rounds cannot do that. From round {key} on, {count_of(len(calls), 'call')} and "
-        f"{count_of(len(results), 'result')} are kept, with {len(calls ^ results)} unpaired.",
-    )
+    parallel = next(round_ for round_ in rounds[len(rounds) // 6 :] if len(round_.reply.results) > 1)
+    now, cut = len(rounds) // 3, parallel.number
+    workspace = stage.played_to(now)
+    plan_up_to = _split_at(cut, Direction.UP_TO)
+    kept = [block for key in plan_up_to(workspace).kept for block in workspace.session.item(key).blocks]
+    calls = {block.call_id for block in kept if block.kind is BlockKind.CALL}
+    results = {block.call_id for block in kept if block.kind is BlockKind.RESULT}
     return [
-        Beat(key, captions[0], "pair", lines=listing),
-        Beat(at, captions[1], "fault", lines=("check finds:", *(f"line {f.line}: {f.kind}" for f in faults))),
-        Beat(at, captions[2], Direction.UP_TO, plan=up_to),
+        Beat(
+            cut,
+            f"Round {cut} makes {count_of(len(parallel.reply.results), 'tool call')} at once. "
+            "The results come in the next message, each naming its call by id.",
+            "pair",
+            lines=_calls_and_results(workspace.session.item(cut).blocks),
+        ),
+        Beat(
+            now,
+            f"Keep just the latest messages, and the cut can fall inside round {cut}. Its results then answer no call, "
+            "which the API refuses.",
+            "fault",
+            lines=("check finds:", *_errors_of_a_cut_inside(parallel, workspace)),
+        ),
+        Beat(
+            now,
+            f"A cut between rounds cannot do that. From round {cut} on, {count_of(len(calls), 'call')} and "
+            f"{count_of(len(results), 'result')} are kept, with {len(calls ^ results)} unpaired.",
+            Direction.UP_TO,
+            plan=plan_up_to,
+        ),
     ]
+
+
+def _split_at(number: int, direction: Direction) -> PlanMaker:
+    def strategy(context: Context, config: Config) -> Plan:
+        return edits.split(edits.keep_all(context), context, number, direction)
+
+    return plan_maker(strategy)
+
+
+def _calls_and_results(blocks: list[Block]) -> tuple[str, ...]:
+    return table(
+        (one_line(f"{block.kind} {block_label(block)}", _LABEL_CHARS), block.call_id[-_CALL_ID_CHARS:])
+        for block in blocks
+        if block.kind in (BlockKind.CALL, BlockKind.RESULT)
+    )
+
+
+def _errors_of_a_cut_inside(round_: Round, workspace: Workspace) -> list[str]:
+    """Write a copy of the transcript that starts at the round's first result, and list the errors in that copy."""
+    copy = workspace.config.home / "cut-by-message.jsonl"
+    copy.write_bytes(workspace.session.path.read_bytes()[round_.reply.results[0].offset :])
+    faults = find_faults(open_session(copy))
+    return [f"line {fault.line}: {fault.kind}" for fault in faults if fault.severity == "error"]

@@ -1,133 +1,216 @@
-"""Scenes on Claude Code's thresholds and layers."""
+"""The demos of Claude Code's thresholds, and of the layers of compaction that it tries in turn.
+
+Those layers are *microcompact* (clear old tool results), *session memory* (let notes stand in for old rounds) and a
+full summary. Each function returns the *beats* of one demo: a caption, the round (API request) at which the player
+shows it, and what to draw beside it. A simulated compaction after round N first shows in the size of round N + 1.
+"""
 
 from inspector.compaction.draft import offline_draft
 from inspector.compaction.extras import with_files
 from inspector.compaction.strategies import layers
 from inspector.compaction.workspace import Workspace
-from inspector.demo.scene import Beat, Stage, apart, outcomes, planner, table
+from inspector.demo.scene import Beat
+from inspector.demo.stage import Stage, isolated, plan_maker
+from inspector.demo.tables import outcome_table, table
 from inspector.plan.plan import Plan
 from inspector.simulation import EventKind, Knobs
-from inspector.text import abbreviate, count_of, format_dollars
+from inspector.text import abbreviate, count_of, format_dollars, shorten_paths
 
-_HOOK_TOKENS = 400
+_HOOK_TOKENS = 400  # What the imagined SessionStart hook adds.
 
 
 def thresholds(stage: Stage) -> list[Beat]:
-    plain, client = stage.run("none"), stage.run("claude-code")
-    lines, window = plain.limits.thresholds, plain.limits.window
-    legend = table(
-        [("window", window), *((name.replace("_", "-"), at) for name, at in [*lines._asdict().items()][::-1])]
-    )
-    kinds = EventKind.ERROR, EventKind.AUTO_COMPACT, EventKind.BLOCKING
-    error, auto, blocking = (plain.of_kind(kind)[0] for kind in kinds)
-    summary = client.of_kind(EventKind.SUMMARY)[0]
-    captions = (
-        f"The first request already takes {abbreviate(plain.curve[1])} of {abbreviate(window)}: "
-        "the system prompt and the tools. "
-        "Every round sends all earlier ones again.",
-        f"At {abbreviate(lines.error)} the client starts to warn. "
-        "Warning and error are two lines that coincide by default, "
-        f"{abbreviate(lines.auto_compact - lines.error)} below auto-compact.",
-        f"Auto-compact is due at {abbreviate(lines.auto_compact)}: the window, less "
-        f"{abbreviate(stage.config.context.summary_reserve)} for the summary itself and a buffer of "
-        f"{abbreviate(stage.config.context.auto_compact_buffer)}.",
-        f"A summary would have brought the context down to ~{abbreviate(client.curve[summary.round + 1])}. "
-        "In this session the summary requests failed, so it climbs on.",
-        f"Past {abbreviate(lines.blocking)} the client sends nothing more, though the window is not full: "
-        "the rest is the room that a summary needs.",
-    )
+    """Show the context growing past the sizes at which the client warns, compacts and blocks."""
+    uncompacted, compacted = stage.simulate("none"), stage.simulate("claude-code")
+    window, threshold = uncompacted.limits.window, uncompacted.limits.thresholds
+    settings = stage.config.context
+    highest_first = [(name.replace("_", "-"), tokens) for name, tokens in reversed(threshold._asdict().items())]
+    legend = table([("window", window), *highest_first])
+    error = uncompacted.of_kind(EventKind.ERROR)[0]
+    auto_compact = uncompacted.of_kind(EventKind.AUTO_COMPACT)[0]
+    blocking = uncompacted.of_kind(EventKind.BLOCKING)[0]
+    summary = compacted.of_kind(EventKind.SUMMARY)[0]
     return [
-        Beat(1, captions[0], "start", lines=legend),
-        Beat(error.round, captions[1], error.kind, lines=legend),
-        Beat(auto.round, captions[2], auto.kind, lines=legend),
-        Beat(summary.round + 1, captions[3], summary.kind, (client,), lines=legend),
-        Beat(blocking.round, captions[4], blocking.kind, (client,), lines=legend),
+        Beat(
+            1,
+            f"The first request already takes {abbreviate(uncompacted.curve[1])} of {abbreviate(window)}: "
+            "the system prompt and the tools. Every round sends all earlier ones again.",
+            "start",
+            lines=legend,
+        ),
+        Beat(
+            error.round,
+            f"At {abbreviate(threshold.error)} the client starts to warn. Warning and error are two lines that "
+            f"coincide by default, {abbreviate(threshold.auto_compact - threshold.error)} below auto-compact.",
+            error.kind,
+            lines=legend,
+        ),
+        Beat(
+            auto_compact.round,
+            f"Auto-compact is due at {abbreviate(threshold.auto_compact)}: the window, less "
+            f"{abbreviate(settings.summary_reserve)} for the summary itself and a buffer of "
+            f"{abbreviate(settings.auto_compact_buffer)}.",
+            auto_compact.kind,
+            lines=legend,
+        ),
+        Beat(
+            summary.round + 1,
+            f"A summary would have brought the context down to ~{abbreviate(compacted.curve[summary.round + 1])}. "
+            "In this session the summary requests failed, so it climbs on.",
+            summary.kind,
+            runs=(compacted,),
+            lines=legend,
+        ),
+        Beat(
+            blocking.round,
+            f"Past {abbreviate(threshold.blocking)} the client sends nothing more, though the window is not full: "
+            "the rest is the room that a summary needs.",
+            blocking.kind,
+            runs=(compacted,),
+            lines=legend,
+        ),
     ]
 
 
 def microcompact(stage: Stage) -> list[Beat]:
-    plain, run = stage.run("none"), stage.run("microcompact")
-    by_editing = stage.run("microcompact", Knobs(cache_edits=False), "no cache edits")
-    cold, warm = run.of_kind(EventKind.COLD_MICROCOMPACT)[0], run.of_kind(EventKind.WARM_MICROCOMPACT)[0]
-    results = len(layers.microcompact(stage.at(cold.round).context, stage.config).applied)
-    won = plain.curve[cold.round + 1] - run.curve[cold.round + 1]
-    extra = (by_editing.cost_usd or 0) - (run.cost_usd or 0)
-    captions = (
-        f"Microcompact needs no model. It would clear {count_of(results, 'old tool result')} here, "
-        f"keep the latest {stage.config.microcompact.keep_recent}, and leave every call and message.",
-        f"Cold: a long pause has emptied the prompt cache. Everything is written again anyway, "
-        f"so clearing wins ~{abbreviate(won)} tokens for free.",
-        f"Warm: at the warning line the server drops the results from its cached copy, "
-        f"~{abbreviate(run.curve[warm.round])} "
-        f"to ~{abbreviate(run.curve[warm.round + 1])}. The file does not change.",
-        f"Editing a warm context in the client instead would write ~{abbreviate(by_editing.rewritten_tokens)} tokens "
-        f"to the cache again, for ~{format_dollars(extra)} more.",
-    )
+    """Show old tool results being cleared, once after the prompt cache has expired and once while it is alive."""
+    uncompacted, cleared = stage.simulate("none"), stage.simulate("microcompact")
+    cleared_in_client = stage.simulate("microcompact", Knobs(cache_edits=False), "no cache edits")
+    cold = cleared.of_kind(EventKind.COLD_MICROCOMPACT)[0]
+    warm = cleared.of_kind(EventKind.WARM_MICROCOMPACT)[0]
+    results = len(layers.microcompact(stage.played_to(cold.round).context, stage.config).applied)
+    tokens_won = uncompacted.curve[cold.round + 1] - cleared.curve[cold.round + 1]
+    extra_cost = (cleared_in_client.cost_usd or 0) - (cleared.cost_usd or 0)
     return [
-        Beat(cold.round, captions[0], "plan", (run,), planner(layers.microcompact)),
-        Beat(cold.round + 1, captions[1], cold.kind, (run,)),
-        Beat(warm.round + 1, captions[2], warm.kind, (run,)),
-        Beat(stage.rounds, captions[3], "comparison", (run, by_editing), lines=outcomes([plain, run, by_editing])),
+        Beat(
+            cold.round,
+            f"Microcompact needs no model. It would clear {count_of(results, 'old tool result')} here, "
+            f"keep the latest {stage.config.microcompact.keep_recent}, and leave every call and message.",
+            "plan",
+            runs=(cleared,),
+            plan=plan_maker(layers.microcompact),
+        ),
+        Beat(
+            cold.round + 1,
+            "Cold: a long pause has emptied the prompt cache. Everything is written again anyway, "
+            f"so clearing wins ~{abbreviate(tokens_won)} tokens for free.",
+            cold.kind,
+            runs=(cleared,),
+        ),
+        Beat(
+            warm.round + 1,
+            "Warm: at the warning line the server drops the results from its cached copy, "
+            f"~{abbreviate(cleared.curve[warm.round])} to ~{abbreviate(cleared.curve[warm.round + 1])}. "
+            "The file does not change.",
+            warm.kind,
+            runs=(cleared,),
+        ),
+        Beat(
+            stage.last_round,
+            "Editing a warm context in the client instead would write "
+            f"~{abbreviate(cleared_in_client.rewritten_tokens)} tokens to the cache again, "
+            f"for ~{format_dollars(extra_cost)} more.",
+            "comparison",
+            runs=(cleared, cleared_in_client),
+            lines=outcome_table([uncompacted, cleared, cleared_in_client]),
+        ),
     ]
 
 
 def session_memory(stage: Stage) -> list[Beat]:
-    notes = stage.upper_layers(Knobs(notes=True), "session memory")
-    full = stage.upper_layers(Knobs(notes=False), "full summary")
-    noted, summary = notes.of_kind(EventKind.SESSION_MEMORY)[0], full.of_kind(EventKind.SUMMARY)[0]
-    tail = layers.session_memory(stage.at(noted.round).context, stage.config).kept
-    limits, after = stage.config.session_memory, noted.round + 1
-    captions = (
-        "At the auto-compact line there are two ways down. A full summary has a model read everything, "
-        "and keeps no round word for word.",
-        f"Session memory uses notes taken along the way, and keeps a tail of {abbreviate(limits.min_tokens)} to "
-        f"{abbreviate(limits.max_tokens)} tokens as it is: {count_of(len(tail), 'round')} here.",
-        f"The summary leaves less (~{abbreviate(full.curve[after])} against ~{abbreviate(notes.curve[after])}), "
-        f"but takes a request of ~{format_dollars(full.summary_cost_usd)} and a wait. The notes are there at once.",
-    )
+    """Compare notes that stand in for the old rounds with a summary that a model writes."""
+    with_notes = stage.simulate_without_clearing(Knobs(notes=True), "session memory")
+    with_summary = stage.simulate_without_clearing(Knobs(notes=False), "full summary")
+    notes_used = with_notes.of_kind(EventKind.SESSION_MEMORY)[0]
+    summary = with_summary.of_kind(EventKind.SUMMARY)[0]
+    kept = layers.session_memory(stage.played_to(notes_used.round).context, stage.config).kept
+    settings = stage.config.session_memory
+    next_round = notes_used.round + 1
     return [
-        Beat(summary.round, captions[0], summary.kind, plan=planner(layers.full)),
-        Beat(noted.round, captions[1], noted.kind, plan=planner(layers.session_memory)),
-        Beat(after, captions[2], "comparison", (notes, full), lines=outcomes([notes, full])),
+        Beat(
+            summary.round,
+            "At the auto-compact line there are two ways down. A full summary has a model read everything, "
+            "and keeps no round word for word.",
+            summary.kind,
+            plan=plan_maker(layers.full),
+        ),
+        Beat(
+            notes_used.round,
+            f"Session memory uses notes taken along the way, and keeps a tail of {abbreviate(settings.min_tokens)} to "
+            f"{abbreviate(settings.max_tokens)} tokens as it is: {count_of(len(kept), 'round')} here.",
+            notes_used.kind,
+            plan=plan_maker(layers.session_memory),
+        ),
+        Beat(
+            next_round,
+            f"The summary leaves less (~{abbreviate(with_summary.curve[next_round])} against "
+            f"~{abbreviate(with_notes.curve[next_round])}), but takes a request of "
+            f"~{format_dollars(with_summary.summary_cost_usd)} and a wait. The notes are there at once.",
+            "comparison",
+            runs=(with_notes, with_summary),
+            lines=outcome_table([with_notes, with_summary]),
+        ),
     ]
-
-
-def _rebuilding(workspace: Workspace) -> Plan:
-    with apart(workspace) as own:
-        return with_files(own, layers.session_memory(own.context, own.config), own.config.files.max_files)
 
 
 def rebuilt(stage: Stage) -> list[Beat]:
-    run = stage.upper_layers(Knobs(hook_tokens=_HOOK_TOKENS), "layered")
-    hooks, restored = run.of_kind(EventKind.HOOK), run.of_kind(EventKind.FILES_RESTORED)[0]
-    at, settings = restored.round, stage.config.files
-    workspace = stage.at(at)
-    context, plan = workspace.context, _rebuilding(workspace)
-    summary = context.estimator.text(offline_draft(workspace, plan).text)
-    kept = sum(item.tokens - item.thinking for item in map(context.sized, plan.kept))
-    head = [("system prompt, tools", context.overhead), ("boundary", 0), ("summary", summary)]
-    head.append((count_of(len(plan.kept), "kept round"), kept))
-    files = [(f"file {each.target.rpartition('/')[2]}", context.estimator.text(each.text)) for each in plan.inserts]
-    everything = [*head, *files, ("hook results", _HOOK_TOKENS)]
+    """Build up the context that follows a compaction, part by part."""
+    run = stage.simulate_without_clearing(Knobs(hook_tokens=_HOOK_TOKENS), "layered")
+    now = run.of_kind(EventKind.FILES_RESTORED)[0].round
+    workspace = stage.played_to(now)
+    context, plan = workspace.context, _plan_with_files(workspace)
+    summary_tokens = context.estimator.text(offline_draft(workspace, plan).text)
+    kept_tokens = sum(item.tokens - item.thinking for item in map(context.sized, plan.kept))
+    file_names = shorten_paths(insert.target for insert in plan.inserts)
 
-    def listed(rows: list[tuple[str, int]]) -> tuple[str, ...]:
-        return table([("in order", "~tokens"), *rows, ("total", sum(tokens for _, tokens in rows))])
-
-    captions = (
-        "First the PreCompact hook runs. Then a boundary goes into the file: nothing before it is sent again, "
-        "but all of it stays on disk.",
-        f"After the boundary comes a summary of {count_of(len(plan.summarised), 'round')}, "
-        f"then the latest {len(plan.kept)} word for word.",
-        f"Then the {count_of(len(files), 'file')} used last are put back, "
-        f"up to {abbreviate(settings.tokens_each)} each, "
-        "to spare reading them again. One that a kept round shows is skipped.",
-        f"SessionStart hooks add their results last ({_HOOK_TOKENS} tokens, say), and PostCompact runs. "
-        "The cache miss that follows is expected.",
-    )
-    tail_only = planner(layers.session_memory)
+    # These are the parts of the new context in order, each with its tokens.
+    opening = [("system prompt, tools", context.overhead), ("boundary", 0)]
+    conversation = [("summary", summary_tokens), (count_of(len(plan.kept), "kept round"), kept_tokens)]
+    files = [(f"file {file_names[insert.target]}", context.estimator.text(insert.text)) for insert in plan.inserts]
+    hooks = [("hook results", _HOOK_TOKENS)]
     return [
-        Beat(at, captions[0], hooks[0].kind, lines=listed(head[:2])),
-        Beat(at, captions[1], EventKind.SESSION_MEMORY, plan=tail_only, lines=listed(head)),
-        Beat(at, captions[2], restored.kind, plan=_rebuilding, lines=listed([*head, *files])),
-        Beat(at + 1, captions[3], hooks[-1].kind, (run,), lines=listed(everything)),
+        Beat(
+            now,
+            "First the PreCompact hook runs. Then a boundary goes into the file: nothing before it is sent again, "
+            "but all of it stays on disk.",
+            EventKind.HOOK,
+            lines=_table_of_parts(opening),
+        ),
+        Beat(
+            now,
+            f"After the boundary comes a summary of {count_of(len(plan.summarised), 'round')}, "
+            f"then the latest {len(plan.kept)} word for word.",
+            EventKind.SESSION_MEMORY,
+            plan=plan_maker(layers.session_memory),
+            lines=_table_of_parts(opening + conversation),
+        ),
+        Beat(
+            now,
+            f"Then the {count_of(len(files), 'file')} used last are put back, "
+            f"up to {abbreviate(stage.config.files.tokens_each)} each, "
+            "to spare reading them again. One that a kept round shows is skipped.",
+            EventKind.FILES_RESTORED,
+            plan=_plan_with_files,
+            lines=_table_of_parts(opening + conversation + files),
+        ),
+        Beat(
+            now + 1,
+            f"SessionStart hooks add their results last ({_HOOK_TOKENS} tokens, say), and PostCompact runs. "
+            "The cache miss that follows is expected.",
+            EventKind.HOOK,
+            runs=(run,),
+            lines=_table_of_parts(opening + conversation + files + hooks),
+        ),
     ]
+
+
+def _plan_with_files(workspace: Workspace) -> Plan:
+    """Return the session-memory plan, with the files that were used last put back."""
+    with isolated(workspace) as sample:
+        plan = layers.session_memory(sample.context, sample.config)
+        return with_files(sample, plan, sample.config.files.max_files)
+
+
+def _table_of_parts(parts: list[tuple[str, int]]) -> tuple[str, ...]:
+    total = sum(tokens for _, tokens in parts)
+    return table([("in order", "~tokens"), *parts, ("total", total)])

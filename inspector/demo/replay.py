@@ -1,4 +1,7 @@
-"""Plays a transcript into a new file, round by round, so that it can be tailed like a running session."""
+"""Plays a transcript into a new file, one round at a time, so that it can be followed like a running session.
+
+A *round* is one API request: the prompt that set it off, if any, its reply, and the results of its tool calls.
+"""
 
 import os
 from bisect import bisect_left
@@ -9,73 +12,86 @@ from pathlib import Path
 from inspector import files
 from inspector.errors import Refused
 from inspector.transcript.lines import open_transcript
-from inspector.transcript.model import Role, Round
+from inspector.transcript.model import Role
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
 
-LONGEST_GAP, UNKNOWN_GAP = 10.0, 1.0  # seconds
+LONGEST_GAP = 10.0  # A longer pause between two rounds is played as this many seconds.
+UNKNOWN_GAP = 1.0  # The seconds between two rounds whose times are not recorded.
 _CHUNK_BYTES = 2**20
 
 
 class Playback:
-    """The target always holds the first `position` rounds, as the source's own bytes."""
+    """A copy of a transcript that always holds its first `position` rounds, byte for byte."""
 
     def __init__(self, source: Path, target: Path) -> None:
+        """Create the target with what precedes the first reply. Raise `Refused` if the target exists."""
         files.refuse_existing(target)
         session = open_session(source)
-        self.source, self.target = source, target
+        self.source = source
+        self.target = target
         self.rounds = len(session.rounds)
-        self._ends = _ends(session)
-        self._times = [each.reply.lines[0].time for each in session.rounds]
-        # With nothing before its first reply, the file would start as no transcript.
-        self._first = int(bool(session.rounds) and session.entries[0].offset >= self._ends[0])
-        self.position = self._first
-        files.create(target, self._chunks(0, self._ends[self.position]))
+        self._length_after = _lengths_after_each_round(session)
+        self._times = [round_.reply.lines[0].time for round_ in session.rounds]
+        # With no record before its first reply, the copy would be no transcript. It then starts with one round.
+        starts_with_reply = bool(session.rounds) and session.entries[0].offset >= self._length_after[0]
+        self._first_position = 1 if starts_with_reply else 0
+        self.position = self._first_position
+        files.create(target, self._source_bytes(0, self._length_after[self.position]))
 
     def seek(self, round: int) -> None:
-        """To the nearest round that there is."""
-        position = max(self._first, min(round, self.rounds))
-        size, wanted = self._ends[self.position], self._ends[position]
+        """Extend or truncate the target to that round, or to the nearest one that there is.
+
+        Raise `Refused`, and leave the target as it was, if something else has changed it or has shortened the source.
+        """
+        position = max(self._first_position, min(round, self.rounds))
+        old_length, new_length = self._length_after[self.position], self._length_after[position]
         with self.target.open("r+b") as file:
-            if file.seek(0, os.SEEK_END) != size:
+            if file.seek(0, os.SEEK_END) != old_length:
                 raise Refused(f"{self.target} was changed by something else; replay into a new file")
             try:
-                file.writelines(self._chunks(size, wanted))
-                size, self.position = wanted, position
+                file.writelines(self._source_bytes(old_length, new_length))
+                self.position = position
             finally:
-                file.truncate(size)
+                file.truncate(self._length_after[self.position])  # This goes back, or undoes a write that failed.
 
     def step(self) -> bool:
-        """Plays the next round. False if there is none."""
-        more = self.position < self.rounds
-        if more:
-            self.seek(self.position + 1)
-        return more
+        """Play the next round, as `seek` does. Return False if there is none."""
+        if self.position >= self.rounds:
+            return False
+        self.seek(self.position + 1)
+        return True
 
     def delay(self, speed: float = 1) -> float:
-        """Seconds until the next round is due."""
-        times = self._times[self.position - 1 : self.position + 1] if self.position else []
-        gap = times[1] - times[0] if len(times) == 2 and all(times) else UNKNOWN_GAP
+        """Return the seconds to wait before the next round, when playing so many times faster than recorded."""
+        gap = UNKNOWN_GAP
+        if 0 < self.position < self.rounds:
+            last_time, next_time = self._times[self.position - 1], self._times[self.position]
+            if last_time and next_time:
+                gap = next_time - last_time
         return max(0, min(gap, LONGEST_GAP)) / speed
 
-    def _chunks(self, start: int, end: int) -> Iterator[bytes]:
+    def _source_bytes(self, start: int, end: int) -> Iterator[bytes]:
         with open_transcript(self.source) as file:
             file.seek(start)
             while start < end:
-                if not (chunk := file.read(min(end - start, _CHUNK_BYTES))):
+                chunk = file.read(min(end - start, _CHUNK_BYTES))
+                if not chunk:
                     raise Refused(f"{self.source} has become shorter; start the replay again")
                 start += len(chunk)
                 yield chunk
 
 
-def _ends(session: Session) -> list[int]:
-    """The length of the file after 0, 1, 2… rounds. A prompt or a compaction comes with the round that follows it."""
-    openers = [entry.offset for entry in session.entries if entry.opens_round or entry.role is Role.BOUNDARY]
-
-    def end(this: Round, following: Round) -> int:
-        last = max(entry.offset + entry.length for entry in (*this.reply.lines, *this.reply.results))
-        at = bisect_left(openers, last)
-        return min([*openers[at : at + 1], following.reply.lines[0].offset])
-
-    before_any = [each.reply.lines[0].offset for each in session.rounds[:1]]
-    return list(accumulate([*before_any, *(end(*pair) for pair in pairwise(session.rounds)), session.length], max))
+def _lengths_after_each_round(session: Session) -> list[int]:
+    """Return the file's length after 0, 1, 2… rounds. A prompt or a compaction goes with the round that follows it."""
+    openings = [entry.offset for entry in session.entries if entry.opens_round or entry.role is Role.BOUNDARY]
+    lengths = [session.rounds[0].reply.lines[0].offset] if session.rounds else []
+    for current, following in pairwise(session.rounds):
+        end_of_current = max(entry.offset + entry.length for entry in (*current.reply.lines, *current.reply.results))
+        length = following.reply.lines[0].offset
+        next_opening = bisect_left(openings, end_of_current)
+        if next_opening < len(openings):
+            length = min(length, openings[next_opening])
+        lengths.append(length)
+    lengths.append(session.length)
+    return list(accumulate(lengths, max))  # Records can be out of order, but playing on must never shorten the file.
