@@ -1,4 +1,9 @@
-"""What an earlier compaction forgot."""
+"""Finds what a compaction in a session's past forgot. This serves the `forgot` command.
+
+The summary is compared with the rounds that it replaced, so those must still exist. They lie earlier in the same file
+if the client compacted the session, or if we did so in place. If we wrote a new session, they lie in its *source*: the
+file that it was written from.
+"""
 
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -8,65 +13,87 @@ from inspector.errors import Refused
 from inspector.summary.facts import replaced_rounds
 from inspector.summary.facts.gather import gather
 from inspector.summary.facts.kept_rounds import KeptRounds
-from inspector.summary.losses import Loss, find_losses, missing
+from inspector.summary.losses import Loss, find_losses, rank_losses
 from inspector.summary.retained import Retained
 from inspector.transcript.ancestry import ancestors
-from inspector.transcript.model import Entry, Item
+from inspector.transcript.model import Compaction, Entry, is_round
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
 class Audit(NamedTuple):
-    losses: list[Loss]
-    session: Session  # the one that has their rounds, which may be a source of the one asked about
-    redacted: bool  # a write since took strings out, which the losses may show
+    """Holds what one summary forgot, and says where the rounds that it replaced are."""
+
+    losses: list[Loss]  # The worst come first.
+    session: Session  # The losses' round numbers refer to this. It may be a source of the session asked about.
+    redacted: bool  # A later write redacted strings that this session still holds, so the losses may show them.
 
 
-def audit(session: Session, summary_key: int, config: Config | None = None) -> Audit:
-    """What an earlier compaction had forgotten is not held against this one."""
+def audit(session: Session, summary_key: int, config: Config) -> Audit:
+    """Return what a summary lacks of the rounds that it replaced. The file's first summary has the key -1, the next -2.
+
+    What an earlier compaction had already forgotten is not held against this one. Raises `Refused` if there is no such
+    summary, or if the rounds that it replaced can no longer be found.
+    """
     if summary_key not in session.summaries.values():
         raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
     item = session.item(summary_key)
-    session, summary, redacted = replaced_rounds.home_of(session, item.entries[item.lead], config)
-    boundary = session.compaction_of(summary)
-    if boundary and boundary.after_round:
-        before = open_as_it_was(session.path, boundary.entry.offset)
-        if replaced_rounds.is_ours(summary):
-            return Audit(_of_write(session, summary, before), session, redacted)
-        replaced = [each for each in replaced_rounds.replaced_by(session, summary) if each.key in before.live_items]
-        return Audit(_of_compaction(session, summary, boundary.entry.line, replaced), session, redacted)
-    for copy, source in (
-        pairwise(chain([session], ancestors(session, config))) if replaced_rounds.is_ours(summary) else ()
-    ):
-        redacted |= bool(copy.header.created_by and copy.header.created_by.redacts)
-        if summary.id not in source.by_id:  # A repair has the very records of its source.
-            return Audit(_of_write(session, summary, source), source, redacted)
-    gone = f"; its source, {session.header.created_by.source_path}, is gone" if session.header.created_by else ""
-    raise Refused(f"the rounds behind that summary are not in this file, so there is no telling what it forgot{gone}")
+    # The summary may be a copy that a later write of ours made. `home` is the session in which it was first written.
+    home, summary, redacted = replaced_rounds.home_of(session, item.entries[item.lead], config)
+    written_by_us = replaced_rounds.is_ours(summary)
+    paste_chars = config.summary.paste_chars
+
+    compaction = home.compaction_of(summary)
+    if compaction and compaction.after_round:  # Rounds precede it, so it happened within this file.
+        before = open_as_it_was(home.path, compaction.entry.offset)
+        if written_by_us:
+            losses = _losses_of_our_summary(home, summary, before, paste_chars)
+        else:
+            losses = _losses_of_client_summary(home, summary, compaction, before, paste_chars)
+        return Audit(losses, home, redacted)
+
+    if written_by_us:
+        for copy, source in pairwise(chain([home], ancestors(home, config))):
+            if copy.header.created_by and copy.header.created_by.redacts:
+                redacted = True
+            # The source of a repair has the very same summary record. The rounds are then further back.
+            if summary.id not in source.by_id:
+                return Audit(_losses_of_our_summary(home, summary, source, paste_chars), source, redacted)
+
+    message = "the rounds behind that summary are not in this file, so there is no telling what it forgot"
+    if home.header.created_by:
+        message += f"; its source, {home.header.created_by.source_path}, is gone"
+    raise Refused(message)
 
 
-def _of_compaction(session: Session, entry: Entry, since: int, replaced: list[Item]) -> list[Loss]:
-    summary = session.item(session.summaries[entry])
-    # Rounds that the compaction kept are live, or have a copy after it.
-    copied = {each.reply.number for each in session.entries if each.line > since and each.reply}
-    kept = [item for item in replaced if item.key > 0 and (item.key in session.live_items or item.key in copied)]
-    facts = gather(session, replaced_rounds.not_kept(session, replaced, {item.key for item in kept}), recover=False)
-    kept = [session.live_items.get(item.key, item) for item in kept]
-    later = KeptRounds(session, [], [item for item in kept if item.key > facts.last_round])
-    return missing(facts, later, Retained(session, [*kept, summary], "", (), own=False))
+def _losses_of_client_summary(
+    session: Session, summary: Entry, compaction: Compaction, before: Session, paste_chars: int
+) -> list[Loss]:
+    """Return the losses of a summary that the client wrote. `before` is the session just before its compaction."""
+    replaced = [item for item in replaced_rounds.replaced_by(session, summary) if item.key in before.live_items]
+    # A round that the client kept is either still live, or has a copy after the compaction.
+    rounds_after = {
+        entry.reply.number for entry in session.entries if entry.line > compaction.entry.line and entry.reply
+    }
+    kept = [
+        session.live_items.get(item.key, item)
+        for item in replaced
+        if is_round(item.key) and (item.key in session.live_items or item.key in rounds_after)
+    ]
+    removed = replaced_rounds.not_kept(session, replaced, {item.key for item in kept})
+    facts = gather(session, removed, recover=False)
+    kept_rounds = KeptRounds(session, [], [item for item in kept if item.key > facts.last_round])
+    summary_item = session.item(session.summaries[summary])
+    retained = Retained(session, [*kept, summary_item], text="", cleared=(), facts_include_kept=False)
+    return rank_losses(facts, kept_rounds, retained, paste_chars)
 
 
-def _of_write(session: Session, summary: Entry, source: Session) -> list[Loss]:
-    config = None
-    copied = {entry.origin.uuid for entry in session.entries if entry.origin}
-    kept = {item.key: item for item in source.live if any(entry.id in copied for entry in item.entries)}
-    removed = [item for item in source.live if item.key not in kept]
-    text = "\n".join(body.text for _, bodies in session.read([summary]) for body in bodies)
-    return find_losses(
-        source,
-        removed,
-        list(kept.values()),
-        text,
-        (config or Config()).summary.paste_chars,
-        gather(source, removed, recover=False),
-    )
+def _losses_of_our_summary(session: Session, summary: Entry, before: Session, paste_chars: int) -> list[Loss]:
+    """Return the losses of a summary that we wrote into `session`. `before` is the session that we compacted."""
+    copied_ids = {entry.origin.uuid for entry in session.entries if entry.origin}  # Each copy names its original.
+    kept = {item.key: item for item in before.live if any(entry.id in copied_ids for entry in item.entries)}
+    removed = [item for item in before.live if item.key not in kept]
+    [(_, bodies)] = session.read([summary])
+    text = "\n".join(body.text for body in bodies)
+    facts = gather(before, removed, recover=False)
+    return find_losses(before, removed, list(kept.values()), text, paste_chars, facts)

@@ -1,21 +1,36 @@
-"""The lists inside the sections. They are written so that a later compaction can read them back."""
+"""Writes and reads the labelled lists inside a summary's sections, and cuts prose down to fit into them.
+
+A list is a `Label` on a line of its own, followed by its entries. An entry is a line that opens with "- ", or a fenced
+block if it has several lines. A later compaction reads these lists back in order to merge them into its own summary.
+
+Prose that is not in such a list, such as a model's Markdown, is handled as *points*: one line for each paragraph or
+list item.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from typing import NamedTuple
 
 from inspector.summary.sections import FENCED, fenced
 from inspector.text import sanitise_for_terminal
 
-NOTHING = "Nothing recorded."
-_BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
-_LISTED_PATH = re.compile(r"`(.+)`(?: \([^`]*\))?")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")
-_POINT_CHARS = 420
+NOTHING = "Nothing recorded."  # The body of an empty section.
+
+_BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")  # The marker of a Markdown list item, such as "- " or "12. ".
+_LISTED_PATH = re.compile(r"`(.+)`(?: \([^`]*\))?")  # A path in backticks, perhaps with a remark: "`a.py` (2 edits)".
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")  # The white space after a sentence or a semicolon.
+_RULE_CHARACTERS = "-|:=_─ "  # A line of only these is a horizontal rule, or the rule of a table.
+
+_PIECE_CHARS = 420  # A long point is split into pieces of about this length.
+# A point quotes this much of a code block. Its start says what it is, and the rest is in the project's files.
+_QUOTED_CODE_LINES = 2
+_QUOTED_CODE_LINE_CHARS = 120
+_GIST_MARGIN = 6  # A gist reads this many times its width, because markup and code blocks shrink on the way.
 
 
 class Label(StrEnum):
-    """The line above a list."""
+    """Names a list, as the line above it. Stored summaries are read back by these exact words, so do not edit them."""
 
     WHERE = "Working folder:"
     ASKED = "What the user asked for (in full in section 6):"
@@ -47,11 +62,22 @@ class Label(StrEnum):
     LAST_OUTPUT = "The last output:"
 
 
-_LABELS = {label.value: label for label in Label}
+_LABEL_BY_TEXT = {label.value: label for label in Label}
+
+
+class _Line(NamedTuple):
+    """Holds one line of a section, or the whole content of a fenced block."""
+
+    text: str
+    is_fenced: bool
+
+    @property
+    def looks_like_entry(self) -> bool:
+        return self.is_fenced or self.text.startswith("- ")
 
 
 def listing(label: Label, entries: Iterable[str]) -> str:
-    """Nothing if there are no entries. An entry of several lines is fenced, so it stays as it is."""
+    """Return the entries as a list under the label, or "" if there are none. Every entry can be read back exactly."""
     lines = [f"- {entry}" if _fits_a_line(entry) else fenced(entry) for entry in entries]
     return "\n".join([label, *lines]) if lines else ""
 
@@ -60,95 +86,128 @@ def _fits_a_line(entry: str) -> bool:
     return "\n" not in entry and "\r" not in entry and entry == entry.strip()
 
 
-def joined(*blocks: str) -> str:
+def join_blocks(*blocks: str) -> str:
+    """Return the body of a section that holds these lists or paragraphs. It is `NOTHING` if all of them are empty."""
     return "\n\n".join(block for block in blocks if block and block != NOTHING) or NOTHING
 
 
 def entries(body: str, prose: bool = True) -> Iterator[tuple[Label | None, str]]:
-    """A section's entries, each with the label above it. Lines in no list of ours come as points, if wanted."""
-    label, loose = None, list[str]()
-    for line, is_fenced in _lines(body):
-        ours = is_fenced or (label is not None and line.startswith("- "))
-        if loose and (ours or line in _LABELS):
-            yield from ((None, point) for point in points("\n".join(loose)))
-            loose = []
-        if ours:
-            yield label or Label.MESSAGES, line if is_fenced else line[2:]
-        elif line in _LABELS:
-            label = _LABELS[line]
-        elif prose and line != NOTHING:
-            loose.append(line)
-    yield from ((None, point) for point in points("\n".join(loose)))
+    """Yield each entry of a section with the label of its list.
+
+    Lines that are in no list are yielded as points with the label None, unless `prose` is false. A fenced block with no
+    label above it counts as a user's message.
+    """
+    label: Label | None = None
+    prose_lines: list[str] = []
+    for line in _lines(body):
+        is_entry = line.is_fenced or (label is not None and line.looks_like_entry)
+        is_label = line.text in _LABEL_BY_TEXT
+        if prose_lines and (is_entry or is_label):
+            yield from _unlabelled_points(prose_lines)
+            prose_lines = []
+        if is_entry:
+            yield label or Label.MESSAGES, line.text if line.is_fenced else line.text.removeprefix("- ")
+        elif is_label:
+            label = _LABEL_BY_TEXT[line.text]
+        elif prose and line.text != NOTHING:
+            prose_lines.append(line.text)
+    yield from _unlabelled_points(prose_lines)
+
+
+def _unlabelled_points(lines: list[str]) -> list[tuple[None, str]]:
+    return [(None, point) for point in markdown_points("\n".join(lines))]
 
 
 def with_entries(body: str, label: Label, added: Iterable[str]) -> str:
-    """The section with more entries at the end of one of its lists, which is started if there is none."""
-    block = listing(label, added)
+    """Return the section with more entries at the end of one of its lists. The list is started if there is none."""
+    new_list = listing(label, added)
     lines = list(_lines(body))
-    if not block or (label, False) not in lines:
-        return joined(body, block)
-    end = lines.index((label, False)) + 1
-    while end < len(lines) and (lines[end][1] or lines[end][0].startswith("- ")):
+    label_line = _Line(label, is_fenced=False)
+    if not new_list or label_line not in lines:
+        return join_blocks(body, new_list)
+
+    end = lines.index(label_line) + 1
+    while end < len(lines) and lines[end].looks_like_entry:
         end += 1
-    texts = [fenced(line) if is_fenced else line for line, is_fenced in lines]
-    return "\n".join([*texts[:end], block.partition("\n")[2], *texts[end:]])
+    texts = [fenced(line.text) if line.is_fenced else line.text for line in lines]
+    new_entries = new_list.removeprefix(f"{label}\n")
+    return "\n".join([*texts[:end], new_entries, *texts[end:]])
 
 
-def _lines(body: str) -> Iterator[tuple[str, bool]]:
-    """Each line, or fenced message, and which of the two it is."""
-    position = 0
+def _lines(body: str) -> Iterator[_Line]:
+    offset = 0
     for match in FENCED.finditer(body):
-        if match.start() > position:
-            yield from ((line, False) for line in body[position : match.start() - 1].split("\n"))
-        yield match["message"], True
-        position = match.end() + 1
-    if position < len(body):
-        yield from ((line, False) for line in body[position:].split("\n"))
+        if match.start() > offset:
+            for text in body[offset : match.start() - 1].split("\n"):
+                yield _Line(text, is_fenced=False)
+        yield _Line(match["message"], is_fenced=True)
+        offset = match.end() + 1  # This skips the newline after the fence.
+    if offset < len(body):
+        for text in body[offset:].split("\n"):
+            yield _Line(text, is_fenced=False)
 
 
 def listed_path(entry: str) -> str:
+    """Return the path that an entry of a list of files names, or "" if the entry has another form."""
     match = _LISTED_PATH.fullmatch(entry)
     return match[1] if match else ""
 
 
-def points(text: str) -> list[str]:
-    """Markdown as one-line points: a paragraph, or a list item with all that is indented under it."""
-    found: list[str] = []
-    code_lines, fresh, heading = -1, True, ""
-    for raw in sanitise_for_terminal(text).replace("**", "").split("\n"):
-        line = " ".join(raw.split())
+def markdown_points(text: str) -> list[str]:
+    """Return Markdown as one-line points: each is a paragraph, or a list item with all that is indented under it.
+
+    A heading opens the point that follows it. The first lines of a code block end the point that precedes it.
+    """
+    points: list[str] = []
+    heading = ""  # It waits here for the next line of text.
+    at_paragraph_start = True
+    in_code_block = False
+    code_lines = 0
+    for raw_line in sanitise_for_terminal(text).replace("**", "").split("\n"):
+        line = " ".join(raw_line.split())
         if line.startswith("```"):
-            code_lines = 0 if code_lines < 0 else -1
-        elif code_lines >= 0:
+            in_code_block = not in_code_block
+            code_lines = 0
+        elif in_code_block:
             code_lines += 1
-            if line and code_lines <= 2:  # The start of a listing says what it is; the rest is in the files.
-                found.append(f"{found.pop() if found else ''} `{line[:120]}`".lstrip())
-        elif not line.strip("-|:=_─ "):
-            fresh = fresh or not line
+            if line and code_lines <= _QUOTED_CODE_LINES:
+                last_point = points.pop() if points else ""
+                points.append(f"{last_point} `{line[:_QUOTED_CODE_LINE_CHARS]}`".lstrip())
+        elif not line:
+            at_paragraph_start = True
+        elif not line.strip(_RULE_CHARACTERS):
+            continue
         elif line.startswith("#") and line.lstrip("#").startswith(" "):
-            heading, fresh = f"{line.lstrip('# ').rstrip(':')}: ", True
+            heading = f"{line.lstrip('# ').rstrip(':')}: "
         else:
             bullet = _BULLET.match(line)
-            line = line[bullet.end() :] if bullet else line
-            introduced = bool(found) and found[-1].endswith(":") and not heading
-            if found and not heading and (introduced or raw.startswith("  ") or not (fresh or bullet)):
-                found[-1] += f"; {line}" if bullet and found[-1][-1] not in ".:;" else f" {line}"
+            if bullet:
+                line = line[bullet.end() :]
+            is_indented = raw_line.startswith("  ")
+            is_wrapped = not at_paragraph_start and not bullet
+            if points and not heading and (points[-1].endswith(":") or is_indented or is_wrapped):
+                separator = "; " if bullet and points[-1][-1] not in ".:;" else " "
+                points[-1] += separator + line
             else:
-                found.append(heading + line)
-            heading, fresh = "", False
-    return [*found, heading.rstrip(": ")] if heading else found
+                points.append(heading + line)
+            heading = ""
+            at_paragraph_start = False
+    if heading:
+        points.append(heading.rstrip(": "))
+    return points
 
 
-def pieces(point: str) -> Iterator[str]:
-    """A long point cut between sentences, so that a budget can take its start."""
+def split_long_point(point: str) -> Iterator[str]:
+    """Yield a point in pieces, cut between sentences, so that a small budget can still take its start."""
     piece = ""
     for sentence in sentences(point):
-        if piece and len(piece) + len(sentence) > _POINT_CHARS:
+        if piece and len(piece) + len(sentence) > _PIECE_CHARS:
             yield piece
             piece = ""
         piece = f"{piece} {sentence}".lstrip()
-        while len(piece) > 2 * _POINT_CHARS:
-            cut = piece.rfind(" ", 1, _POINT_CHARS) + 1 or _POINT_CHARS
+        while len(piece) > 2 * _PIECE_CHARS:  # Only a sentence of twice the length is itself cut, at a space if any.
+            last_space = piece.rfind(" ", 1, _PIECE_CHARS)
+            cut = last_space + 1 if last_space >= 0 else _PIECE_CHARS
             yield piece[:cut].rstrip()
             piece = piece[cut:]
     if piece:
@@ -156,14 +215,21 @@ def pieces(point: str) -> Iterator[str]:
 
 
 def sentences(line: str) -> list[str]:
+    """Split a line after each `.`, `!`, `?` and `;` that white space follows. The list is never empty."""
     return _SENTENCE_END.split(line)
 
 
 def gist(text: str, width: int) -> str:
-    """The start of a text on one line, ending with a sentence where one ends late enough."""
-    line = " ".join(point if point[-1] in ".!?:;|" else f"{point};" for point in points(text[: width * 6]) if point)
-    line = line.rstrip(":;")
+    """Return up to `width` characters from the start of a Markdown text, on one line, and "[…]" if that is a cut.
+
+    The cut falls after a sentence if one ends in the second half of the width, and otherwise between words.
+    """
+    points = markdown_points(text[: width * _GIST_MARGIN])
+    line = " ".join(point if point[-1] in ".!?:;|" else f"{point};" for point in points if point).rstrip(":;")
     if len(line) <= width:
         return line
-    end = max(line.rfind(". ", 0, width), line.rfind("; ", 0, width))
-    return f"{line[:end]} […]" if end > width // 2 else f"{line[:width].rpartition(' ')[0] or line[:width]} […]"
+    sentence_end = max(line.rfind(". ", 0, width), line.rfind("; ", 0, width))
+    if sentence_end > width // 2:
+        return f"{line[:sentence_end]} […]"
+    whole_words = line[:width].rpartition(" ")[0]
+    return f"{whole_words or line[:width]} […]"

@@ -1,96 +1,144 @@
-"""What a context holds after a compaction: the summary, and the kept items less their cleared blocks."""
+"""Answers whether a context still holds a given message, phrase, path or name after a compaction.
+
+That context is the summary and the kept items (rounds, and earlier summaries), less any blocks that were cleared from
+them. The comparison is of text, so a paraphrase does not count.
+"""
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from inspector.summary.facts import shell
-from inspector.summary.facts.gather import matters, within
-from inspector.summary.facts.names import occurring
+from inspector.summary.facts.names import names_present
+from inspector.summary.facts.reading_limits import count_items_holding, must_be_read
 from inspector.summary.layout import entries
-from inspector.transcript.model import BlockKind, Item, ToolAction, block_ref
+from inspector.transcript.model import BlockKind, Body, Entry, Item, ToolAction, block_ref, is_summary
 from inspector.transcript.session import Session
 
-_KEPT_CHARS = 350_000  # at each end of the kept items, that are searched for names and to-dos
-_SHORTENED = "characters left out …]"
-_END_CHARS = 40  # a shortened message counts as held if both of its ends are
-_PHRASE_CHARS = 20  # anything shorter has to stand as whole words
+_SEARCHED_CHARS = 350_000  # Only this much at each end of the kept items is read in full, which bounds the time.
+_SHORTENED_NOTE = "characters left out …]"  # It ends the note that stands for the middle of a shortened message.
+_MESSAGE_END_CHARS = 40  # A shortened message counts as held if this much of each of its ends is there.
+_SHORT_PHRASE_CHARS = 20  # A shorter phrase has to stand as whole words, so that "no" is not found in "nothing".
+_FOLDER_CHARS = 500  # An entry that lists the files of one folder names that folder within so many characters.
 
 
 class Retained:
-    def __init__(self, session: Session, kept: Sequence[Item], text: str, cleared: Collection[str], own: bool) -> None:
-        """`own`: the facts asked about come from the kept items too, so none of their messages may be missed."""
-        self.targets: set[str] = set()  # the paths and commands of kept calls
-        self.results: set[str] = set()  # the ids of kept results that may be failures
-        self._messages: set[str] = set()
-        self._stated, self._bulk = [text], list[str]()
-        searched = {item.key for item in kept[: within(kept, _KEPT_CHARS)]}
-        searched |= {item.key for item in kept[len(kept) - within(reversed(kept), _KEPT_CHARS) :]}
-        wanted, call, read = [], BlockKind.CALL, ToolAction.READ
+    """Holds the searchable content of a context after a compaction. Creating one reads from the transcript."""
+
+    def __init__(
+        self, session: Session, kept: Sequence[Item], text: str, cleared: Collection[str], facts_include_kept: bool
+    ) -> None:
+        """Read the kept items.
+
+        `text` is the summary, and `cleared` holds the references of the blocks that are removed from kept items. Set
+        `facts_include_kept` if the questions will be about facts gathered from the kept items themselves: every entry
+        that such a fact can come from is then read, so that none of them seems lost.
+        """
+        self.targets: set[str] = set()  # The paths and commands of kept calls.
+        self.result_ids: set[str] = set()  # The call ids of the kept results that were read.
+        self._messages: set[str] = set()  # What the user said in kept rounds.
+        self._statements = [text]  # Summaries and to-dos, which are searched for phrases and for names.
+        self._other_texts: list[str] = []  # The text of other blocks, which is searched only for names.
+
+        self._collect_targets(kept, session.header.cwd)
+        searched_keys = _keys_near_either_end(kept)
+        to_read: list[tuple[Entry, bool]] = []
         for item in kept:
-            recent = item.key in searched
+            is_searched = item.key in searched_keys
+            read_all = is_searched or is_summary(item.key)
+            for entry in item.entries:
+                if read_all or entry.opens_round or (facts_include_kept and must_be_read(entry)):
+                    to_read.append((entry, is_searched))
+
+        contents = session.read(entry for entry, _ in to_read)
+        for (entry, bodies), (_, is_searched) in zip(contents, to_read, strict=True):
+            for position, body in enumerate(bodies):
+                if not cleared or block_ref(entry, position) not in cleared:
+                    self._add_body(body, is_searched)
+        self._statements = list(dict.fromkeys(self._statements))
+
+    def _collect_targets(self, kept: Sequence[Item], working_folder: str) -> None:
+        for item in kept:
             for entry in item.entries:
                 for block in entry.blocks:
-                    if block.kind is call or block.action is read:
+                    if block.kind is BlockKind.CALL or block.action is ToolAction.READ:
                         self.targets.update((block.target, *block.more_targets))
-                if recent or entry.opens_round or item.key < 0 or (own and matters(entry)):
-                    wanted.append((entry, recent))
-        detours = [target for target in self.targets if target.startswith("cd ")]
-        self.targets.update(shell.without_detour(target, session.header.cwd).strip() for target in detours)
-        for (entry, bodies), (_, recent) in zip(session.read(entry for entry, _ in wanted), wanted, strict=True):
-            for position, body in enumerate(bodies):
-                kind = body.block.kind
-                # Thinking does not outlive an edit of what precedes it.
-                if kind is BlockKind.THINKING or (cleared and block_ref(entry, position) in cleared):
-                    continue
-                if kind is BlockKind.USER or body.user_words:
-                    self._messages.add(body.user_words or body.text)
-                if kind is BlockKind.RESULT:
-                    self.results.add(body.block.call_id)
-                self._stated += [todo.text for todo in body.todos]
-                if kind is BlockKind.SUMMARY:
-                    self._stated.append(body.text)
-                elif recent:
-                    self._bulk.append(body.text)
-        self._stated = list(dict.fromkeys(self._stated))
+        # Commands are asked about without their `cd` to the working folder.
+        with_cd = [target for target in self.targets if target.startswith("cd ")]
+        self.targets.update(shell.without_leading_cd(command, working_folder).strip() for command in with_cd)
 
-    @cached_property
-    def _prose(self) -> str:
-        return " ".join(" ".join(self._stated).split())
+    def _add_body(self, body: Body, is_searched: bool) -> None:
+        kind = body.block.kind
+        if kind is BlockKind.THINKING:  # A compaction removes the thinking that follows its first edit.
+            return
+        if kind is BlockKind.USER or body.user_words:
+            self._messages.add(body.user_words or body.text)
+        if kind is BlockKind.RESULT:
+            self.result_ids.add(body.block.call_id)
+        self._statements += [todo.text for todo in body.todos]
+        if kind is BlockKind.SUMMARY:
+            self._statements.append(body.text)
+        elif is_searched:
+            self._other_texts.append(body.text)
 
-    @cached_property
-    def _listed(self) -> set[str]:
-        """Looking thousands of messages and paths up here is much faster than searching for each."""
-        return {entry for text in self._stated if "\n## " in text for _, entry in entries(text, prose=False)}
-
-    def says(self, text: str) -> bool:
-        """Whether a summary or a to-do list has the text."""
-        phrase, prose = " ".join(text.split()), self._prose
+    def has_phrase(self, text: str) -> bool:
+        """Return whether a summary or a to-do has the text, white space aside."""
+        phrase = " ".join(text.split())
+        prose = self._statements_on_one_line
+        if len(phrase) >= _SHORT_PHRASE_CHARS:
+            return phrase in prose
         start = prose.find(phrase)
-        while start >= 0 and len(phrase) < _PHRASE_CHARS:
+        while start >= 0:
             end = start + len(phrase)
-            if not prose[max(start - 1, 0) : start].isalnum() and not prose[end : end + 1].isalnum():
-                break
+            character_before, character_after = prose[max(start - 1, 0) : start], prose[end : end + 1]
+            if not character_before.isalnum() and not character_after.isalnum():
+                return True
             start = prose.find(phrase, start + 1)
-        return start >= 0
+        return False
 
     def has_message(self, text: str) -> bool:
-        if text in self._messages or text in self._listed or self.says(text):
+        """Return whether a user's message is there word for word, or with its middle left out."""
+        if text in self._messages or text in self._list_entries or self.has_phrase(text):
             return True
-        return _SHORTENED in self._prose and self.says(text[:_END_CHARS]) and self.says(text[-_END_CHARS:])
+        return (
+            _SHORTENED_NOTE in self._statements_on_one_line
+            and self.has_phrase(text[:_MESSAGE_END_CHARS])
+            and self.has_phrase(text[-_MESSAGE_END_CHARS:])
+        )
 
     def has_path(self, path: str) -> bool:
-        """The file's name and its folder's are enough to find it."""
+        """Return whether a summary or a to-do names the file and the folder that it is in, which suffice to find it."""
         separator = "\\" if "\\" in path else "/"
-        folder, _, name = path.rpartition(separator)
-        ending = separator.join(path.split(separator)[-2:])
-        if self.says(ending) or self.says(ending.replace("\\", "/")):
+        last_two_parts = separator.join(path.split(separator)[-2:])
+        if self.has_phrase(last_two_parts) or self.has_phrase(last_two_parts.replace("\\", "/")):
             return True
-        line = f"`{folder}{separator}`: "
-        return any(name in each.removeprefix(line).split(", ") for each in self._folders if each.startswith(line))
+        folder, _, name = path.rpartition(separator)
+        opening = f"`{folder}{separator}`: "
+        for entry in self._folder_entries:
+            if entry.startswith(opening) and name in entry.removeprefix(opening).split(", "):
+                return True
+        return False
+
+    def names_among(self, names: Collection[str]) -> set[str]:
+        """Return those of the identifiers and file names that occur anywhere in what was read."""
+        return names_present(names, "\n".join([*self._statements, *self.targets, *self._other_texts]))
 
     @cached_property
-    def _folders(self) -> list[str]:
-        return [entry for entry in self._listed if "`: " in entry[:500]]
+    def _statements_on_one_line(self) -> str:
+        return " ".join(" ".join(self._statements).split())
 
-    def has_names(self, names: Collection[str]) -> set[str]:
-        return occurring(names, "\n".join([*self._stated, *self.targets, *self._bulk]))
+    @cached_property
+    def _list_entries(self) -> set[str]:
+        """Return the entries of the summaries' lists. Looking thousands of messages up here beats a search for each."""
+        summaries = [text for text in self._statements if "\n## " in text]
+        return {entry for summary in summaries for _, entry in entries(summary, prose=False)}
+
+    @cached_property
+    def _folder_entries(self) -> list[str]:
+        """Return the entries that list several files of one folder, as in "`src/`: a.py, b.py"."""
+        return [entry for entry in self._list_entries if "`: " in entry[:_FOLDER_CHARS]]
+
+
+def _keys_near_either_end(items: Sequence[Item]) -> set[int]:
+    at_start = count_items_holding(items, _SEARCHED_CHARS)
+    at_end = count_items_holding(reversed(items), _SEARCHED_CHARS)
+    return {item.key for item in (*items[:at_start], *items[len(items) - at_end :])}

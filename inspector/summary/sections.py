@@ -1,4 +1,8 @@
-"""The nine sections, as text and back."""
+"""Writes a summary as Markdown, and reads its sections back from text.
+
+A summary has the nine numbered sections that Claude Code uses for its own. Text that we wrote is read back exactly.
+Text from a client or a model is read leniently, because their headings come in several styles.
+"""
 
 import re
 from dataclasses import dataclass
@@ -14,72 +18,101 @@ TITLES = (
     "Current Work",
     "Optional Next Step",
 )
+# The position of each section, counted from 0. Headings show it counted from 1.
 REQUEST, CONCEPTS, FILES, ERRORS, SOLVING, USER_MESSAGES, PENDING_TASKS, CURRENT_WORK, NEXT_STEP = range(len(TITLES))
 
-# A user's message of several lines. Nothing inside it is a heading or a list.
+# Matches what `fenced` writes: a line of four or more backticks and the word "message", then any lines, then the same
+# backticks again. It holds a user's message, so nothing inside it counts as a heading or a list.
 FENCED = re.compile(r"^(?P<fence>`{4,})message\n(?P<message>(?s:.*?))\n(?P=fence)$", re.MULTILINE)
+
 _HEADINGS = tuple(f"## {number}. {title}" for number, title in enumerate(TITLES, 1))
+# Each matches one heading exactly as we write it, alone on its line.
 _OWN_HEADINGS = tuple(re.compile(f"^{re.escape(heading)}$", re.MULTILINE) for heading in _HEADINGS)
+# Each matches one heading in any style, such as `3. Title:`, `**3. Title**` or `### Title`.
 _ANY_HEADINGS = tuple(
-    re.compile(rf"^ {{0,3}}(?:#+ *|\*\*|(?=\d))(?:\*\*)?(?:{number}[.)] *)?(?:\*\*)?{title}[*:]* *", re.I | re.M)
+    re.compile(
+        r"^ {0,3}(?:#+ *|\*\*|(?=\d))"  # The line opens with `#`, with bold or with a number, so it is not prose.
+        rf"(?:\*\*)?(?:{number}[.)] *)?(?:\*\*)?"  # The number is optional, and bold may start on either side of it.
+        rf"{title}[*:]* *",
+        re.IGNORECASE | re.MULTILINE,
+    )
     for number, title in enumerate(TITLES, 1)
 )
-_STRUCTURE = re.compile(
+# Its group `line` matches a line of a body that would be read as one of our headings or as the start of a fence, also
+# behind backslashes. Whole fenced messages match first, without that group, so that their lines are passed over.
+_FENCE_OR_LOOKALIKE = re.compile(
     rf"{FENCED.pattern}|^(?P<line>\\*(?:{'|'.join(map(re.escape, _HEADINGS))}|`{{4,}}message))$", re.MULTILINE
 )
 
 
 @dataclass(frozen=True)
 class Summary:
-    sections: tuple[str, ...]  # one body for each title
+    """Holds the body of each of the nine sections, in the order of `TITLES`."""
+
+    sections: tuple[str, ...]
 
     @property
     def text(self) -> str:
+        """Return the summary as Markdown. A line of a body that looks like a heading gets a backslash before it."""
         parts = zip(_HEADINGS, self.sections, strict=True)
-        return "\n\n".join(f"{heading}\n{_STRUCTURE.sub(_escape, body)}" for heading, body in parts)
+        return "\n\n".join(f"{heading}\n{_FENCE_OR_LOOKALIKE.sub(_escape, body)}" for heading, body in parts)
 
     def with_section(self, position: int, body: str) -> "Summary":
+        """Return a copy in which the section at that position has another body."""
         return Summary((*self.sections[:position], body, *self.sections[position + 1 :]))
 
 
 def fenced(message: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`{4,}", message)), default=3) + 1)
+    """Return the message inside a fence of at least four backticks, and of more than any run of them in it."""
+    longest_run = max((len(run) for run in re.findall("`{4,}", message)), default=3)
+    fence = "`" * (longest_run + 1)
     return f"{fence}message\n{message}\n{fence}"
 
 
 def split_sections(text: str) -> dict[int, str]:
-    """The bodies of the sections that the text has, by position. Headings may be `3. Title:`, bold or after `##`."""
+    """Return the bodies of those sections that the text has, by position. Text before the first one is left out."""
+    # Blanking the fenced messages hides the headings in them, and keeps every offset valid for `text`.
     masked = FENCED.sub(lambda match: "." * len(match[0]), text)
-    found = _find(_OWN_HEADINGS, masked)
-    own = len(found) == len(TITLES)
-    found = found if own else _find(_ANY_HEADINGS, masked)
-    ends = [match.start() for _, match in found[1:]] + [len(text)]
-    bodies = {position: text[match.end() : end] for (position, match), end in zip(found, ends, strict=False)}
-    return {
-        position: _STRUCTURE.sub(_unescape, body).strip() if own else _unindent(body)
-        for position, body in bodies.items()
-    }
+    headings = _find_headings(_OWN_HEADINGS, masked)
+    written_by_us = len(headings) == len(TITLES)
+    if not written_by_us:
+        headings = _find_headings(_ANY_HEADINGS, masked)
+
+    starts = [heading.start() for heading in headings.values()]
+    ends = [*starts[1:], len(text)]
+    bodies = {}
+    for (position, heading), end in zip(headings.items(), ends, strict=False):
+        body = text[heading.end() : end]
+        bodies[position] = _FENCE_OR_LOOKALIKE.sub(_unescape, body).strip() if written_by_us else _unindent(body)
+    return bodies
 
 
 def parse(text: str) -> Summary | None:
-    """None unless all nine sections are there."""
+    """Return the summary that the text holds, or None unless all nine sections are there."""
     bodies = split_sections(text)
     return Summary(tuple(bodies.values())) if len(bodies) == len(TITLES) else None
 
 
-def _find(headings: tuple[re.Pattern[str], ...], text: str) -> list[tuple[int, re.Match[str]]]:
-    found: list[tuple[int, re.Match[str]]] = []
-    for position, heading in enumerate(headings):
-        if match := heading.search(text, found[-1][1].end() if found else 0):
-            found.append((position, match))
-    return found
+def _find_headings(patterns: tuple[re.Pattern[str], ...], text: str) -> dict[int, re.Match[str]]:
+    """Return the headings by the position of their section. Each is looked for only after the one before it."""
+    headings = {}
+    offset = 0
+    for position, pattern in enumerate(patterns):
+        match = pattern.search(text, offset)
+        if match:
+            headings[position] = match
+            offset = match.end()
+    return headings
 
 
 def _unindent(body: str) -> str:
-    """Bodies under a numbered heading are indented as a whole."""
-    first = next((line for line in body.split("\n")[1:] if line.strip()), "")
-    indent = first[: len(first) - len(first.lstrip(" "))]
-    return (body if FENCED.search(body) else body.replace(f"\n{indent}", "\n")).strip()
+    """Remove the indentation that a model gives to a whole body under a numbered heading."""
+    if FENCED.search(body):  # A message has to keep its own indentation.
+        return body.strip()
+    lines_below_heading = body.split("\n")[1:]
+    first_line = next((line for line in lines_below_heading if line.strip()), "")
+    indent = first_line[: len(first_line) - len(first_line.lstrip(" "))]
+    return body.replace(f"\n{indent}", "\n").strip()
 
 
 def _escape(match: re.Match[str]) -> str:

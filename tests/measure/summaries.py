@@ -63,7 +63,7 @@ def measure_audits(session, counts):
     for entry, key in session.summaries.items():
         if session.format.name == "claude-code" and replaced_by(session, entry):
             counts["audits"] += 1
-            counts.update(f"audits: lost {loss.kind}" for loss in audit(session, key).losses)
+            counts.update(f"audits: lost {loss.kind}" for loss in audit(session, key, CONFIG).losses)
 
 
 def measure_files(session, counts):

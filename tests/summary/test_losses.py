@@ -104,7 +104,7 @@ def test_information_kept_orders_the_choices(tmp_path):
     assert information_kept(session, [], session.live, "") == 1
 
 
-def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path):
+def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path, config):
     builder = small_session()
     builder.compact("Edited retry.py; MAX_RETRIES is 3.")
     builder.prompt("Always sign commits.")
@@ -112,21 +112,23 @@ def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path):
     builder.compact("We work on retry.py.")
     builder.reply("Going on.")
     session = builder.open(tmp_path)
-    assert set(audit(session, -1).losses) == {loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")}
-    assert audit(session, -2).losses == [
+    assert set(audit(session, -1, config).losses) == {
+        loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")
+    }
+    assert audit(session, -2, config).losses == [
         Loss("instruction", "Always sign commits.", 6),
         Loss("identifier", "MAX_RETRIES", 0),
     ]
     with pytest.raises(Refused, match="no summary 3"):
-        audit(session, -3)
+        audit(session, -3, config)
 
 
 @pytest.mark.parametrize("path", corpus_files())
-def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path):
+def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path, config):
     session = open_session(path)
     cut = len(session.live) * 2 // 3
     losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text, 6_000)
     assert [loss for loss in losses if loss.kind in ("instruction", "todo")] == []
     for entry, key in session.summaries.items():
         if replaced_by(session, entry):
-            assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key).losses)
+            assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key, config).losses)

@@ -1,95 +1,142 @@
-"""Takes an earlier summary apart, so that it can be merged into the next one."""
+"""Takes an earlier summary apart, so that it can be merged into the next one.
+
+A summary of ours has labelled lists, from which messages, files and to-dos are read back exactly. A model's summary
+usually has the same nine sections, but as free prose. Its paragraphs and list items become *notes*, and what it says of
+messages and files is kept apart as less certain.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from inspector.summary import sections
-from inspector.summary.facts import todos
 from inspector.summary.facts.names import is_file_name
-from inspector.summary.layout import Label, entries, listed_path, points
+from inspector.summary.facts.todos import parse_list_entry
+from inspector.summary.layout import Label, entries, listed_path, markdown_points
 from inspector.transcript.model import Todo
 
-# What a client puts around a summary speaks of that compaction, not of the work.
-_FRAME = re.compile(
-    r"^(?:This session is being continued from|If you need specific details from before compaction"
-    r"|(?:Please c|C)ontinue the conversation from where|</?summary>$).*",
-    re.MULTILINE,
-)
-_PATH_WORD = re.compile(r"[^\s`*\"'(),;<>\[\]]+")
-_QUOTATION = re.compile(r"[\"“](.{8,})")
-_REBUILT = (Label.WHERE, Label.ASKED, Label.NAMES, Label.SEEN, Label.LAST_ASKED)
-_MATCHED_CHARS = 40
+_FEWEST_SECTIONS = 4  # A text with fewer of the nine headings is read as prose without sections.
+# These lists are not carried over, because the next summary computes its own.
+_RECOMPUTED_LISTS = (Label.WHERE, Label.ASKED, Label.NAMES, Label.SEEN, Label.LAST_ASKED)
+_SUMMARY_TAGS = ("<summary>", "</summary>")  # A model is asked to put its summary between these.
+
+_PATH_CANDIDATE = re.compile(r"[^\s`*\"'(),;<>\[\]]+")  # A word without the Markdown and punctuation around it.
+_FEWEST_SLASHES = 3  # With fewer, and no known extension, `/a/b` may as well be a slash command or a URL's route.
+_AFTER_QUOTATION_MARK = re.compile(r"[\"“](.{8,})")  # The rest of the line, if that has at least 8 characters.
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
+_QUOTED_CHARS = 40  # An entry quotes a message if this much of its start, punctuation aside, occurs in the message.
+
+
+class Note(NamedTuple):
+    """Holds an entry or a paragraph of an earlier summary, and says where it stood."""
+
+    section: int  # The position of its section, from 0.
+    label: Label | None  # The list that it was in, or None for prose.
+    text: str
 
 
 @dataclass
-class Earlier:
-    messages: list[str] = field(default_factory=list)  # word for word
-    retold: list[str] = field(default_factory=list)  # a model's account of user messages
-    changed: list[str] = field(default_factory=list)
-    read: list[str] = field(default_factory=list)
-    named: list[str] = field(default_factory=list)  # paths that may have been changed or only read
+class EarlierSummary:
+    """Holds the content of an earlier summary, by kind."""
+
+    messages: list[str] = field(default_factory=list)  # The user's messages, word for word.
+    retold: list[str] = field(default_factory=list)  # A model's account of the user's messages.
+    changed_paths: list[str] = field(default_factory=list)
+    read_paths: list[str] = field(default_factory=list)
+    named_paths: list[str] = field(default_factory=list)  # These may have been changed, or only read.
     todos: list[Todo] = field(default_factory=list)
-    notes: list[tuple[int, Label | None, str]] = field(default_factory=list)  # all else, by section and list
+    notes: list[Note] = field(default_factory=list)  # Everything else.
 
 
-def take_apart(text: str) -> Earlier:
-    found = Earlier()
+def take_apart(text: str, frame_openings: tuple[str, ...]) -> EarlierSummary:
+    """Return the content of a summary.
+
+    `frame_openings` are the first words of the lines that the client puts around a summary. Those lines speak of that
+    compaction and not of the work, so they are left out.
+    """
+    earlier = EarlierSummary()
     bodies = sections.split_sections(text)
-    if len(bodies) < len(sections.TITLES) // 2:
-        found.notes = [(sections.REQUEST, None, point) for point in points(_FRAME.sub("", text))]
-        found.named = [path for path in _paths(text) if "/" in path or "\\" in path]
-        return found
+    if len(bodies) < _FEWEST_SECTIONS:
+        points = markdown_points(_without_frame(text, frame_openings))
+        earlier.notes = [Note(sections.REQUEST, None, point) for point in points]
+        earlier.named_paths = [path for path in _paths_in(text) if _has_folder(path)]
+        return earlier
+
+    last_section = max(bodies)
     for section, body in bodies.items():
-        for label, entry in entries(_FRAME.sub("", body) if section == max(bodies) != sections.USER_MESSAGES else body):
-            _file(found, section, label, entry)
-    return found
+        # The closing lines of the frame fall into the last section. But a user's message may quote such a line.
+        if section == last_section and section != sections.USER_MESSAGES:
+            body = _without_frame(body, frame_openings)
+        for label, entry in entries(body):
+            _add_entry(earlier, section, label, entry)
+    return earlier
 
 
-def _file(found: Earlier, section: int, label: Label | None, entry: str) -> None:
+def _without_frame(text: str, frame_openings: tuple[str, ...]) -> str:
+    lines = text.split("\n")
+    return "\n".join("" if line.startswith(frame_openings) or line in _SUMMARY_TAGS else line for line in lines)
+
+
+def _add_entry(earlier: EarlierSummary, section: int, label: Label | None, entry: str) -> None:
     path = listed_path(entry)
     if label is Label.MESSAGES:
-        found.messages.append(entry)
+        earlier.messages.append(entry)
     elif section == sections.USER_MESSAGES:
-        found.retold.append(entry)
+        earlier.retold.append(entry)
     elif label is Label.CHANGED and path:
-        found.changed.append(path)
+        earlier.changed_paths.append(path)
     elif label is Label.INHERITED and path:
-        found.named.append(path)
+        earlier.named_paths.append(path)
     elif label is Label.READ:
-        folder, _, names = entry.partition("`: ")
-        found.read += [path] if path else [folder[1:] + name for name in names.split(", ") if name]
+        earlier.read_paths += [path] if path else _paths_of_folder_entry(entry)
     elif label is Label.TODOS:
-        found.todos.append(todos.from_entry(entry))
-    elif label not in _REBUILT:
-        found.notes.append((section, label, entry))
+        earlier.todos.append(parse_list_entry(entry))
+    elif label not in _RECOMPUTED_LISTS:
+        earlier.notes.append(Note(section, label, entry))
         if section == sections.FILES and label is None:
-            paths = _paths(entry)
-            found.named += [path for path in paths if path == paths[0] or "/" in path or "\\" in path]
+            # A model's entry is about the first file that it names. Later bare names are only mentioned in passing.
+            paths = _paths_in(entry)
+            earlier.named_paths += [named for named in paths if named == paths[0] or _has_folder(named)]
 
 
-def _paths(text: str) -> list[str]:
-    words = (word.rstrip(".:") for word in _PATH_WORD.findall(text))
-    return [word for word in words if "://" not in word and (is_file_name(word) or _is_absolute(word))]
+def _paths_of_folder_entry(entry: str) -> list[str]:
+    """Return the paths of an entry such as "`src/`: a.py, b.py"."""
+    backtick_and_folder, _, names = entry.partition("`: ")
+    return [backtick_and_folder[1:] + name for name in names.split(", ") if name]
 
 
-def _is_absolute(word: str) -> bool:
-    return word.startswith("/") and word.count("/") > 2 and not word.endswith("/")
+def _paths_in(text: str) -> list[str]:
+    words = (word.rstrip(".:") for word in _PATH_CANDIDATE.findall(text))
+    return [word for word in words if "://" not in word and (is_file_name(word) or _is_absolute_file_path(word))]
 
 
-def not_among(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
-    """The retold messages that are not quotations of these."""
-    exact = {_plain(message) for message in messages}
-    everything = "\n".join(exact)
+def _is_absolute_file_path(word: str) -> bool:
+    return word.startswith("/") and word.count("/") >= _FEWEST_SLASHES and not word.endswith("/")
+
+
+def _has_folder(path: str) -> bool:
+    return "/" in path or "\\" in path
+
+
+def without_quotations(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
+    """Return a model's accounts of user messages, each once, less those that only quote one of the exact `messages`."""
+    plain_messages = {_plain_words(message) for message in messages}
+    all_messages = "\n".join(plain_messages)
+
+    def starts_like_a_message(text: str) -> bool:
+        start = _plain_words(text[: _QUOTED_CHARS * 2])[:_QUOTED_CHARS]  # The margin allows for the punctuation.
+        return len(start) == _QUOTED_CHARS and start in all_messages
 
     def is_quotation(entry: str) -> bool:
-        quoted = _QUOTATION.search(entry)
-        starts = (_plain(each[: _MATCHED_CHARS * 2])[:_MATCHED_CHARS] for each in (entry, quoted[1] if quoted else ""))
-        inner = _plain(entry.partition('"')[2].rpartition('"')[0] or entry)
-        return inner in exact or any(len(start) == _MATCHED_CHARS and start in everything for start in starts)
+        between_quotation_marks = entry.partition('"')[2].rpartition('"')[0]
+        if _plain_words(between_quotation_marks or entry) in plain_messages or starts_like_a_message(entry):
+            return True
+        quoted = _AFTER_QUOTATION_MARK.search(entry)
+        return quoted is not None and starts_like_a_message(quoted[1])
 
     return [entry for entry in dict.fromkeys(retold) if not is_quotation(entry)]
 
 
-def _plain(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.lower()))
+def _plain_words(text: str) -> str:
+    return " ".join(_LETTERS_AND_DIGITS.findall(text.lower()))

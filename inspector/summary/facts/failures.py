@@ -1,4 +1,11 @@
-"""Calls that failed, and what became of them."""
+"""Tracks the tool calls that failed, and what became of them.
+
+Each call makes one or more *attempts*, such as "run pytest on tests/a.py" or "change app.py". A failure is fixed once
+each of its attempts has succeeded in a later call. A *check* is a test, a linter or a build. A check of a folder, or of
+everything, covers the checks of what is in it: `pytest` fixes `pytest tests/a.py`, and `pytest tests/b.py` does not.
+
+A call is given here as the block of its result, which repeats the call's tool, action and target (path or command).
+"""
 
 import re
 from collections.abc import Collection
@@ -12,159 +19,232 @@ from inspector.summary.layout import gist
 from inspector.text import one_line, sanitise_for_terminal
 from inspector.transcript.model import Block, ToolAction
 
-_TELLING = re.compile(r"error|fail|panic|fatal|exception|denied|not found|undefined|cannot|no such|\.\w+:\d+:", re.I)
-_NOISE = re.compile(
-    r"exit (?:code|status) \d+$|traceback \(most|fail$|=+ (?:failures|errors) =+$|--- pass|=== run|ok\s"
-    r"|.{0,300} passed +\[|=+ test session",
-    re.I,
+LINE_SEPARATOR = " | "  # It stands between the lines of output that a failure's message quotes.
+
+# A line that is likely to say what went wrong: it has one of these words, or a place such as `app.py:12:`.
+_ERROR_LINE = re.compile(
+    r"error|fail|panic|fatal|exception|denied|not found|undefined|cannot|no such|\.\w+:\d+:", re.IGNORECASE
 )
-_TAG = re.compile(r"</?(?:tool_use_error|error)>")
-# A pipe hides a command's exit status, but test runners and compilers say it in words too.
-_FAILED_ANYWAY = re.compile(r"\n(?:--- FAIL|FAIL\b|FAILED |error(?:\[E\d+\])?: |npm ERR!)|[ \n][1-9]\d{0,5} failed\b")
-_KEPT_CHARS = 1_500  # of each end of a failure's output
-_CHANGING = (ToolAction.EDIT, ToolAction.WRITE)
-_MOST_EDITED = 3
+# The start of a line that says nothing about the cause, though it may have such a word.
+_NOISE_LINE = re.compile(
+    r"exit (?:code|status) \d+$|traceback \(most|fail$"  # Only the fact of the failure.
+    r"|=+ (?:failures|errors) =+$"  # A banner of pytest.
+    r"|--- pass|=== run|ok\s"  # The progress of `go test`.
+    r"|.{0,300} passed +\[|=+ test session",  # The progress of pytest.
+    re.IGNORECASE,
+)
+_ERROR_TAG = re.compile(r"</?(?:tool_use_error|error)>")  # A client may wrap the text of an error in these.
+# How test runners and compilers say in words that they failed.
+_FAILURE_VERDICT = re.compile(
+    r"\n(?:--- FAIL|FAIL\b|FAILED |error(?:\[E\d+\])?: |npm ERR!)"  # A line of go, jest, pytest, rustc or npm.
+    r"|[ \n][1-9]\d{0,5} failed\b"  # A count such as "3 failed", but not "0 failed".
+)
+
+_OUTPUT_END_CHARS = 1_500  # This much is kept of each end of a failure's output.
+_VERDICT_SEARCH_CHARS = 3_000  # A verdict is looked for in this much of the end of an output.
+_ERROR_LINE_SEARCH_CHARS = 300  # A word that comes later in a line does not make it an error line.
+_KEPT_REACTION_CHARS = 1_500  # This much is kept of what the assistant said next.
+_MOST_EDITED_FILES = 3  # Only the first few files that were changed after a failure are put down to it.
+# The widths at which a description quotes each thing.
+_TARGET_WIDTH = 110
+_TOOL_ERROR_WIDTH = 160
+_OUTPUT_LINE_WIDTH = 140
+_REACTION_WIDTH = 200
+
+_FILE_CHANGES = (ToolAction.EDIT, ToolAction.WRITE)
 
 
 class Attempt(NamedTuple):
-    what: str
-    scope: str = ""  # the path that a check was limited to
+    """Identifies what a call tried to do, so that a later try can be recognised."""
 
-    def by_name(self) -> "Attempt":
-        """A file is the same one from whichever folder it is named."""
+    what: str  # For example "go test" or "change /app/a.py".
+    scope: str = ""  # The path that a check was limited to.
+
+    def by_file_name(self) -> "Attempt":
+        """Return the attempt with a file's name in place of its path, since commands run from different folders."""
         name = base_name(self.scope)
         return Attempt(self.what, name) if is_file_name(name) else self
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure:
+    """Records a call that failed. Failures are compared by identity."""
+
     call: Block
-    output: str
+    output: str  # A long output has lost its middle.
     round: int
     attempts: tuple[Attempt, ...]
-    times: int = 1
+    times: int = 1  # How often in a row these attempts failed with this very output.
     fixed: bool = False
-    superseded: bool = False  # the same attempt failed again, in another way
-    reaction: str = ""  # what the assistant said next
-    edited: list[str] = field(default_factory=list)  # the files changed before it was tried again
+    superseded: bool = False  # The same attempts failed again later, so that failure is the one that is open.
+    reaction: str = ""  # What the assistant said in the next round.
+    edited: list[str] = field(default_factory=list)  # The names of the files that were changed in response.
 
     @property
-    def key(self) -> tuple[Attempt, ...]:
-        """Equal for failures of the same thing."""
-        return tuple(attempt.by_name() for attempt in self.attempts)
-
-    @property
-    def lasting(self) -> bool:
-        """A failed look around is over when the work moves on; a failed check or edit is not."""
+    def is_lasting(self) -> bool:
+        """Return whether it stays open until it is fixed. A failed check or edit does; a failed search does not."""
         action = self.call.action
-        return action in _CHANGING or (action is ToolAction.RUN and shell.is_check(self.call.target))
+        return action in _FILE_CHANGES or (action is ToolAction.RUN and shell.is_check(self.call.target))
 
     @cached_property
     def message(self) -> str:
-        lines = list(
-            dict.fromkeys(filter(None, map(str.strip, _TAG.sub("", sanitise_for_terminal(self.output)).split("\n"))))
-        )
+        """Return, on one line, the part of the output that best says what went wrong."""
+        output = _ERROR_TAG.sub("", sanitise_for_terminal(self.output))
+        stripped_lines = (line.strip() for line in output.split("\n"))
+        lines = list(dict.fromkeys(line for line in stripped_lines if line))
+        if not lines:
+            return "no output"
         if self.call.action is not ToolAction.RUN:
-            return one_line(lines[0], 160) if lines else "no output"
-        useful = [line for line in lines if not _NOISE.match(line)] or lines
-        telling = [line for line in useful if _TELLING.search(line[:300])]
-        if len(telling) == 1:  # The cause tends to stand on the line after the verdict.
-            telling = useful[useful.index(telling[0]) :][:2]
-        chosen = [*telling[:2], *telling[2:][-1:]] or useful[-2:]
-        return " | ".join(one_line(line, 140) for line in chosen) or "no output"
+            return one_line(lines[0], _TOOL_ERROR_WIDTH)
+        return LINE_SEPARATOR.join(one_line(line, _OUTPUT_LINE_WIDTH) for line in _lines_worth_quoting(lines))
 
-    def passes_in(self, passing: Collection[Attempt]) -> bool:
-        return all(any(each in passing for each in _covering(attempt)) for attempt in self.attempts)
+    def is_covered_by(self, others: Collection[Attempt]) -> bool:
+        """Return whether each attempt of this failure, or a wider one, is among the others."""
+        return all(any(wider in others for wider in _attempts_covering(attempt)) for attempt in self.attempts)
 
-    def describe(self, folder: str) -> str:
+    def describe(self, working_folder: str) -> str:
+        """Return a line such as "`pytest` failed 2 times: no table", with the working folder left out of its target."""
         call = self.call
-        target = one_line(shell.without_detour(call.target, folder).removeprefix(f"{folder}/"), 110)
-        what = f"`{target}`" if call.action is ToolAction.RUN else f"{call.tool or 'A call'} {target}".strip()
-        return f"{what} failed{f' {self.times} times' if self.times > 1 else ''}: {self.message}"
+        target = shell.without_leading_cd(call.target, working_folder).removeprefix(f"{working_folder}/")
+        target = one_line(target, _TARGET_WIDTH)
+        subject = f"`{target}`" if call.action is ToolAction.RUN else f"{call.tool or 'A call'} {target}".strip()
+        how_often = f" {self.times} times" if self.times > 1 else ""
+        return f"{subject} failed{how_often}: {self.message}"
 
-    def sequel(self, fixed: bool) -> str:
-        parts = [f"The assistant: “{gist(self.reaction, 200)}”"] if self.reaction else []
+    def describe_aftermath(self, fixed: bool) -> str:
+        """Return what was said and changed afterwards, and whether it was `fixed`; "" if there is nothing to tell."""
+        parts = []
+        if self.reaction:
+            parts.append(f"The assistant: “{gist(self.reaction, _REACTION_WIDTH)}”")
         if self.edited:
             parts.append(f"Then changed {', '.join(self.edited)}.")
-        return " ".join([*parts, "A later try worked."] if fixed else parts)
+        if fixed:
+            parts.append("A later try worked.")
+        return " ".join(parts)
 
 
-def attempts(call: Block) -> tuple[Attempt, ...]:
-    """Calls that share one of these try the same thing."""
+def _lines_worth_quoting(lines: list[str]) -> list[str]:
+    """Return at most three lines of a failed command's output."""
+    useful = [line for line in lines if not _NOISE_LINE.match(line)] or lines
+    errors = [line for line in useful if _ERROR_LINE.search(line[:_ERROR_LINE_SEARCH_CHARS])]
+    if not errors:
+        return useful[-2:]
+    if len(errors) == 1:  # The cause tends to stand on the line after a lone verdict.
+        position = useful.index(errors[0])
+        return useful[position : position + 2]
+    if len(errors) == 2:
+        return errors
+    return [errors[0], errors[1], errors[-1]]
+
+
+def attempts_of(call: Block) -> tuple[Attempt, ...]:
+    """Return what a call tried to do. Calls that share an attempt try the same thing."""
     if call.action is ToolAction.RUN:
         return _command_attempts(call.target)
-    if call.action in _CHANGING:
+    if call.action in _FILE_CHANGES:
         return (Attempt(f"change {call.target}"),)
-    return (Attempt(f"{call.tool} {base_name(call.target) if call.action is ToolAction.READ else ''}"),)
+    # A read is tried again by reading a file of that name anywhere. Any other call is, by any use of its tool.
+    file_name = base_name(call.target) if call.action is ToolAction.READ else ""
+    return (Attempt(f"{call.tool} {file_name}"),)
 
 
 @lru_cache(maxsize=4096)
 def _command_attempts(command: str) -> tuple[Attempt, ...]:
-    found = []
-    for step in shell.work_of(command):
-        if step.checks:
-            paths = [word for word in step.arguments if word[0] not in "-'0123456789>" and set(word) & set("/.")]
-            scopes = [path.partition("::")[0].strip("./") for path in paths]
-            found += [Attempt(step.program, scope) for scope in scopes or [""]]
-    others = shell.work_of(command) or shell.steps(command)
-    return tuple(found or [Attempt(step.program) for step in others] or [Attempt(command)])
+    """Return the command's checks, one for each path that they name; failing that, its programs or its whole text."""
+    checks = []
+    for step in shell.working_steps(command):
+        if step.is_check:
+            # `::` opens the name of a test within a file.
+            scopes = [word.partition("::")[0].strip("./") for word in step.arguments if _looks_like_path(word)]
+            checks += [Attempt(step.program, scope) for scope in scopes or [""]]
+    if checks:
+        return tuple(checks)
+    steps = shell.working_steps(command) or shell.steps(command)
+    return tuple(Attempt(step.program) for step in steps) or (Attempt(command),)
+
+
+def _looks_like_path(argument: str) -> bool:
+    """Return whether an argument has a slash or a dot, and is no option, quotation, number or redirection."""
+    return argument[0] not in "-'0123456789>" and ("/" in argument or "." in argument)
 
 
 @lru_cache(maxsize=4096)
-def _covering(attempt: Attempt) -> set[Attempt]:
-    """A check of a folder, or of everything, covers the checks of what is in it."""
+def _attempts_covering(attempt: Attempt) -> set[Attempt]:
+    """Return the attempt itself, also by file name, and the same check of each folder above it and of everything."""
     parts = attempt.scope.split("/")
-    return {attempt.by_name(), *(Attempt(attempt.what, "/".join(parts[:length])) for length in range(len(parts) + 1))}
+    scopes = ["/".join(parts[:length]) for length in range(len(parts) + 1)]
+    return {attempt.by_file_name(), *(Attempt(attempt.what, scope) for scope in scopes)}
 
 
 def may_fail_quietly(call: Block) -> bool:
+    """Return whether the call is a check whose exit status a pipe or a following command can hide."""
     return call.action is ToolAction.RUN and ("|" in call.target or ";" in call.target) and shell.is_check(call.target)
 
 
 def failed_quietly(call: Block, output: str) -> bool:
-    return may_fail_quietly(call) and bool(_FAILED_ANYWAY.search(f"\n{output[-2 * _KEPT_CHARS :]}"))
+    """Return whether the output says that a check failed, although its exit status may have been hidden."""
+    return may_fail_quietly(call) and bool(_FAILURE_VERDICT.search(f"\n{output[-_VERDICT_SEARCH_CHARS:]}"))
 
 
-class Failures:
+class FailureTracker:
+    """Works out what became of each failure from the results and remarks that it is given, in order."""
+
     def __init__(self) -> None:
-        self.all: list[Failure] = []
-        self._passed: dict[Attempt, int] = {}  # how many failures preceded its last success
-        self._latest: dict[tuple[Attempt, ...], tuple[int, Failure]] = {}
+        self._failures: list[Failure] = []  # A position in this list also serves as a point in time.
+        self._repeated: set[Failure] = set()  # A later failure with the same output stands for each of these.
+        self._failures_before_success: dict[Attempt, int] = {}  # How many preceded the attempt's last success.
+        self._last_position: dict[tuple[Attempt, ...], int] = {}  # That of the latest failure of these attempts.
 
-    def failed(self, call: Block, output: str, round: int) -> None:
-        if len(output) > 2 * _KEPT_CHARS:
-            output = f"{output[:_KEPT_CHARS]}\n{output[-_KEPT_CHARS:]}"
-        failure = Failure(call, output, round, attempts(call))
-        if (latest := self._latest.get(failure.key)) and not self._is_fixed(*latest):
-            latest[1].superseded = True
-            if latest[1].output == output:
-                failure.times, failure.edited, latest[1].times = latest[1].times + 1, latest[1].edited, 0
-                failure.reaction = latest[1].reaction
-        self._latest[failure.key] = len(self.all), failure
-        self.all.append(failure)
+    def add_failure(self, call: Block, output: str, round_number: int) -> None:
+        """Record a call that failed. It supersedes an open failure of the same attempts."""
+        if len(output) > 2 * _OUTPUT_END_CHARS:
+            output = f"{output[:_OUTPUT_END_CHARS]}\n{output[-_OUTPUT_END_CHARS:]}"
+        failure = Failure(call, output, round_number, attempts_of(call))
+        key = tuple(attempt.by_file_name() for attempt in failure.attempts)
+        position = self._last_position.get(key)
+        if position is not None and not self._is_fixed(position):
+            previous = self._failures[position]
+            previous.superseded = True
+            if previous.output == output:
+                self._repeated.add(previous)
+                failure.times = previous.times + 1
+                failure.edited = previous.edited
+                failure.reaction = previous.reaction
+        self._last_position[key] = len(self._failures)
+        self._failures.append(failure)
 
-    def succeeded(self, call: Block) -> None:
-        if not self.all:
+    def add_success(self, call: Block) -> None:
+        """Record a call that worked. It may fix earlier failures, and an edit is taken as a response to the last."""
+        count = len(self._failures)
+        if not count:
             return
-        for attempt in attempts(call):
-            self._passed[attempt] = len(self.all)
+        for attempt in attempts_of(call):
+            self._failures_before_success[attempt] = count
             if attempt.scope:
-                self._passed[attempt.by_name()] = len(self.all)
-        if call.action in _CHANGING:
-            last, name = self.all[-1], base_name(call.target)
-            fresh = len(last.edited) < _MOST_EDITED and name not in last.edited
-            if fresh and last.lasting and not self._is_fixed(len(self.all) - 1, last):
-                last.edited.append(name)
+                self._failures_before_success[attempt.by_file_name()] = count
+        if call.action in _FILE_CHANGES:
+            last, file_name = self._failures[-1], base_name(call.target)
+            has_room = len(last.edited) < _MOST_EDITED_FILES
+            if has_room and file_name not in last.edited and last.is_lasting and not self._is_fixed(count - 1):
+                last.edited.append(file_name)
 
-    def said(self, text: str, round: int) -> None:
-        if self.all and (last := self.all[-1]).round == round - 1 and not last.reaction:
-            last.reaction = text[:_KEPT_CHARS]
+    def add_remark(self, text: str, round_number: int) -> None:
+        """Record what the assistant said. Its first words in the round after a failure are its reaction to it."""
+        if not self._failures:
+            return
+        last = self._failures[-1]
+        if last.round == round_number - 1 and not last.reaction:
+            last.reaction = text[:_KEPT_REACTION_CHARS]
 
     def finish(self) -> list[Failure]:
-        for position, failure in enumerate(self.all):
-            failure.fixed = self._is_fixed(position, failure)
-        return [failure for failure in self.all if failure.times]
+        """Set `fixed` on every failure and return them, oldest first, with exact repeats given once."""
+        for position, failure in enumerate(self._failures):
+            failure.fixed = self._is_fixed(position)
+        return [failure for failure in self._failures if failure not in self._repeated]
 
-    def _is_fixed(self, position: int, failure: Failure) -> bool:
-        passed = self._passed.get
-        return all(any(passed(each, 0) > position for each in _covering(attempt)) for attempt in failure.attempts)
+    def _is_fixed(self, position: int) -> bool:
+        for attempt in self._failures[position].attempts:
+            last_success = max(self._failures_before_success.get(wider, 0) for wider in _attempts_covering(attempt))
+            if last_success <= position:
+                return False
+        return True

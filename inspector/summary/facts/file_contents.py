@@ -1,8 +1,16 @@
-"""The files to put back after a compaction, rebuilt from the transcript's own record of them."""
+"""Chooses the files to put back into the context after a compaction, and rebuilds their content.
+
+The content comes from the transcript and never from the disk: it is the last record of the whole file, with the later
+edits replayed. A stale copy would mislead the model, so a file is left out whenever something may have changed it in a
+way that cannot be replayed.
+
+The *kept* items are the rounds that stay in the context. A *cleared* block is one that is removed from such a round.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -11,14 +19,15 @@ from inspector.summary.facts.names import base_name
 from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Item, ToolAction, block_ref
 from inspector.transcript.session import Session
 
-_ON_A_FILE = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)
-_WRITING_TOOL = re.compile(r"write|edit|replace|insert|patch|rename|move|delete|format", re.IGNORECASE)
-_MOST_EVENTS = 200  # of one file that are replayed; a record of its whole content comes far more often than that
+_FILE_ACTIONS = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)
+# A tool that we do not know is taken to change files if its name has one of these words.
+_WRITING_TOOL_NAME = re.compile(r"write|edit|replace|insert|patch|rename|move|delete|format", re.IGNORECASE)
+_MOST_REPLAYED_EVENTS = 200  # This is for one file. A record of its whole content comes far more often than that.
 
 
-class _Place(NamedTuple):
+class _BlockLocation(NamedTuple):
     entry: Entry
-    position: int
+    position: int  # Among the entry's blocks.
 
     @property
     def block(self) -> Block:
@@ -26,9 +35,20 @@ class _Place(NamedTuple):
 
 
 class _Event(NamedTuple):
-    order: int
-    start: _Place  # a call, or what the client injected
-    result: _Place | None
+    """Holds a tool call with its result, or something that the client injected about a file."""
+
+    order: int  # Events are numbered from 1, oldest first.
+    start: _BlockLocation  # The call, or the injected block.
+    result: _BlockLocation | None
+
+
+@dataclass
+class _FileState:
+    """Holds what is known of one file while its events are replayed."""
+
+    content: str | None = None  # This is None while the content is unknown.
+    shown_by_kept: bool = False  # The kept items show this content, so there is no need to put it back.
+    last_seen_whole: int = 0  # The order of the last event that recorded the whole file.
 
 
 def files_to_restore(
@@ -39,147 +59,196 @@ def files_to_restore(
     size: Callable[[str], int],
     cleared: Collection[str] = (),
 ) -> list[FileView]:
-    """The most recently used files whose present content is known and not in the kept items, the latest first."""
+    """Return up to `count` files whose present content is known and is not in the kept items, the last used first.
+
+    `size` estimates the tokens of a text. The limits in `config.files` apply, and a file that is too long for them is
+    cut and marked as partial.
+    """
     limits = config.files
     if count <= 0:
         return []
-    record = _Record(session, kept, cleared)
+    history = _FileHistory(session, kept, cleared)
     restored: list[FileView] = []
     tokens_left, bytes_left = limits.tokens_in_all, limits.cache_bytes
-    for events in list(reversed(record.by_file.values()))[: limits.cache_entries]:
+    latest_first = list(reversed(history.events_by_file.values()))
+    for events in latest_first[: limits.cache_entries]:
         if len(restored) >= min(count, limits.max_files) or tokens_left <= 0:
             break
-        content = record.content(events)
+        content = history.content_to_restore(events)
         if not content or not content.strip():
             continue
         bytes_left -= len(content.encode(errors="replace"))
         if bytes_left < 0:
             break
-        if shown := _cut(content, min(limits.tokens_each, tokens_left), size):
+        shown = _cut_to_fit(content, min(limits.tokens_each, tokens_left), size)
+        if shown:
             restored.append(FileView(events[-1].start.block.target, shown, partial=shown != content))
             tokens_left -= size(shown)
     return restored
 
 
-class _Record:
-    """What the live branch says about files."""
+class _FileHistory:
+    """Holds what the session's present context says about files."""
 
     def __init__(self, session: Session, kept: Sequence[Item], cleared: Collection[str]) -> None:
-        self.session, self.cleared = session, cleared
-        self.kept = {entry for item in kept for entry in item.entries}
-        self.by_file: dict[str, list[_Event]] = {}  # least recently used first
-        self.others: list[_Event] = []  # calls that may change any file
-        self._other_bodies: dict[int, Body] = {}
-        for event in _events(session.live):
+        self._session = session
+        self._cleared = cleared
+        self._kept_entries = {entry for item in kept for entry in item.entries}
+        self.events_by_file: dict[str, list[_Event]] = {}  # The least recently used file comes first.
+        self._risky_calls: list[_Event] = []  # Commands, subagents and unknown tools, which may change any file.
+        self._risky_call_bodies: dict[int, Body] = {}  # By order. Each is read once, however many files ask.
+        for event in _events_in(session.live):
             block = event.start.block
-            if block.action in _ON_A_FILE and block.target:
-                path = _normalised(block.target, session.header.cwd)
-                self.by_file[path] = self.by_file.pop(path, [])
-                self.by_file[path].append(event)
-            elif block.kind is BlockKind.CALL and (
-                block.action in (ToolAction.RUN, ToolAction.AGENT)
-                or (block.action is ToolAction.OTHER and _WRITING_TOOL.search(block.tool))
-            ):
-                self.others.append(event)
+            if block.action in _FILE_ACTIONS and block.target:
+                path = _comparable_path(block.target, session.header.cwd)
+                events = self.events_by_file.pop(path, [])  # Putting it back in moves it to the end.
+                events.append(event)
+                self.events_by_file[path] = events
+            elif block.kind is BlockKind.CALL and _may_change_any_file(block):
+                self._risky_calls.append(event)
 
-    def content(self, events: list[_Event]) -> str | None:
-        """The file as it is now. None if that is not known, or if the kept items show it."""
-        content, held, seen_whole = None, False, 0
-        for event in events[-_MOST_EVENTS:]:
-            start = self._body(event.start)
-            result = self._body(event.result) if event.result else None
+    def content_to_restore(self, events: list[_Event]) -> str | None:
+        """Return the file as its events leave it, or None if that is unknown or if the kept items show it anyway."""
+        state = _FileState()
+        for event in events[-_MOST_REPLAYED_EVENTS:]:
+            start = self._read(event.start)
+            result = self._read(event.result) if event.result else None
             if result and result.block.error:
-                if not result.declined and not self._is_harmless(start, content):
-                    content = None
-            elif start.block.action is ToolAction.READ:
-                place, view = (event.result, result.file) if event.result and result else (event.start, start.file)
-                if view and not view.partial:
-                    held = self._is_kept(place) or (held and view.content == content)
-                    content, seen_whole = view.content, event.order
-                elif view and content is not None and view.content not in content:
-                    content = None
-            elif result is None or result.amended or not start.changes:
-                content = None  # still running, changed outside, or not an edit that can be replayed
+                if not result.declined and not _explains_failure(state.content, start):
+                    state.content = None
+            elif start.block.action is not ToolAction.READ:
+                self._replay_change(state, event, start, result)
             else:
-                whole = start.changes[0].old is None
-                if result.original is not None:
-                    content, held = result.original, held and result.original == content
-                if whole or result.original is not None:
-                    seen_whole = event.order
-                content, held = _changed(content, start.changes), (held or whole) and self._is_kept(event.start)
-        path = events[-1].start.block.target
-        return None if content is None or held or self._disturbed(path, seen_whole) else content
+                self._replay_read(state, event, (result or start).file)
+        if state.content is None or state.shown_by_kept:
+            return None
+        if self._may_have_changed(events[-1].start.block.target, since=state.last_seen_whole):
+            return None
+        return state.content
 
-    @staticmethod
-    def _is_harmless(failed: Body, content: str | None) -> bool:
-        """A failure that our copy does not explain shows that the file is not what we think."""
-        if content is None or failed.block.action is not ToolAction.EDIT:
-            return False
-        return _changed(content, failed.changes) is None
+    def _replay_read(self, state: _FileState, event: _Event, view: FileView | None) -> None:
+        if view is None:
+            return
+        if not view.partial:
+            still_shown = state.shown_by_kept and view.content == state.content
+            state.shown_by_kept = still_shown or self._is_kept(event.result or event.start)
+            state.content = view.content
+            state.last_seen_whole = event.order
+        elif state.content is not None and view.content not in state.content:
+            state.content = None  # The part that was read disagrees with our copy.
 
-    def _disturbed(self, path: str, since: int) -> bool:
-        for event in reversed(self.others):
+    def _replay_change(self, state: _FileState, event: _Event, call: Body, result: Body | None) -> None:
+        if result is None or result.amended or not call.changes:
+            # The call is still running, the user amended it, or the change came from outside or is of an unknown form.
+            state.content = None
+            return
+        if result.original is not None:  # The result records the whole file as the edit found it.
+            state.shown_by_kept = state.shown_by_kept and result.original == state.content
+            state.content = result.original
+            state.last_seen_whole = event.order
+        writes_whole_file = call.changes[0].old is None
+        if writes_whole_file:
+            state.last_seen_whole = event.order
+        state.content = _apply_changes(state.content, call.changes)
+        state.shown_by_kept = (state.shown_by_kept or writes_whole_file) and self._is_kept(event.start)
+
+    def _may_have_changed(self, path: str, since: int) -> bool:
+        """Return whether a command, a subagent or an unknown tool may have changed the file after the event `since`."""
+        for event in reversed(self._risky_calls):
             if event.order < since:
                 break
-            if event.order not in self._other_bodies:
-                self._other_bodies[event.order] = self._body(event.start)
-            body = self._other_bodies[event.order]
-            match body.block.action:
-                case ToolAction.RUN:
-                    disturbs = shell.may_rewrite(body.command or body.text, path)
-                case ToolAction.AGENT:
-                    disturbs = not body.read_only
-                case _:
-                    disturbs = base_name(path) in body.text
-            if disturbs and not (event.result and event.result.block.error and self._body(event.result).declined):
+            if event.order not in self._risky_call_bodies:
+                self._risky_call_bodies[event.order] = self._read(event.start)
+            if _may_change(self._risky_call_bodies[event.order], path) and not self._was_declined(event):
                 return True
         return False
 
-    def _body(self, place: _Place) -> Body:
-        [(_, bodies)] = self.session.read([place.entry])
-        return bodies[place.position]
+    def _was_declined(self, event: _Event) -> bool:
+        return event.result is not None and event.result.block.error and self._read(event.result).declined
 
-    def _is_kept(self, place: _Place) -> bool:
-        return place.entry in self.kept and block_ref(*place) not in self.cleared
+    def _read(self, location: _BlockLocation) -> Body:
+        [(_, bodies)] = self._session.read([location.entry])
+        return bodies[location.position]
+
+    def _is_kept(self, location: _BlockLocation) -> bool:
+        is_cleared = block_ref(location.entry, location.position) in self._cleared
+        return location.entry in self._kept_entries and not is_cleared
 
 
-def _events(items: Sequence[Item]) -> Iterator[_Event]:
+def _events_in(items: Sequence[Item]) -> Iterator[_Event]:
     order = 0
     for item in items:
-        places = [_Place(entry, position) for entry in item.entries for position in range(len(entry.blocks))]
-        results = {place.block.call_id: place for place in places if place.block.kind is BlockKind.RESULT}
-        for place in places:
-            block = place.block
-            if block.kind is BlockKind.CALL or (block.kind is BlockKind.INJECTED and block.action in _ON_A_FILE):
+        locations = [_BlockLocation(entry, position) for entry in item.entries for position in range(len(entry.blocks))]
+        results = {
+            location.block.call_id: location for location in locations if location.block.kind is BlockKind.RESULT
+        }
+        for location in locations:
+            block = location.block
+            if block.kind is BlockKind.CALL or (block.kind is BlockKind.INJECTED and block.action in _FILE_ACTIONS):
                 order += 1
-                yield _Event(order, place, results.get(block.call_id) if block.call_id else None)
+                yield _Event(order, location, results.get(block.call_id) if block.call_id else None)
 
 
-def _changed(content: str | None, changes: Sequence[Change]) -> str | None:
-    """None if an edit does not apply in exactly one way."""
-    for old, new, everywhere in changes:
-        if old is None or (not old and not content):
-            content = new
-        elif content is None or not old or old not in content or (content.count(old) > 1 and not everywhere):
+def _may_change_any_file(call: Block) -> bool:
+    if call.action is ToolAction.OTHER:
+        return bool(_WRITING_TOOL_NAME.search(call.tool))
+    return call.action in (ToolAction.RUN, ToolAction.AGENT)
+
+
+def _may_change(call: Body, path: str) -> bool:
+    if call.block.action is ToolAction.RUN:
+        return shell.may_rewrite(call.command or call.text, path)
+    if call.block.action is ToolAction.AGENT:
+        return not call.read_only
+    return base_name(path) in call.text
+
+
+def _explains_failure(content: str | None, failed_call: Body) -> bool:
+    """Return whether the call is an edit that fails on our copy too. Any other failure casts doubt on the copy."""
+    if content is None or failed_call.block.action is not ToolAction.EDIT:
+        return False
+    return _apply_changes(content, failed_call.changes) is None
+
+
+def _apply_changes(content: str | None, changes: Sequence[Change]) -> str | None:
+    """Return the changed content, or None if an edit does not apply in exactly one way."""
+    for change in changes:
+        creates_file = change.old == "" and not content
+        if change.old is None or creates_file:
+            content = change.new
+            continue
+        if content is None or not change.old:
             return None
-        else:
-            content = content.replace(old, new)
+        occurrences = content.count(change.old)
+        if occurrences == 0 or (occurrences > 1 and not change.everywhere):
+            return None
+        content = content.replace(change.old, change.new)
     return content
 
 
-def _normalised(path: str, folder: str) -> str:
-    path, folder = path.replace("\\", "/"), folder.replace("\\", "/")
-    on_a_drive = path[1:3] == ":/"
-    path = posixpath.normpath(path if on_a_drive else posixpath.join(folder, path))
-    return path.lower() if path[1:3] == ":/" else path
+def _comparable_path(path: str, working_folder: str) -> str:
+    """Return one spelling for each file: absolute, with forward slashes, and in lower case on Windows."""
+    path = path.replace("\\", "/")
+    if not _is_on_windows_drive(path):
+        path = posixpath.join(working_folder.replace("\\", "/"), path)
+    path = posixpath.normpath(path)
+    return path.lower() if _is_on_windows_drive(path) else path
 
 
-def _cut(content: str, tokens: int, size: Callable[[str], int]) -> str:
-    """The most whole lines from the start that fit, or the start of a first line that is too long."""
+def _is_on_windows_drive(path: str) -> bool:
+    return path[1:3] == ":/"
+
+
+def _cut_to_fit(content: str, tokens: int, size: Callable[[str], int]) -> str:
+    """Return as many whole lines from the start as fit into `tokens`, or the start of a first line that is too long."""
     if size(content) <= tokens:
         return content
-    fits, too_long = 0, len(content)
+    fits, too_long = 0, len(content)  # These lengths close in on the limit by bisection.
     while too_long - fits > 1:
         middle = (fits + too_long) // 2
-        fits, too_long = (middle, too_long) if size(content[:middle]) <= tokens else (fits, middle)
-    return content[: content.rfind("\n", 0, fits) + 1 or fits]
+        if size(content[:middle]) <= tokens:
+            fits = middle
+        else:
+            too_long = middle
+    last_newline = content.rfind("\n", 0, fits)
+    return content[: last_newline + 1] if last_newline >= 0 else content[:fits]

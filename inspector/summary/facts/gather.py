@@ -1,257 +1,294 @@
-"""What a stretch of a session holds, gathered in one pass.
+"""Gathers the facts of a range of a session in one pass. Summaries and losses are both made from these facts.
 
-User messages, files, commands, failures and to-dos come from all of it. Prose and names come from its recent part only,
-which bounds the time and memory that a huge range takes.
+The range is a list of *items*: rounds (one API request each, with its prompt and its tool results), earlier summaries,
+and perhaps an unanswered prompt. User messages, files, commands, failures and to-dos come from all of it. The
+assistant's prose and the ranked names come only from its recent part, which bounds the time and memory that a huge
+range takes.
+
+Every fact has the number of its round. That is 0 for a fact from an earlier summary or from the unanswered prompt.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.summary.facts import earlier_summary, replaced_rounds, shell
-from inspector.summary.facts.failures import Failure, Failures, failed_quietly
-from inspector.summary.facts.names import BODY_CHARS, Name, Ranking
+from inspector.summary.facts.earlier_summary import Note
+from inspector.summary.facts.failures import Failure, FailureTracker, failed_quietly
+from inspector.summary.facts.names import Name, NameRanking
+from inspector.summary.facts.reading_limits import count_items_holding, must_be_read
 from inspector.summary.facts.recent_activity import RecentActivity
-from inspector.summary.facts.todos import Update
-from inspector.summary.layout import Label
+from inspector.summary.facts.todos import TodoUpdate
 from inspector.text import shorten_middle
-from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, ToolAction
+from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, ToolAction, round_number_of
 from inspector.transcript.session import Session
 
-RECENT_CHARS = 600_000  # about all that a window of 200,000 tokens holds
-_HUGE_ROUNDS = 2_000  # the pass over so many takes the time that the recent text would have had
-_PLAN_CHARS = 12_000
-_COMMAND_CHARS = 240
-_MOST_NAMES = 1_500
-_HALF_LIFE = 12  # rounds after which a mention counts half
-_BYTES_AS_DEAR_AS_A_CHAR = 16  # to parse, against a character to search for names
-_CHANGING = (ToolAction.EDIT, ToolAction.WRITE)
-_SPOKEN = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY)
-_CALL, _RESULT, _USER = BlockKind.CALL, BlockKind.RESULT, BlockKind.USER
-_TELLING = (ToolAction.TODO, ToolAction.ASK)
-_READ, _RUN, _TODO, _OTHER = ToolAction.READ, ToolAction.RUN, ToolAction.TODO, ToolAction.OTHER
+_RECENT_CHARS = 600_000  # The size of the recent part: about all that a window of 200,000 tokens holds.
+_HUGE_RANGE_ITEMS = 2_000  # A longer range takes so long to pass over that its recent part is cut to a third.
+_PLAN_CHARS = 12_000  # Only this much of an approved plan is kept.
+_LONGEST_COMMAND_CHARS = 240  # A longer command is taken for a one-off script, and is not worth suggesting again.
+_MOST_NAMES = 1_500  # Names that rank lower are forgotten.
+_HALF_FRESH_ROUNDS = 12  # A fact of this age counts half as much as one of the last round.
 
 
 class Message(NamedTuple):
-    text: str
-    round: int  # 0 here and in the other facts: from an earlier summary
-    carried: bool = False  # taken from a summary of ours, so shortened already
+    """Holds something that the user said."""
 
-    def within(self, paste_chars: int) -> str:
-        return self.text if self.carried else shorten_middle(self.text, paste_chars)
+    text: str
+    round: int
+    from_summary: bool = False  # It was read back from a summary of ours, so it is shortened already.
+
+    def shortened(self, paste_chars: int) -> str:
+        """Return the text as a summary quotes it: without its middle if it has over `paste_chars` characters."""
+        return self.text if self.from_summary else shorten_middle(self.text, paste_chars)
 
 
 @dataclass(slots=True)
 class FileUse:
+    """Records what was done to one file."""
+
     path: str
-    round: int = 0  # of the last use
-    reads: int = 0
+    round: int = 0  # The round of its last use.
+    changed: bool = False  # If this is false, it was only read. The fields below say how it changed, if that is known.
     edits: int = 0
-    written: bool = False  # as a whole
-    by_shell: bool = False
-    changed: bool = False
+    written: bool = False  # A tool wrote it as a whole.
+    by_shell: bool = False  # A shell command changed it.
 
 
 class Command(NamedTuple):
+    """Holds a shell command that worked and could be run again."""
+
     text: str
-    round: int
+    round: int  # The round of its last run.
     times: int
 
 
 @dataclass
 class Facts:
+    """Holds all that `gather` learned about a range. Lists are oldest first unless their comment says otherwise."""
+
     messages: list[Message] = field(default_factory=list)
-    retold: list[str] = field(default_factory=list)  # messages known only from a model's summary
-    files: dict[str, FileUse] = field(default_factory=dict)  # least recently used first
-    inherited: list[str] = field(default_factory=list)  # paths known only from a model's summary
-    commands: dict[str, Command] = field(default_factory=dict)  # that worked and could be run again
+    retold: list[str] = field(default_factory=list)  # User messages known only in the words of a model's summary.
+    files: dict[str, FileUse] = field(default_factory=dict)  # By path, least recently used first.
+    inherited: list[str] = field(default_factory=list)  # Paths that a model's summary named; they may have changed.
+    commands: dict[str, Command] = field(default_factory=dict)  # By text.
     failures: list[Failure] = field(default_factory=list)
-    todo_updates: list[Update] = field(default_factory=list)
-    plan: str = ""
-    story: RecentActivity = field(default_factory=RecentActivity)
-    names: list[Name] = field(default_factory=list)  # best first
-    notes: list[tuple[int, Label | None, str]] = field(default_factory=list)  # from earlier summaries, by section
-    last_round: int = 0
-    unanswered: bool = False  # the user spoke last
+    todo_updates: list[TodoUpdate] = field(default_factory=list)
+    plan: str = ""  # The last plan that the user approved.
+    recent: RecentActivity = field(default_factory=RecentActivity)
+    names: list[Name] = field(default_factory=list)  # Identifiers and file names, best first.
+    notes: list[Note] = field(default_factory=list)  # All else that earlier summaries said.
+    last_round: int = 0  # This is 0 if the range has no round.
+    unanswered: bool = False  # The user spoke last.
 
     @property
     def changed(self) -> list[str]:
+        """Return the paths of the changed files."""
         return [use.path for use in self.files.values() if use.changed]
 
-    def freshness(self, round: int) -> float:
-        return 1 / (1 + max(self.last_round - round, 0) / _HALF_LIFE)
+    def freshness(self, round_number: int) -> float:
+        """Return 1 for the last round of the range, and less the older a round is, down towards 0."""
+        return _freshness_at_age(max(self.last_round - round_number, 0))
 
     def best_commands(self) -> list[Command]:
-        """The best of each kind, so that twenty test runs do not crowd out the one deployment."""
+        """Return the commands that are most worth running again, best first: the frequent, short and recent ones.
+
+        Of those that run the same programs only the best is given, so that twenty test runs do not crowd out the one
+        deployment.
+        """
 
         def worth(command: Command) -> float:
             return math.sqrt(command.times / len(command.text)) * self.freshness(command.round)
 
-        kinds: dict[tuple[str, ...], Command] = {}
+        best_by_programs: dict[tuple[str, ...], Command] = {}
         for command in sorted(self.commands.values(), key=worth, reverse=True):
-            kinds.setdefault(tuple(step.program for step in shell.work_of(command.text)), command)
-        return list(kinds.values())
+            programs = tuple(step.program for step in shell.working_steps(command.text))
+            best_by_programs.setdefault(programs, command)
+        return list(best_by_programs.values())
 
 
-def gather(session: Session, items: Sequence[Item], recent_chars: int = RECENT_CHARS, recover: bool = True) -> Facts:
-    """With `recover`, the user messages and changed files behind a client's summary are taken from the history."""
-    gatherer = _Gatherer(session, {item.key for item in items} | session.live_items.keys() if recover else None)
-    if len(items) > _HUGE_ROUNDS:
+def gather(session: Session, items: Sequence[Item], recent_chars: int = _RECENT_CHARS, recover: bool = True) -> Facts:
+    """Read the items from the transcript and return their facts. `recent_chars` is the size of the recent part.
+
+    A summary that the client wrote leaves out user messages and changed files. With `recover`, those are taken from the
+    rounds that it replaced, if they can still be found.
+    """
+    if len(items) > _HUGE_RANGE_ITEMS:
         recent_chars //= 3
-    first_recent = len(items) - within(reversed(items), recent_chars)
-    gatherer.take(items[:first_recent], matters, recent=False)
-    gatherer.take(items[first_recent:], lambda entry: True, recent=True)
+    first_recent = len(items) - count_items_holding(reversed(items), recent_chars)
+    gatherer = _Gatherer(session, items, recover)
+    gatherer.add_items(items[:first_recent], are_recent=False)
+    gatherer.add_items(items[first_recent:], are_recent=True)
     return gatherer.finish()
 
 
-def within(items: Iterable[Item], chars: int) -> int:
-    """How many of the items it takes to hold about so much text."""
-    taken = 0
-    for item in items:
-        if chars <= 0:
-            break
-        taken += 1
-        for entry in item.entries:
-            text = sum(min(block.size, BODY_CHARS) for block in entry.blocks)
-            chars -= max(text, entry.length // _BYTES_AS_DEAR_AS_A_CHAR)
-    return taken
+def _freshness_at_age(rounds: int) -> float:
+    return 1 / (1 + rounds / _HALF_FRESH_ROUNDS)
+
+
+def _with_forward_slashes(path: str) -> str:
+    return path.replace("\\", "/")
 
 
 class _Gatherer:
-    def __init__(self, session: Session, known: set[int] | None) -> None:
-        self.session = session
-        self.known = known  # items that need no recovering; None: recover nothing
-        self.facts = Facts()
-        self.failures = Failures()
-        self.ranking = Ranking()
+    """Builds `Facts` from items that are given to it in order."""
 
-    def take(self, items: Sequence[Item], needs_text: Callable[[Entry], bool], recent: bool) -> None:
-        # A result that precedes its call stands in the items twice.
-        in_order = [entry for item in items for entry in item.entries if needs_text(entry)]
-        wanted, read = set(in_order), self.session.read(in_order)
+    def __init__(self, session: Session, items: Sequence[Item], recover: bool) -> None:
+        self._session = session
+        self._recover = recover
+        # These items need no recovering, because they are in the range, are live, or have been recovered already.
+        self._known_keys = {item.key for item in items} | session.live_items.keys() if recover else set()
+        self._facts = Facts()
+        self._failures = FailureTracker()
+        self._ranking = NameRanking()
+
+    def add_items(self, items: Sequence[Item], are_recent: bool) -> None:
+        """Add the items' facts. Recent items are read in full, and older ones only where the index is not enough."""
+        # This is a list because an entry can come twice: a result that precedes its call stands in two items.
+        to_read = [entry for item in items for entry in item.entries if are_recent or must_be_read(entry)]
+        read_entries = set(to_read)
+        contents = self._session.read(to_read)
         for position, item in enumerate(items, 1):
-            round = item.key if item.key > 0 else 0
-            freshness = 1 / (1 + (len(items) - position) / _HALF_LIFE) if recent else 0
+            round_number = round_number_of(item.key) or 0
+            freshness = _freshness_at_age(len(items) - position) if are_recent else None
             for entry in item.entries:
-                if entry in wanted:
-                    for body in next(read)[1]:
-                        self._body(body, entry, round, freshness)
-                    continue
-                for block in entry.blocks:
-                    if block.kind is _RESULT:
-                        self._succeeded(block, round)
-            self.facts.last_round = round or self.facts.last_round
+                if entry in read_entries:
+                    _, bodies = next(contents)
+                    for body in bodies:
+                        self._add_body(body, entry, round_number, freshness)
+                else:
+                    for block in entry.blocks:
+                        if block.kind is BlockKind.RESULT:  # It worked, or it would have been read.
+                            self._add_success(block, round_number)
+            if round_number:
+                self._facts.last_round = round_number
 
     def finish(self) -> Facts:
-        facts = self.facts
-        facts.failures = self.failures.finish()
-        facts.names = self.ranking.best(_MOST_NAMES)
+        """Return the facts, less what a model's summary said of messages and files that are known exactly."""
+        facts = self._facts
+        facts.failures = self._failures.finish()
+        facts.names = self._ranking.best(_MOST_NAMES)
         if facts.retold:
-            facts.retold = earlier_summary.not_among(facts.retold, [message.text for message in facts.messages])
-        changed = "".join(f"/{path}\n" for path in facts.changed).replace("\\", "/")
-        named = dict.fromkeys(facts.inherited)
-        facts.inherited = [path for path in named if f"/{path}\n".replace("\\", "/") not in changed]
+            exact_messages = [message.text for message in facts.messages]
+            facts.retold = earlier_summary.without_quotations(facts.retold, exact_messages)
+        # A model often gives only the end of a path. One search of this text compares it with the end of every path.
+        changed_lines = _with_forward_slashes("".join(f"/{path}\n" for path in facts.changed))
+        facts.inherited = [
+            path for path in dict.fromkeys(facts.inherited) if _with_forward_slashes(f"/{path}\n") not in changed_lines
+        ]
         return facts
 
-    def _body(self, body: Body, entry: Entry, round: int, freshness: float) -> None:
-        block, facts = body.block, self.facts
-        kind = block.kind
-        failed = kind is _RESULT and (block.error or failed_quietly(block, body.text))
-        if freshness:
-            self.ranking.add(body, round, freshness)
-            facts.story.add(body, entry, round, failed)
-        if words := body.text if kind is _USER else body.user_words:
-            facts.messages.append(Message(words, round))
-        facts.unanswered = bool(words) or (facts.unanswered and kind not in (_CALL, BlockKind.TEXT))
-        facts.plan = body.plan[:_PLAN_CHARS] or facts.plan
-        if body.todos:
-            facts.todo_updates.append(Update(round, body.todos))
-        if failed:
-            if not body.declined:
-                self.failures.failed(block, body.text, round)
-        elif kind is _RESULT:
-            self._succeeded(block, round)
-        elif kind is BlockKind.TEXT:
-            self.failures.said(body.text, round)
-        elif kind is BlockKind.SUMMARY:
-            self._merge(body.text, entry)
-        elif kind is BlockKind.INJECTED and block.action is ToolAction.READ and block.target:
-            self._use(block.target, round).reads += 1
+    def _add_body(self, body: Body, entry: Entry, round_number: int, freshness: float | None) -> None:
+        """Add the facts of one block that has been read. `freshness` is None outside the recent part."""
+        facts, block, kind = self._facts, body.block, body.block.kind
+        failed = kind is BlockKind.RESULT and (block.error or failed_quietly(block, body.text))
+        if freshness is not None:
+            self._ranking.add(body, round_number, freshness)
+            facts.recent.add(body, entry, round_number, failed)
 
-    def _succeeded(self, block: Block, round: int) -> None:
-        self.failures.succeeded(block)
-        action, target = block.action, block.target
+        user_words = body.text if kind is BlockKind.USER else body.user_words
+        if user_words:
+            facts.messages.append(Message(user_words, round_number))
+            facts.unanswered = True
+        elif kind in (BlockKind.CALL, BlockKind.TEXT):
+            facts.unanswered = False
+        if body.plan:
+            facts.plan = body.plan[:_PLAN_CHARS]
+        if body.todos:
+            facts.todo_updates.append(TodoUpdate(round_number, body.todos))
+
+        if failed:
+            if not body.declined:  # A call that was refused or cancelled never ran.
+                self._failures.add_failure(block, body.text, round_number)
+        elif kind is BlockKind.RESULT:
+            self._add_success(block, round_number)
+        elif kind is BlockKind.TEXT:
+            self._failures.add_remark(body.text, round_number)
+        elif kind is BlockKind.SUMMARY:
+            self._add_earlier_summary(body.text, entry)
+        elif kind is BlockKind.INJECTED and block.action is ToolAction.READ and block.target:
+            self._use_file(block.target, round_number)  # The client attached the file.
+
+    def _add_success(self, result: Block, round_number: int) -> None:
+        """Add a call that worked. Its result repeats the call's action and target."""
+        self._failures.add_success(result)
+        action, target = result.action, result.target
         if not target:
             return
-        if action is _READ:
-            self._use(target, round).reads += 1
-        elif action in _CHANGING:
-            use = self._use(target, round)
+        if action is ToolAction.READ:
+            self._use_file(target, round_number)
+        elif action is ToolAction.EDIT or action is ToolAction.WRITE:
+            use = self._use_file(target, round_number)
             use.changed = True
-            use.edits += action is ToolAction.EDIT
-            use.written |= action is ToolAction.WRITE
-            for path in block.more_targets:
-                self._use(path, round).changed = True
-        elif action is _RUN:
-            self._ran(target, round)
+            if action is ToolAction.EDIT:
+                use.edits += 1
+            else:
+                use.written = True
+            for path in result.more_targets:
+                self._use_file(path, round_number).changed = True
+        elif action is ToolAction.RUN:
+            self._add_command(target, round_number)
 
-    def _ran(self, command: str, round: int) -> None:
-        for path in shell.written_by(command):
-            # A command names a file from wherever the shell happens to be.
-            ending = "/" + path.removeprefix("./")
-            same = (known for known in reversed(self.facts.files) if known.replace("\\", "/").endswith(ending))
-            use = self._use(path if path in self.facts.files else next(same, path), round)
-            use.changed = use.by_shell = True
-        if len(command) <= _COMMAND_CHARS and command.isprintable() and shell.is_reusable(command):
-            command = shell.without_detour(command, self.session.header.cwd).strip()
-            before = self.facts.commands.get(command)
-            self.facts.commands[command] = Command(command, round, before.times + 1 if before else 1)
+    def _add_command(self, command: str, round_number: int) -> None:
+        for path in shell.files_written_by(command):
+            use = self._use_file(self._known_path_for(path), round_number)
+            use.changed = True
+            use.by_shell = True
+        if len(command) <= _LONGEST_COMMAND_CHARS and command.isprintable() and shell.is_reusable(command):
+            text = shell.without_leading_cd(command, self._session.header.cwd).strip()
+            last_run = self._facts.commands.get(text)
+            self._facts.commands[text] = Command(text, round_number, last_run.times + 1 if last_run else 1)
 
-    def _use(self, path: str, round: int) -> FileUse:
-        use = self.facts.files[path] = self.facts.files.pop(path, FileUse(path))
-        use.round = round
+    def _known_path_for(self, path: str) -> str:
+        """Return the latest known path that ends with this one, since a command names a file from any folder."""
+        if path in self._facts.files:
+            return path
+        ending = "/" + path.removeprefix("./")
+        for known_path in reversed(self._facts.files):
+            if _with_forward_slashes(known_path).endswith(ending):
+                return known_path
+        return path
+
+    def _use_file(self, path: str, round_number: int) -> FileUse:
+        """Make the file the most recently used one, and return its record."""
+        use = self._facts.files.pop(path, None) or FileUse(path)
+        use.round = round_number
+        self._facts.files[path] = use
         return use
 
-    def _merge(self, text: str, entry: Entry) -> None:
-        facts, found = self.facts, earlier_summary.take_apart(text)
-        if not found.messages and self.known is not None:
-            self._recover(entry, self.known)
-        facts.messages += [Message(message, 0, carried=True) for message in found.messages]
-        facts.retold += found.retold
-        facts.inherited += found.named
-        facts.notes += found.notes
-        for path in reversed(found.read):
-            self._use(path, 0).reads += 1
-        for path in found.changed:
-            self._use(path, 0).changed = True
-        for numbered in (False, True):
-            if todos := tuple(todo for todo in found.todos if bool(todo.id) is numbered):
-                facts.todo_updates.append(Update(0, todos))
+    def _add_earlier_summary(self, text: str, entry: Entry) -> None:
+        facts = self._facts
+        earlier = earlier_summary.take_apart(text, self._session.format.summary_frame)
+        if self._recover and not earlier.messages:  # Only our own summaries hold messages word for word.
+            self._recover_behind(entry)
+        facts.messages += [Message(message, 0, from_summary=True) for message in earlier.messages]
+        facts.retold += earlier.retold
+        facts.inherited += earlier.named_paths
+        facts.notes += earlier.notes
+        for path in reversed(earlier.read_paths):  # A summary lists the latest first.
+            self._use_file(path, 0)
+        for path in earlier.changed_paths:
+            self._use_file(path, 0).changed = True
+        # An update either replaces the whole unnumbered list or changes numbered tasks, so each kind needs its own.
+        unnumbered = tuple(todo for todo in earlier.todos if not todo.id)
+        numbered = tuple(todo for todo in earlier.todos if todo.id)
+        facts.todo_updates += [TodoUpdate(0, todos) for todos in (unnumbered, numbered) if todos]
 
-    def _recover(self, summary: Entry, known: set[int]) -> None:
-        """A client's summary leaves out messages and paths that the rounds before it still have."""
-        session, summary, redacted = replaced_rounds.home_of(self.session, summary)
-        own = session is self.session
-        if redacted:
+    def _recover_behind(self, summary: Entry) -> None:
+        """Add the user messages and changed files of the rounds that a client's summary replaced."""
+        home = replaced_rounds.home_of(self._session, summary)
+        if home.redacted:  # Those rounds still hold the strings that were redacted since.
             return
-        # What was live in a source has been copied here, or was left out on purpose.
-        items = replaced_rounds.behind(session, summary, known if own else session.live_items)
-        past = gather(session, items, recent_chars=0, recover=False)
-        self.facts.messages += (each._replace(round=each.round if own else 0) for each in past.messages)
-        for path in past.changed:
-            self._use(path, past.files[path].round if own else 0).changed = True
-        if own:
-            known.update(item.key for item in items)
-
-
-def matters(entry: Entry) -> bool:
-    """Whether the entry has to be read however old it is. For the others the index knows enough."""
-    for block in entry.blocks:
-        kind, action = block.kind, block.action
-        if kind is _RESULT:
-            if block.error or action in _TELLING or (action is _OTHER and block.size < BODY_CHARS and not block.images):
-                return True
-        elif action is _TODO or kind in _SPOKEN:
-            return True
-    return False
+        in_this_file = home.session is self._session
+        # What was live in a file that this one was written from has been copied here, or was left out on purpose.
+        known_keys = self._known_keys if in_this_file else home.session.live_items
+        items = replaced_rounds.items_behind(home.session, home.summary, known_keys)
+        recovered = gather(home.session, items, recent_chars=0, recover=False)
+        # The round numbers of another file mean nothing in this one.
+        for message in recovered.messages:
+            self._facts.messages.append(message if in_this_file else message._replace(round=0))
+        for path in recovered.changed:
+            self._use_file(path, recovered.files[path].round if in_this_file else 0).changed = True
+        if in_this_file:
+            self._known_keys.update(item.key for item in items)

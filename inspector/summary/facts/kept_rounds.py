@@ -1,75 +1,97 @@
-"""What the kept rounds after a range do to its open ends. The index tells nearly all of it."""
+"""Works out which to-dos and failures of a summarised range are still open after the kept rounds that follow it.
 
-from collections.abc import Sequence
+A summary must not call a test broken if a kept round shows it passing. An *attempt* is what a call tried to do, such as
+running pytest on one file. Only to-do calls are read from the transcript; the index tells the rest.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from inspector.summary.facts import todos
-from inspector.summary.facts.failures import Attempt, Failure, attempts, may_fail_quietly
+from inspector.summary.facts.failures import Attempt, Failure, attempts_of, may_fail_quietly
 from inspector.summary.facts.gather import Facts
-from inspector.transcript.model import Block, BlockKind, Item, ToolAction
+from inspector.summary.facts.todos import OpenTodo, TodoUpdate, still_open
+from inspector.transcript.model import Block, BlockKind, Item, ToolAction, is_round
 from inspector.transcript.session import Session
 
-_FRESH_ROUNDS = 3  # for so long any failure is open, even that of a look around
+_FRESH_FAILURE_ROUNDS = 3  # For so many rounds any failure is open. After that, only a failed test, build or edit is.
 
 
 class KeptRounds:
-    def __init__(self, session: Session, items: Sequence[Item], kept: Sequence[Item]) -> None:
-        """`items` are the range; only those of `kept` that follow all of them count."""
-        place = {item.key: position for position, item in enumerate(session.live)}
-        last = max((place.get(item.key, -1) for item in items), default=-1)
+    """Answers questions about the kept items that come after the whole of a summarised range."""
+
+    def __init__(self, session: Session, summarised: Sequence[Item], kept: Sequence[Item]) -> None:
+        position_of = {item.key: position for position, item in enumerate(session.live)}
+        # An item from the history has no position, and counts as coming before all live ones.
+        range_end = max((position_of.get(item.key, -1) for item in summarised), default=-1)
         self._session = session
-        self._items = [item for item in kept if place.get(item.key, -1) > last]
-        self.rounds = sum(item.key > 0 for item in self._items)
+        self._items = [item for item in kept if position_of.get(item.key, -1) > range_end]
+        self.round_count = len([item for item in self._items if is_round(item.key)])
 
     @cached_property
-    def has_message(self) -> bool:
+    def has_user_message(self) -> bool:
+        """Return whether the user typed anything in these items."""
         return any(block.kind is BlockKind.USER for item in self._items for block in item.blocks)
 
     @cached_property
-    def todo_updates(self) -> list[todos.Update]:
-        todo = ToolAction.TODO
-        entries = (entry for item in self._items for entry in item.entries if entry.reply)
-        read = self._session.read(entry for entry in entries for block in entry.blocks if block.action is todo)
-        return [
-            todos.Update(entry.reply.number, body.todos)
-            for entry, bodies in read
-            for body in bodies
-            if body.todos and entry.reply
-        ]
+    def todo_updates(self) -> list[TodoUpdate]:
+        """Return the changes that these rounds make to the to-do list, in order."""
+        todo_entries = []
+        for item in self._items:
+            for entry in item.entries:
+                todo_entries += [entry for block in entry.blocks if block.action is ToolAction.TODO]
+        updates = []
+        for entry, bodies in self._session.read(todo_entries):
+            if entry.reply:
+                updates += [TodoUpdate(entry.reply.number, body.todos) for body in bodies if body.todos]
+        return updates
 
-    def open_todos(self, facts: Facts) -> list[todos.OpenTodo]:
-        return todos.still_open(facts.todo_updates, self.todo_updates) if todos.still_open(facts.todo_updates) else []
+    def open_todos(self, facts: Facts) -> list[OpenTodo]:
+        """Return the to-dos that the range, whose facts are given, leaves open and that these rounds do not close."""
+        if not still_open(facts.todo_updates):  # This saves reading the kept rounds.
+            return []
+        return still_open(facts.todo_updates, self.todo_updates)
 
     def unresolved(self, facts: Facts) -> list[Failure]:
-        """The failures that still matter. If a kept round tries the same again, it holds the news, good or bad."""
-        return [
-            failure
-            for failure in facts.failures
-            if not (failure.fixed or failure.superseded)
-            and (failure.lasting or facts.last_round + self.rounds - failure.round < _FRESH_ROUNDS)
-            and not failure.passes_in(self._tried)
-        ]
+        """Return the failures of the range that still matter, oldest first.
+
+        One that a kept round tries again is left out, because that round holds the news, good or bad.
+        """
+        unresolved = []
+        for failure in facts.failures:
+            if failure.fixed or failure.superseded:
+                continue
+            age = facts.last_round + self.round_count - failure.round
+            if (failure.is_lasting or age < _FRESH_FAILURE_ROUNDS) and not failure.is_covered_by(self._tried):
+                unresolved.append(failure)
+        return unresolved
 
     def fixes(self, failure: Failure) -> bool:
-        return failure.passes_in(self._passing)
+        """Return whether these rounds succeed in all that the failed call tried."""
+        return failure.is_covered_by(self._succeeded)
 
     @cached_property
-    def _results(self) -> list[Block]:
-        result = BlockKind.RESULT
-        blocks = (block for item in self._items if item.reply for entry in item.reply.results for block in entry.blocks)
-        return list(
-            {(block.tool, block.target, block.error): block for block in blocks if block.kind is result}.values()
-        )
+    def _distinct_results(self) -> list[Block]:
+        results: dict[tuple[str, str, bool], Block] = {}
+        for item in self._items:
+            reply = item.reply
+            if reply is None:
+                continue
+            for entry in reply.results:
+                for block in entry.blocks:
+                    if block.kind is BlockKind.RESULT:
+                        results[block.tool, block.target, block.error] = block
+        return list(results.values())
 
     @cached_property
     def _tried(self) -> set[Attempt]:
-        return _attempts(self._results)
+        return _attempts_in(self._distinct_results)
 
     @cached_property
-    def _passing(self) -> set[Attempt]:
-        return _attempts([block for block in self._results if not block.error and not may_fail_quietly(block)])
+    def _succeeded(self) -> set[Attempt]:
+        # The output is not read, so a command whose exit status a pipe may hide proves nothing.
+        return _attempts_in(block for block in self._distinct_results if not (block.error or may_fail_quietly(block)))
 
 
-def _attempts(results: list[Block]) -> set[Attempt]:
-    made = {attempt for block in results for attempt in attempts(block)}
-    return made | {attempt.by_name() for attempt in made if attempt.scope}
+def _attempts_in(results: Iterable[Block]) -> set[Attempt]:
+    attempts = {attempt for block in results for attempt in attempts_of(block)}
+    return attempts | {attempt.by_file_name() for attempt in attempts if attempt.scope}

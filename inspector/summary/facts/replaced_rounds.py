@@ -1,4 +1,11 @@
-"""The rounds behind an earlier summary, which the file or its sources often still have."""
+"""Finds the rounds that an earlier summary replaced.
+
+A compaction only appends to a transcript, so those rounds usually still lie earlier in the file. In a session that we
+wrote, they lie in its *source*, the file that it was written from. Each record that we write has an `origin`, whose
+`uuid` is the id of the record that it copies, or is empty if the record is new.
+
+An *item* is a round (its key is its number), a summary (a negative key) or a prompt that has no answer.
+"""
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
@@ -6,84 +13,107 @@ from typing import NamedTuple
 
 from inspector.config import Config
 from inspector.transcript.ancestry import ancestors
+from inspector.transcript.chain import walk_parents
 from inspector.transcript.grouping import as_recorded, group
-from inspector.transcript.model import PENDING_KEY, Entry, Item, Role
+from inspector.transcript.model import PENDING_KEY, Entry, Item, Role, is_pending, is_round, is_summary
 from inspector.transcript.session import Session
 
 
 class Home(NamedTuple):
-    """Where a summary was first written."""
+    """Says where a summary was first written."""
 
     session: Session
-    summary: Entry
-    redacted: bool  # a write on the way took strings out, which are still there
+    summary: Entry  # Its record in that session.
+    redacted: bool  # A write since then redacted strings, which that session still holds.
+
+
+def is_ours(summary: Entry) -> bool:
+    """Return whether we wrote this summary here, as opposed to a client's summary or our copy of an earlier one."""
+    return summary.origin is not None and not summary.origin.uuid
 
 
 def home_of(session: Session, summary: Entry, config: Config | None = None) -> Home:
-    """Follows our copies of it back, as far as their sources are still there."""
-    home, sources = Home(session, summary, False), ancestors(session, config)
-    redacted, seen = False, {summary}
-    while home.summary.origin and (original := home.summary.origin.uuid):
-        while original not in session.by_id:
-            redacted |= bool(session.header.created_by and session.header.created_by.redacts)
-            if (source := next(sources, None)) is None:
+    """Follow our copies of a summary back to the original, or as far as their sources still exist.
+
+    With `config`, a source that has moved is also looked for in the clients' folders.
+    """
+    home = Home(session, summary, redacted=False)
+    sources = ancestors(session, config)
+    redacted = False
+    visited = {summary}  # The copies in a damaged file may name each other.
+    while home.summary.origin and home.summary.origin.uuid:
+        original_id = home.summary.origin.uuid
+        while original_id not in session.by_id:
+            if session.header.created_by and session.header.created_by.redacts:
+                redacted = True
+            source = next(sources, None)
+            if source is None:
                 return home
             session = source
-        if (summary := session.by_id[original]) in seen or summary not in session.summaries:
+        original = session.by_id[original_id]
+        if original in visited or original not in session.summaries:
             break
-        seen.add(summary)
-        home = Home(session, summary, redacted)
+        visited.add(original)
+        home = Home(session, original, redacted)
     return home
 
 
 def replaced_by(session: Session, summary: Entry) -> list[Item]:
-    """The branch that the summary's compaction ended. Rounds that were rewound are not on it."""
-    if summary.origin and summary.origin.uuid:  # our copy of it
+    """Return the items of the branch that the summary's compaction ended. Rounds that were rewound are not on it."""
+    if summary.origin and summary.origin.uuid:  # It is our copy, and the original may be in the same file.
         summary = session.by_id.get(summary.origin.uuid, summary)
-    if (compaction := session.compaction_of(summary)) is None:
+    compaction = session.compaction_of(summary)
+    if compaction is None:
         return []
-    position = bisect_left(session.entries, compaction.entry.line, key=lambda entry: entry.line)
-    before = (session.entries[each] for each in range(position - 1, -1, -1))
-    entry = next((each for each in before if each.role is not Role.UNSENT), None)
-    branch: dict[Entry, None] = {}
-    while entry and entry not in branch:
-        branch[entry] = None
-        entry = session.by_id.get(entry.parent) if entry.parent else None
+    branch = list(walk_parents(_last_sent_before(session, compaction.entry), session.by_id))
     return group(reversed(branch), as_recorded, session.summaries)
 
 
-def behind(session: Session, summary: Entry, known: Collection[int]) -> list[Item]:
-    """All that the summary stands for, through the summaries before it, but for the items with `known` keys.
+def _last_sent_before(session: Session, boundary: Entry) -> Entry | None:
+    """Return the last record before the boundary, in file order, that is more than a notice or a link in the chain."""
+    end = bisect_left(session.entries, boundary.line, key=lambda entry: entry.line)
+    for position in reversed(range(end)):
+        if session.entries[position].role is not Role.UNSENT:
+            return session.entries[position]
+    return None
 
-    A summary of ours ends the search: what the user had it leave out stays out.
+
+def items_behind(session: Session, summary: Entry, known_keys: Collection[int]) -> list[Item]:
+    """Return all that a summary stands for, also through the summaries before it, except the items with `known_keys`.
+
+    The items come oldest first. A summary of ours ends the search, so that what the user had it leave out stays out.
     """
-    stretches: list[list[Item]] = []
-    seen = set(known)
+    items: list[Item] = []
+    seen_keys = set(known_keys)
     while not is_ours(summary):
         replaced = replaced_by(session, summary)
-        stretches.append(not_kept(session, replaced, seen))
-        first = next((item for item in replaced if item.key < 0), None)
-        if first is None or first.key in seen:
+        items = not_kept(session, replaced, seen_keys) + items
+        earlier_summary = next((item for item in replaced if is_summary(item.key)), None)
+        if earlier_summary is None or earlier_summary.key in seen_keys:
             break
-        seen.update(item.key for item in replaced)
-        summary = first.entries[first.lead]
-    return [item for stretch in reversed(stretches) for item in stretch]
+        seen_keys.update(item.key for item in replaced)
+        summary = earlier_summary.entries[earlier_summary.lead]
+    return items
 
 
-def not_kept(session: Session, replaced: Iterable[Item], kept: Collection[int]) -> list[Item]:
-    """The items with other keys, and the prompts of kept ones: a client may preserve a reply without its prompt."""
-    found = []
+def not_kept(session: Session, replaced: Iterable[Item], kept_keys: Collection[int]) -> list[Item]:
+    """Return the replaced items whose keys are not among `kept_keys`.
+
+    A client may keep a round's reply without its prompt. Such a prompt is returned too, as an item with no answer.
+    """
+    removed = []
     for item in replaced:
-        if item.key == PENDING_KEY or item.key not in kept:
-            found.append(item)
-        elif item.key > 0 and (live := session.live_items.get(item.key)):
-            held = {entry.timestamp for entry in live.entries[: live.lead]}  # A copy has another id.
-            if lost := tuple(
-                each for each in item.entries[: item.lead] if each.opens_round and each.timestamp not in held
-            ):
-                found.append(Item(PENDING_KEY, lost, len(lost)))
-    return found
+        if is_pending(item.key) or item.key not in kept_keys:
+            removed.append(item)
+        elif is_round(item.key) and item.key in session.live_items:
+            prompts = _prompts_missing_from(session.live_items[item.key], item)
+            if prompts:
+                removed.append(Item(PENDING_KEY, prompts, lead=len(prompts)))
+    return removed
 
 
-def is_ours(summary: Entry) -> bool:
-    return summary.origin is not None and not summary.origin.uuid
+def _prompts_missing_from(live: Item, original: Item) -> tuple[Entry, ...]:
+    # The first `lead` entries precede the reply. They are compared by time, because a copy has another id.
+    live_times = {entry.timestamp for entry in live.entries[: live.lead]}
+    before_reply = original.entries[: original.lead]
+    return tuple(entry for entry in before_reply if entry.opens_round and entry.timestamp not in live_times)

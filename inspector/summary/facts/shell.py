@@ -1,4 +1,8 @@
-"""What a shell command does, as far as its words tell."""
+"""Guesses what a shell command does from its words. Nothing is run, and this is no full parser.
+
+A command is split into *steps* at `&&`, `||`, `;` and line ends. A step that is a pipeline counts as its first program.
+A *check* is a step that tests, lints or builds. Results are cached, because a session repeats its commands.
+"""
 
 import re
 from fnmatch import fnmatchcase
@@ -9,109 +13,166 @@ from typing import NamedTuple
 from inspector.summary.facts.names import base_name, is_file_name
 
 _STEP_END = re.compile(r"&&|\|\||[;\n]")
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_PREFIX = re.compile(r"(?:\w+=\S*|sudo|time|env|timeout|\d+[smh]?|do|then|else)$")
-_WORD = re.compile(r"[A-Za-z][\w:-]*$")
-_SCENERY = {"cd", "echo", "export", "source", ".", "set", "sleep", "true", "printf", "pushd", "popd", "for", "done"}
-_LOOKING = {
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")  # A string in single or double quotes.
+# A word that may precede the program: `NAME=value`, a wrapper, the duration given to `timeout`, or a shell keyword.
+_BEFORE_PROGRAM = re.compile(r"(?:\w+=\S*|sudo|time|env|timeout|\d+[smh]?|do|then|else)$")
+_SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*$")  # A plain word such as `test` or `build:prod`: no option, and no path.
+_ARGUMENT = re.compile(r"""[^\s"'<>|;&(),=]+""")  # A word between any punctuation, so also inside an inline script.
+_PATH_SEPARATOR = re.compile(r"[/\\]")
+
+# These only set the scene for other steps, and do not count as steps themselves.
+_IGNORED = {"cd", "echo", "export", "source", ".", "set", "sleep", "true", "printf", "pushd", "popd", "for", "done"}
+# These only look at things. `sed -i` is recognised separately.
+_READ_ONLY = {
     *("cat", "ls", "head", "tail", "grep", "rg", "find", "fd", "wc", "pwd", "which", "tree", "stat", "file", "nl"),
     *("diff", "sed", "awk", "jq", "sort", "uniq", "cut", "du", "ps", "test", "[", "date", "xxd", "type", "less"),
     *("Get-Content", "Get-ChildItem", "Select-String"),
     *(f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "branch", "grep", "ls-files", "ls-tree")),
 }
+# These do one-off housekeeping. They are never checks, and never worth suggesting again.
 _CHORES = {"git", "rm", "mv", "cp", "mkdir", "touch", "chmod", "kill", "pkill"}
+_MOVES_FILES = ("rm", "mv", "cp", "rsync", "git rm", "git mv")
+_LEAVES_FILES_ALONE = ("git add", "git commit", "git push")
+
+# The program of a check: it has one of the first words anywhere (`pytest`, `npm run build`), or is a well-known tool.
 _CHECK = re.compile(r"test|lint|build|check|spec\b|compile|\b(?:make|tsc|mypy|vet|clippy|ruff|jest|tox|mvn|gradlew?)\b")
-_REDIRECTED = re.compile(r"""(?:(?<![=>-])>>?|\btee(?: -a)? ) ?["']?([^\s"'<>|;&()]{1,400})""")
-_IN_PLACE = re.compile(r"\b(?:sed|perl)(?: -\w{1,8}){0,4} (?:-[a-zA-Z]{0,4}i|--in-place)")
-_SWEEPING = re.compile(
+# A file that output is sent to. The group is its path.
+_REDIRECTION = re.compile(
+    r"(?:(?<![=>-])>>?|\btee(?: -a)? )"  # `>`, `>>` or `tee`, but not the arrows `=>` and `->` of inline code.
+    r""" ?["']?([^\s"'<>|;&()]{1,400})"""
+)
+# `sed` or `perl` with `-i`, which may follow other options or end a group of them, as in `perl -pi`.
+_IN_PLACE_EDIT = re.compile(r"\b(?:sed|perl)(?: -\w{1,8}){0,4} (?:-[a-zA-Z]{0,4}i|--in-place)")
+# A command that may change any file without naming it.
+_CHANGES_ANY_FILE = re.compile(
+    # Git commands that change the working tree. Making a branch, listing stashes and `merge-base` do not.
     r"\bgit (?:-C \S{1,400} )?(?:checkout(?! -[bB])|switch(?! -[cC])|reset --(?:hard|merge|keep)|stash(?! list| show)"
     r"|pull|merge(?!-)|rebase|apply|restore|cherry-pick|revert|am|clean)\b"
-    r"|\bgh pr checkout|\bpatch +[-<]|--fix\b|--write\b"
+    r"|\bgh pr checkout|\bpatch +[-<]"
+    r"|--fix\b|--write\b"  # The options by which linters and formatters rewrite files.
 )
+# The program of a formatter or a code generator. It may change any file too, unless it has an option for a dry run.
 _REWRITER = re.compile(r"fmt|format|fix\b|generate|codegen|\b(?:black|isort|goimports|pre-commit|apply_patch)\b")
-_DRY = {"--check", "--dry-run", "--diff", "-l", "-d"}
-_MOVING = ("rm", "mv", "cp", "rsync", "git rm", "git mv")
-_ARGUMENT = re.compile(r"""[^\s"'<>|;&(),=]+""")
+_DRY_RUN_OPTIONS = {"--check", "--dry-run", "--diff", "-l", "-d"}
+_GLOB_CHARS = 80  # A word with `*` is tried as a pattern only if it is shorter, which bounds the time of a match.
 
 
 class Step(NamedTuple):
-    program: str  # with its subcommands, such as `go test`
-    arguments: tuple[str, ...]
+    """Holds one program that a command runs."""
+
+    program: str  # Its name without a folder, and its subcommands: `pytest`, `go test`, `npm run build`.
+    arguments: tuple[str, ...]  # A quoted argument stands here as `''`.
 
     @property
-    def checks(self) -> bool:
-        """Tests, linters and builds."""
-        return self.program.partition(" ")[0] not in _CHORES and bool(_CHECK.search(self.program))
+    def is_chore(self) -> bool:
+        """Return whether the step is one-off housekeeping, such as `rm` or any `git` command."""
+        return self.program.partition(" ")[0] in _CHORES
+
+    @property
+    def is_check(self) -> bool:
+        """Return whether the step tests, lints or builds."""
+        return not self.is_chore and bool(_CHECK.search(self.program))
 
 
 @lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
-    """The first program of each pipeline, up to a here-document."""
-    found = []
-    for step in _STEP_END.split(_QUOTED.sub("''", command.partition("<<")[0])):
-        parts = step.partition("|")[0].strip("() \t").split()
-        parts = list(dropwhile(_PREFIX.match, parts))
-        if not parts or parts[0] in _SCENERY or parts[0].startswith("#"):
-            continue
-        name, rest = [parts[0].rpartition("/")[2]], [part for part in parts[1:] if part != "-m"]
-        subcommands = 1 if name[0] == "git" else 0 if name[0] in _LOOKING or name[0] in _CHORES else 2
-        while rest and len(name) <= subcommands and _WORD.match(rest[0]):
-            name.append(rest.pop(0))
-        found.append(Step(" ".join(name), tuple(rest)))
-    return tuple(found)
+    """Return the steps of a command, up to its first here-document."""
+    before_here_document = command.partition("<<")[0]
+    unquoted = _QUOTED.sub("''", before_here_document)  # A separator inside quotes must not end a step.
+    parsed = (_parse_step(text) for text in _STEP_END.split(unquoted))
+    return tuple(step for step in parsed if step is not None)
+
+
+def _parse_step(text: str) -> Step | None:
+    first_in_pipeline = text.partition("|")[0].strip("() \t")
+    words = list(dropwhile(_BEFORE_PROGRAM.match, first_in_pipeline.split()))
+    if not words or words[0] in _IGNORED or words[0].startswith("#"):
+        return None
+    executable = words[0].rpartition("/")[2]
+    arguments = [word for word in words[1:] if word != "-m"]  # This makes `pytest` a subcommand of `python -m pytest`.
+    subcommands: list[str] = []
+    while arguments and len(subcommands) < _most_subcommands(executable) and _SUBCOMMAND.match(arguments[0]):
+        subcommands.append(arguments.pop(0))
+    return Step(" ".join([executable, *subcommands]), tuple(arguments))
+
+
+def _most_subcommands(executable: str) -> int:
+    if executable == "git":
+        return 1
+    if executable in _READ_ONLY or executable in _CHORES:
+        return 0
+    return 2  # This is enough for `npm run build`.
 
 
 @lru_cache(maxsize=4096)
-def work_of(command: str) -> tuple[Step, ...]:
-    """The steps that do more than look."""
-    return tuple(step for step in steps(command) if step.program not in _LOOKING)
+def working_steps(command: str) -> tuple[Step, ...]:
+    """Return the steps that do more than look at things."""
+    return tuple(step for step in steps(command) if step.program not in _READ_ONLY)
 
 
 @lru_cache(maxsize=4096)
 def is_check(command: str) -> bool:
-    return any(step.checks for step in work_of(command))
+    """Return whether any step of the command tests, lints or builds."""
+    return any(step.is_check for step in working_steps(command))
 
 
 @lru_cache(maxsize=4096)
 def is_reusable(command: str) -> bool:
-    """A `git reset` or an `rm` that worked once is nothing to suggest again."""
-    work = work_of(command)
-    return bool(work) and not any(step.program.partition(" ")[0] in _CHORES for step in work)
+    """Return whether the command is worth suggesting again. An `ls` is not, nor is a `git reset` that worked once."""
+    work = working_steps(command)
+    return bool(work) and not any(step.is_chore for step in work)
 
 
 @lru_cache(maxsize=4096)
-def written_by(command: str) -> tuple[str, ...]:
-    """The files that the command plainly writes: from a here-document, or edited in place."""
-    opening = command.partition("\n")[0]
-    paths = _REDIRECTED.findall(opening) if "<<" in opening and ("cat " in opening or "tee " in opening) else []
-    if _IN_PLACE.search(opening):
-        paths += [path for step in steps(opening) if step.program in ("sed", "perl") for path in step.arguments]
-    return tuple(path for path in paths if is_file_name(base_name(path)) and not set(path) & set("*$`{"))
+def files_written_by(command: str) -> tuple[str, ...]:
+    """Return the files that the command's first line plainly writes, from a here-document or by editing in place."""
+    first_line = command.partition("\n")[0]
+    paths = []
+    if "<<" in first_line and ("cat " in first_line or "tee " in first_line):
+        paths += _REDIRECTION.findall(first_line)
+    if _IN_PLACE_EDIT.search(first_line):
+        for step in steps(first_line):
+            if step.program in ("sed", "perl"):
+                paths += step.arguments
+    return tuple(path for path in paths if is_file_name(base_name(path)) and not _is_expanded_by_shell(path))
+
+
+def _is_expanded_by_shell(word: str) -> bool:
+    return any(character in word for character in "*$`{")
 
 
 def may_rewrite(command: str, path: str) -> bool:
-    """Errs on the side of yes."""
-    if _SWEEPING.search(command):
+    """Return whether the command may have changed the file. In doubt, the answer is yes."""
+    work = working_steps(command)
+    if _CHANGES_ANY_FILE.search(command) or any(_rewrites_files(step) for step in work):
         return True
-    work = work_of(command)
-    for step in work:
-        if _REWRITER.search(step.program) and ("-w" in step.arguments or _DRY.isdisjoint(step.arguments)):
+
+    file_name = base_name(path)
+    words = {base_name(word) for word in _ARGUMENT.findall(command)}
+    patterns = [word for word in words if "*" in word and len(word) < _GLOB_CHARS]
+    names_file = file_name in words or any(fnmatchcase(file_name, pattern) for pattern in patterns)
+    if _IN_PLACE_EDIT.search(command):
+        # Its files may also come from another program, or from a variable that follows the quoted script.
+        after_script = command.rpartition("'")[2]
+        return names_file or "xargs" in words or "-exec" in words or "$" in after_script
+    if any(base_name(target) == file_name for target in _REDIRECTION.findall(command)):
+        return True
+    if any(step.program in _MOVES_FILES for step in work):
+        names_file_or_its_folder = any(part in words for part in _PATH_SEPARATOR.split(path) if part)
+        if names_file_or_its_folder:
             return True
-    name = base_name(path)
-    arguments = {base_name(word) for word in _ARGUMENT.findall(command)}
-    named = name in arguments or any(fnmatchcase(name, word) for word in arguments if "*" in word and len(word) < 80)
-    if _IN_PLACE.search(command):
-        return named or "xargs" in arguments or "-exec" in arguments or "$" in command.rpartition("'")[2]
-    if any(base_name(target) == name for target in _REDIRECTED.findall(command)):
-        return True
-    if any(step.program in _MOVING for step in work) and arguments.intersection(re.split(r"[/\\]", path)) - {""}:
-        return True
-    harmless = all(step.checks or step.program in ("git add", "git commit", "git push") for step in work)
-    return named and not harmless
+    is_harmless = all(step.is_check or step.program in _LEAVES_FILES_ALONE for step in work)
+    return names_file and not is_harmless
 
 
-def without_detour(command: str, folder: str) -> str:
-    """Without the `cd` to where the session is anyway."""
+def _rewrites_files(step: Step) -> bool:
+    if not _REWRITER.search(step.program):
+        return False
+    return "-w" in step.arguments or _DRY_RUN_OPTIONS.isdisjoint(step.arguments)  # `gofmt -l -w` does write.
+
+
+def without_leading_cd(command: str, folder: str) -> str:
+    """Return the command without an opening `cd FOLDER && `, whether or not the folder is quoted."""
     for quote in ("", '"', "'"):
         command = command.removeprefix(f"cd {quote}{folder}{quote} && ")
     return command

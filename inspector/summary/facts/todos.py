@@ -1,4 +1,8 @@
-"""The to-do list, followed through the calls that change it."""
+"""Follows the assistant's to-do list through the calls that change it.
+
+Clients have two kinds of list, and a session can use both. One has no ids, and each call replaces all of it. The other
+has numbered tasks, and each call adds or changes some of them.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,55 +11,80 @@ from typing import NamedTuple
 from inspector.text import one_line
 from inspector.transcript.model import Todo
 
-_CLOSED = ("completed", "deleted", "cancelled")
+_PENDING = "pending"
 _IN_PROGRESS = "in_progress"
-_ENTRY = re.compile(r"(?:Task #(\S+): )?(.*?)( \(in progress\))?")
+_CLOSED_STATUSES = ("completed", "deleted", "cancelled")
+_TEXT_WIDTH = 400  # A summary gives this much of a to-do.
+# Matches what `OpenTodo.list_entry` writes, such as "Task #3: Write the docs (in progress)".
+_LIST_ENTRY = re.compile(r"(?:Task #(?P<id>\S+): )?(?P<text>.*?)(?P<started> \(in progress\))?")
 
 
-class Update(NamedTuple):
-    round: int
-    todos: tuple[Todo, ...]  # without ids they are the whole list
+class TodoUpdate(NamedTuple):
+    """Holds what one call did to the list. If none of its to-dos has an id, they are the whole unnumbered list."""
+
+    round: int  # This is 0 if the update comes from an earlier summary.
+    todos: tuple[Todo, ...]
 
 
 class OpenTodo(NamedTuple):
+    """Holds a to-do with the round that last updated it."""
+
     todo: Todo
     round: int
 
     @property
-    def entry(self) -> str:
-        number = f"Task #{self.todo.id}: " if self.todo.id else ""
-        return f"{number}{one_line(self.todo.text, 400)}{' (in progress)' if self.started else ''}"
-
-    @property
-    def started(self) -> bool:
+    def is_started(self) -> bool:
+        """Return whether the to-do is in progress."""
         return self.todo.status == _IN_PROGRESS
 
-
-def from_entry(entry: str) -> Todo:
-    match = _ENTRY.fullmatch(entry)
-    return (
-        Todo(match[1] or "", match[2], _IN_PROGRESS if match[3] else "pending") if match else Todo("", entry, "pending")
-    )
-
-
-def still_open(updates: Sequence[Update], later: Iterable[Update] = ()) -> list[OpenTodo]:
-    """What `updates` leave open and `later` ones do not close."""
-    ours, in_the_end = _follow(updates), _follow([*updates, *later])
-    return [
-        OpenTodo(now.todo, each.round)
-        for key, each in ours.items()
-        if (now := in_the_end.get(key)) and now.todo.text and now.todo.status not in _CLOSED
-    ]
+    @property
+    def list_entry(self) -> str:
+        """Return the to-do as a summary lists it. `parse_list_entry` reads this back."""
+        number = f"Task #{self.todo.id}: " if self.todo.id else ""
+        status = " (in progress)" if self.is_started else ""
+        return f"{number}{one_line(self.todo.text, _TEXT_WIDTH)}{status}"
 
 
-def _follow(updates: Iterable[Update]) -> dict[tuple[str, str], OpenTodo]:
-    listed: dict[tuple[str, str], OpenTodo] = {}
-    tasks: dict[tuple[str, str], OpenTodo] = {}
-    for round, todos in updates:
-        if not any(todo.id for todo in todos):
-            listed = {("", one_line(todo.text, 400)): OpenTodo(todo, round) for todo in todos}
+class _Identity(NamedTuple):
+    """Identifies a numbered task by its id, and any other to-do by its text as a summary gives it."""
+
+    id: str = ""
+    text: str = ""
+
+
+def parse_list_entry(entry: str) -> Todo:
+    """Return the to-do that an entry of a summary's list stands for."""
+    match = _LIST_ENTRY.fullmatch(entry)
+    if match is None:  # The entry has several lines.
+        return Todo("", entry, _PENDING)
+    return Todo(match["id"] or "", match["text"], _IN_PROGRESS if match["started"] else _PENDING)
+
+
+def still_open(updates: Sequence[TodoUpdate], later_updates: Iterable[TodoUpdate] = ()) -> list[OpenTodo]:
+    """Return the to-dos of `updates` that are open after `later_updates` too, with their latest text and status."""
+    final = _apply_updates([*updates, *later_updates])
+    open_todos = []
+    for identity, earlier in _apply_updates(updates).items():
+        if identity in final:
+            todo = final[identity].todo
+            if todo.text and todo.status not in _CLOSED_STATUSES:
+                open_todos.append(OpenTodo(todo, earlier.round))
+    return open_todos
+
+
+def _apply_updates(updates: Iterable[TodoUpdate]) -> dict[_Identity, OpenTodo]:
+    """Return both lists as the updates leave them, closed to-dos included."""
+    unnumbered: dict[_Identity, OpenTodo] = {}
+    numbered: dict[_Identity, OpenTodo] = {}
+    for update in updates:
+        if not any(todo.id for todo in update.todos):
+            unnumbered = {
+                _Identity(text=one_line(todo.text, _TEXT_WIDTH)): OpenTodo(todo, update.round) for todo in update.todos
+            }
             continue
-        for todo in todos:
-            old = tasks.get((todo.id, ""), OpenTodo(todo, round)).todo
-            tasks[todo.id, ""] = OpenTodo(Todo(todo.id, todo.text or old.text, todo.status or old.status), round)
-    return listed | tasks
+        for todo in update.todos:
+            identity = _Identity(id=todo.id)
+            previous = numbered[identity].todo if identity in numbered else todo
+            merged = Todo(todo.id, todo.text or previous.text, todo.status or previous.status)  # Empty means unchanged.
+            numbered[identity] = OpenTodo(merged, update.round)
+    return unnumbered | numbered

@@ -1,78 +1,125 @@
 """Shares a budget of characters among the lists of a summary.
 
-Every list offers its entries, best first, and has a weight. The lists take turns in proportion to their weights until
-the next entry does not fit, so what one list does not need goes to the others, and a small change of the budget makes a
-small change in the summary.
+Every list *offers* its possible entries, best first, and has a weight. The lists take turns in proportion to their
+weights until the next entry does not fit. So what one list does not need goes to the others, and a small change of the
+budget makes a small change in the summary.
+
+Some lists only enumerate *names* (identifiers and file names). A name needs no place there if other text mentions it.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.summary.facts.names import names_in
 from inspector.summary.layout import Label, listing
 
+# What the punctuation around a text costs, in characters.
+_LINE_OVERHEAD = len("- \n")
+_GROUPED_OVERHEAD = len(", ")
+_LABEL_OVERHEAD = len("\n\n")
+
 
 class Offer(NamedTuple):
+    """Holds an entry that a list would like to have. One with no text is passed over."""
+
     text: str
-    order: float = 0  # where it stands in its list; equal ones stay in the order offered
-    group: str = ""  # entries of one group share a line, which opens with this
-    name: str = ""  # set if the entry is there only to mention this name
+    order: float = 0  # Taken entries are shown sorted by this. Equal ones stay in the order offered.
+    group: str = ""  # Entries of one group share a line, as in "group: first, second".
+    name: str = ""  # This is set if the entry is there only to mention that name.
 
 
 @dataclass
 class Part:
-    section: int
-    label: Label | None  # None: plain sentences
-    weight: float
-    offers: Iterable[Offer]
+    """Holds one list of the summary: what it offers, and what the budget has let it take."""
+
+    section: int  # The position of its section, from 0.
+    label: Label | None  # The line above the list. With None, the entries are written as plain lines.
+    weight: float  # A part with twice the weight gets twice the characters, as long as it has offers.
+    offers: Iterable[Offer]  # The best come first. A generator is run only as far as the budget reaches.
     taken: list[Offer] = field(default_factory=list)
 
     @property
     def text(self) -> str:
-        lines: dict[str | int, list[str]] = {}
-        for position, offer in enumerate(sorted(self.taken, key=lambda offer: offer.order)):
-            lines.setdefault(offer.group or position, []).append(offer.text)
-        entries = [f"{key}: {', '.join(texts)}" if isinstance(key, str) else texts[0] for key, texts in lines.items()]
+        """Return the taken entries as they stand in the summary, or "" if there are none."""
+        entries: list[str] = []
+        line_of_group: dict[str, int] = {}
+        for offer in sorted(self.taken, key=lambda offer: offer.order):
+            if not offer.group:
+                entries.append(offer.text)
+            elif offer.group in line_of_group:
+                entries[line_of_group[offer.group]] += f", {offer.text}"
+            else:
+                line_of_group[offer.group] = len(entries)
+                entries.append(f"{offer.group}: {offer.text}")
         return listing(self.label, entries) if self.label else "\n".join(entries)
 
 
-def fill(parts: list[Part], budget: int, mentioned: set[str]) -> None:
-    """Sets each part's `taken`. Names in `mentioned` are in the summary already."""
-    listed: dict[str, tuple[Part, Offer]] = {}
-    opened: set[tuple[int, str | None]] = set()
-    seen: set[tuple[str, str]] = set()
-    queue: list[tuple[float, int, Offer]] = []
-    offers: list[Iterator[Offer]] = [iter(part.offers) for part in parts]
+def fill(parts: list[Part], budget_chars: int, mentioned_names: Iterable[str]) -> None:
+    """Add offers to each part's `taken` until the budget is spent. The summary has `mentioned_names` already."""
+    _Filler(parts, budget_chars, mentioned_names).run()
 
-    def line_up(position: int, turn: float) -> None:
-        if offer := next((each for each in offers[position] if each.text and each.name not in mentioned), None):
-            heapq.heappush(queue, (turn + (len(offer.text) + 3) / parts[position].weight, position, offer))
 
-    for position in range(len(parts)):
-        line_up(position, 0)
-    while queue:
-        turn, position, offer = heapq.heappop(queue)
-        part = parts[position]
-        if offer.name not in mentioned and (offer.group, offer.text) not in seen:
-            budget -= len(offer.text) + (2 if offer.group else 3)
-            budget -= 0 if (position, None) in opened else len(part.label or "") + 2
-            budget -= len(offer.group) + 3 if offer.group and (position, offer.group) not in opened else 0
-            if budget < 0:
+class _Turn(NamedTuple):
+    """Holds a part's next offer in the queue. The turn with the least `progress` goes first."""
+
+    progress: float  # The characters that the part has offered, this offer included, divided by its weight.
+    part_number: int
+    offer: Offer
+
+
+class _Filler:
+    def __init__(self, parts: list[Part], budget_chars: int, mentioned_names: Iterable[str]) -> None:
+        self._parts = parts
+        self._offers = [iter(part.offers) for part in parts]
+        self._queue: list[_Turn] = []  # This is a heap, with at most one turn for each part.
+        self._chars_left = budget_chars
+        self._mentioned_names = set(mentioned_names)
+        self._name_entries: dict[str, tuple[Part, Offer]] = {}  # The taken entries that only mention a name, by name.
+        self._taken_texts: set[tuple[str, str]] = set()  # As (group, text), so that no entry is given twice.
+        self._paid_groups: dict[int, set[str]] = {}  # By part number. A part is here once its label is paid for.
+
+    def run(self) -> None:
+        for part_number in range(len(self._parts)):
+            self._queue_next_offer(part_number, progress=0)
+        while self._queue:
+            progress, part_number, offer = heapq.heappop(self._queue)
+            if offer.name not in self._mentioned_names and (offer.group, offer.text) not in self._taken_texts:
+                self._chars_left -= self._cost(part_number, offer)
+                if self._chars_left < 0:
+                    return
+                self._take(part_number, offer)
+            self._queue_next_offer(part_number, progress)
+
+    def _queue_next_offer(self, part_number: int, progress: float) -> None:
+        for offer in self._offers[part_number]:
+            if offer.text and offer.name not in self._mentioned_names:
+                progress += (len(offer.text) + _LINE_OVERHEAD) / self._parts[part_number].weight
+                heapq.heappush(self._queue, _Turn(progress, part_number, offer))
                 return
-            opened |= {(position, None), (position, offer.group)}
-            seen.add((offer.group, offer.text))
-            part.taken.append(offer)
-            if offer.name:
-                listed[offer.name] = part, offer
-                mentioned.add(offer.name)
-            else:
-                # A name in a sentence needs no place in a list.
-                for name in names_in(offer.text):
-                    mentioned.add(name)
-                    if name in listed:
-                        holder, spare = listed.pop(name)
-                        holder.taken.remove(spare)
-                        budget += len(spare.text) + 2
-        line_up(position, turn)
+
+    def _cost(self, part_number: int, offer: Offer) -> int:
+        """Return the characters that the offer adds, with its list's label and its group's name if it is the first."""
+        cost = len(offer.text) + (_GROUPED_OVERHEAD if offer.group else _LINE_OVERHEAD)
+        if part_number not in self._paid_groups:
+            cost += len(self._parts[part_number].label or "") + _LABEL_OVERHEAD
+        if offer.group and offer.group not in self._paid_groups.get(part_number, ()):
+            cost += len(offer.group) + _LINE_OVERHEAD
+        return cost
+
+    def _take(self, part_number: int, offer: Offer) -> None:
+        part = self._parts[part_number]
+        part.taken.append(offer)
+        self._taken_texts.add((offer.group, offer.text))
+        self._paid_groups.setdefault(part_number, set()).add(offer.group)
+        if offer.name:
+            self._mentioned_names.add(offer.name)
+            self._name_entries[offer.name] = (part, offer)
+            return
+        for name in names_in(offer.text):
+            self._mentioned_names.add(name)
+            if name in self._name_entries:  # Its own entry is no longer needed, so the budget gets that back.
+                name_part, name_offer = self._name_entries.pop(name)
+                name_part.taken.remove(name_offer)
+                self._chars_left += len(name_offer.text) + _GROUPED_OVERHEAD

@@ -1,4 +1,10 @@
-"""Sections 1 to 5 of an offline summary: what each list could hold, best first."""
+"""Proposes the content of sections 1 to 5 of an offline summary, which say what has happened so far.
+
+Each list is a `Part(section, label, weight, offers)`. It offers entries, best first, and its weight sets its share of
+the summary's budget of characters. Taken entries are shown sorted by their `order`, which is mostly their round. A
+*remark* is something that the assistant said, a *name* is an identifier or a file name, and *notes* are the entries of
+earlier summaries.
+"""
 
 import re
 from collections import Counter
@@ -6,171 +12,292 @@ from collections.abc import Iterable, Iterator
 
 from inspector.summary.facts.failures import Failure
 from inspector.summary.facts.names import base_name, names_in
-from inspector.summary.facts.recent_activity import Prose, Step
+from inspector.summary.facts.recent_activity import ToolCall
 from inspector.summary.layout import Label, gist, sentences
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import URGENT, Material, prose
+from inspector.summary.offline.material import TOP_WEIGHT, Material, prose_offers
 from inspector.summary.sections import CONCEPTS, CURRENT_WORK, ERRORS, FILES, REQUEST, SOLVING
 from inspector.text import one_line
 from inspector.transcript.model import ToolAction
 
-_INSIGHT = re.compile(
+# A word that marks a cause, a decision, a limit or a contradiction.
+_INSIGHT_WORD = re.compile(
     r"\b(?:because|cause|(?:issue|problem|bug|fix|reason)s?|turns out|found|instead|decid\w+|confirm\w*|means|must"
     r"|never|only|already|\w+n't|not|cannot|wrong|actually|however|but)\b",
     re.IGNORECASE,
 )
-_FILLER = re.compile(r"(?:good|great|perfect|excellent|right|ok|okay|done|i see|you're (?:\w+ )?right)\b.{0,16}$", re.I)
-_LEAD_IN = re.compile(r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.I)
-_NO_NEWS = (_FILLER, _LEAD_IN, re.compile(r"Now (?!the |it |we |that |there )[a-z]"))
-_SUBSTANTIAL_CHARS = 40  # shorter messages are mostly "yes" and "go on"
-_DEFAULT_BUDGET = 12_000
-_NAMES_ON_A_LINE = 14  # at the default budget
-_MOST_REMARKS = 300
+# A sentence that only acknowledges, with at most 16 more characters: "Great, that works."
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:good|great|perfect|excellent|right|ok|okay|done|i see|you're (?:\w+ )?right)\b.{0,16}$", re.IGNORECASE
+)
+# The opening of a sentence that announces an action: "Now let me also ".
+_LEAD_IN = re.compile(
+    r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.IGNORECASE
+)
+# Another such opening: "Now update the tests", but not "Now the tests pass".
+_NOW_AND_VERB = re.compile(r"Now (?!the |it |we |that |there )[a-z]")
+_FOCUS_WORD = re.compile(r"\w{4,}")  # A word of the user's instructions for the summary. Shorter ones say too little.
+
+_BASE_BUDGET_CHARS = 12_000  # The widths here suit this budget. Those that are scaled grow with a larger one.
+_SUBSTANTIAL_CHARS = 40  # A shorter message or remark is mostly "yes" or "go on".
+_MOST_LATER_REQUESTS = 3  # Section 1 quotes so many of the latest requests, beside the first.
+
+_UNGROUPED = "Elsewhere"  # It opens the line of the names whose file or folder is unknown.
+_NAMES_PER_LINE = 14  # So many names of one file or folder are offered before those of others. This is scaled.
+_UNGROUPED_LINES = 3  # The names of no known file or folder get the room of so many lines.
+_FOLDER_CHARS = 60  # A folder is named only if its path is shorter.
+
+_EDITS_SEARCHED = 8  # The purpose of a file's changes is looked for in so many of its latest edits.
+_MOST_PURPOSES = 3  # This is for each file.
+_MOST_DEFINITIONS = 8  # This is for each file.
+_INTENT_CHARS = 600  # The purpose of an edit is looked for in this much of the end of the remark before it.
+_SHORTEST_PURPOSE_CHARS = 12  # A shorter sentence, such as "Fix it", tells nothing.
+
+_MOST_FAILURES = 100  # Only so many are offered in a list, or compared with remarks.
+_LONG_OUTCOMES = 2  # So many of the best ends of turns are quoted at twice the width of the others.
+_QUESTION_CHARS = 200  # A closing question is looked for in this much of the end of a remark.
+_MOST_REMARKS = 300  # Only so many of the latest remarks are searched for findings.
+_COMPARED_CHARS = 100  # Two remarks count as the same if this much of their starts is.
 
 
 class HistorySections:
-    def __init__(self, source: Material) -> None:
-        self.source, self.facts, self.story = source, source.facts, source.facts.story
-        self.room = max(source.request.budget_chars / _DEFAULT_BUDGET, 1)  # a larger budget makes entries longer too
-        self.focus = set(re.findall(r"\w{4,}", source.request.instructions.lower()))
-        self.said = self.story.said if source.goes_on else self.story.said[:-1]  # Section 8 has the last words.
+    """Builds the parts of the sections on the request, concepts, files, errors and problem solving."""
+
+    def __init__(self, material: Material) -> None:
+        self._material = material
+        self._facts = material.facts
+        self._recent = material.facts.recent
+        self._scale = max(material.request.budget_chars / _BASE_BUDGET_CHARS, 1)
+        self._focus_words = set(_FOCUS_WORD.findall(material.request.instructions.lower()))
+        # Unless kept rounds follow, section 8 quotes the last remark.
+        self._remarks = self._recent.remarks if material.kept_rounds_follow else self._recent.remarks[:-1]
 
     def parts(self) -> list[Part]:
-        source, facts, story = self.source, self.facts, self.story
-        folder = [Offer(f"`{one_line(source.folder, 400)}`")] if source.folder else []
-        unresolved = set(map(id, source.unresolved))
-        closed = [failure for failure in facts.failures if id(failure) not in unresolved]
-        # What an earlier summary had open is history if any round has passed since.
-        stale = bool(facts.last_round or source.goes_on)
-        still_open = self._failures(source.unresolved) if stale else source.notes(ERRORS, Label.OPEN)
+        """Return the parts in the order in which they stand in the summary."""
+        material = self._material
         return [
-            Part(REQUEST, Label.ASKED, 8, self._asked()),
-            Part(REQUEST, Label.WHERE, 8, folder),
-            Part(REQUEST, Label.BRIEF, 6, prose(story.brief) if story.brief else source.notes(REQUEST, Label.BRIEF)),
-            Part(REQUEST, Label.PLAN, 9, prose(facts.plan) if facts.plan else source.notes(REQUEST, Label.PLAN)),
-            source.earlier(REQUEST, 14),
-            source.earlier(CONCEPTS, 4),
-            source.part(CONCEPTS, Label.COMMANDS, 5, (Offer(f"`{each.text}`") for each in facts.best_commands())),
-            Part(CONCEPTS, Label.NAMES, 14, self._names()),
-            source.part(FILES, Label.EDITS, 10, self._edits()),
-            Part(FILES, Label.READ, URGENT, self._read()),
-            Part(FILES, Label.SEEN, 5, self._seen()),
-            source.earlier(FILES, 4),
-            Part(ERRORS, Label.OPEN, 14, still_open),
-            source.part(ERRORS, Label.CLOSED, 6, self._failures(closed)),
-            source.earlier(ERRORS, 4, *[Label.OPEN] * stale),
-            source.earlier(SOLVING, 5),
-            source.part(SOLVING, Label.OUTCOMES, 13, self._outcomes()),
-            source.part(SOLVING, Label.FINDINGS, 9, self._findings()),
-            source.part(SOLVING, Label.REPORTS, 5, map(self._report, reversed(story.reports))),
-            source.part(
-                SOLVING, Label.COMMITS, 4, (Offer(one_line(each.text), each.round) for each in story.commits[::-1])
-            ),
+            Part(REQUEST, Label.ASKED, 8, self._requests()),
+            Part(REQUEST, Label.WHERE, 8, self._working_folder()),
+            Part(REQUEST, Label.BRIEF, 6, self._text_or_notes(self._recent.brief, Label.BRIEF)),
+            Part(REQUEST, Label.PLAN, 9, self._text_or_notes(self._facts.plan, Label.PLAN)),
+            material.earlier_prose(REQUEST, 14),
+            material.earlier_prose(CONCEPTS, 4),
+            material.continued_list(CONCEPTS, Label.COMMANDS, 5, self._commands()),
+            Part(CONCEPTS, Label.NAMES, 14, self._spread_over_groups(self._identifiers())),
+            material.continued_list(FILES, Label.EDITS, 10, self._purposes_of_edits()),
+            Part(FILES, Label.READ, TOP_WEIGHT, self._files_read()),
+            Part(FILES, Label.SEEN, 5, self._spread_over_groups(self._files_not_opened())),
+            material.earlier_prose(FILES, 4),
+            *self._error_parts(),
+            material.earlier_prose(SOLVING, 5),
+            material.continued_list(SOLVING, Label.OUTCOMES, 13, self._outcomes()),
+            material.continued_list(SOLVING, Label.FINDINGS, 9, self._findings()),
+            material.continued_list(SOLVING, Label.REPORTS, 5, self._subagent_reports()),
+            material.continued_list(SOLVING, Label.COMMITS, 4, self._commits()),
         ]
 
-    def _asked(self) -> Iterator[Offer]:
-        texts = [message.text for message in self.facts.messages]
-        if texts:
-            yield Offer(f"At the start: {gist(texts[0], 400)}")
+    # Section 1: the request.
+
+    def _requests(self) -> Iterator[Offer]:
+        """Offer the user's first message, and then the latest substantial ones."""
+        texts = [message.text for message in self._facts.messages]
+        if not texts:
+            return
+        yield Offer(f"At the start: {gist(texts[0], width=400)}", order=0)
         later = [text for text in dict.fromkeys(texts) if len(text) >= _SUBSTANTIAL_CHARS and text != texts[0]]
-        for position, text in enumerate(reversed(later[-3:])):
-            yield Offer(f"Later: {gist(text, 200)}", 9 - position)
+        for age, text in enumerate(reversed(later[-_MOST_LATER_REQUESTS:])):
+            yield Offer(f"Later: {gist(text, width=200)}", order=_MOST_LATER_REQUESTS - age)
 
-    def _names(self) -> Iterator[Offer]:
-        names = (name for name in self.facts.names if "." not in name.text)
-        return self._capped(Offer(name.text, not name.home, name.home or "Elsewhere", name.text) for name in names)
+    def _working_folder(self) -> Iterator[Offer]:
+        if self._material.working_folder:
+            yield Offer(f"`{one_line(self._material.working_folder, width=400)}`")
 
-    def _seen(self) -> Iterator[Offer]:
-        opened = {base_name(path) for path in self.facts.files}
-        offers = []
-        for name in self.facts.names:
-            if "." in name.text and name.text not in opened:
-                folder = self.source.relative(name.path).rpartition("/")[0]
-                shown = folder.strip("./") and len(folder) < 60
-                offers.append(Offer(name.text, not shown, f"{folder}/" if shown else "Elsewhere", name.text))
-        return self._capped(offers)
+    def _text_or_notes(self, text: str, label: Label) -> Iterator[Offer]:
+        """Offer the text. If there is none, what an earlier summary had under the label still stands."""
+        return prose_offers(text) if text else self._material.notes(REQUEST, label)
 
-    def _capped(self, offers: Iterable[Offer]) -> Iterator[Offer]:
-        """A few names from each of many files help more than every local variable of one."""
+    # Section 2: commands and identifiers.
+
+    def _commands(self) -> Iterator[Offer]:
+        for command in self._facts.best_commands():
+            yield Offer(f"`{command.text}`")
+
+    def _identifiers(self) -> Iterator[Offer]:
+        for name in self._facts.names:
+            if not name.is_file:
+                yield _name_offer(name.text, group=name.home_file)
+
+    def _spread_over_groups(self, offers: Iterable[Offer]) -> Iterator[Offer]:
+        """Offer one line's worth of names from each group, then a second line's worth, and no more.
+
+        A few names from each of many files help more than every local variable of one.
+        """
         counts: Counter[str] = Counter()
-        spare = []
+        second_lines = []
         for offer in offers:
             counts[offer.group] += 1
-            lines = counts[offer.group] / (_NAMES_ON_A_LINE * self.room * (3 if offer.order else 1))
-            if lines <= 1:
+            line_length = _NAMES_PER_LINE * self._scale
+            if offer.group == _UNGROUPED:
+                line_length *= _UNGROUPED_LINES
+            if counts[offer.group] <= line_length:
                 yield offer
-            elif lines <= 2:
-                spare.append(offer)
-        yield from spare
+            elif counts[offer.group] <= 2 * line_length:
+                second_lines.append(offer)
+        yield from second_lines
 
-    def _read(self) -> Iterator[Offer]:
-        inherited = set(self.facts.inherited)
-        paths = [use.path for use in reversed(self.facts.files.values()) if not use.changed]
-        paths = [path for path in paths if path not in inherited and path.isprintable()]
-        by_folder = sum(map(len, paths)) > self.source.request.budget_chars // 3
+    # Section 3: files. The changed ones are listed whatever the budget, so they are no part here.
+
+    def _purposes_of_edits(self) -> Iterator[Offer]:
+        """Offer for each edited file, latest first, what the assistant said it was doing and what it defined."""
+        edits_by_path: dict[str, list[ToolCall]] = {}
+        for call in reversed(self._recent.calls.values()):
+            if call.action in (ToolAction.EDIT, ToolAction.WRITE) and call.failed is False:
+                edits_by_path.setdefault(call.target, []).append(call)
+        for path, edits in edits_by_path.items():
+            purposes = _distinct(_purpose(edit.intent) for edit in edits[:_EDITS_SEARCHED])[:_MOST_PURPOSES]
+            statements = list(reversed(purposes))  # They are told oldest first.
+            defined = _distinct(name for edit in edits for name in edit.defines)[:_MOST_DEFINITIONS]
+            if defined:
+                statements.append(f"Defined {', '.join(defined)}.")
+            if statements:
+                yield Offer(f"{one_line(base_name(path))}: {' '.join(statements)}", order=edits[0].round)
+
+    def _files_read(self) -> Iterator[Offer]:
+        """Offer the files that were only read, latest first. If they would take a third of the budget, group them."""
+        listed_elsewhere = {*self._facts.changed, *self._facts.inherited}
+        paths = [path for path in reversed(self._facts.files) if path not in listed_elsewhere and path.isprintable()]
+        group_by_folder = sum(len(path) for path in paths) > self._material.request.budget_chars // 3
         for path in paths:
             name = base_name(path)
-            shares = by_folder and name != path and path.endswith(name) and ", " not in name
-            yield Offer(name, group=f"`{path.removesuffix(name)}`") if shares else Offer(f"`{path}`")
+            # A later compaction has to be able to read the path back from "`folder/`: a.py, b.py".
+            can_be_grouped = name != path and path.endswith(name) and ", " not in name
+            if group_by_folder and can_be_grouped:
+                yield Offer(name, group=f"`{path.removesuffix(name)}`")
+            else:
+                yield Offer(f"`{path}`")
 
-    def _edits(self) -> Iterator[Offer]:
-        by_file: dict[str, list[Step]] = {}
-        for step in reversed(self.story.steps.values()):
-            if step.action in (ToolAction.EDIT, ToolAction.WRITE) and step.failed is False:
-                by_file.setdefault(step.target, []).append(step)
-        for path, steps in by_file.items():
-            intents = list(dict.fromkeys(filter(None, (_purpose(step.intent) for step in steps[:8]))))[:3]
-            defined = list(dict.fromkeys(name for step in steps for name in step.defines))[:8]
-            parts = [*reversed(intents), *([f"Defined {', '.join(defined)}."] if defined else [])]
-            if parts:
-                yield Offer(f"{one_line(base_name(path))}: {' '.join(parts)}", steps[0].round)
+    def _files_not_opened(self) -> Iterator[Offer]:
+        opened = {base_name(path) for path in self._facts.files}
+        for name in self._facts.names:
+            if name.is_file and name.text not in opened:
+                folder = self._material.without_working_folder(name.path).rpartition("/")[0]
+                is_worth_naming = bool(folder.strip("./")) and len(folder) < _FOLDER_CHARS
+                yield _name_offer(name.text, group=f"{folder}/" if is_worth_naming else "")
+
+    # Section 4: errors.
+
+    def _error_parts(self) -> list[Part]:
+        material = self._material
+        unresolved = set(material.unresolved)
+        closed = [failure for failure in self._facts.failures if failure not in unresolved]
+        if material.earlier_summary_is_stale:  # What it had open is now history.
+            still_open = self._failures(material.unresolved)
+            earlier = material.earlier_prose(ERRORS, 4, also=[Label.OPEN])
+        else:
+            still_open = material.notes(ERRORS, Label.OPEN)
+            earlier = material.earlier_prose(ERRORS, 4)
+        return [
+            Part(ERRORS, Label.OPEN, 14, still_open),
+            material.continued_list(ERRORS, Label.CLOSED, 6, self._failures(closed)),
+            earlier,
+        ]
 
     def _failures(self, failures: list[Failure]) -> Iterator[Offer]:
-        # Slips with a tool teach less than a failing command does.
-        for failure in sorted(failures, key=lambda each: (each.call.action is not ToolAction.RUN, -each.round))[:100]:
-            sequel = failure.sequel(failure.fixed or self.source.later.fixes(failure))
-            yield Offer(f"{failure.describe(self.source.folder)}{' → ' if sequel else ''}{sequel}", failure.round)
+        """Offer failed commands, latest first, and then slips with other tools, which teach less."""
+        ranked = sorted(failures, key=lambda failure: (failure.call.action is not ToolAction.RUN, -failure.round))
+        for failure in ranked[:_MOST_FAILURES]:
+            text = failure.describe(self._material.working_folder)
+            aftermath = failure.describe_aftermath(fixed=failure.fixed or self._material.kept_rounds.fixes(failure))
+            yield Offer(f"{text} → {aftermath}" if aftermath else text, order=failure.round)
+
+    # Section 5: problem solving.
 
     def _outcomes(self) -> Iterator[Offer]:
-        shown = "" if self.source.goes_on else self.story.proposal
-        closing = [each for each in reversed(self.said) if each.closing and each.text != shown]
-        for position, each in enumerate(sorted(closing, key=lambda each: -self._in_focus(each.text))):
-            about = f"On “{one_line(each.about, 60)}”: " if each.about else ""
-            text = gist(each.text, int((600 if position < 2 else 300) * self.room))
-            # A short answer from the user means nothing without the question.
-            question = sentences(one_line(each.text[-200:]))[-1]
-            asks = question.endswith("?") and question not in text
-            yield Offer(f"{about}{text}{f' {question}' if asks else ''}", each.round)
-        if self.facts.last_round:
-            ended = " ".join(offer.text for offer in self.source.notes(CURRENT_WORK, Label.LAST_SAID, None))
-            yield Offer(ended and f"At an earlier compaction: {gist(ended, 600)}")
+        """Offer the remarks that ended turns: those that the user's instructions point to, and then the latest."""
+        in_section_8 = "" if self._material.kept_rounds_follow else self._recent.proposal
+        remarks = [remark for remark in reversed(self._remarks) if remark.ends_turn and remark.text != in_section_8]
+        remarks.sort(key=lambda remark: -self._count_focus_words(remark.text))
+        for rank, remark in enumerate(remarks):
+            text = self._scaled_gist(remark.text, width=600 if rank < _LONG_OUTCOMES else 300)
+            # The user's short answer means nothing without the question, which the gist may have cut off.
+            last_sentence = sentences(one_line(remark.text[-_QUESTION_CHARS:]))[-1]
+            if last_sentence.endswith("?") and last_sentence not in text:
+                text = f"{text} {last_sentence}"
+            if remark.about:
+                text = f"On “{one_line(remark.about, width=60)}”: {text}"
+            yield Offer(text, order=remark.round)
+
+        if self._facts.last_round:  # The work went on, so what an earlier summary called current is now an outcome.
+            earlier_state = " ".join(note.text for note in self._material.notes(CURRENT_WORK, Label.LAST_SAID, None))
+            if earlier_state:
+                yield Offer(f"At an earlier compaction: {gist(earlier_state, width=600)}")
 
     def _findings(self) -> Iterator[Offer]:
-        reactions = {failure.reaction[:100] for failure in self.facts.failures[-100:]}
-        scored = []
-        for each in self.said[-_MOST_REMARKS:]:
-            if each.closing or len(each.text) < _SUBSTANTIAL_CHARS or each.text[:100] in reactions:
+        """Offer the remarks from the middle of turns that seem to explain something, the best and latest first."""
+        in_section_4 = {failure.reaction[:_COMPARED_CHARS] for failure in self._facts.failures[-_MOST_FAILURES:]}
+        scored: list[tuple[float, Offer]] = []
+        for remark in self._remarks[-_MOST_REMARKS:]:
+            is_quoted_elsewhere = remark.ends_turn or remark.text[:_COMPARED_CHARS] in in_section_4
+            if is_quoted_elsewhere or len(remark.text) < _SUBSTANTIAL_CHARS:
                 continue
-            told = sentences(gist(each.text, int(420 * self.room)))
-            text = " ".join(line for line in told if not any(each.match(line) for each in _NO_NEWS))
-            worth = min(len(_INSIGHT.findall(text)), 3) + min(len(names_in(text)), 3) / 2 + len(text) / 200
-            worth += 5 * self._in_focus(text)
+            opening = sentences(self._scaled_gist(remark.text, width=420))
+            text = " ".join(sentence for sentence in opening if not _is_filler(sentence))
+            worth = self._worth_as_finding(text)
             if worth >= 1 and len(text) >= _SUBSTANTIAL_CHARS:
-                scored.append((worth * self.facts.freshness(each.round) ** 0.5, Offer(text, each.round)))
-        yield from (offer for _, offer in sorted(scored, reverse=True))
+                # The square root makes a finding age more slowly than other facts do.
+                score = worth * self._facts.freshness(remark.round) ** 0.5
+                scored.append((score, Offer(text, order=remark.round)))
+        for _, offer in sorted(scored, reverse=True):
+            yield offer
 
-    def _report(self, report: Prose) -> Offer:
-        about = f"{one_line(report.about, 80)}: " if report.about else ""
-        return Offer(about + gist(report.text, int(450 * self.room)), report.round)
+    def _worth_as_finding(self, text: str) -> float:
+        """Score 1 for each of up to three insight words, ½ for each of up to three names, and 1 per 200 characters.
 
-    def _in_focus(self, text: str) -> int:
-        """How many words of the user's instructions for this summary the text has."""
-        return sum(word in text.lower() for word in self.focus)
+        A word from the user's instructions scores 5, so that it outweighs the rest.
+        """
+        insight_words = min(len(_INSIGHT_WORD.findall(text)), 3)
+        names = min(len(names_in(text)), 3)
+        return insight_words + names / 2 + len(text) / 200 + 5 * self._count_focus_words(text)
+
+    def _subagent_reports(self) -> Iterator[Offer]:
+        for report in reversed(self._recent.reports):
+            task = f"{one_line(report.about, width=80)}: " if report.about else ""
+            yield Offer(task + self._scaled_gist(report.text, width=450), order=report.round)
+
+    def _commits(self) -> Iterator[Offer]:
+        for commit in reversed(self._recent.commits):
+            yield Offer(one_line(commit.text), order=commit.round)
+
+    def _scaled_gist(self, text: str, width: int) -> str:
+        return gist(text, int(width * self._scale))
+
+    def _count_focus_words(self, text: str) -> int:
+        """Return how many words of the user's instructions for this summary the text has."""
+        return len([word for word in self._focus_words if word in text.lower()])
+
+
+def _name_offer(name: str, group: str) -> Offer:
+    """Offer a name on the line of its file or folder. Without one, it goes on a line that is shown last."""
+    if group:
+        return Offer(name, order=0, group=group, name=name)
+    return Offer(name, order=1, group=_UNGROUPED, name=name)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    """Return the texts in order, without repeats and without empty ones."""
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def _is_filler(sentence: str) -> bool:
+    return any(pattern.match(sentence) for pattern in (_ACKNOWLEDGEMENT, _LEAD_IN, _NOW_AND_VERB))
 
 
 def _purpose(intent: str) -> str:
-    """“Good. Now let me add the flag:” as “Add the flag.”"""
-    last = sentences(gist(intent[-600:], 600))[-1]
-    lead_in = _LEAD_IN.match(last)
-    last = last[lead_in.end() :] if lead_in else last.removeprefix("Now ")
-    return "" if len(last) < 12 else f"{one_line(last[0].upper() + last[1:], 160).rstrip('.')}."
+    """Return the last sentence before an edit as its purpose: "Good. Now let me add the flag:" as "Add the flag."."""
+    sentence = sentences(gist(intent[-_INTENT_CHARS:], _INTENT_CHARS))[-1]
+    lead_in = _LEAD_IN.match(sentence)
+    sentence = sentence[lead_in.end() :] if lead_in else sentence.removeprefix("Now ")
+    if len(sentence) < _SHORTEST_PURPOSE_CHARS:
+        return ""
+    capitalised = sentence[0].upper() + sentence[1:]
+    return f"{one_line(capitalised, width=160).rstrip('.')}."

@@ -1,67 +1,94 @@
-"""What the offline summariser chooses from: the facts of the range, seen from after the kept rounds."""
+"""Holds what the sections of an offline summary are made from, and carries over the content of earlier summaries.
+
+A summary is built from *parts*. Each is one labelled list that *offers* entries, best first, and whose weight sets its
+share of the summary's budget of characters. The entries and paragraphs of earlier summaries are called *notes*.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from inspector.summary.facts import shell
 from inspector.summary.facts.failures import Failure
 from inspector.summary.facts.gather import Facts
 from inspector.summary.facts.kept_rounds import KeptRounds
-from inspector.summary.layout import Label, pieces, points
+from inspector.summary.layout import Label, markdown_points, split_long_point
 from inspector.summary.offline.budget import Offer, Part
 from inspector.summary.request import SummaryRequest
 from inspector.summary.sections import TITLES
 
-URGENT = 40  # the weight of a list that should be whole at any ordinary budget
+TOP_WEIGHT = 40  # This is for a list that should be whole at any ordinary budget. Other weights are from 4 to 18.
+
+# If at most so many rounds and summaries are summarised, an earlier summary is most of the story and weighs more.
+_SHORT_RANGE_ITEMS = 10
+_SHORT_RANGE_FACTOR = 3
 
 
 @dataclass(frozen=True)
 class Material:
+    """Holds the facts of the summarised range, and what the kept rounds after it do to them."""
+
     request: SummaryRequest
     facts: Facts
-    later: KeptRounds
-    unresolved: list[Failure]
+    kept_rounds: KeptRounds
+    unresolved: list[Failure]  # The failures that are still open after the kept rounds, oldest first.
 
     @classmethod
-    def of(cls, request: SummaryRequest, facts: Facts) -> "Material":
-        later = KeptRounds(request.session, request.items, request.kept)
-        return cls(request, facts, later, later.unresolved(facts))
+    def from_facts(cls, request: SummaryRequest, facts: Facts) -> "Material":
+        """Return the material for a request, given the facts of its items."""
+        kept_rounds = KeptRounds(request.session, request.items, request.kept)
+        return cls(request, facts, kept_rounds, kept_rounds.unresolved(facts))
 
     @property
-    def goes_on(self) -> bool:
-        """Kept rounds follow, so they hold the present state and the range does not."""
-        return bool(self.later.rounds)
+    def kept_rounds_follow(self) -> bool:
+        """Return whether rounds are kept after the range. They then show the present state, and the range does not."""
+        return self.kept_rounds.round_count > 0
 
     @property
-    def folder(self) -> str:
+    def earlier_summary_is_stale(self) -> bool:
+        """Return whether any round has passed since an earlier summary, so that what it had open may be done."""
+        return self.facts.last_round > 0 or self.kept_rounds_follow
+
+    @property
+    def working_folder(self) -> str:
+        """Return the folder that the session ran in, or "" if it is unknown."""
         return self.request.session.header.cwd
 
-    def relative(self, text: str) -> str:
-        if len(self.folder) < 2:
+    def without_working_folder(self, text: str) -> str:
+        """Return a path or a command with the paths in it made relative, and without a `cd` to the working folder."""
+        folder = self.working_folder
+        if len(folder) < 2:  # It is unknown, or the root.
             return text
-        return shell.without_detour(text, self.folder).replace(f"{self.folder}/", "").replace(f"{self.folder}\\", "")
+        return shell.without_leading_cd(text, folder).replace(f"{folder}/", "").replace(f"{folder}\\", "")
 
     def notes(self, section: int, *labels: Label | None) -> Iterator[Offer]:
-        """What earlier summaries had in these lists. It stands before anything newer."""
+        """Offer what earlier summaries had in these lists of a section. The label None stands for their prose."""
+        notes = self.facts.notes
         for label in labels:
-            for position, (where, under, text) in enumerate(self.facts.notes, -len(self.facts.notes)):
-                if where == section and under is label:
-                    yield from (Offer(piece, position) for piece in pieces(text))
+            # New entries are ordered by their round. These orders are negative, so notes are shown before them.
+            for order, note in enumerate(notes, start=-len(notes)):
+                if note.section == section and note.label is label:
+                    for piece in split_long_point(note.text):
+                        yield Offer(piece, order)
 
-    def part(self, section: int, label: Label, weight: float, offers: Iterable[Offer]) -> Part:
-        """A list of the new entries, then of the latest that an earlier summary had in it."""
-        older = sorted(self.notes(section, label), key=lambda offer: -offer.order)
-        return Part(section, label, weight, (offer for each in (offers, older) for offer in each))
+    def continued_list(self, section: int, label: Label, weight: float, offers: Iterable[Offer] = ()) -> Part:
+        """Return a part that offers the new entries, and then those of the same list in earlier summaries."""
+        latest_notes_first = sorted(self.notes(section, label), key=lambda offer: -offer.order)
+        return Part(section, label, weight, chain(offers, latest_notes_first))
 
-    def earlier(self, section: int, weight: float, *also: Label) -> Part:
-        """The prose of earlier summaries. It weighs more the less has happened since."""
-        weight *= 1 if len(self.request.items) > 10 else 3
+    def earlier_prose(self, section: int, weight: float, also: Iterable[Label] = ()) -> Part:
+        """Return a part that offers the prose of earlier summaries in a section, after their lists named in `also`."""
+        if len(self.request.items) <= _SHORT_RANGE_ITEMS:
+            weight *= _SHORT_RANGE_FACTOR
         return Part(section, Label.EARLIER, weight, self.notes(section, *also, None, Label.EARLIER))
 
-    def additions(self) -> list[Part]:
-        """What the user put into an earlier summary."""
-        return [self.part(section, Label.ADDED, URGENT, []) for section in range(len(TITLES))]
+    def user_additions(self) -> list[Part]:
+        """Return a part for each section, which offers the losses that the user put back into an earlier summary."""
+        return [self.continued_list(section, Label.ADDED, TOP_WEIGHT) for section in range(len(TITLES))]
 
 
-def prose(text: str) -> Iterator[Offer]:
-    return (Offer(piece) for point in points(text) for piece in pieces(point))
+def prose_offers(text: str) -> Iterator[Offer]:
+    """Offer a Markdown text from its start, as one-line entries of a paragraph or less."""
+    for point in markdown_points(text):
+        for piece in split_long_point(point):
+            yield Offer(piece)

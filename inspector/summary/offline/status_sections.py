@@ -1,107 +1,166 @@
-"""Sections 7 to 9 of an offline summary: where the work stands."""
+"""Proposes the content of sections 7 to 9 of an offline summary, which say where the work stands.
+
+Each list is a `Part(section, label, weight, offers)`. It offers entries, best first, and its weight sets its share of
+the summary's budget of characters. Taken entries are shown sorted by their `order`. The *range* is what is summarised,
+and *notes* are the entries of earlier summaries in it.
+"""
 
 from collections.abc import Iterator
 
 from inspector.summary.facts.names import base_name
-from inspector.summary.facts.recent_activity import Step
+from inspector.summary.facts.recent_activity import ToolCall
 from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import URGENT, Material, prose
+from inspector.summary.offline.material import TOP_WEIGHT, Material, prose_offers
 from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
 from inspector.text import one_line
 from inspector.transcript.model import ToolAction
 
-_MOST_STEPS = 12
-_OUTPUT_CHARS = 360
-_BRIEF_ANSWER_CHARS = 120
-_UNSURE = " (may be done by now)"
-_OUTCOMES = {None: " (no result yet)", True: " (failed)", False: ""}
+_MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
+_OUTPUT_CHARS = 360  # This much of the end of the last output is quoted.
+_BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
+_MAY_BE_DONE = " (may be done by now)"
 
 
 class StatusSections:
-    def __init__(self, source: Material) -> None:
-        self.source, self.facts, self.story = source, source.facts, source.facts.story
-        self.todos = source.later.open_todos(self.facts)
+    """Builds the parts of the sections on pending tasks, current work and the next step."""
+
+    def __init__(self, material: Material) -> None:
+        self._material = material
+        self._facts = material.facts
+        self._recent = material.facts.recent
+        self._open_todos = material.kept_rounds.open_todos(material.facts)
 
     def parts(self) -> list[Part]:
+        """Return the parts in the order in which they stand in the summary."""
+        if self._material.kept_rounds_follow:
+            current_work = self._work_continued_in_kept_rounds()
+        elif self._facts.last_round:
+            current_work = self._work_at_end_of_range()
+        else:
+            current_work = self._work_from_earlier_summary()
         return [
-            Part(PENDING_TASKS, Label.TODOS, URGENT, (Offer(todo.entry) for todo in self.todos)),
+            Part(PENDING_TASKS, Label.TODOS, TOP_WEIGHT, (Offer(todo.list_entry) for todo in self._open_todos)),
             Part(PENDING_TASKS, Label.EARLIER, 6, self._earlier_tasks()),
-            *(self._handed_on() if self.source.goes_on else self._current_work()),
-            Part(NEXT_STEP, None, URGENT, [Offer(self._next_step())]),
+            *current_work,
+            Part(NEXT_STEP, None, TOP_WEIGHT, [Offer(self._next_step())]),
         ]
 
     def _earlier_tasks(self) -> Iterator[Offer]:
-        """A model's list of tasks cannot be ticked off, so it goes once a real list takes over."""
-        source = self.source
-        tasks = list(source.notes(PENDING_TASKS, None, Label.EARLIER))
-        if tasks and not any(update.round for update in (*self.facts.todo_updates, *source.later.todo_updates)):
-            unsure = _UNSURE if self.facts.last_round or source.goes_on else ""
-            for offer in tasks:
-                yield Offer(offer.text if offer.text.endswith(_UNSURE) else offer.text + unsure)
+        """Offer the tasks in a model's earlier summary. Nothing ticks them off, so a real to-do list ends them."""
+        material = self._material
+        tasks = list(material.notes(PENDING_TASKS, None, Label.EARLIER))
+        if not tasks:
+            return
+        updates = [*self._facts.todo_updates, *material.kept_rounds.todo_updates]
+        if any(update.round for update in updates):  # An update with round 0 comes from a summary, not from a call.
+            return
+        for task in tasks:
+            if material.earlier_summary_is_stale and not task.text.endswith(_MAY_BE_DONE):
+                yield Offer(task.text + _MAY_BE_DONE)
+            else:
+                yield Offer(task.text)
 
-    def _handed_on(self) -> list[Part]:
-        note = "The work went on from here. The messages after this summary show its present state."
-        parts = [Part(CURRENT_WORK, None, URGENT, [Offer(note)])]
-        # If the kept rounds have no prompt, they are still answering the last one of the range.
-        return parts if self.source.later.has_message else [*parts, *self._last_request()]
+    def _work_continued_in_kept_rounds(self) -> list[Part]:
+        pointer = "The work went on from here. The messages after this summary show its present state."
+        parts = [Part(CURRENT_WORK, None, TOP_WEIGHT, [Offer(pointer)])]
+        if not self._material.kept_rounds.has_user_message:  # They are still answering the range's last request.
+            parts += [self._last_request(), self._answered_proposal()]
+        return parts
 
-    def _last_request(self) -> list[Part]:
-        asked = self.facts.messages[-1].text if self.facts.messages else ""
-        # "Yes, the second one" is only as clear as what it answers.
-        weight = 12 if len(asked) < _BRIEF_ANSWER_CHARS else 4
+    def _work_from_earlier_summary(self) -> list[Part]:
+        """Repeat what an earlier summary said of the current work. The range has no round that could be newer."""
+        labels = (Label.PROPOSAL, Label.STEPS, Label.LAST_EDIT, Label.LAST_OUTPUT, Label.LAST_SAID)
         return [
-            Part(CURRENT_WORK, Label.LAST_ASKED, 15, [Offer(gist(asked, 300))]),
-            Part(CURRENT_WORK, Label.PROPOSAL, weight, _from_both_ends(list(prose(self.story.proposal)))),
+            self._material.earlier_prose(CURRENT_WORK, 10),
+            self._last_request(),
+            *(self._material.continued_list(CURRENT_WORK, label, 10) for label in labels),
         ]
 
-    def _current_work(self) -> list[Part]:
-        story = self.story
-        if not self.facts.last_round:
-            lists = (Label.PROPOSAL, Label.STEPS, Label.LAST_EDIT, Label.LAST_OUTPUT, Label.LAST_SAID)
-            carried = [self.source.part(CURRENT_WORK, label, 10, []) for label in lists]
-            return [self.source.earlier(CURRENT_WORK, 10), self._last_request()[0], *carried]
-        steps = list(story.steps.values())[-_MOST_STEPS:]
-        mid_turn = bool(steps) and steps[-1].round == self.facts.last_round
-        edits = [step for step in steps if step.action in (ToolAction.EDIT, ToolAction.WRITE) and not step.failed][-1:]
-        edits = [step for step in edits if mid_turn and step.inserted.strip()]
-        edit = [Offer(f"{one_line(base_name(step.target))} got: {one_line(step.inserted, 400)}") for step in edits]
-        output = "…" * (len(story.last_output) > _OUTPUT_CHARS) + story.last_output[-_OUTPUT_CHARS:]
+    def _work_at_end_of_range(self) -> list[Part]:
+        calls = list(self._recent.calls.values())[-_MOST_CALLS:]
+        # The latest call is offered first and shown last.
+        steps = [Offer(self._describe_call(call), order=-age) for age, call in enumerate(reversed(calls))]
+        ends_mid_turn = bool(calls) and calls[-1].round == self._facts.last_round
         return [
-            *self._last_request(),
-            Part(CURRENT_WORK, Label.STEPS, 7, (Offer(self._step(step), -at) for at, step in enumerate(steps[::-1]))),
-            Part(CURRENT_WORK, Label.LAST_EDIT, 5, edit),
-            Part(CURRENT_WORK, Label.LAST_OUTPUT, 5, [Offer(one_line(output, 400))] if mid_turn else []),
+            self._last_request(),
+            self._answered_proposal(),
+            Part(CURRENT_WORK, Label.STEPS, 7, steps),
+            Part(CURRENT_WORK, Label.LAST_EDIT, 5, _last_edit(calls) if ends_mid_turn else []),
+            Part(CURRENT_WORK, Label.LAST_OUTPUT, 5, [self._last_output()] if ends_mid_turn else []),
             Part(CURRENT_WORK, Label.LAST_SAID, 18, self._last_words()),
         ]
 
-    def _last_words(self) -> Iterator[Offer]:
-        last = self.story.said[-1].text if self.story.said else ""
-        return _from_both_ends(list(prose(last)) if last != self.story.proposal else [])
+    @property
+    def _last_message(self) -> str:
+        return self._facts.messages[-1].text if self._facts.messages else ""
 
-    def _step(self, step: Step) -> str:
-        target = one_line(self.source.relative(step.target), 160)
-        return f"{one_line(step.tool)}{f' `{target}`' if target else ''}{_OUTCOMES[step.failed]}"
+    def _last_request(self) -> Part:
+        return Part(CURRENT_WORK, Label.LAST_ASKED, 15, [Offer(gist(self._last_message, width=300))])
+
+    def _answered_proposal(self) -> Part:
+        weight = 12 if len(self._last_message) < _BRIEF_ANSWER_CHARS else 4
+        return Part(CURRENT_WORK, Label.PROPOSAL, weight, _offer_ends_first(self._recent.proposal))
+
+    def _last_output(self) -> Offer:
+        output = self._recent.last_output
+        if len(output) > _OUTPUT_CHARS:
+            output = "…" + output[-_OUTPUT_CHARS:]
+        return Offer(one_line(output, width=400))
+
+    def _last_words(self) -> list[Offer]:
+        remark = self._recent.last_remark
+        if remark is None or remark.text == self._recent.proposal:  # The proposal has a list of its own.
+            return []
+        return _offer_ends_first(remark.text)
+
+    def _describe_call(self, call: ToolCall) -> str:
+        description = one_line(call.tool)
+        target = one_line(self._material.without_working_folder(call.target), width=160)
+        if target:
+            description += f" `{target}`"
+        if call.failed is None:
+            description += " (no result yet)"
+        elif call.failed:
+            description += " (failed)"
+        return description
 
     def _next_step(self) -> str:
-        facts, source = self.facts, self.source
-        if source.goes_on or source.later.has_message:
+        facts, material = self._facts, self._material
+        if material.kept_rounds_follow or material.kept_rounds.has_user_message:
             return "Carry on from the last message after this summary."
         if facts.unanswered:
-            return f"Answer the user's last message: “{gist(facts.messages[-1].text, 200)}”"
-        if not facts.last_round:
-            return gist(" ".join(offer.text for offer in source.notes(NEXT_STEP, None)), 500)
-        todo = next((each for each in self.todos if each.started), self.todos[0] if self.todos else None)
-        listed = f" Next on the to-do list: {one_line(todo.todo.text)}" if todo else ""
-        said = self.story.said[-1] if self.story.said else None
-        if said and said.closing and said.round == facts.last_round:
-            return f"The assistant had finished its turn, so the next move is the user's.{listed}"
-        if source.unresolved and source.unresolved[-1].round == facts.last_round:
-            return f"Deal with the last failure: {source.unresolved[-1].describe(source.folder)}{listed}"
-        return f"The turn was not finished: go on from the last step in section 8.{listed}"
+            return f"Answer the user's last message: “{gist(self._last_message, width=200)}”"
+        if not facts.last_round:  # Nothing has happened since an earlier summary, so its next step stands.
+            return gist(" ".join(note.text for note in material.notes(NEXT_STEP, None)), width=500)
+
+        remark = self._recent.last_remark
+        if remark and remark.ends_turn and remark.round == facts.last_round:
+            step = "The assistant had finished its turn, so the next move is the user's."
+        elif material.unresolved and material.unresolved[-1].round == facts.last_round:
+            step = f"Deal with the last failure: {material.unresolved[-1].describe(material.working_folder)}"
+        else:
+            step = "The turn was not finished: go on from the last step in section 8."
+        if self._open_todos:
+            next_todo = next((todo for todo in self._open_todos if todo.is_started), self._open_todos[0])
+            step += f" Next on the to-do list: {one_line(next_todo.todo.text)}"
+        return step
 
 
-def _from_both_ends(offers: list[Offer]) -> Iterator[Offer]:
-    """A reply opens with its result and ends with its proposal; a small budget drops the middle."""
-    placed = [offer._replace(order=position) for position, offer in enumerate(offers)]
-    return iter([*placed[:1], *placed[1:][:-3:-1], *placed[1:-2]])
+def _last_edit(calls: list[ToolCall]) -> list[Offer]:
+    """Offer what the last edit among the calls inserted, passing over edits that failed."""
+    edits = [call for call in calls if call.action in (ToolAction.EDIT, ToolAction.WRITE) and not call.failed]
+    if not edits or not edits[-1].inserted.strip():
+        return []
+    edit = edits[-1]
+    return [Offer(f"{one_line(base_name(edit.target))} got: {one_line(edit.inserted, width=400)}")]
+
+
+def _offer_ends_first(reply: str) -> list[Offer]:
+    """Offer a reply's first paragraph, then its last two, and then the rest, all to be shown in their own order.
+
+    A reply opens with its result and ends with its proposal, so a small budget should drop the middle.
+    """
+    offers = [Offer(offer.text, order=position) for position, offer in enumerate(prose_offers(reply))]
+    first, rest = offers[:1], offers[1:]
+    return [*first, *reversed(rest[-2:]), *rest[:-2]]

@@ -44,6 +44,7 @@ class Format(ABC):
     signs_thinking: ClassVar[bool] = False  # its client sends thinking as it is, so the API needs a signature
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
     needs_header: ClassVar[bool] = False  # its client reads no file whose first record does not name the session
+    summary_frame: ClassVar[tuple[str, ...]] = ()  # the first words of the lines that its client puts around a summary
 
     def __init__(self) -> None:
         self.index = Index()

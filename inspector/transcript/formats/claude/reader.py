@@ -32,6 +32,12 @@ class ClaudeCode(Format):
     has_simulated_rules = True
     signs_thinking = True
     harmless = frozenset({"duplicate_result", "empty_message"})
+    summary_frame = (
+        "This session is being continued from",
+        "If you need specific details from before compaction",
+        "Please continue the conversation from where",
+        "Continue the conversation from where",
+    )
 
     def __init__(self) -> None:
         super().__init__()

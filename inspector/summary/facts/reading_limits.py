@@ -1,0 +1,48 @@
+"""Decides how much of a long session is worth reading from disk.
+
+The index knows each block's kind, size and target without reading it. That is enough for most old entries (records), so
+only a limited amount of text is read in full. An *item* is a round or an earlier summary.
+"""
+
+from collections.abc import Iterable
+
+from inspector.transcript.model import BlockKind, Entry, Item, ToolAction
+
+SEARCHED_BLOCK_CHARS = 30_000  # At most this much of one block is searched for names.
+_BYTES_PER_SEARCHED_CHAR = 16  # Parsing this many bytes of JSON takes about as long as searching one character.
+
+_USER_SIDE_KINDS = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY)
+_ALWAYS_READ_RESULTS = (ToolAction.TODO, ToolAction.ASK)  # They hold to-dos, the user's answers and approved plans.
+
+
+def count_items_holding(items: Iterable[Item], chars: int) -> int:
+    """Return how many of the items, from the first, it takes to hold about `chars` characters of searchable text.
+
+    A record that is large for its text, such as one with an image, counts by the time that it takes to parse.
+    """
+    count = 0
+    for item in items:
+        if chars <= 0:
+            break
+        count += 1
+        for entry in item.entries:
+            searched_chars = sum(min(block.size, SEARCHED_BLOCK_CHARS) for block in entry.blocks)
+            chars -= max(searched_chars, entry.length // _BYTES_PER_SEARCHED_CHAR)
+    return count
+
+
+def must_be_read(entry: Entry) -> bool:
+    """Return whether the entry has to be read however old it is.
+
+    That is so if it may hold the user's words, a summary, a to-do or a failure.
+    """
+    for block in entry.blocks:
+        if block.kind is BlockKind.RESULT:
+            if block.error or block.action in _ALWAYS_READ_RESULTS:
+                return True
+            # The index cannot tell what the result of an unclassified tool holds, so read it if that is cheap.
+            if block.action is ToolAction.OTHER and block.size < SEARCHED_BLOCK_CHARS and not block.images:
+                return True
+        elif block.action is ToolAction.TODO or block.kind in _USER_SIDE_KINDS:
+            return True
+    return False
