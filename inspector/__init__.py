@@ -1,1 +1,21 @@
-"""Chart, debug and compact long Claude Code sessions."""
+"""Chart, debug and compact long Claude Code sessions.
+
+Everything in `inspector.api` is also available here, and is imported when it is first used. See docs/api.md.
+"""
+
+from typing import TYPE_CHECKING
+
+from inspector import api
+
+if TYPE_CHECKING:
+    from inspector.api import *  # noqa: F403
+else:
+    __all__ = api.__all__
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -10,7 +10,6 @@ import platformdirs
 
 from inspector.errors import BadInput
 
-SUMMARIZERS = ("offline", "api", "claude")
 SMALLEST_WINDOW = 1_000
 _LARGEST_NUMBER = 10**12
 _LARGEST_FILE_BYTES = 2**16
@@ -30,7 +29,7 @@ class ContextSettings:
 
 @dataclass(frozen=True)
 class SummarySettings:
-    summarizer: str = field(default="offline", metadata={"choices": SUMMARIZERS})
+    summarizer: str = "offline"  # The API checks it, because summarisers can be added.
     budget_chars: int = 12_000
     paste_chars: int = 6_000
     model: str = ""  # empty: the session's
@@ -127,10 +126,16 @@ class Config:
         return replace(self, context=replace(self.context, window=window, auto_compact_window=window))
 
 
-def load_config() -> Config:
+def config_path() -> Path:
+    """Return the path of the user's config file, which need not exist."""
     named = os.environ.get("INSPECTOR_CONFIG")
-    path = Path(named) if named else platformdirs.user_config_path("inspector", appauthor=False) / "config.toml"
-    if not named and not os.path.lexists(path):
+    return Path(named) if named else platformdirs.user_config_path("inspector", appauthor=False) / "config.toml"
+
+
+def load_config() -> Config:
+    """Return the defaults, overlaid with the user's config file. Raises `BadInput` if that file is not valid."""
+    path = config_path()
+    if not os.environ.get("INSPECTOR_CONFIG") and not os.path.lexists(path):
         return Config()
     import tomllib  # Status bars call us often, and most users have no file.
 

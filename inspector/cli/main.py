@@ -1,4 +1,4 @@
-"""Picks the command, and turns failures into one line and an exit code."""
+"""The entry point: picks the command, runs it, and turns a failure into one line and an exit code."""
 
 import argparse
 import gc
@@ -6,75 +6,87 @@ import importlib
 import io
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
+from inspector.api.settings import load_config
+from inspector.cli.advice import describe_with_advice
 from inspector.cli.output import flush, warn
-from inspector.config import load_config
-from inspector.errors import Refused, describe_error
+from inspector.errors import Refused
 
-# Only the chosen command's module is imported: status bars call us often.
+
+class Command(NamedTuple):
+    """A command. Its module in this package has `configure_NAME(parser)` and `run_NAME(arguments, config)`."""
+
+    module: str  # Only the chosen command's module is imported, because status bars call us often.
+    about: str
+
+
 COMMANDS = {
-    "list": ("sessions", "the sessions on this machine, most recent first"),
-    "status": ("sessions", "how full a session's context is"),
-    "rounds": ("sessions", "the tokens of every round"),
-    "compact": ("compact", "write a smaller session that resumes"),
-    "restore": ("recover", "bring back rounds that a compaction removed"),
-    "undo": ("recover", "take back our last write"),
-    "check": ("recover", "find damage"),
-    "repair": ("recover", "write a mended copy"),
-    "explain": ("explain", "where the tokens went, and what went wrong"),
-    "search": ("explain", "find text, in the history too"),
-    "forgot": ("explain", "what an earlier compaction lost"),
-    "compare": ("explain", "every strategy, side by side"),
-    "export": ("explain", "the chart and findings as HTML or SVG"),
-    "memory": ("memory", "facts that outlive a session"),
-    "simulate": ("simulate", "replay a session under other policies"),
-    "replay": ("app", "play a transcript as if it were live"),
-    "demo": ("app", "short scenes that show how compaction works"),
+    "list": Command("sessions", "the sessions on this machine, most recent first"),
+    "status": Command("sessions", "how full a session's context is"),
+    "rounds": Command("sessions", "the tokens of every round"),
+    "compact": Command("compact", "write a smaller session that resumes"),
+    "restore": Command("recover", "bring back rounds that a compaction removed"),
+    "undo": Command("recover", "take back our last write"),
+    "check": Command("recover", "find damage"),
+    "repair": Command("recover", "write a mended copy"),
+    "explain": Command("explain", "where the tokens went, and what went wrong"),
+    "search": Command("explain", "find text, in the history too"),
+    "forgot": Command("explain", "what an earlier compaction lost"),
+    "compare": Command("explain", "every strategy, side by side"),
+    "export": Command("explain", "the chart and findings as HTML or SVG"),
+    "memory": Command("memory", "facts that outlive a session"),
+    "simulate": Command("simulate", "replay a session under other policies"),
+    "replay": Command("app", "play a transcript as if it were live"),
+    "demo": Command("app", "short scenes that show how compaction works"),
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
-_FRAMES = 5_000  # enough to copy and redact a record that is nested as deeply as the reader allows
+_EXIT_INTERRUPTED, _EXIT_BROKEN_PIPE = 130, 141
 
 
 def main(words: Sequence[str]) -> int:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    """Run the command line `words`, which leaves out the program's name, and return the exit code."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 5_000))
     try:
         try:
-            parser, name = _parser(words[0] if words else "")
-            arguments = parser.parse_args(words[1:] if name in COMMANDS else words)
-            code: int = arguments.handler(arguments, load_config().with_window(getattr(arguments, "window", None)))
+            arguments = _parse(words)
+            config = load_config().with_window(getattr(arguments, "window", None))
+            exit_code: int = arguments.run(arguments, config)
         finally:
             flush()
     except BrokenPipeError:
-        return _BROKEN_PIPE
+        return _EXIT_BROKEN_PIPE
     except (Refused, OSError, MemoryError) as error:
-        warn(f"inspector: {' '.join(describe_error(error).splitlines())}")
+        warn(f"inspector: {describe_with_advice(error)}")
         return error.exit_code if isinstance(error, Refused) else 1
-    return code
+    return exit_code
 
 
-def _parser(word: str) -> tuple[argparse.ArgumentParser, str]:
-    if word in COMMANDS:
-        name, (group, about) = word, COMMANDS[word]
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    """Parse the words for the command that the first one names. Without a command, they are for the app."""
+    if words and words[0] in COMMANDS:
+        name, words = words[0], words[1:]
+        module_name, about = COMMANDS[name]
         parser = argparse.ArgumentParser(prog=f"inspector {name}", description=f"{about[0].upper()}{about[1:]}.")
     else:
-        name, group = "app", "app"
+        name = module_name = "app"
         parser = argparse.ArgumentParser(
             prog="inspector",
             usage="inspector [SESSION or FOLDER] [--window N]\n       inspector COMMAND [--help] ...",
             description="Chart, debug and compact long Claude Code sessions. With no command, it opens the app.",
-            epilog="commands:\n" + "\n".join(f"  {each:<10}{about}" for each, (_, about) in COMMANDS.items()),
+            epilog="commands:\n" + "\n".join(f"  {word:<10}{command.about}" for word, command in COMMANDS.items()),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-    module = importlib.import_module(f"inspector.cli.{group}")
+    module = importlib.import_module(f"inspector.cli.{module_name}")
     getattr(module, f"configure_{name}")(parser)
-    parser.set_defaults(handler=getattr(module, "list_sessions" if name == "list" else name))
-    return parser, name
+    parser.set_defaults(run=getattr(module, f"run_{name}"))
+    return parser.parse_args(words)
 
 
 def run() -> NoReturn:
-    # An index is very many objects and no garbage: at the usual thresholds, collecting takes a quarter of the time.
+    """Run `inspector` as a program, and exit."""
+    # A transcript's index is very many objects and no garbage. At the usual thresholds, the garbage collector takes a
+    # quarter of the time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -82,6 +94,6 @@ def run() -> NoReturn:
     try:
         sys.exit(main(sys.argv[1:]))
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(_EXIT_INTERRUPTED)
     finally:
-        gc.freeze()  # Nor need it be collected on the way out.
+        gc.freeze()  # This spares a last collection on the way out.

@@ -1,17 +1,15 @@
-"""`memory`."""
+"""The command `memory`, whose actions store and find short facts that outlive a session."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.api import JobControl
+from inspector.api.memories import EXTRACTORS, IMPORTANCES, FoundMemories, Memories, MemoryType, StoredMemory
 from inspector.cli import options
-from inspector.cli.output import say, say_json, say_table, warn
-from inspector.cli.sessions import opened
-from inspector.config import SUMMARIZERS, Config
-from inspector.errors import BadInput
-from inspector.memory.model import IMPORTANCES, Memory, MemoryType
-from inspector.memory.store import MemoryStore
-from inspector.text import format_dollars
+from inspector.cli.output import report, say, say_json, say_table, warn
+from inspector.cli.sessions import open_and_report
+from inspector.config import Config
 
 
 def configure_memory(parser: ArgumentParser) -> None:
@@ -27,10 +25,10 @@ def configure_memory(parser: ArgumentParser) -> None:
     }
     action = {name: actions.add_parser(name, help=text, description=text) for name, text in about.items()}
     options.add_session(action["extract"])
-    action["extract"].add_argument("--summarizer", choices=SUMMARIZERS, default="offline", help="default: by rules")
+    action["extract"].add_argument("--summarizer", choices=EXTRACTORS, default="offline", help="default: by rules")
     action["extract"].add_argument("--model", default="", help="for a model summariser (default: the session's)")
-    action["forget"].add_argument("id", type=options.whole, metavar="ID")
-    action["add"].add_argument("--type", choices=[each.value for each in MemoryType], default=MemoryType.PROJECT.value)
+    action["forget"].add_argument("id", type=options.whole_number, metavar="ID")
+    action["add"].add_argument("--type", choices=[kind.value for kind in MemoryType], default=MemoryType.PROJECT.value)
     action["add"].add_argument("--importance", type=int, choices=IMPORTANCES, default=3)
     for name in ("search", "add"):
         action[name].add_argument("text", metavar="TEXT")
@@ -41,64 +39,46 @@ def configure_memory(parser: ArgumentParser) -> None:
         options.add_json(action[name])
 
 
-def memory(arguments: Namespace, config: Config) -> int:
-    store = MemoryStore(config)
-    project = str(arguments.project.resolve()) if getattr(arguments, "project", None) else None
+def run_memory(arguments: Namespace, config: Config) -> int:
+    memories = Memories(config)
     match arguments.action:
         case "extract":
-            _show(store.remember(_extracted(arguments, config)), arguments.json)
+            _show_found(_extract(arguments, config), arguments.json)
         case "list":
-            _show(store.list(project), arguments.json)
+            _show(memories.list(arguments.project), arguments.json)
         case "search":
-            found = store.search(arguments.text, project)
-            warn(found.note or "Searched by meaning and by keyword.")
-            _show(found.memories, arguments.json)
+            _show_found(memories.search(arguments.text, arguments.project), arguments.json)
         case "add":
-            _show(
-                [store.add(arguments.text, project or str(Path.cwd()), arguments.type, arguments.importance)],
-                arguments.json,
-            )
+            added = memories.add(arguments.text, arguments.project, arguments.type, arguments.importance)
+            _show([added], arguments.json)
         case "forget":
-            _show([store.forget(arguments.id)], arguments.json)
+            _show([memories.forget(arguments.id)], arguments.json)
         case "export":
-            say(store.export(project).rstrip("\n"))
+            say(memories.export(arguments.project).rstrip("\n"))
         case "fetch-model":
-            from inspector.memory.meaning import fetch_model
-
-            say(f"The model is in {fetch_model(config)}")
+            say(f"The model is in {memories.fetch_model()}")
     return 0
 
 
-def _extracted(arguments: Namespace, config: Config) -> Sequence[Memory]:
-    from inspector.memory.extract import extract
-
-    session = opened(arguments, config)
-    if arguments.summarizer == "offline":
-        if arguments.model:
-            raise BadInput("--model goes with --summarizer api or claude")
-        return extract(session, ())
-    from inspector.memory.by_model import disclose_extraction, extract_by_model
-    from inspector.summary.request import JobControl
-
-    name, model = arguments.summarizer, arguments.model
-    warn(disclose_extraction(session, name, config, (), model).text)
-    found = extract_by_model(session, name, config, (), model, JobControl(on_status=warn))
-    warn(f"That cost {format_dollars(found.cost_usd) or 'an unknown amount'}.")
-    return found.memories
+def _extract(arguments: Namespace, config: Config) -> FoundMemories:
+    request = open_and_report(arguments, config).request_memories(arguments.summarizer, arguments.model)
+    if request.disclosure:
+        warn(request.disclosure.text)
+    return request.run(JobControl(on_status=warn))
 
 
-def _show(memories: Sequence[Memory], as_json: bool) -> None:
+def _show_found(found: FoundMemories, as_json: bool) -> None:
+    report(found.notices)
+    _show(found.memories, as_json)
+
+
+def _show(memories: Sequence[StoredMemory], as_json: bool) -> None:
     if as_json:
-        say_json(
-            [
-                {"id": each.id, "type": each.type, "content": each.content, "importance": each.importance}
-                | {"project": each.project, "session_id": each.session, "round": each.round}
-                | {"expires": each.expires and each.expires.isoformat()}
-                for each in memories
-            ]
-        )
+        say_json(memories)
     elif memories:
-        rows = ([each.id, each.type, each.importance, Path(each.project).name, each.content] for each in memories)
-        say_table([">id", "type", ">importance", "project", "content"], rows)
+        say_table(
+            [">id", "type", ">importance", "project", "content"],
+            ([row.id, row.type, row.importance, Path(row.project).name, row.content] for row in memories),
+        )
     else:
         warn("No memories.")

@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and the functions that argparse calls to parse their values."""
 
 import argparse
 import re
@@ -20,30 +20,48 @@ def add_window(parser: argparse.ArgumentParser) -> None:
 
 
 def tokens(text: str) -> int:
-    if (number := parse_tokens(text)) is None:
+    """Parse a number of tokens, such as 80000 or 80k."""
+    number = parse_tokens(text)
+    if number is None:
         raise argparse.ArgumentTypeError(f"{text!r} is no number of tokens, such as 80000 or 80k")
     return number
 
 
 def window(text: str) -> int:
-    if (size := tokens(text)) < SMALLEST_WINDOW:
+    """Parse the size of a context window."""
+    size = tokens(text)
+    if size < SMALLEST_WINDOW:
         raise argparse.ArgumentTypeError(f"a window has at least {SMALLEST_WINDOW:,} tokens")
     return size
 
 
-def whole(text: str) -> int:
+def whole_number(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,12}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
     return int(text)
 
 
 def round_number(text: str) -> int:
-    if not whole(text):
-        raise argparse.ArgumentTypeError("rounds are numbered from 1")
-    return int(text)
+    return _at_least_one(text, "rounds are numbered from 1")
+
+
+def summary_number(text: str) -> int:
+    return _at_least_one(text, "summaries are numbered from 1")
+
+
+def speed(text: str) -> int:
+    return _at_least_one(text, "the slowest speed is 1, which is the real pace")
+
+
+def _at_least_one(text: str, complaint: str) -> int:
+    number = whole_number(text)
+    if number < 1:
+        raise argparse.ArgumentTypeError(complaint)
+    return number
 
 
 def round_range(text: str) -> tuple[int, int]:
+    """Parse a range of rounds that includes both ends, such as 10:25."""
     first, colon, last = text.partition(":")
     if not (colon and first and last) or round_number(first) > round_number(last):
         raise argparse.ArgumentTypeError(f"{text!r} is not a range FIRST:LAST, such as 10:25")

@@ -1,26 +1,40 @@
-"""Data to stdout, the rest to stderr; nothing in either that a terminal or a spreadsheet would obey."""
+"""Prints results to stdout and everything else to stderr, with nothing that a terminal or a spreadsheet would obey."""
 
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from inspector.text import one_line, sanitise_for_terminal
+from inspector.api import as_json_value
+from inspector.cli.advice import describe_notice
+from inspector.notices import Notice
+from inspector.text import display_width, one_line, pad, sanitise_for_terminal
+
+_LONGEST_CELL = 400
 
 
 def say(text: str = "") -> None:
+    """Print a result."""
     print(sanitise_for_terminal(text))
 
 
 def warn(text: str) -> None:
+    """Print a warning or a remark to stderr."""
     try:
         print(sanitise_for_terminal(text), file=sys.stderr)
     except OSError:  # A warning that nobody can read is no reason to stop.
         _discard(sys.stderr)
 
 
+def report(notices: Iterable[Notice]) -> None:
+    """Print each notice to stderr."""
+    for notice in notices:
+        warn(describe_notice(notice))
+
+
 def flush() -> None:
+    """Write out what has been printed. Raises `OSError` if stdout is closed or full."""
     try:
         print(end="", flush=True)
     except OSError:
@@ -29,41 +43,40 @@ def flush() -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Else Python tries again at exit, and complains."""
+    """Send a broken stream to the null device. Otherwise Python would write to it again at exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def say_json(value: object) -> None:
-    # With ASCII alone, every control but DEL is escaped.
-    print(json.dumps(value).replace("\x7f", "\\u007f"))
+def say_json(result: object) -> None:
+    """Print a result of the API, or a list of them, as one JSON value."""
+    # The output is ASCII, in which `json` escapes every control character but DEL.
+    print(json.dumps(as_json_value(result)).replace("\x7f", "\\u007f"))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A title that starts with `>` puts its column to the right."""
-    cells = [[title.lstrip(">") for title in header], *([one_line(str(cell), 400) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        columns = zip(header, row, widths, strict=True)
-        print("  ".join(cell.rjust(w) if title[:1] == ">" else cell.ljust(w) for title, cell, w in columns).rstrip())
+    """Print aligned columns. A title that starts with `>` aligns its column to the right."""
+    lines = [[title.lstrip(">") for title in header]]
+    lines += ([one_line(str(cell), _LONGEST_CELL) for cell in row] for row in rows)
+    widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        columns = zip(header, line, widths, strict=True)
+        print("  ".join(pad(cell, width, right=title.startswith(">")) for title, cell, width in columns).rstrip())
 
 
-def say_csv(header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def say_csv(columns: Sequence[str], results: Iterable[object]) -> None:
+    """Print these attributes of each result as CSV, under a header."""
     import csv
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([_cell(row[name]) for name in header] for row in rows)
+    writer.writerow(columns)
+    writer.writerows([_csv_cell(getattr(result, name)) for name in columns] for result in results)
 
 
-def _cell(value: object) -> object:
+def _csv_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):
         return value
-    line = one_line(value, 400)
+    line = one_line(value, _LONGEST_CELL)
+    # A spreadsheet would run a text that starts with one of these as a formula.
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
-
-
-def round_of(key: int) -> int | None:
-    """A summary and an unanswered prompt are in no round."""
-    return key if key > 0 else None

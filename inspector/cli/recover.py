@@ -1,26 +1,13 @@
-"""`restore`, `undo`, `check` and `repair`."""
+"""The commands `restore`, `undo`, `check` and `repair`, which get back what was removed or damaged."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import msgspec
-
-from inspector.analysis.labels import item_label
-from inspector.api.recovery import undo as take_back
+from inspector import api
 from inspector.cli import options
-from inspector.cli.output import round_of, say, say_json, say_table, warn
-from inspector.cli.writing import add_destination, finish
-from inspector.compaction import restore as restoring
-from inspector.compaction.draft import Draft
-from inspector.compaction.lineage import RemovedItem, lineage
-from inspector.compaction.workspace import Workspace
+from inspector.cli.output import report, say, say_json, say_table
+from inspector.cli.writing import add_destination, say_write_result
 from inspector.config import Config
-from inspector.errors import Refused
-from inspector.integrity.check import find_faults
-from inspector.transcript.destination import resume_command, serialiser_for
-from inspector.transcript.discovery import locate
-from inspector.transcript.reader import open_session
-from inspector.transcript.session import Session
 
 
 def configure_restore(parser: ArgumentParser) -> None:
@@ -36,36 +23,24 @@ def configure_restore(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--query", metavar="TEXT", help="the removed rounds that match best")
     parser.add_argument("--list", action="store_true", help="only list them, or all that were removed")
-    add_destination(parser, in_place=False)
+    add_destination(parser, allow_in_place=False)
 
 
-def restore(arguments: Namespace, config: Config) -> int:
-    workspace = Workspace.open(locate(arguments.session, config), config)
-    found = lineage(workspace)
-    if found.missing:
-        warn(f"warning: the history in {found.missing} is unavailable")
-    chosen = restoring.by_number(found, arguments.round) if arguments.round else []
-    if arguments.query is not None:
-        chosen += (each for each in restoring.by_query(found, arguments.query) if each not in chosen)
-    if arguments.list:
-        return _list_removed(chosen or found.removed, arguments.json)
-    serialiser_for(workspace.session)
-    chosen = chosen or restoring.latest(workspace, found)
-    if found.redacted:
-        warn("warning: text that an earlier write redacted may come back with these rounds")
-    restored = {"restored": [{"source": each.source, "round": round_of(each.item.key)} for each in chosen]}
-    return finish(Draft(workspace, restoring.restore_plan(workspace, chosen)), arguments, "restore", restored)
-
-
-def _list_removed(removed: list[RemovedItem], as_json: bool) -> int:
-    rows = [
-        {"round": round_of(each.item.key), "source": each.source, "text": item_label(each.item)} for each in removed
-    ]
-    if as_json:
-        say_json(rows)
+def run_restore(arguments: Namespace, config: Config) -> int:
+    session = api.open(arguments.session, config)
+    if not arguments.list:
+        draft = session.prepare_restore(arguments.round or (), arguments.query)
+        result = session.write(draft, arguments.output, dry_run=arguments.dry_run)
+        report(result.notices)
+        say_write_result(result, arguments.json)
+        return 0
+    removed = session.removed_rounds(arguments.round or (), arguments.query)
+    report(removed.notices)
+    if arguments.json:
+        say_json(removed.rounds)
     else:
         say_table(
-            [">round", "from", "what"], ([r["round"] or "", Path(str(r["source"])).name, r["text"]] for r in rows)
+            [">round", "from", "what"], ([row.round or "", Path(row.source).name, row.text] for row in removed.rounds)
         )
     return 0
 
@@ -75,61 +50,57 @@ def configure_undo(parser: ArgumentParser) -> None:
     options.add_json(parser)
 
 
-configure_check = configure_undo
-
-
-def undo(arguments: Namespace, config: Config) -> int:
-    path = locate(arguments.session, config)
-    undone = take_back(path, config)
-    if undone.notice:
-        warn(undone.notice)
+def run_undo(arguments: Namespace, config: Config) -> int:
+    session = api.open(arguments.session, config)
+    result = session.undo()
+    report(result.notices)
     if arguments.json:
-        say_json({"removed": undone.removed, "session": str(undone.session)})
+        say_json(result)
+    elif result.removed:
+        say(f"Removed {session.path}; its source is {result.session}.")
     else:
-        say(f"Removed {path}; its source is {undone.session}." if undone.removed else f"{path} is as it was before.")
+        say(f"{session.path} is as it was before.")
     return 0
 
 
-def check(arguments: Namespace, config: Config) -> int:
-    session = open_session(locate(arguments.session, config))
-    faults = find_faults(session)
-    broken = any(fault.severity == "error" for fault in faults)
+def configure_check(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    options.add_json(parser)
+
+
+def run_check(arguments: Namespace, config: Config) -> int:
+    session = api.open(arguments.session, config)
+    result = session.check()
     if arguments.json:
-        say_json({"faults": [msgspec.to_builtins(fault) for fault in faults]})
+        say_json(result)
     else:
-        for fault in faults:
+        for fault in result.faults:
             say(f"line {fault.line}: {fault.severity}: {fault.kind}: {fault.message}")
-        say(_way_out(session) if broken else "It resumes as it is." if faults else "No faults.")
-    return int(broken)
+        say(_conclusion(result, session.read_only_reason))
+    return 1 if result.broken else 0
 
 
-def _way_out(session: Session) -> str:
-    try:
-        serialiser_for(session)
-    except Refused as read_only:
-        return f"It cannot be repaired: {read_only}."
+def _conclusion(result: "api.CheckResult", read_only_reason: str) -> str:
+    if not result.broken:
+        return "It resumes as it is." if result.faults else "No faults."
+    if read_only_reason:
+        return f"It cannot be repaired: {read_only_reason}."
     return "`inspector repair` writes a mended copy."
 
 
 def configure_repair(parser: ArgumentParser) -> None:
-    configure_undo(parser)
+    options.add_session(parser)
+    options.add_json(parser)
     parser.add_argument(
         "--output", type=Path, metavar="F", help="write this new file, not a session that the client finds"
     )
 
 
-def repair(arguments: Namespace, config: Config) -> int:
-    from inspector.integrity.repair.write import repair as mend
-
-    session = open_session(locate(arguments.session, config))
-    done = mend(session, config, arguments.output)
-    command = resume_command(session, done.output, done.session_id, config)
-    for notice in serialiser_for(session).resume_notices(done.output, done.session_id):
-        warn(notice)
+def run_repair(arguments: Namespace, config: Config) -> int:
+    result = api.open(arguments.session, config).repair(arguments.output)
+    report(result.notices)
     if arguments.json:
-        say_json(
-            {"output": str(done.output), "session_id": done.session_id, "changes": done.changes, "resume": command}
-        )
+        say_json(result)
     else:
-        say("\n".join([*done.changes, f"Wrote {done.output}", "Resume it with:", f"  {command}"]))
+        say("\n".join([*result.changes, f"Wrote {result.output}", "Resume it with:", f"  {result.resume}"]))
     return 0

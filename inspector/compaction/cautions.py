@@ -1,61 +1,120 @@
-"""What the user should know about a draft, whether or not it is written."""
+"""What the user should know about a draft (a plan with its summary) before or after it is written."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from inspector.compaction.draft import Draft
 from inspector.errors import Refused
+from inspector.notices import Notice
 from inspector.plan.plan import Keep
 from inspector.summary.facts import replaced_rounds
 from inspector.text import count_of
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
 from inspector.transcript.destination import serialiser_for
-from inspector.transcript.model import Role
+from inspector.transcript.model import Role, is_round, is_summary
+from inspector.transcript.session import Session
+
+_MOST_MENDS_LISTED = 8
+_MOST_DAMAGE_LISTED = 3
 
 
-def cautions(draft: Draft) -> list[str]:
-    session, limits, after = draft.workspace.session, draft.workspace.status.limits, draft.prediction.after
-    sizes = [session.contexts[item.key - 1] for item in session.live if item.key > 0]
-    found = [f"Mended in the copy, {mend}." for mend in draft.assembly.mends[:8]]
-    if more := draft.assembly.mends[8:]:
-        found.append(f"Mended {len(more)} more faults in the copy.")
-    found += (f"Line {each.line} of the source {each.detail}." for each in session.damage[:3])
-    if session.chain and (root := session.chain[0]).parent and root.role is not Role.BOUNDARY:
-        cut_off = [each for each in session.rounds if each.reply.lines[0].line < root.line]
-        if cut_off and not any(each.entry.line > cut_off[-1].reply.lines[0].line for each in session.compactions):
-            found.append(
-                f"The chain is broken at line {root.line}, so the {count_of(len(cut_off), 'round')} before it "
-                "are not live and not in the result. `inspector repair` joins them up."
-            )
+def cautions(draft: Draft) -> list[Notice]:
+    """Return the warnings and remarks about this draft. None of them prevents a write."""
+    session = draft.workspace.session
+    return [
+        *_about_mends(draft),
+        *_about_damage(session),
+        *_about_size(draft),
+        *_about_redactions(draft),
+        *_about_read_only(session),
+    ]
+
+
+def _about_mends(draft: Draft) -> Iterator[Notice]:
+    """Report the faults that a model API would reject, and that the written copy therefore mends."""
+    mends = draft.assembly.mends
+    for mend in mends[:_MOST_MENDS_LISTED]:
+        yield Notice("mended", f"Mended in the copy, {mend}.")
+    if len(mends) > _MOST_MENDS_LISTED:
+        yield Notice("mended", f"Mended {len(mends) - _MOST_MENDS_LISTED} more faults in the copy.")
+
+
+def _about_damage(session: Session) -> Iterator[Notice]:
+    """Report unreadable lines, and rounds that are cut off because a record's parent is missing."""
+    for damage in session.damage[:_MOST_DAMAGE_LISTED]:
+        yield Notice("damaged_line", f"Line {damage.line} of the source {damage.detail}.")
+    if not session.chain:
+        return
+    root = session.chain[0]
+    if not root.parent or root.role is Role.BOUNDARY:
+        return
+    earlier_reply_lines = [line for round_ in session.rounds if (line := round_.reply.lines[0].line) < root.line]
+    if not earlier_reply_lines:
+        return
+    if not any(compaction.entry.line > earlier_reply_lines[-1] for compaction in session.compactions):
+        yield Notice(
+            "broken_chain",
+            f"The chain is broken at line {root.line}, so the {count_of(len(earlier_reply_lines), 'round')} before it "
+            "are not live and not in the result. `inspector repair` joins them up.",
+        )
+
+
+def _about_size(draft: Draft) -> Iterator[Notice]:
+    limits, before, after = draft.workspace.status.limits, draft.prediction.before, draft.prediction.after
     if after >= limits.ceiling:
         line, then = ("auto-compact", "compact it again") if limits.auto_compact_enabled else ("blocking", "refuse it")
-        found.append(
-            f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}."
+        yield Notice(
+            "still_too_large",
+            f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}.",
         )
-    fall = max((old - new for old, new in pairwise(filter(None, sizes))), default=0)
-    if after > draft.prediction.before and fall > SILENT_DROP_TOKENS:
-        found.append(
-            "The result is larger: the client had dropped content that the file still has, and a resume sends."
+    if after <= before:
+        return
+    fall = _largest_fall(draft.workspace.session)
+    if fall > SILENT_DROP_TOKENS:
+        yield Notice(
+            "larger",
+            "The result is larger: the client had dropped content that the file still has, and a resume sends.",
         )
-    elif after > draft.prediction.before and fall > 0 and _only_removes(draft):
-        found.append(
+    elif fall > 0 and _only_removes(draft):
+        yield Notice(
+            "larger",
             "The prediction is larger: the context once fell for a reason that the file does not show, "
-            "and a resume may send that part again."
+            "and a resume may send that part again.",
         )
-    merged = (session.item(key) for key in draft.plan.summarised if key < 0)
-    homes = (replaced_rounds.home_of(session, item.entries[item.lead]) for item in merged)
-    if any(home.redacted and not replaced_rounds.is_ours(home.summary) for home in homes):
-        found.append("Messages that the client's summary left out are not recovered: they lie behind a redaction.")
-    if draft.plan.redactions:
-        found.append(f"The source still holds what was redacted: {session.path}, and any files beside it.")
-    try:
-        serialiser_for(session)
-    except Refused as read_only:
-        found.append(f"This cannot be written: {read_only}.")
-    return found
+
+
+def _largest_fall(session: Session) -> int:
+    """Return the most tokens by which the context shrank from one live round to the next."""
+    sizes = [session.contexts[item.key - 1] for item in session.live if is_round(item.key)]
+    measured_sizes = [size for size in sizes if size]
+    return max((earlier - later for earlier, later in pairwise(measured_sizes)), default=0)
 
 
 def _only_removes(draft: Draft) -> bool:
     live = draft.workspace.context.positions
     return all(
-        isinstance(each, Keep) and not each.source and live.keys() >= set(each.keys) for each in draft.plan.segments
+        isinstance(segment, Keep) and not segment.source and live.keys() >= set(segment.keys)
+        for segment in draft.plan.segments
     )
+
+
+def _about_redactions(draft: Draft) -> Iterator[Notice]:
+    session = draft.workspace.session
+    earlier_summaries = (session.item(key) for key in draft.plan.summarised if is_summary(key))
+    homes = (replaced_rounds.home_of(session, item.entries[item.lead]) for item in earlier_summaries)
+    if any(home.redacted and not replaced_rounds.is_ours(home.summary) for home in homes):
+        yield Notice(
+            "messages_behind_redaction",
+            "Messages that the client's summary left out are not recovered: they lie behind a redaction.",
+        )
+    if draft.plan.redactions:
+        yield Notice(
+            "source_not_redacted", f"The source still holds what was redacted: {session.path}, and any files beside it."
+        )
+
+
+def _about_read_only(session: Session) -> Iterator[Notice]:
+    try:
+        serialiser_for(session)
+    except Refused as read_only:
+        yield Notice("read_only", f"This cannot be written: {read_only}.")

@@ -107,22 +107,21 @@ def summary_place(plan: Plan) -> SummaryPlace:
     return SummaryPlace.RANGE if before else SummaryPlace.UP_TO
 
 
-def request_for(workspace: Workspace, plan: Plan, instructions: str = "") -> SummaryRequest:
+def request_for(workspace: Workspace, plan: Plan) -> SummaryRequest:
     session, config = workspace.session, workspace.config
     budget = config.summary.budget_chars if plan.summary_chars is None else plan.summary_chars
     items = list(map(session.item, plan.summarised))
-    return SummaryRequest(
-        session, items, kept_items(workspace, plan), summary_place(plan), config, budget, plan.redactions, instructions
-    )
+    kept, place = kept_items(workspace, plan), summary_place(plan)
+    return SummaryRequest(session, items, kept, place, config, budget, plan.redactions, plan.instructions)
 
 
-def offline_draft(workspace: Workspace, plan: Plan, instructions: str = "", notes: str = "") -> Draft:
-    """`notes`, kept during the session, stand in for all but what a summary must hold."""
+def offline_draft(workspace: Workspace, plan: Plan) -> Draft:
+    """Return the plan with its offline summary. The plan's notes stand in for all but what a summary must hold."""
     if not plan.summarised:
         return Draft(workspace, plan)
-    request = request_for(workspace, replace(plan, summary_chars=0) if notes else plan, instructions)
+    request = request_for(workspace, replace(plan, summary_chars=0) if plan.notes else plan)
     facts = gather(workspace.session, request.items)
     summary = summariser.summarise(request, facts)
-    if notes:
-        summary = summary.with_section(CURRENT_WORK, f"Notes kept during the session:\n\n{notes.strip()}")
+    if plan.notes:
+        summary = summary.with_section(CURRENT_WORK, f"Notes kept during the session:\n\n{plan.notes.strip()}")
     return Draft(workspace, plan, summary, facts)

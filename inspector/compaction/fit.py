@@ -15,22 +15,15 @@ _ATTEMPTS = 6
 _SLACK = 0.03  # of the current size
 
 
-def fit_to_target(
-    workspace: Workspace,
-    target: int,
-    base: Plan | None = None,
-    own_summary: str = "",
-    files: int = 0,
-    instructions: str = "",
-) -> Draft:
+def fit_to_target(workspace: Workspace, target: int, base: Plan | None = None, own_summary: str = "") -> Draft:
     context, config = workspace.context, workspace.config
     base = base or edits.keep_all(context)
     if own_summary:
         context = replace(context, summary_tokens=context.estimator.text(own_summary))
 
     def drafted(plan: Plan) -> Draft:
-        plan = with_files(workspace, plan, files) if files else plan
-        return Draft(workspace, plan, own_summary) if own_summary else offline_draft(workspace, plan, instructions)
+        plan = with_files(workspace, plan) if plan.files_to_restore else plan
+        return Draft(workspace, plan, own_summary) if own_summary else offline_draft(workspace, plan)
 
     fitting: list[Draft] = []
     aim = target

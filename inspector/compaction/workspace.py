@@ -32,6 +32,10 @@ class Workspace:
             return self
         return Workspace(self.reader, session, config, self.block_sizes)
 
+    def with_config(self, config: Config) -> "Workspace":
+        """Return a workspace for the same snapshot of the session, with other settings."""
+        return Workspace(self.reader, self.session, config, self.block_sizes)
+
     @cached_property
     def context(self) -> Context:
         return context_of(self.block_sizes, self.config, self.sources)

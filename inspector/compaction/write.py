@@ -14,12 +14,14 @@ from inspector.compaction.draft import Draft
 from inspector.compaction.extras import store_memories
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
+from inspector.notices import Notice
 from inspector.plan import edits, plan_file
 from inspector.plan.plan import Fate
 from inspector.text import format_rounds, one_line
 from inspector.tokens.models import model_named
 from inspector.transcript import locks, sidecars
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
+from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.model import Role
 from inspector.transcript.provenance import Provenance, Seal
@@ -35,7 +37,7 @@ class Written:
     session_id: str
     draft: Draft  # as written: with any rounds that arrived after it was made
     command: str
-    notices: list[str]
+    notices: list[Notice]
 
 
 def check_writable(draft: Draft, in_place: bool = False) -> None:
@@ -48,6 +50,8 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
         raise NothingToDo(" ".join(["nothing to do:", *(plan.reasons or ["the plan keeps everything as it is"])]))
     if not draft.assembly.parts:
         raise Refused("the plan drops everything, which leaves nothing to resume")
+    if in_place and is_sample(workspace.session.path):
+        raise Refused("a bundled sample is never changed; write a new session")
     if in_place and plan.redactions:
         raise Refused("writing in place only appends, so it cannot redact; write a new session")
     if in_place and (client := serialiser.client_holding(workspace.session, workspace.config)):
@@ -72,11 +76,10 @@ def write_draft(
     with sidecars.copied(serialiser.sidecars(source, path), path, config, draft.plan.redactions) as digests:
         spec = _outline(draft, session_id, operation, False, source.length, digests)
         files.create(path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.head_parts))
-    notices += serialiser.resume_notices(path, session_id)
+    notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
     if client := serialiser.client_holding(source, config):
-        notices.append(
-            f"Warning: the old session is still open in a client (process {client}), which will not see this."
-        )
+        text = f"Warning: the old session is still open in a client (process {client}), which will not see this."
+        notices.append(Notice("source_is_open", text))
     return _written(draft, path, session_id, notices)
 
 
@@ -98,7 +101,7 @@ def _commit_in_place(draft: Draft, operation: str) -> Written:
     return _written(draft, path, source.id, [])
 
 
-def _caught_up(draft: Draft) -> tuple[Draft, list[str]]:
+def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
     """Keeps the rounds that have arrived since the plan was made."""
     workspace, plan = draft.workspace.refreshed(), draft.plan
     if plan.basis == workspace.context.basis:
@@ -108,9 +111,10 @@ def _caught_up(draft: Draft) -> tuple[Draft, list[str]]:
     if last and last.key in plan.summarised and any(e.reply and e.offset >= plan.basis.length for e in last.entries):
         plan, grown = edits.mark(plan, workspace.context, [last.key], Fate.KEEP), [last.key]
     plan, arrived = edits.catch_up(plan, workspace.context)
-    notices = (
-        [f"Kept what arrived after the preview: round {format_rounds(grown + arrived)}."] if grown or arrived else []
-    )
+    notices = []
+    if grown or arrived:
+        text = f"Kept what arrived after the preview: round {format_rounds(grown + arrived)}."
+        notices.append(Notice("rounds_arrived", text))
     return Draft(workspace, plan, draft.summary), notices
 
 
@@ -150,7 +154,7 @@ def _sealed(serialiser: Serialiser, spec: WriteSpec, opening: bytes = b"") -> It
     yield serialiser.closing_line(spec, Seal(spec.provenance.write_id, digest.hexdigest()))
 
 
-def _written(draft: Draft, path: Path, session_id: str, notices: list[str]) -> Written:
+def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice]) -> Written:
     source, limits = draft.workspace.session, draft.workspace.status.limits
     replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
     model = "" if any(replies) else source.model

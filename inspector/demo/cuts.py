@@ -4,8 +4,8 @@ Each function returns the *beats* of one demo: a caption, the round at which the
 beside it. A *round* is one API request with its reply and the results of its tool calls.
 """
 
-from inspector.analysis.compare import next_cost
 from inspector.analysis.labels import block_label
+from inspector.analysis.request_cost import next_request_cost
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.demo.scene import Beat
@@ -32,8 +32,8 @@ def split(stage: Stage) -> list[Beat]:
     plan_up_to, plan_from = _split_at(cut, Direction.UP_TO), _split_at(cut, Direction.FROM)
     up_to = predict(plan_up_to(workspace), workspace.context)
     onwards = predict(plan_from(workspace), workspace.context)
-    up_to_cost = format_dollars(next_cost(workspace, up_to.after, up_to.cached))
-    onwards_cost = format_dollars(next_cost(workspace, onwards.after, onwards.cached))
+    up_to_cost = format_dollars(next_request_cost(workspace, up_to.after, up_to.cached))
+    onwards_cost = format_dollars(next_request_cost(workspace, onwards.after, onwards.cached))
     comparison = [
         ("", "up to", "from"),
         ("~tokens after", up_to.after, onwards.after),

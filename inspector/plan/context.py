@@ -37,6 +37,7 @@ class Context:
     basis: SessionRevision = SessionRevision()  # noqa: RUF009 (immutable)
     summary_chars: int = 12_000
     summary_tokens: int | None = None  # if the summary's size is known or set
+    notes: str = ""  # kept during the session; only given to a strategy that uses notes
     notes_cover: int | None = None  # the last round that the session's notes cover; None: all
     history: Callable[[str, int], SizedItem] = _no_history
 
@@ -112,7 +113,10 @@ class SourceSessions:
 
     def item(self, source: str, key: int) -> Item:
         session = self[source].session
-        return session.originals[key] if source else session.item(key)
+        try:
+            return session.originals[key] if source else session.item(key)
+        except KeyError:
+            raise BadInput(f"{session.path} has no round {key}") from None
 
     def sized(self, source: str, key: int) -> SizedItem:
         try:

@@ -49,9 +49,11 @@ def split(plan: Plan, context: Context, key: int, direction: Direction) -> Plan:
     named = sum((each.keys for each in plan.segments if not isinstance(each, Insert)), ())
     if named == context.keys and not (plan.pins or plan.inserts):  # The usual case, which must follow the cursor.
         sides = ((before, named[:at]), (after, named[at:]))
-        return replace(plan, segments=tuple(_SEGMENTS[fate](keys) for fate, keys in sides if keys), reasons=())
+        return replace(
+            plan, segments=tuple(_SEGMENTS[fate](keys) for fate, keys in sides if keys), reasons=(), notes=""
+        )
     fates = dict.fromkeys(context.keys[:at], before) | dict.fromkeys(context.keys[at:], after)
-    return _arrange(plan, context, {key: fates.get(key, fate) for key, fate in plan.fates.items()})
+    return _arrange(replace(plan, notes=""), context, {key: fates.get(key, fate) for key, fate in plan.fates.items()})
 
 
 def pin(plan: Plan, context: Context, keys: Iterable[int]) -> Plan:
@@ -181,4 +183,8 @@ def _arrange(plan: Plan, context: Context, fates: Mapping[int, Fate]) -> Plan:
             segments.append(_SEGMENTS[fate](tuple(keys)))
     ahead = [each for each in plan.inserts if each.kind is AdditionKind.MEMORIES]
     behind = [each for each in plan.inserts if each.kind is not AdditionKind.MEMORIES]
-    return replace(plan, segments=(*ahead, *segments, *behind), reasons=())
+    arranged = replace(plan, segments=(*ahead, *segments, *behind), reasons=())
+    # Notes stand in for the rounds that they were taken for, and say nothing of any others.
+    if plan.notes and not (arranged.summarised and set(arranged.summarised) <= set(plan.summarised)):
+        return replace(arranged, notes="")
+    return arranged

@@ -16,14 +16,17 @@ from inspector.plan.predict import block_at
 from inspector.text import consecutive_runs
 from inspector.transcript.write_spec import AdditionKind
 
-VERSION = 1
+VERSION = 2
+_VERSION_WITHOUT_SUMMARY_TEXTS = 1  # A plan with neither notes nor instructions is still saved as this version.
 _MOST_ROUNDS = 5_000_000
 _Value = TypeVar("_Value")
 
 
 def to_json(plan: Plan) -> dict[str, Any]:
-    return {
-        "plan_version": VERSION,
+    """Return the plan in its stored form, as the oldest version that holds all of it."""
+    has_summary_texts = bool(plan.notes or plan.instructions)
+    data = {
+        "plan_version": VERSION if has_summary_texts else _VERSION_WITHOUT_SUMMARY_TEXTS,
         "basis": plan.basis._asdict(),
         "segments": [_segment_json(segment) for segment in plan.segments],
         "replacements": [each._asdict() for each in plan.replacements],
@@ -32,7 +35,11 @@ def to_json(plan: Plan) -> dict[str, Any]:
         "summary_chars": plan.summary_chars,
         "extract_memories": plan.extract_memories,
         "reasons": list(plan.reasons),
+        "files_to_restore": plan.files_to_restore,
     }
+    if has_summary_texts:
+        data |= {"notes": plan.notes, "instructions": plan.instructions}
+    return data
 
 
 def to_provenance(plan: Plan) -> dict[str, Any]:
@@ -42,6 +49,8 @@ def to_provenance(plan: Plan) -> dict[str, Any]:
         segments=tuple(replace(each, text="") if isinstance(each, Insert) else each for each in plan.segments),
         replacements=tuple(each._replace(text="") for each in plan.applied),
         redactions=("",) * len(plan.redactions),
+        notes="",
+        instructions="",
     )
     return to_json(bare)
 
@@ -56,8 +65,10 @@ def from_json(data: Any) -> Plan:
         )
         if sum(abs(last - first) for first, last in ranges) > _MOST_ROUNDS:
             raise ValueError("its ranges are too long")
+        segments = tuple(map(_segment, data["segments"]))
+        files_inserted = sum(isinstance(segment, Insert) and segment.kind is AdditionKind.FILE for segment in segments)
         return Plan(
-            segments=tuple(map(_segment, data["segments"])),
+            segments=segments,
             basis=SessionRevision(
                 *(_typed(basis[name], type(default)) for name, default in SessionRevision()._asdict().items())
             ),
@@ -67,6 +78,9 @@ def from_json(data: Any) -> Plan:
             summary_chars=None if budget is None else max(_typed(budget, int), 0),
             extract_memories=bool(data.get("extract_memories")),
             reasons=tuple(_typed(each, str) for each in data.get("reasons", ())),
+            notes=_typed(data.get("notes", ""), str),
+            instructions=_typed(data.get("instructions", ""), str),
+            files_to_restore=max(_typed(data.get("files_to_restore", files_inserted), int), 0),
         )
     except KeyError as error:
         raise BadInput(f"not a plan: it lacks {error}") from error
@@ -80,8 +94,10 @@ def validate(plan: Plan, context: Context) -> None:
         raise BadInput("the plan names a round twice")
     if unknown := [key for key in plan.summarised if key not in context.positions]:
         raise BadInput(f"the plan summarises round {unknown[0]}, which is not live")
-    for key in plan.kept:
-        context.sized(key)
+    for segment in plan.segments:
+        if isinstance(segment, Keep):
+            for key in segment.keys:
+                context.sized(key, segment.source)  # This raises if the transcript has no such round.
     for each in plan.applied:
         item = context.sized(each.key)
         block = block_at(item, each.ref)[0] if each.ref in item.refs else None

@@ -38,6 +38,11 @@ def samples_folder() -> Path:
     return installed if installed.is_dir() else package.parent / "sample_transcripts"
 
 
+def is_sample(path: Path) -> bool:
+    """Return whether the path, or the file that it links to, is one of the samples that come with inspector."""
+    return path.resolve().parent == samples_folder().resolve()
+
+
 def is_session_file(path: Path) -> bool:
     """Subagents have files of their own, and are no sessions."""
     return path.suffix == ".jsonl" and not path.name.startswith("agent-") and path.parent.name not in _NOT_SESSIONS

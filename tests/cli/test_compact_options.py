@@ -23,8 +23,8 @@ def source(tmp_path, monkeypatch):
     [
         (["--redact", "file-3"], "is nowhere in the session"),
         (["--clear-tool", "Raed"], "no result of Raed"),
-        (["--clear-tool-results", "--keep-recent", 9], "--keep-recent is not used"),
-        (["--summary-file", "own.md", "--instructions", "be brief"], "--instructions is not used"),
+        (["--clear-tool-results", "--keep-recent", 9], "is not used. (--keep-recent)"),
+        (["--summary-file", "own.md", "--instructions", "be brief"], "are not used. (--instructions)"),
         (["--memories"], "no stored memory"),
         (["--summary-file", "own.md", "--save-plan", "plan.json"], "holds no summary"),
         (["--output", "smaller.jsonl"], "Resume smaller.jsonl only once"),
@@ -71,7 +71,7 @@ def test_a_summary_that_was_paid_for_outlives_a_failure(source, cli, config, mon
         for name, value in api.config(config).env.items():
             monkeypatch.setenv(name, value)
         outcome = cli("compact", source, "--up-to", 3, "--summarizer", "api", "--save-plan", "own.md")
-    kept = re.search(r"--summary-file (.*)", outcome.err)[1]
+    kept = re.search(r"is kept: (.*) \(give that file to --summary-file\)", outcome.err)[1]
     assert (outcome.code, len(api.prompts)) == (1, 1)
     assert "MODEL-1" in said(written(cli, "compact", source, "--up-to", 3, "--summary-file", kept))
 

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from inspector.analysis.compare import strategy_plan
 from inspector.compaction import extras
 from inspector.compaction.draft import offline_draft
+from inspector.compaction.extras import strategy_plan
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.lineage import lineage
 from inspector.compaction.restore import by_number, restore_plan
@@ -43,7 +43,7 @@ def by_hand(workspace):
 
 
 def plans(workspace):
-    return {name: strategy_plan(workspace, name)[0] for name in STRATEGIES} | by_hand(workspace)
+    return {name: strategy_plan(workspace, name) for name in STRATEGIES} | by_hand(workspace)
 
 
 @pytest.mark.parametrize("path", corpus_files("claude-code", subagents=False))

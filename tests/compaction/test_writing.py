@@ -178,7 +178,8 @@ def test_rounds_that_arrive_after_the_preview_are_kept_and_announced(tmp_path, c
     builder.reply("ROUND-5.")
     builder.write(tmp_path)
     written = write_draft(draft)
-    assert (rounds_in(written.path), written.notices) == (kept, ["Kept what arrived after the preview: round 5."])
+    assert rounds_in(written.path) == kept
+    assert [notice.text for notice in written.notices] == ["Kept what arrived after the preview: round 5."]
     with pytest.raises(Refused, match="changed since the plan"):
         write_draft(draft, in_place=True)
 
@@ -314,7 +315,10 @@ def test_a_target_heeds_instructions(tmp_path, cli):
 
 def test_a_summary_file_that_has_no_place_is_not_passed_over_in_silence(source, cli, tmp_path):
     (mine := tmp_path / "mine.md").write_text("MINE")
-    assert "mine.md is not used" in cli("compact", source, "--drop", "2:5", "--summary-file", mine).err
+    assert (
+        "your own summary is not used. (--summary-file)"
+        in cli("compact", source, "--drop", "2:5", "--summary-file", mine).err
+    )
     assert "not used" not in cli("compact", source, "--range", "2:5", "--summary-file", mine).err
 
 

@@ -9,7 +9,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from inspector.analysis.compare import compare
+from inspector.api.comparing import try_strategies
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
@@ -26,7 +26,7 @@ def drafts(path, config):
     window = (status.overhead + (status.tokens - status.overhead) * (1 - EXCESS)) / (1 - config.budget.reply_share)
     workspace = Workspace.open(path, config.with_window(round(window)))
     if len(workspace.context.items) >= FEWEST_ROUNDS:
-        yield from ((f"`{option.name}`", option.draft) for option in compare(workspace))
+        yield from ((f"`{outcome.strategy}`", draft.core) for outcome, draft in try_strategies(workspace))
         for share in (0.75, 0.5):
             try:
                 yield f"`--target` at {share:.0%}", fit_to_target(workspace, round(status.tokens * share))

@@ -23,7 +23,8 @@ def test_a_written_session_charts_restores_and_undoes(v1, cli):
     written = v1 / "written.jsonl"
     assert cli("status", written, "--json").json["context_tokens"] == 20411
     assert rounds_in(cli("restore", written, "--round", 1, "--json").json["output"]) == [1, 3, 4, 5]
-    assert cli("undo", written, "--json").json == {"removed": True, "session": str(source)}
+    undone = cli("undo", written, "--json").json
+    assert (undone["removed"], undone["session"]) == (True, str(source))
 
 
 def test_an_append_is_undone_to_the_byte(v1, cli):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.analysis.compare import compare
+from inspector.api.comparing import try_strategies
 from inspector.compaction.workspace import Workspace
 from inspector.summary.losses import PATH, Loss
 from inspector.tokens.models import model_named
@@ -109,10 +109,10 @@ async def test_the_cache_view_shows_a_miss_among_larger_rounds(tmp_path, config)
 def test_a_cold_cache_is_priced_as_cold(tmp_path, config, monkeypatch, cold):
     session = working_session(12)
     monkeypatch.setattr("time.time", lambda: session.clock.timestamp() + (7_200 if cold else 60))
-    option = next(compare(Workspace.open(session.write(tmp_path), config)))
-    after, read = option.draft.prediction.after, 0 if cold else option.draft.workspace.context.overhead
-    assert option.next_cost == model_named(MODEL).cost(Usage(0, after - read, read, 0))
-    assert ("cold" in option.cells) == cold
+    option = next(try_strategies(Workspace.open(session.write(tmp_path), config)))
+    after, read = option.draft.prediction.after, 0 if cold else option.draft.core.workspace.context.overhead
+    assert option.outcome.next_request_usd == model_named(MODEL).cost(Usage(0, after - read, read, 0))
+    assert ("cold" in option.outcome.cells) == cold
 
 
 @pytest.mark.parametrize(

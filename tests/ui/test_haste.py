@@ -66,7 +66,7 @@ async def test_a_dialog_does_not_swallow_quitting(path, config, keys):
 
 
 async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(path, config, monkeypatch):
-    go = held(monkeypatch, preview_screen, "commit")
+    go = held(monkeypatch, preview_screen, "write_draft")
     async with viewing(path, config) as user:
         await preview(user)
         await user.press("w")

@@ -12,11 +12,12 @@ from inspector.plan.plan import Plan
 class Strategy(NamedTuple):
     plan: Callable[[Context, Config], Plan]
     about: str
+    uses_notes: bool = False  # whether its context must carry the notes that were kept during the session
 
 
 STRATEGIES = {
     "microcompact": Strategy(layers.microcompact, "Clears old results of bulky tools"),
-    "session-memory": Strategy(layers.session_memory, "Notes stand in for all but a short tail"),
+    "session-memory": Strategy(layers.session_memory, "Notes stand in for all but a short tail", uses_notes=True),
     "full": Strategy(layers.full, "Summarises everything"),
     "micro": Strategy(budget.micro, "Drops the oldest rounds until the budget holds"),
     "smart": Strategy(budget.smart, "Summarises all but the latest messages"),

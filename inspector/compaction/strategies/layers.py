@@ -9,6 +9,7 @@ from inspector.plan.plan import Fate, Plan
 from inspector.text import count_of
 from inspector.transcript.model import Block, BlockKind, ToolAction
 
+NOTES_STAND_IN = "notes stand in for the rest."
 _BULKY = {ToolAction.READ, ToolAction.RUN, ToolAction.SEARCH, ToolAction.FETCH, ToolAction.EDIT, ToolAction.WRITE}
 
 
@@ -51,7 +52,8 @@ def session_memory(context: Context, config: Config) -> Plan:
     if not any(key > 0 for key in context.keys[:start]):
         return because(edits.keep_all(context), "The tail that must be kept is the whole conversation.")
     tail = f"{count_of(len(items) - start, 'round')} (~{tokens:,} tokens, {count_of(texts, 'message')} with text)"
-    return because(summarise_first(context, start), f"Kept a tail of {tail}; notes stand in for the rest.")
+    rest = NOTES_STAND_IN if context.notes else "the session has no notes, so the rest is summarised."
+    return because(replace(summarise_first(context, start), notes=context.notes), f"Kept a tail of {tail}; {rest}")
 
 
 def full(context: Context, config: Config) -> Plan:

@@ -10,7 +10,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Static
 
-from inspector.config import SUMMARIZERS, Config
+from inspector.api.memories import EXTRACTORS
+from inspector.config import Config
 from inspector.errors import Refused
 from inspector.memory.extract import extract
 from inspector.memory.model import Memory, MemoryType
@@ -122,7 +123,7 @@ class MemoriesScreen(Page[None]):
         def by_rules() -> str:
             return f"stored {len(self._store.remember(extract(session, self._redactions)))}"
 
-        question = menu("Extract with", SUMMARIZERS, "Offline goes by rules and sends nothing.")
+        question = menu("Extract with", EXTRACTORS, "Offline goes by rules and sends nothing.")
         self.show(question, lambda name: self._after(by_rules) if name == "offline" else by_model(name))
 
     def action_add(self) -> None:

@@ -10,8 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.api.recovery import undo
-from inspector.compaction.undo import Undone
+from inspector.api.undoing import UndoResult, undo
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
@@ -80,10 +79,10 @@ class WrittenDialog(Dialog[bool]):
 
 
 def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
-    def done(undone: Undone) -> None:
+    def done(undone: UndoResult) -> None:
         screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
-        if undone.notice:
-            screen.tell(undone.notice, warning=True)
+        for notice in undone.notices:
+            screen.tell(notice.text, warning=True)
         screen.app.post_message(Farewell(""))
         then()
 

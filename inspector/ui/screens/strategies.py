@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.analysis.compare import COLUMNS, Option, compare, is_cold
+from inspector.api.comparing import COLUMNS, Option, is_cache_cold, try_strategies
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.workspace import Workspace
@@ -24,7 +24,7 @@ from inspector.ui.widgets.rows import Rows
 _WIDTHS = (14, 9, 6, 10, 6, 17, 8)
 
 
-class StrategiesScreen(Page[tuple[Plan, str]]):
+class StrategiesScreen(Page[Plan]):
     """Each strategy on this session, with the offline summary. Enter takes its plan, which you can go on editing.
     What you did by hand stays, and is in the numbers. "Cost" is that of the first request after the write."""
 
@@ -42,13 +42,13 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
 
     def on_mount(self) -> None:
         def work() -> None:
-            for option in compare(self._workspace, self._adapt):
+            for option in try_strategies(self._workspace, self._adapt):
                 if self.is_attached:
-                    self.deliver(self._add, option, option.cells)  # Its cells take the time.
+                    self.deliver(self._add, option)
 
         self.job("compare", work)
 
-    def _add(self, option: Option, _: object) -> None:
+    def _add(self, option: Option) -> None:
         self.options.show([*self.options.rows, option])
         self._describe()
 
@@ -61,7 +61,7 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
         facts = f"  now {context.tokens:,}; the conversation's budget is {conversation_budget(context, config):,}"
         cache = (
             Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
-            if is_cold(self._workspace)
+            if is_cache_cold(self._workspace)
             else Text("The cache may still be warm: an early edit has it written again.", colours.muted)
         )
         return Text("\n").join(
@@ -69,13 +69,13 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
         )
 
     def _draw(self, option: Option, width: int) -> Text:
-        return self._cells(option.cells, "" if option.draft.prediction.changes else self.colours.muted)
+        return self._cells(option.outcome.cells, "" if option.draft.prediction.changes else self.colours.muted)
 
     @on(Rows.Moved)
     def _describe(self) -> None:
         if option := self.options.current:
             draft, pane = option.draft, self.query_one("#detail")
-            pane.border_title, pane.border_subtitle = STRATEGIES[option.name].about, "enter take this plan"
+            pane.border_title, pane.border_subtitle = STRATEGIES[option.outcome.strategy].about, "enter take this plan"
             lines = [
                 plain(f"{describe_plan(draft.plan, self._workspace.context).capitalize()}.", "bold"),
                 *map(plain, draft.plan.reasons),
@@ -91,4 +91,4 @@ class StrategiesScreen(Page[tuple[Plan, str]]):
     @on(Rows.Chosen)
     def _take(self) -> None:
         if option := self.options.current:
-            self.dismiss((option.draft.plan, option.notes))
+            self.dismiss(option.draft.plan)

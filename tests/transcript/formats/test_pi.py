@@ -32,7 +32,9 @@ def test_a_first_kept_entry_that_is_not_on_the_branch_keeps_nothing(tmp_path):
     sample.compact("SUMMARY", {"id": "gone"})
     session = sample.open(tmp_path)
     assert [item.key for item in session.live] == [-1]
-    assert [fault[:3] for fault in find_faults(session)] == [("unknown_kept", line, "error")]
+    assert [(fault.kind, fault.line, fault.severity) for fault in find_faults(session)] == [
+        ("unknown_kept", line, "error")
+    ]
 
 
 def test_prompts_are_told_from_notices(tmp_path):

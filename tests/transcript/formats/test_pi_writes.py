@@ -166,7 +166,8 @@ def test_an_entry_with_no_id_in_a_tree_is_given_one(tmp_path, config):
     sample = working_pi(rounds=3)
     del sample.records[4]["id"]
     session = sample.open(tmp_path)
-    assert find_faults(session)[0][:3] == ("missing_uuid", 5, "error")
+    fault = find_faults(session)[0]
+    assert (fault.kind, fault.line, fault.severity) == ("missing_uuid", 5, "error")
     assert marks(live_text(repair(session, config).output)) == "123"
 
 

@@ -59,9 +59,9 @@ class DraftEditor(Page[int]):
         key("y", "copy", "Copy", "Copy the summary"),
     ]
 
-    def __init__(self, workspace: Workspace, plan: Plan, notes: str) -> None:
+    def __init__(self, workspace: Workspace, plan: Plan) -> None:
         super().__init__()
-        self.workspace, self.plan, self.notes = workspace, plan, notes
+        self.workspace, self.plan = workspace, plan
         self.summary: Summary | None = None
         self.draft: Draft | None = None  # lags behind the summary while the user types
         self.own = False  # the summary was edited or paid for, so it is saved and not replaced without asking
@@ -129,7 +129,7 @@ class DraftEditor(Page[int]):
 
     def start_offline(self, instructions: str = "", discard: bool = False) -> None:
         def work() -> Draft:
-            draft = offline_draft(self.workspace, self.plan, instructions, self.notes)
+            draft = offline_draft(self.workspace, replace(self.plan, instructions=instructions))
             if discard:
                 self.discard_saved()
             return draft
@@ -160,7 +160,7 @@ class DraftEditor(Page[int]):
         draft = self.current()
 
         def work() -> tuple[Draft, list[Loss], list[str]]:
-            return draft, draft.losses, cautions(draft)
+            return draft, draft.losses, [notice.text for notice in cautions(draft)]
 
         self.job("save", self.save)
         self.job("settle", work, lambda found: self.settled(*found))

@@ -15,7 +15,6 @@ from inspector.compaction import extras
 from inspector.compaction.draft import Draft, request_for
 from inspector.compaction.workspace import Workspace
 from inspector.compaction.write import Written, check_writable, write_draft
-from inspector.config import SUMMARIZERS
 from inspector.errors import Refused
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Plan
@@ -36,11 +35,6 @@ from inspector.ui.screens.preview.editing import DraftEditor
 if TYPE_CHECKING:
     from inspector.ui.screens.session.planning import Planning
 
-_ABOUT = {
-    "offline": "offline  built from the transcript; nothing leaves this machine",
-    "api": "api      a model, through the Anthropic API with your key",
-    "claude": "claude   a model, through your own claude -p and its login",
-}
 _STREAM_FRAME_SECONDS = 0.1
 _STREAMING = "The model is writing; esc cancels"
 
@@ -64,12 +58,11 @@ class PreviewScreen(DraftEditor):
         self,
         workspace: Workspace,
         plan: Plan,
-        notes: str = "",
         write_at_once: bool = False,
         operation: str = "compact",
         owner: "Planning | None" = None,
     ) -> None:
-        super().__init__(workspace, plan, notes)
+        super().__init__(workspace, plan)
         self._write_at_once, self._operation, self._owner = write_at_once, operation, owner
         self._cancel: threading.Event | None = None  # set while a model is at work
         self._writing = False
@@ -119,11 +112,13 @@ class PreviewScreen(DraftEditor):
             self.show(Ask("Instruction", "What should the summary dwell on? It may be left empty."), start)
 
         usual = self.workspace.config.summary.summarizer
-        choices = [_ABOUT[name] for name in sorted(SUMMARIZERS, key=lambda name: name != usual)]
+        choices = [
+            f"{name:<8} {SUMMARISERS[name].description}" for name in sorted(SUMMARISERS, key=lambda name: name != usual)
+        ]
         self._unless_edits_are_lost(lambda: self.show(menu("Summarise with", choices), instruct))
 
     def _disclose(self, name: str, instructions: str) -> None:
-        request = request_for(self.workspace, self.plan, instructions)
+        request = request_for(self.workspace, replace(self.plan, instructions=instructions))
         summariser, breaker = SUMMARISERS[name], breaker_for(self.app, name, self.workspace.config)
 
         def ask(disclosure: Disclosure | None) -> None:
@@ -247,7 +242,11 @@ class PreviewScreen(DraftEditor):
             if self._owner:
                 self._owner.stored.append(draft.plan)
             dialog = WrittenDialog(
-                _sizes(written.draft), written.path, written.command, written.notices, self.workspace.config
+                _sizes(written.draft),
+                written.path,
+                written.command,
+                [notice.text for notice in written.notices],
+                self.workspace.config,
             )
             self.say("")
             self.show(dialog, partial(self._after_write, draft))

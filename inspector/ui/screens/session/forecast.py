@@ -33,7 +33,6 @@ class Forecast(SessionView):
         self._planner: Planner | None = None
         self._anchor: int | None = None
         self._range: Collection[int] = ()
-        self._notes = ""
         self._forecast: tuple[str, Prediction] | None = None
         self._changes = False
         self.wants_files = False  # put back; which ones depends on the rounds that are kept
@@ -63,7 +62,7 @@ class Forecast(SessionView):
         else:
             planned = self.shown_plan
             if not self._planner.follow(context):
-                self._anchor, self._notes, self.wants_files = None, "", False
+                self._anchor, self.wants_files = None, False
                 stamp = snapshot.workspace.session.header.provenance
                 if planned and stamp in (None, old.workspace.session.header.provenance):  # Else we wrote it.
                     self.plan_was_reset()
@@ -78,13 +77,13 @@ class Forecast(SessionView):
 
     def apply(self, plan: Plan) -> None:
         self.planner.apply(plan)
-        self._anchor, self._notes = None, self._notes if plan.summarised else ""
+        self._anchor = None
         self.plan_changed()
 
-    def take_plan(self, plan: Plan, notes: str = "") -> None:
+    def take_plan(self, plan: Plan) -> None:
         """One that a strategy made."""
         self.planner.take(plan)
-        self._anchor, self._notes = None, notes
+        self._anchor = None
         if plan.reasons:
             self.tell(" ".join(plan.reasons))
         self.plan_changed()

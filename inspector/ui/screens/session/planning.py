@@ -1,5 +1,6 @@
 """The keys that edit the plan."""
 
+from dataclasses import replace
 from functools import reduce
 from typing import ClassVar
 
@@ -62,12 +63,10 @@ class Planning(Keeping):
             self.following = False
         else:
             raise Refused("Move to a round to split there; a summarises everything.")
-        self._notes = ""
         self.plan_changed()
 
     def action_direction(self) -> None:
         self.planner.turn()
-        self._notes = ""
         self.plan_changed()
 
     def action_summarise_all(self) -> None:
@@ -188,7 +187,7 @@ class Planning(Keeping):
             return self.with_files(workspace, manual_edits.onto(plan, workspace.context))
 
         workspace, manual_edits = self.workspace, self.planner.manual_edits
-        self.show(StrategiesScreen(workspace, adapt), lambda chosen: self.take_plan(*chosen))
+        self.show(StrategiesScreen(workspace, adapt), self.take_plan)
 
     def action_target(self) -> None:
         from inspector.compaction.fit import fit_to_target
@@ -199,11 +198,9 @@ class Planning(Keeping):
                 raise BadInput(f"“{answer}” is no number of tokens, such as 80k.")
             workspace, plan = self.workspace, self.planner.plan
             base = edits.mark(plan, workspace.context, plan.summarised, Fate.KEEP)
-            base, files = (
-                edits.with_inserts(base, AdditionKind.FILE, []),
-                self.config.files.max_files * self.wants_files,
-            )
-            self.job("target", lambda: fit_to_target(workspace, target, base, files=files).plan, self.take_plan)
+            files = self.config.files.max_files if self.wants_files else 0
+            base = replace(edits.with_inserts(base, AdditionKind.FILE, []), files_to_restore=files)
+            self.job("target", lambda: fit_to_target(workspace, target, base).plan, self.take_plan)
 
         self.show(
             Ask("Target", f"The context is {self.workspace.status.tokens:,} tokens. Get under how many? (80k)"), fit
@@ -228,7 +225,7 @@ class Planning(Keeping):
         from inspector.ui.screens.preview.screen import PreviewScreen
 
         def show() -> None:
-            self.show(PreviewScreen(self.workspace, planner.plan, self._notes, write, owner=self), self.go_to)
+            self.show(PreviewScreen(self.workspace, planner.plan, write, owner=self), self.go_to)
 
         planner = self.planner
         if not self._changes:

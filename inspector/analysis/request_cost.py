@@ -1,0 +1,20 @@
+"""What the first request after a compaction costs, given how much of the prompt cache is still valid."""
+
+from inspector.compaction.workspace import Workspace
+from inspector.tokens.models import model_named
+from inspector.usage import Usage
+
+_RECENT_ROUNDS = 5  # They tell whether the client pays for a cache that lives for an hour.
+
+
+def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:
+    """Return the dollars for a request of `tokens`, of which `cached` are read from the cache and the rest written.
+
+    The system prompt and the tools stay in a warm cache, whatever a plan does to the conversation.
+    """
+    session = workspace.session
+    cached = 0 if is_cold else min(max(cached, workspace.context.overhead), tokens)
+    written = tokens - cached
+    lives_an_hour = any(round_.usage and round_.usage.cache_write_hour for round_ in session.rounds[-_RECENT_ROUNDS:])
+    usage = Usage(cache_write=written, cache_read=cached, cache_write_hour=written if lives_an_hour else 0)
+    return model_named(session.model).cost(usage)

@@ -1,0 +1,40 @@
+"""What an earlier compaction's summary left out."""
+
+from pathlib import Path
+
+import msgspec
+
+from inspector.config import Config
+from inspector.errors import BadInput, NothingToDo
+from inspector.notices import Notice
+from inspector.summary.audit import audit
+from inspector.summary.losses import Loss
+from inspector.transcript.session import Session
+
+
+class Forgotten(msgspec.Struct, frozen=True):
+    """What a summary lacks, the most likely to be needed first."""
+
+    losses: list[Loss]
+    source: Path  # the transcript whose round numbers the losses use; it may be one that the session was written from
+    notices: list[Notice]
+
+
+def forgot(session: Session, config: Config, summary: int | None = None) -> Forgotten:
+    """Compare the file's n-th summary, by default its last, with the rounds that it replaced.
+
+    Raises `NothingToDo` if the session has no summary, and `BadInput` if it has none with that number.
+    """
+    count = len(session.summaries)
+    if not count:
+        raise NothingToDo("nothing to do: the session has no summary")
+    if summary is not None and not 1 <= summary <= count:
+        raise BadInput(f"there is no summary {summary}; the session has {count}")
+    result = audit(session, -(summary or count), config)  # The keys of summaries are -1, -2 and so on.
+    notices = []
+    if result.losses and result.session is not session:
+        notices.append(Notice("rounds_elsewhere", f"The rounds are those of {result.session.path}."))
+    if result.losses and result.redacted:
+        text = "Warning: that file still holds what a later write redacted, so this list may show it."
+        notices.append(Notice("may_show_redacted", text))
+    return Forgotten(result.losses, result.session.path, notices)

@@ -1,0 +1,130 @@
+"""A whole compaction in one call: prepare, summarise, count, save the plan and write."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from inspector import files
+from inspector.api import summarising, writing
+from inspector.api.drafts import PreparedDraft
+from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
+from inspector.api.preparing import load_plan, prepare
+from inspector.api.requests import Breakers
+from inspector.api.writing import WriteResult
+from inspector.compaction.workspace import Workspace
+from inspector.errors import BadInput, Refused
+from inspector.notices import Notice, OnNotice
+from inspector.plan import edits
+from inspector.summary.request import JobControl
+from inspector.transcript.destination import serialiser_for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    """Where the result of a compaction goes. By default it is a new session in the client's own folder."""
+
+    output: Path | None = None  # this new file instead
+    in_place: bool = False  # the end of the session's own file instead
+    dry_run: bool = False  # nowhere; only report
+    plan_file: Path | None = None  # where the plan is saved as well
+
+
+class _NoticeLog:
+    """Passes each notice on once, as soon as it arises, and keeps all of them for the result."""
+
+    def __init__(self, on_notice: OnNotice) -> None:
+        self.notices: list[Notice] = []
+        self._on_notice = on_notice
+
+    def add(self, code: str, text: str) -> None:
+        self.extend([Notice(code, text)])
+
+    def extend(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            if notice not in self.notices:
+                self.notices.append(notice)
+                self._on_notice(notice)
+
+    def show_progress(self, text: str) -> None:
+        self._on_notice(Notice("progress", text))
+
+
+def compact(
+    workspace: Workspace,
+    options: CompactOptions,
+    destination: Destination,
+    exact: bool,
+    breakers: Breakers,
+    on_notice: OnNotice,
+) -> WriteResult:
+    """Compact the session as the options say, and return what was written.
+
+    Text leaves the machine only for a model summariser or an `exact` count, and `on_notice` is told before it does.
+    Everything that could refuse the write is checked before a summary is paid for. Raises `Refused`.
+    """
+    summariser = _summariser_to_run(workspace, options)
+    serialiser_for(workspace.session)  # This raises if the session is read-only.
+    if options.plan is not None and destination.in_place and load_plan(options.plan).basis != workspace.context.basis:
+        raise edits.stale(workspace.session.path)
+    draft, log = prepare(workspace, options), _NoticeLog(on_notice)
+    writing.check_write(draft, destination.in_place)
+    log.extend(draft.planning_notices)
+    if destination.output and not destination.dry_run:
+        files.refuse_existing(destination.output)
+    if exact:
+        summarising.request_count(draft)  # This raises if the API cannot count it.
+
+    # A summariser that is only configured gives way to notes, which stand in for the summary.
+    if not summariser or not draft.plan.summarised or (draft.plan.notes and not draft.pending_summariser):
+        return _finish(draft, destination, exact, options.summary is not None, log)
+
+    request = summarising.request_summary(draft, breakers, summariser)
+    if request.disclosure:
+        log.add("sending", request.disclosure.text)
+    draft = request.run(JobControl(on_status=log.show_progress))
+    log.extend(draft.planning_notices)
+    try:
+        return _finish(draft, destination, exact, True, log)
+    except (Refused, OSError):
+        from inspector.api.saved_drafts import keep_text
+
+        log.add("summary_kept", f"The summary that you paid for is kept: {keep_text(draft.summary, workspace.config)}")
+        raise
+
+
+def _summariser_to_run(workspace: Workspace, options: CompactOptions) -> str:
+    """Return the name of the summariser that must replace the offline summary, or "" if there is none."""
+    name = options.summarizer or workspace.config.summary.summarizer
+    if name != OFFLINE_SUMMARISER and options.summary is None:
+        return name
+    if options.model:
+        raise BadInput("a model is named, but no model summariser is chosen", code="model_unused")
+    return ""
+
+
+def _finish(
+    draft: PreparedDraft, destination: Destination, exact: bool, has_special_summary: bool, log: _NoticeLog
+) -> WriteResult:
+    """Save the plan, count and write. A special summary is one that the saved plan would not give again."""
+    if destination.plan_file:
+        log.extend(writing.save_plan(draft.plan, destination.plan_file))
+        if draft.plan.summarised and has_special_summary:
+            log.add("plan_lacks_summary", "A saved plan holds no summary: ask for the same summary when you apply it.")
+    exact_tokens = _count(draft, log) if exact else None
+    if destination.dry_run:
+        result = writing.dry_run(draft)
+    else:
+        result = writing.write(draft, destination.output, destination.in_place)
+    log.extend(result.notices)
+    return msgspec.structs.replace(result, exact_tokens=exact_tokens, notices=tuple(log.notices))
+
+
+def _count(draft: PreparedDraft, log: _NoticeLog) -> int:
+    request = summarising.request_count(draft)
+    if request.disclosure:
+        log.add("sending", request.disclosure.text)
+    tokens = request.run()
+    log.add("exact_count", f"The API counts {tokens:,} tokens of messages; the system prompt and tools come on top.")
+    return tokens

@@ -1,0 +1,80 @@
+"""Tries every strategy on one session, so that they can be compared side by side."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from inspector.analysis.request_cost import next_request_cost
+from inspector.api.drafts import PreparedDraft
+from inspector.compaction.draft import Draft, offline_draft
+from inspector.compaction.extras import strategy_plan
+from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.workspace import Workspace
+from inspector.plan.plan import Plan
+from inspector.text import format_dollars
+
+# The titles of the cells of an outcome. A leading ">" marks a column that is aligned to the right.
+COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">cost")
+
+
+class StrategyOutcome(msgspec.Struct, frozen=True, kw_only=True):
+    """What one strategy would leave, with the offline summary."""
+
+    strategy: str
+    changes: bool  # False if the strategy would keep everything as it is
+    after_tokens: int
+    change: str  # of the size, such as "−62%"
+    cached_tokens: int  # for how many tokens the prompt cache stays valid
+    cache: str  # the same in words
+    information_kept: float
+    losses: int
+    next_request_usd: float | None  # the cost of the first request after the write; None if the price is not known
+    reasons: tuple[str, ...]
+
+    @property
+    def cells(self) -> list[str]:
+        """The outcome in words, one text for each of `COLUMNS`."""
+        if not self.changes:
+            return [self.strategy, "", "", "", "", "nothing to do", ""]
+        sizes = [f"~{self.after_tokens:,}", self.change, f"{self.information_kept:.0%}", str(self.losses)]
+        return [self.strategy, *sizes, self.cache, format_dollars(self.next_request_usd)]
+
+
+class Option(NamedTuple):
+    """A strategy's outcome, with the draft behind it."""
+
+    outcome: StrategyOutcome
+    draft: PreparedDraft
+
+
+def try_strategies(workspace: Workspace, adapt: Callable[[Plan], Plan] | None = None) -> Iterator[Option]:
+    """Yield each strategy's outcome with its draft. `adapt` can add the user's own edits to each plan first."""
+    is_cold = is_cache_cold(workspace)
+    for name in STRATEGIES:
+        plan = strategy_plan(workspace, name)
+        draft = offline_draft(workspace, adapt(plan) if adapt else plan)
+        yield Option(_outcome(name, draft, is_cold), PreparedDraft(draft))
+
+
+def is_cache_cold(workspace: Workspace) -> bool:
+    """Return whether the session has been idle for so long that its prompt cache has expired."""
+    return cache_is_cold(workspace.context, workspace.config, time.time())
+
+
+def _outcome(name: str, draft: Draft, is_cold: bool) -> StrategyOutcome:
+    prediction = draft.prediction
+    return StrategyOutcome(
+        strategy=name,
+        changes=prediction.changes,
+        after_tokens=prediction.after,
+        change=prediction.change,
+        cached_tokens=0 if is_cold else prediction.cached,
+        cache="cold" if is_cold else prediction.cache,
+        information_kept=draft.information_kept,
+        losses=len(draft.losses),
+        next_request_usd=next_request_cost(draft.workspace, prediction.after, prediction.cached, is_cold),
+        reasons=draft.plan.reasons,
+    )

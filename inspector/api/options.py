@@ -1,0 +1,80 @@
+"""What to compact and how: the options of one compaction, checked for contradictions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from inspector.errors import BadInput
+from inspector.plan.plan import Plan
+
+OFFLINE_SUMMARISER = "offline"  # It sends nothing, and writes the first summary of every draft.
+
+
+class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """The options of one compaction. Rounds are numbered from 1, and ranges include both ends.
+
+    Raises `BadInput` if the options contradict each other or ask for nothing.
+    """
+
+    # The starting point. At most one of these may be given.
+    all: bool = False  # summarise everything
+    up_to: int | None = None  # summarise the live rounds before this one
+    from_round: int | None = None  # summarise this round and those after it
+    strategy: str | None = None  # the name of a strategy
+    target: int | None = None  # get under this many tokens, losing least
+    plan: Plan | Path | str | None = None  # a plan, or the path of a saved one
+
+    # Changes that work alone, or on top of the starting point.
+    ranges: Sequence[tuple[int, int]] = ()  # summarise these rounds
+    drops: Sequence[tuple[int, int]] = ()  # leave these rounds out
+    clear_tool_results: bool = False  # clear the old results of bulky tools
+    clear_tools: Sequence[str] = ()  # clear every result of these tools
+    clear_images: bool = False
+    redact: Sequence[str] = ()  # take these texts out everywhere
+
+    keep_recent: int | None = None  # how many of the latest results are never cleared; by default, as configured
+    pins: Sequence[int] = ()  # keep these rounds word for word
+    restore_files: int = 0  # put this many of the latest files back
+    memories: bool = False  # put relevant memories ahead of the conversation
+
+    summarizer: str | None = None  # the name of a summariser; by default, the configured one
+    model: str = ""  # for a model summariser; by default, the configured model or else the session's
+    instructions: str = ""  # what the summary should dwell on
+    summary: str | None = None  # your own summary, used as it is
+    notes: str | None = None  # notes that stand in for the summary, with a strategy that uses notes or with a plan
+
+    def __post_init__(self) -> None:
+        self._check_values()
+        self._check_combination()
+
+    def _check_values(self) -> None:
+        for name in ("redact", "clear_tools"):
+            if isinstance(getattr(self, name), str):  # It would be taken letter by letter.
+                raise BadInput(f"{name} takes a list of texts, not one text")
+        round_numbers = [self.up_to, self.from_round, *self.pins]
+        for first, last in (*self.ranges, *self.drops):
+            if first > last:
+                raise BadInput(f"the range from round {first} to round {last} runs backwards")
+            round_numbers.append(first)
+        if any(number is not None and number < 1 for number in round_numbers):
+            raise BadInput("rounds are numbered from 1")
+        for name in ("target", "keep_recent", "restore_files"):
+            if (getattr(self, name) or 0) < 0:
+                raise BadInput(f"{name} cannot be negative")
+        if self.summary is not None and not self.summary.strip():
+            raise BadInput("your own summary is empty")
+
+    def _check_combination(self) -> None:
+        choices = (self.all or None, self.up_to, self.from_round, self.strategy, self.target, self.plan)
+        starting_points = sum(choice is not None for choice in choices)
+        changes = (self.ranges, self.drops, self.clear_tool_results, self.clear_tools, self.clear_images, self.redact)
+        if starting_points > 1:
+            raise BadInput("give only one of all, up_to, from_round, strategy, target and plan")
+        if not starting_points and not any(changes):
+            raise BadInput("say what to compact", code="nothing_asked")
+        if self.summary is not None and self.summarizer is not None:
+            raise BadInput("your own summary leaves nothing for a summariser to do; give only one of them")
+        wants_other_summary = self.summary is not None or self.summarizer not in (None, OFFLINE_SUMMARISER)
+        if self.notes is not None and wants_other_summary:
+            raise BadInput("notes stand in for a summary, so they go with neither your own summary nor a model")

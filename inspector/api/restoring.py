@@ -1,0 +1,78 @@
+"""Brings back rounds that a compaction removed."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from inspector.analysis.labels import item_label
+from inspector.api.drafts import PreparedDraft, RestoredRound
+from inspector.compaction import restore
+from inspector.compaction.draft import Draft
+from inspector.compaction.lineage import Lineage, RemovedItem, lineage
+from inspector.compaction.workspace import Workspace
+from inspector.notices import Notice
+from inspector.transcript.destination import serialiser_for
+from inspector.transcript.model import round_number_of
+
+
+class RemovedRound(msgspec.Struct, frozen=True):
+    """A round that is no longer in the context, or is there only with parts cleared."""
+
+    round: int | None  # its number in `source`; None for an earlier summary
+    source: str  # the path of the transcript that holds it whole
+    text: str  # a few words about what it did
+
+
+class RemovedRounds(msgspec.Struct, frozen=True):
+    """The rounds that can be brought back, and a notice if part of the history is gone."""
+
+    rounds: list[RemovedRound]
+    notices: list[Notice]
+
+
+def removed_rounds(workspace: Workspace, rounds: Sequence[int] = (), query: str | None = None) -> RemovedRounds:
+    """List the removed rounds that have these numbers or match the query best; with neither, all of them."""
+    history = lineage(workspace)
+    listed = _chosen(history, rounds, query) or history.removed
+    return RemovedRounds(
+        [RemovedRound(round_number_of(one.item.key), one.source, item_label(one.item)) for one in listed],
+        _about_missing_history(history),
+    )
+
+
+def prepare_restore(workspace: Workspace, rounds: Sequence[int] = (), query: str | None = None) -> PreparedDraft:
+    """Return a draft that brings back these rounds; with neither argument, all that the last compaction removed.
+
+    Raises `NothingToDo` if there are none, and `BadInput` for a round that was not removed.
+    """
+    history = lineage(workspace)
+    chosen = _chosen(history, rounds, query)
+    serialiser_for(workspace.session)  # This raises if the session is read-only.
+    return restore_draft(workspace, history, chosen or restore.latest(workspace, history))
+
+
+def restore_draft(workspace: Workspace, history: Lineage, chosen: Sequence[RemovedItem]) -> PreparedDraft:
+    """Return a draft that keeps everything that is live, and puts each chosen item back where it was."""
+    notices = _about_missing_history(history)
+    if history.redacted:
+        text = "warning: text that an earlier write redacted may come back with these rounds"
+        notices.append(Notice("may_restore_redacted", text))
+    return PreparedDraft(
+        Draft(workspace, restore.restore_plan(workspace, chosen)),
+        operation="restore",
+        planning_notices=tuple(notices),
+        restored=tuple(RestoredRound(one.source, round_number_of(one.item.key)) for one in chosen),
+    )
+
+
+def _chosen(history: Lineage, rounds: Sequence[int], query: str | None) -> list[RemovedItem]:
+    chosen = restore.by_number(history, rounds) if rounds else []
+    if query is not None:
+        chosen += [match for match in restore.by_query(history, query) if match not in chosen]
+    return chosen
+
+
+def _about_missing_history(history: Lineage) -> list[Notice]:
+    if history.missing:
+        return [Notice("history_missing", f"warning: the history in {history.missing} is unavailable")]
+    return []

@@ -1,0 +1,39 @@
+"""Finds text in a session, in its history too."""
+
+import msgspec
+
+from inspector.analysis import search as searcher
+from inspector.notices import Notice
+from inspector.transcript.model import round_number_of
+from inspector.transcript.session import Session
+
+
+class SearchHit(msgspec.Struct, frozen=True):
+    """One block, such as a message or a tool result, that holds the text."""
+
+    round: int | None  # None for a summary, or for a prompt that is not answered yet
+    text: str  # the match, with some of what surrounds it
+    live: bool  # whether the model can still see it
+    line: int  # in the transcript's file
+    where: str  # the kind of block, or the file beside the transcript that holds it
+
+
+class SearchResult(msgspec.Struct, frozen=True):
+    """The hits in the order of the file, and a notice for anything that was not searched."""
+
+    hits: list[SearchHit]
+    notices: list[Notice]
+
+
+def search(session: Session, text: str) -> SearchResult:
+    """Search for `text` literally, in any case. Raises `BadInput` if it is empty."""
+    hits = [
+        SearchHit(round_number_of(hit.key), hit.text, hit.live, hit.line, hit.where)
+        for hit in searcher.search(session, text)
+    ]
+    notices = []
+    created_by = session.header.created_by
+    if created_by and created_by.operation != "repair":  # A repair copies the whole history.
+        notice = f"Not searched: the earlier history, which is in {created_by.source_path}."
+        notices.append(Notice("history_not_searched", notice))
+    return SearchResult(hits, notices)

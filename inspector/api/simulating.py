@@ -1,0 +1,75 @@
+"""Replays a session's growth under other compaction policies, to see what each would have cost and kept."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from inspector import simulation
+from inspector.api.status import Thresholds
+from inspector.compaction.workspace import Workspace
+from inspector.simulation import ASSUMPTION as ASSUMPTION
+from inspector.simulation import USUAL_POLICIES, Growth, Run
+from inspector.simulation import Knobs as Knobs
+from inspector.simulation import policies as policies
+
+
+class CurvePoint(msgspec.Struct, frozen=True):
+    """The size that the context would have had in one round."""
+
+    round: int
+    context_tokens: int
+
+
+class SimulatedEvent(msgspec.Struct, frozen=True):
+    """Something that a policy did, or a threshold that was reached."""
+
+    round: int
+    kind: str
+    text: str
+
+
+class Simulation(msgspec.Struct, frozen=True, kw_only=True):
+    """The session as it would have gone under one policy. Every figure is an estimate."""
+
+    policy: str
+    rounds: int  # how many were replayed
+    compactions: list[int]  # the last round before each
+    peak_tokens: int
+    cost_usd: float | None  # None if a model's price is not known
+    summary_cost_usd: float | None  # the part of the cost that went into summaries
+    rewritten_tokens: int  # written to the prompt cache a second time because of a compaction
+    information_kept: float
+    overflow_round: int | None  # the first round that would not have fitted
+    window: int
+    thresholds: Thresholds
+    assumption: str
+    curve: list[CurvePoint]
+    events: list[SimulatedEvent]
+
+
+def simulate(workspace: Workspace, names: Sequence[str] = (), knobs: Knobs | None = None) -> list[Simulation]:
+    """Simulate the policies with these names, by default the usual ones. Raises `BadInput` for an unknown name."""
+    growth = Growth.of(workspace)
+    return [
+        _as_value(simulation.simulate(growth, name, workspace.config, knobs or Knobs()), len(growth.steps))
+        for name in dict.fromkeys(names or USUAL_POLICIES)
+    ]
+
+
+def _as_value(run: Run, rounds: int) -> Simulation:
+    return Simulation(
+        policy=run.policy,
+        rounds=rounds,
+        compactions=run.compactions,
+        peak_tokens=run.peak_tokens,
+        cost_usd=run.cost_usd,
+        summary_cost_usd=run.summary_cost_usd,
+        rewritten_tokens=run.rewritten_tokens,
+        information_kept=run.information_kept,
+        overflow_round=run.overflow,
+        window=run.limits.window,
+        thresholds=Thresholds(**run.limits.thresholds._asdict()),
+        assumption=ASSUMPTION,
+        curve=[CurvePoint(number, tokens) for number, tokens in run.curve.items()],
+        events=[SimulatedEvent(event.round, event.kind, event.text) for event in run.events],
+    )

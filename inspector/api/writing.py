@@ -1,0 +1,89 @@
+"""Writes a draft, or reports what writing it would give."""
+
+from pathlib import Path
+
+import msgspec
+
+from inspector.api.drafts import PreparedDraft, RestoredRound
+from inspector.compaction.draft import Draft
+from inspector.compaction.write import check_writable, write_draft
+from inspector.errors import BadInput, Refused
+from inspector.notices import Notice
+from inspector.plan import plan_file
+from inspector.plan.plan import Plan
+from inspector.plan.predict import describe_plan
+from inspector.summary.losses import Loss
+
+
+class WriteResult(msgspec.Struct, frozen=True, kw_only=True):
+    """What a compaction or a restore wrote. After a dry run, `output`, `session_id` and `resume` are None."""
+
+    output: Path | None = None
+    session_id: str | None = None
+    before_tokens: int
+    before_measured: bool  # whether `before_tokens` comes from recorded usage, and not from an estimate
+    after_tokens: int  # always an estimate
+    change: str  # of the size, such as "−62%"
+    summary: str
+    losses: list[Loss]
+    plan: str  # in words
+    reasons: tuple[str, ...]  # what a strategy did, and why
+    cached_tokens: int  # for how many tokens the prompt cache stays valid
+    cache: str  # the same in words
+    resume: str | None = None  # the shell command that resumes the written session
+    exact_tokens: int | None = None  # the model API's count of the new messages, if that was asked for
+    restored: tuple[RestoredRound, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+def check_write(draft: PreparedDraft, in_place: bool = False) -> None:
+    """Raise `Refused` if a write of this draft would be refused, as far as that can be known beforehand."""
+    check_writable(draft.core, in_place)
+
+
+def write(draft: PreparedDraft, output: Path | None = None, in_place: bool = False) -> WriteResult:
+    """Write the draft as a new session, or append it to its own. Raises `Refused`, and then nothing has changed."""
+    if output is not None and in_place:
+        raise BadInput("a write goes either to a new file or onto the end of the session, not both")
+    if draft.pending_summariser:
+        raise Refused(
+            f"the {draft.pending_summariser} summariser has not run yet; send its request first", code="not_summarised"
+        )
+    losses = draft.losses  # They are worked out first, so that no failure can follow the write.
+    written = write_draft(draft.core, output, in_place, draft.operation)
+    return msgspec.structs.replace(
+        _result(written.draft, losses, (*draft.planning_notices, *written.notices)),
+        output=written.path,
+        session_id=written.session_id,
+        resume=written.command,
+        restored=draft.restored,
+    )
+
+
+def dry_run(draft: PreparedDraft) -> WriteResult:
+    """Return what a write of the draft would report, without writing."""
+    return msgspec.structs.replace(_result(draft.core, draft.losses, tuple(draft.notices)), restored=draft.restored)
+
+
+def save_plan(plan: Plan, path: Path) -> list[Notice]:
+    """Save a plan as JSON, and return any warning about the file. It replaces an earlier plan, but no other file."""
+    plan_file.save(plan, path)
+    if plan.redactions:
+        return [Notice("plan_holds_secret", f"Warning: {path} holds the text that it redacts.")]
+    return []
+
+
+def _result(draft: Draft, losses: list[Loss], notices: tuple[Notice, ...]) -> WriteResult:
+    return WriteResult(
+        before_tokens=draft.prediction.before,
+        before_measured=draft.workspace.status.measured,
+        after_tokens=draft.prediction.after,
+        change=draft.prediction.change,
+        summary=draft.text,
+        losses=losses,
+        plan=describe_plan(draft.plan, draft.workspace.context),
+        reasons=draft.plan.reasons,
+        cached_tokens=draft.prediction.cached,
+        cache=draft.prediction.cache,
+        notices=notices,
+    )
