@@ -57,10 +57,11 @@ class Retained:
         self._statements = list(dict.fromkeys(self._statements))
 
     def _collect_targets(self, kept: Sequence[Item], working_folder: str) -> None:
+        call, read = BlockKind.CALL, ToolAction.READ  # Looking these up for every block would slow a long session down.
         for item in kept:
             for entry in item.entries:
                 for block in entry.blocks:
-                    if block.kind is BlockKind.CALL or block.action is ToolAction.READ:
+                    if block.kind is call or block.action is read:
                         self.targets.update((block.target, *block.more_targets))
         # Commands are asked about without their `cd` to the working folder.
         with_cd = [target for target in self.targets if target.startswith("cd ")]

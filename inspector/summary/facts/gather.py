@@ -149,6 +149,7 @@ class _Gatherer:
         to_read = [entry for item in items for entry in item.entries if are_recent or must_be_read(entry)]
         read_entries = set(to_read)
         contents = self._session.read(to_read)
+        result_kind = BlockKind.RESULT  # Looking this up for every block would slow a long session down.
         for position, item in enumerate(items, 1):
             round_number = round_number_of(item.key) or 0
             freshness = _freshness_at_age(len(items) - position) if are_recent else None
@@ -159,7 +160,7 @@ class _Gatherer:
                         self._add_body(body, entry, round_number, freshness)
                 else:
                     for block in entry.blocks:
-                        if block.kind is BlockKind.RESULT:  # It worked, or it would have been read.
+                        if block.kind is result_kind:  # It worked, or it would have been read.
                             self._add_success(block, round_number)
             if round_number:
                 self._facts.last_round = round_number

@@ -13,6 +13,10 @@ _BYTES_PER_SEARCHED_CHAR = 16  # Parsing this many bytes of JSON takes about as 
 
 _USER_SIDE_KINDS = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY)
 _ALWAYS_READ_RESULTS = (ToolAction.TODO, ToolAction.ASK)  # They hold to-dos, the user's answers and approved plans.
+# These are tested for every block of a session, and in Python 3.11 a global is faster than a member of an enum.
+_RESULT = BlockKind.RESULT
+_TODO_TOOL = ToolAction.TODO
+_UNCLASSIFIED_TOOL = ToolAction.OTHER
 
 
 def count_items_holding(items: Iterable[Item], chars: int) -> int:
@@ -37,12 +41,12 @@ def must_be_read(entry: Entry) -> bool:
     That is so if it may hold the user's words, a summary, a to-do or a failure.
     """
     for block in entry.blocks:
-        if block.kind is BlockKind.RESULT:
+        if block.kind is _RESULT:
             if block.error or block.action in _ALWAYS_READ_RESULTS:
                 return True
             # The index cannot tell what the result of an unclassified tool holds, so read it if that is cheap.
-            if block.action is ToolAction.OTHER and block.size < SEARCHED_BLOCK_CHARS and not block.images:
+            if block.action is _UNCLASSIFIED_TOOL and block.size < SEARCHED_BLOCK_CHARS and not block.images:
                 return True
-        elif block.action is ToolAction.TODO or block.kind in _USER_SIDE_KINDS:
+        elif block.action is _TODO_TOOL or block.kind in _USER_SIDE_KINDS:
             return True
     return False
