@@ -1,4 +1,7 @@
-"""Small files that the user names, and writes that are complete or absent."""
+"""Reads small text files that the user names, and writes files so that they are either complete or absent.
+
+Every write goes to a temporary file in the destination's folder, which gets its name only once it is synced.
+"""
 
 import errno
 import hashlib
@@ -13,18 +16,24 @@ from pathlib import Path
 from inspector.errors import BadInput, Refused, describe_error
 
 MAX_TEXT_CHARACTERS = 16 * 2**20
-STALE_SECONDS = 24 * 3600
+STALE_SECONDS = 24 * 3600  # A temporary file that is older than this was left by a write that was killed.
 
+# The errors by which file systems say that they have no hard links.
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
-_PREFIX, _SUFFIX = ".inspector-", ".tmp"
+_TEMPORARY_PREFIX = ".inspector-"
+_TEMPORARY_SUFFIX = ".tmp"
 
 
 def read_text(path: Path) -> str:
-    """A file, or a pipe that something is writing to, such as `<(command)`."""
+    """Return the text of a file, or of a pipe that something is writing to, such as a shell's `<(command)`.
+
+    Raises `BadInput` if it cannot be read, is not UTF-8 text, is over `MAX_TEXT_CHARACTERS`, or is an empty pipe.
+    """
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode)):
-            raise BadInput(f"{path} is {'a folder' if stat.S_ISDIR(mode) else 'a device or socket'}, not a text file")
+            what = "a folder" if stat.S_ISDIR(mode) else "a device or socket"
+            raise BadInput(f"{path} is {what}, not a text file")
         with open(path, encoding="utf-8-sig", opener=_open_without_waiting) as file:
             text = file.read(MAX_TEXT_CHARACTERS + 1)
     except UnicodeDecodeError as error:
@@ -41,7 +50,7 @@ def read_text(path: Path) -> str:
 
 
 def _open_without_waiting(name: str, flags: int) -> int:
-    """A plain open of a FIFO that nobody writes to would wait for ever."""
+    """Open a file without waiting for a writer, which a plain open of a named pipe would do for ever."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
     descriptor = os.open(name, flags | no_wait)
     if no_wait:
@@ -51,11 +60,15 @@ def _open_without_waiting(name: str, flags: int) -> int:
 
 @contextmanager
 def staged(folder: Path, chunks: Iterable[bytes], label: str = "") -> Iterator[Path]:
-    """A private, synced temporary file in `folder`, gone when the block ends."""
+    """Write the chunks to a private, synced temporary file in `folder`, and delete it when the `with` block ends.
+
+    `label` goes into the file's name, so that `leftovers` can find it. The folder is created if need be, and stale
+    temporary files in it are deleted. Raises `Refused` if the file cannot be written.
+    """
     with failure_explained(folder):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        _sweep(folder)
-        descriptor, name = tempfile.mkstemp(prefix=_PREFIX + label, suffix=_SUFFIX, dir=folder)
+        _delete_stale_leftovers(folder)
+        descriptor, name = tempfile.mkstemp(prefix=_TEMPORARY_PREFIX + label, suffix=_TEMPORARY_SUFFIX, dir=folder)
     try:
         with failure_explained(folder), os.fdopen(descriptor, "wb") as file:
             file.writelines(chunks)
@@ -63,16 +76,16 @@ def staged(folder: Path, chunks: Iterable[bytes], label: str = "") -> Iterator[P
             os.fsync(file.fileno())
         yield Path(name)
     finally:
-        with suppress(OSError):  # The write stands or fails without this; a later one sweeps the file up.
+        with suppress(OSError):  # If this fails, a later write deletes the file once it is stale.
             Path(name).unlink()
 
 
 def leftovers(folder: Path, label: str = "") -> Iterator[Path]:
-    """Temporary files of writes that were killed, or are still going on."""
-    return folder.glob(f"{_PREFIX}{label}*{_SUFFIX}")
+    """Yield the temporary files with that label, which belong to writes that were killed or are still going on."""
+    return folder.glob(f"{_TEMPORARY_PREFIX}{label}*{_TEMPORARY_SUFFIX}")
 
 
-def _sweep(folder: Path) -> None:
+def _delete_stale_leftovers(folder: Path) -> None:
     for path in leftovers(folder):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > STALE_SECONDS:
@@ -81,7 +94,7 @@ def _sweep(folder: Path) -> None:
 
 @contextmanager
 def failure_explained(place: Path) -> Iterator[None]:
-    """The system's own error names no file, or a temporary one."""
+    """Turn an `OSError` into a `Refused` that names `place`, as the system's own names no file or a temporary one."""
     try:
         yield
     except OSError as error:
@@ -89,17 +102,21 @@ def failure_explained(place: Path) -> Iterator[None]:
 
 
 def path_key(path: Path) -> str:
-    """A name for what we keep about a file, whichever way its path is spelled."""
+    """Return a name under which to store data about a file. It is the same however the path is spelled."""
     return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
 
 
 def refuse_existing(path: Path) -> None:
+    """Raise `Refused` if anything has that path, even a broken link."""
     if os.path.lexists(path):
         raise Refused(f"{path} already exists; choose another name")
 
 
 def create(path: Path, chunks: Iterable[bytes], verify: Callable[[Path], object] | None = None) -> None:
-    """Write a new file with mode 0600, never over an existing one. `verify` sees it first and may raise."""
+    """Write a new file with mode 0600. Raise `Refused` if the path exists or the content cannot be written.
+
+    `verify` is given the temporary file before that gets its name. If it raises, no file is created.
+    """
     refuse_existing(path)
     with staged(path.parent, chunks) as temporary:
         if verify:
@@ -116,7 +133,7 @@ def create(path: Path, chunks: Iterable[bytes], verify: Callable[[Path], object]
 
 
 def replace(path: Path, data: bytes) -> None:
-    """Write one of our own files, over its previous version."""
+    """Write one of our own files over its previous version, in one step. Raise `Refused` if it cannot be written."""
     with staged(path.parent, [data]) as temporary:
         temporary.replace(path)
     _sync_folder(path.parent)

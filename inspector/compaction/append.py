@@ -1,4 +1,7 @@
-"""Changes the end of a transcript that a client may also be writing to."""
+"""Adds to or cuts the end of a transcript that a client may also be writing to.
+
+Clients take no lock. So each change is made only if the file has exactly the length at which the caller read it.
+"""
 
 import os
 import time
@@ -8,56 +11,67 @@ from typing import BinaryIO
 from inspector import files
 from inspector.errors import Refused
 
-QUIET_SECONDS = 1.5
+QUIET_SECONDS = 1.5  # A file that has not changed for this long is taken to have no write under way.
 
 
 def wait_until_quiet(path: Path) -> None:
-    """Raises if the file is still growing."""
+    """Sleep until the file's last change is `QUIET_SECONDS` old. Raise `Refused` if its length changes meanwhile."""
     before = path.stat()
-    time.sleep(min(max(QUIET_SECONDS - (time.time() - before.st_mtime), 0), QUIET_SECONDS))
+    seconds_since_change = max(time.time() - before.st_mtime, 0)
+    time.sleep(max(QUIET_SECONDS - seconds_since_change, 0))
     if path.stat().st_size != before.st_size:
         raise changed(path)
 
 
-def append(path: Path, payload: bytes, length: int) -> None:
-    """Adds the payload to a file of exactly that length in one write, or leaves the file as it was."""
+def append(path: Path, payload: bytes, expected_length: int) -> None:
+    """Add the payload to the end of a file in one write, and sync it.
+
+    Raises `Refused` if the file has another length or the write fails, and then leaves the file as it was. The one
+    exception has the code "concurrent_write": another process wrote behind the payload, so both remain in the file.
+    """
     flags = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
     with files.failure_explained(path), os.fdopen(os.open(path, flags), "a+b", buffering=0) as file:
-        if file.seek(0, os.SEEK_END) != length:
+        if file.seek(0, os.SEEK_END) != expected_length:
             raise changed(path)
         written = 0
         try:
-            while written < len(payload):  # Only a full disk makes it take two, and the second then raises.
+            while written < len(payload):  # Only a full disk makes this take two writes, and the second then raises.
                 written += file.write(memoryview(payload)[written:])
-            if file.tell() != length + written:
+            if file.tell() != expected_length + written:
                 raise changed(path)
             os.fsync(file.fileno())
         except BaseException as error:
-            # Ctrl-C can fall between a write and its count.
-            if not _take_back(file, payload[: written or file.tell() - length]):
+            if not written:  # Ctrl-C can fall between a write and its being counted.
+                written = file.tell() - expected_length
+            if not _take_back(file, payload[:written]):
                 raise Refused(
                     f"another process wrote to {path} at the same moment, so the records of both are in it and "
-                    "nothing is lost; close that process and run `inspector check`"
+                    "nothing is lost; close that process and check the file for damage",
+                    code="concurrent_write",
                 ) from error
             raise
 
 
-def _take_back(file: BinaryIO, ours: bytes) -> bool:
-    """What others wrote is never cut."""
-    start = file.seek(-len(ours), os.SEEK_END)
-    if ours and file.read() == ours:
-        file.truncate(start)
+def _take_back(file: BinaryIO, our_bytes: bytes) -> bool:
+    """Cut our bytes off the end of the file. Return False, and cut nothing, if the file ends with someone else's."""
+    if not our_bytes:
         return True
-    return not ours
+    start = file.seek(-len(our_bytes), os.SEEK_END)
+    if file.read() != our_bytes:
+        return False
+    file.truncate(start)
+    return True
 
 
-def truncate(path: Path, length: int, to: int) -> None:
+def truncate(path: Path, expected_length: int, new_length: int) -> None:
+    """Cut a file to `new_length` and sync it. Raise `Refused` if it has another length or cannot be written."""
     with files.failure_explained(path), path.open("r+b") as file:
-        if os.fstat(file.fileno()).st_size != length:
+        if os.fstat(file.fileno()).st_size != expected_length:
             raise changed(path)
-        file.truncate(to)
+        file.truncate(new_length)
         os.fsync(file.fileno())
 
 
 def changed(path: Path) -> Refused:
+    """Return the error for a file that is no longer as it was read."""
     return Refused(f"{path} is being written to, or has changed since it was read, and was left as it is")

@@ -1,181 +1,225 @@
-"""Turns a plan into the records of a new context, and mends what the API would refuse in the kept ones."""
+"""Turns a plan into the parts of a new context, ready for a format's writer.
+
+A plan lists what the next context holds: items that are kept (a round, a summary or the unanswered prompt), inserted
+texts, and a summary. Each kept record (an entry) becomes a `Copy`, and each new text an `Addition`. Whatever the API
+would reject in the kept records is mended on the way.
+
+The head is the run of items at the start that are copied without any change. Only there can the model's thinking stay,
+because its signature is void once anything before it has changed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from inspector.compaction.workspace import Workspace
+from inspector.integrity import rejections
+from inspector.integrity.faults import FaultKind
+from inspector.integrity.rejections import Rejection
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import tokens_left, untouched_head
 from inspector.text import shorten_middle
 from inspector.tokens.block_sizes import SizedItem
-from inspector.transcript.model import PENDING_KEY, Block, BlockKind, Entry, Item, Role
+from inspector.transcript.chain import walk_parents
+from inspector.transcript.model import PENDING_KEY, BlockKind, Entry, Item, Role, is_round, round_number_of
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy, Rewrite
 
-INTERRUPTED = "[The call was interrupted before it returned, or its output was lost.]"
-GAP_NOTE = "[Part of this conversation was left out here.]"
+# What the model is told in place of something that is missing.
+_INTERRUPTED = "[The call was interrupted before it returned, or its output was lost.]"
+_GAP_NOTE = "[Part of this conversation was left out here.]"
 _BAD_IMAGE = "[An image that the API would refuse was removed.]"
-_ASSISTANT_SIDE = (Role.REPLY, Role.STAND_IN)
+
+_OWN_SESSION = ""  # A plan names the transcript that an item comes from by its path, and its own session by this.
+_BlockRewrites = dict[tuple[Entry, int], Rewrite]  # by a block's entry and its position in that entry
 
 
 @dataclass
 class Assembly:
+    """A new context in sending order, with what had to be changed beyond the plan."""
+
     parts: list[Copy | Addition] = field(default_factory=list)
-    mends: list[str] = field(default_factory=list)
-    head: int = 0  # items at the start that are copied as they are
-    head_parts: int = 0
-    extra_tokens: int = 0  # what mends and notes add to the prediction
+    mends: list[str] = field(default_factory=list)  # for the user: each rejected block, and what was done about it
+    head: int = 0  # how many items at the start are copied as they are
+    head_parts: int = 0  # how many parts those items make
+    extra_tokens: int = 0  # what mends and notes add to the size that the plan predicts; may be negative
 
 
 def assemble(workspace: Workspace, plan: Plan, summary: Addition | None) -> Assembly:
-    return _Assembler(workspace, plan).run(summary)
+    """Return the context that a plan describes, with `summary` at the first place that the plan summarises.
+
+    Writes nothing. Raises `Refused` if a transcript that the plan takes rounds from cannot be read.
+    """
+    assembler = _Assembler(workspace, plan)
+    for segment in plan.segments:
+        if isinstance(segment, Keep):
+            for index, key in enumerate(segment.keys):
+                assembler.keep(segment.source, key, follows_gap=index == 0)
+        elif isinstance(segment, Insert):
+            tokens = workspace.context.estimator.text(segment.text)
+            assembler.add(Addition(segment.kind, segment.text, tokens, segment.target))
+        elif summary:
+            assembler.add(summary)
+            summary = None
+    if PENDING_KEY in workspace.session.live_items:  # No plan lists the unanswered prompt, which always stays.
+        assembler.end_head()
+        assembler.keep(_OWN_SESSION, PENDING_KEY, follows_gap=False)
+    return assembler.assembly
 
 
 class _Assembler:
+    """Builds an `Assembly` from its start, one item or addition at a time."""
+
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
-        self._workspace, self._plan = workspace, plan
-        self._replacements = {each.ref: each for each in plan.applied}
-        self._planned_head = untouched_head(plan, workspace.context)
-        self._touched = False  # From the first edit on, thinking no longer matches its signature.
-        self._calls: set[str] = set()
-        self._done = Assembly()
+        self.assembly = Assembly()
+        self._workspace = workspace
+        self._replacements = {replacement.ref: replacement for replacement in plan.applied}
+        self._planned_head = untouched_head(plan, workspace.context)  # A mend can end the head sooner.
+        self._in_head = True
+        self._used_call_ids: set[str] = set()
 
-    def run(self, summary: Addition | None) -> Assembly:
-        for segment in self._plan.segments:
-            if isinstance(segment, Keep):
-                for at, key in enumerate(segment.keys):
-                    self._keep(segment.source, key, follows_gap=not at)
-            elif isinstance(segment, Insert):
-                tokens = self._workspace.context.estimator.text(segment.text)
-                self._add(Addition(segment.kind, segment.text, tokens, segment.target))
-            elif summary:
-                self._add(summary)
-                summary = None
-        if PENDING_KEY in self._workspace.session.live_items:
-            self._touched = True
-            self._keep("", PENDING_KEY, follows_gap=False)
-        return self._done
+    def end_head(self) -> None:
+        self._in_head = False
 
-    def _add(self, addition: Addition) -> None:
-        self._touched = True
-        self._done.parts.append(addition)
+    def add(self, addition: Addition) -> None:
+        self.end_head()
+        self.assembly.parts.append(addition)
 
-    def _supply(self, kind: AdditionKind, text: str, target: str = "") -> Addition:
-        tokens = self._workspace.context.estimator.text(text)
-        self._done.extra_tokens += tokens
-        return Addition(kind, text, tokens, target)
-
-    def _keep(self, source: str, key: int, follows_gap: bool) -> None:
-        sources, done = self._workspace.sources, self._done
+    def keep(self, source: str, key: int, follows_gap: bool) -> None:
+        """Copy one item. `follows_gap` says that the item before it in its transcript may have been left out."""
+        sources, assembly = self._workspace.sources, self.assembly
         session, item, sized = sources[source].session, sources.item(source, key), sources.sized(source, key)
-        mends = len(done.mends)
-        faults, unanswered = self._inspect(session, item)
-        if source or key not in session.live_items:
-            faults |= {(entry, at): REMOVE for entry in _taken_back(session, item) for at in range(len(entry.blocks))}
-        # Thinking precedes its own round's results, so supplying a result leaves it valid.
-        self._touched |= bool(faults) or done.head >= self._planned_head
-        if self._lacks_prompt(follows_gap) and _opens_with_reply(item, faults):
-            self._add(self._supply(AdditionKind.NOTE, GAP_NOTE))
-        copies = list(self._copies(session, item, sized, faults, own=not source))
-        after_reply = max((at + 1 for at, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
-        results = [self._supply(AdditionKind.RESULT, INTERRUPTED, call) for call in unanswered]
-        done.parts += (*copies[:after_reply], *results, *copies[after_reply:])
-        if not self._touched:
-            done.head, done.head_parts = done.head + 1, len(done.parts)
-        self._touched |= len(done.mends) > mends
+        rewrites, unanswered_call_ids = self._mend(session, item)
+        if source != _OWN_SESSION or key not in session.live_items:
+            for prompt in _rewound_prompts(session, item):
+                for position in range(len(prompt.blocks)):
+                    rewrites[prompt, position] = REMOVE
+        if rewrites or assembly.head >= self._planned_head:
+            self.end_head()
+        if self._needs_user_message(follows_gap) and _opens_with_reply(item, rewrites):
+            self.add(self._unplanned_addition(AdditionKind.NOTE, _GAP_NOTE))
+        copies = list(self._copy_entries(session, item, sized, rewrites, apply_replacements=source == _OWN_SESSION))
+        results = [self._unplanned_addition(AdditionKind.RESULT, _INTERRUPTED, id_) for id_ in unanswered_call_ids]
+        reply_end = max((index + 1 for index, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
+        assembly.parts += [*copies[:reply_end], *results, *copies[reply_end:]]
+        if self._in_head:
+            assembly.head += 1
+            assembly.head_parts = len(assembly.parts)
+        if results:  # These come after this round's thinking, so the head ends only after this round.
+            self.end_head()
 
-    def _lacks_prompt(self, follows_gap: bool) -> bool:
-        if not self._done.parts:
+    def _unplanned_addition(self, kind: AdditionKind, text: str, call_id: str = "") -> Addition:
+        """Return an addition that the plan's prediction does not know of, and count its tokens as extra."""
+        tokens = self._workspace.context.estimator.text(text)
+        self.assembly.extra_tokens += tokens
+        return Addition(kind, text, tokens, call_id)
+
+    def _needs_user_message(self, follows_gap: bool) -> bool:
+        """Return whether a reply at this point would open the context, or be merged with an unrelated one."""
+        if not self.assembly.parts:
             return True
-        last = self._done.parts[-1]
-        return follows_gap and self._touched and isinstance(last, Copy) and last.entry.role in _ASSISTANT_SIDE
+        if self._in_head or not follows_gap:
+            return False
+        last_part = self.assembly.parts[-1]
+        return isinstance(last_part, Copy) and rejections.is_from_assistant(last_part.entry)
 
-    def _inspect(self, session: Session, item: Item) -> tuple[dict[tuple[Entry, int], Rewrite], list[str]]:
-        """The blocks that must change, and the calls that have no result."""
-        faults: dict[tuple[Entry, int], Rewrite] = {}
-        waiting: dict[str, Entry] = {}
-        for entry in item.entries:
-            for at, block in enumerate(entry.blocks):
-                if found := self._fault(session, entry, at, block, waiting):
-                    faults[entry, at] = found[1]
-                    self._done.mends.append(f"line {entry.line}: {found[0]}")
-        self._done.mends += (
-            f"line {e.line}: gave an unanswered call an 'interrupted' result" for e in waiting.values()
-        )
-        return faults, list(waiting)
+    def _mend(self, session: Session, item: Item) -> tuple[_BlockRewrites, list[str]]:
+        """Return the rewrites that make an item acceptable and the ids of its unanswered calls, and list the mends."""
+        rewrites: _BlockRewrites = {}
+        unanswered_call_ids = []
+        for rejection in self._find_rejections(session, item):
+            place = rejection.entry, rejection.position
+            if place in rewrites:  # A result that is removed needs no mend for its image.
+                continue
+            if rejection.kind is FaultKind.MISSING_RESULT:
+                unanswered_call_ids.append(rejection.block.call_id)
+                mend = "gave an unanswered call an 'interrupted' result"
+            elif rejection.kind is FaultKind.BAD_IMAGE:
+                rewrites[place] = Rewrite(_BAD_IMAGE, images_only=True)
+                mend = f"replaced an image that {rejection.reason}"
+            elif rejection.block.kind is BlockKind.CALL and rejection.entry.role is not Role.REPLY:
+                rewrites[place] = REMOVE
+                mend = "removed a call that is not part of a reply"
+            else:
+                rewrites[place] = REMOVE
+                mend = f"removed {rejections.REMOVABLE[rejection.kind]}"
+            self.assembly.mends.append(f"line {rejection.entry.line}: {mend}")
+        return rewrites, unanswered_call_ids
 
-    def _fault(
-        self, session: Session, entry: Entry, at: int, block: Block, waiting: dict[str, Entry]
-    ) -> tuple[str, Rewrite] | None:
-        kind = block.kind
-        if kind is BlockKind.CALL:
-            if block.call_id in self._calls or not block.call_id or entry.role is not Role.REPLY:
-                return "removed a call whose id is missing or used before", REMOVE
-            self._calls.add(block.call_id)
-            waiting[block.call_id] = entry
-        elif kind is BlockKind.RESULT and waiting.pop(block.call_id, None) is None:
-            return "removed a result that has no call", REMOVE
-        elif kind is BlockKind.THINKING and not block.signature and not self._touched and session.format.signs_thinking:
-            return "removed thinking that has no signature", REMOVE
-        blank = kind is BlockKind.TEXT or (kind is BlockKind.INJECTED and block.tool in ("notice", "reminder"))
-        if block.images or (blank and not block.target.strip()):
-            body = next(session.read([entry]))[1][at]
-            if body.image_fault:
-                return f"replaced an image that {body.image_fault}", Rewrite(_BAD_IMAGE, images_only=True)
-            if blank and not (block.size and body.text.strip()):
-                return "removed an empty text block", REMOVE
-        return None
+    def _find_rejections(self, session: Session, item: Item) -> list[Rejection]:
+        """Return the blocks of an item that the API would reject, in the order of their lines."""
+        rejected = list(rejections.find_unpaired(item, self._used_call_ids, for_copy=True))
+        rejected += rejections.find_bad_images(session, item.entries)
+        for empty_text in rejections.find_empty_texts(session, item.entries, for_copy=True):
+            # Removing an empty summary would hide that it was lost. The check of the write refuses it instead.
+            if empty_text.block.kind is not BlockKind.SUMMARY:
+                rejected.append(empty_text)
+        if self._in_head:  # After the head, all thinking is removed anyway.
+            rejected += rejections.find_unsigned_thinking(session, item.entries)
+        return sorted(rejected, key=lambda rejection: (rejection.entry.line, rejection.position))
 
-    def _copies(
-        self, session: Session, item: Item, sized: SizedItem, faults: dict[tuple[Entry, int], Rewrite], own: bool
+    def _copy_entries(
+        self, session: Session, item: Item, sized: SizedItem, mends: _BlockRewrites, apply_replacements: bool
     ) -> Iterator[Copy]:
-        position, unseen = 0, sized.unseen
+        """Yield a copy of each entry that has a block left after the mends and the plan's replacements."""
+        sizes, refs = iter(sized.sizes), iter(sized.refs)  # Both run over the blocks of all the item's entries.
+        unseen = sized.unseen  # The first copy carries the measured tokens that no block explains.
         for entry in item.entries:
-            rewrites, tokens = {}, []
-            for at, block in enumerate(entry.blocks):
-                size, rewrite = sized.sizes[position], faults.get((entry, at))
-                replacement = self._replacements.get(sized.refs[position]) if own else None
-                position += 1
-                if block.kind is BlockKind.THINKING and self._touched:
-                    rewrite = REMOVE
+            rewrites: dict[int, Rewrite] = {}
+            remaining_sizes = []
+            for position, block in enumerate(entry.blocks):
+                size, ref = next(sizes), next(refs)
+                rewrite = mends.get((entry, position))
+                if not self._in_head and rejections.is_voided_by_earlier_edit(block):
+                    rewrite = REMOVE  # The plan's prediction already allows for this.
                 elif rewrite is REMOVE:
-                    self._done.extra_tokens -= size
-                elif replacement:
-                    rewrite = _rewrite(replacement, session, entry, at, size)
+                    self.assembly.extra_tokens -= size
+                elif apply_replacements and ref in self._replacements:
+                    replacement = self._replacements[ref]
+                    rewrite = _rewrite_for(replacement, session, entry, position, size)
                     size = tokens_left(replacement, block, size, self._workspace.context)
                 if rewrite:
-                    rewrites[at] = rewrite
+                    rewrites[position] = rewrite
                 if rewrite is not REMOVE:
-                    tokens.append(size)
-            if tokens and entry.role is not Role.UNSENT:
-                yield Copy(session, entry, max(item.key, 0), tokens, unseen, rewrites)
+                    remaining_sizes.append(size)
+            if remaining_sizes and entry.role is not Role.UNSENT:
+                yield Copy(session, entry, round_number_of(item.key) or 0, remaining_sizes, unseen, rewrites)
                 unseen = 0
 
 
-def _opens_with_reply(item: Item, faults: dict[tuple[Entry, int], Rewrite]) -> bool:
+def _opens_with_reply(item: Item, rewrites: _BlockRewrites) -> bool:
+    """Return whether the first block that remains of an item, apart from thinking, is the assistant's."""
     for entry in item.entries:
-        stays = (
-            b.kind is not BlockKind.THINKING and faults.get((entry, at)) is not REMOVE
-            for at, b in enumerate(entry.blocks)
-        )
-        if entry.role is not Role.UNSENT and any(stays):
-            return entry.role in _ASSISTANT_SIDE
+        if entry.role is Role.UNSENT:
+            continue
+        for position, block in enumerate(entry.blocks):
+            if block.kind is not BlockKind.THINKING and rewrites.get((entry, position)) is not REMOVE:
+                return rejections.is_from_assistant(entry)
     return False
 
 
-def _taken_back(session: Session, item: Item) -> set[Entry]:
-    """Prompts that precede a round in the file, but that the user rewound before it was answered."""
-    strays, entry = set(item.entries[: item.lead]), item.entries[item.lead] if item.key > 0 else None
-    while entry and strays and entry.parent and entry.line > item.entries[0].line:
+def _rewound_prompts(session: Session, item: Item) -> set[Entry]:
+    """Return the prompts that precede a round's reply in the file, but that the user took back before the reply.
+
+    A round from history holds every prompt since the round before it. Those that led to the reply are its ancestors.
+    """
+    if not is_round(item.key):
+        return set()
+    rewound = set(item.entries[: item.lead])
+    for entry in walk_parents(item.entries[item.lead], session.by_id):
+        rewound.discard(entry)
+        if not rewound or not entry.parent or entry.line <= item.entries[0].line:
+            break
         parent = session.by_id.get(entry.parent)
-        if parent is None or parent.line >= entry.line:  # Across damage there is no telling.
+        if parent is None or parent.line >= entry.line:  # Across a damaged link there is no telling, so all stay.
             return set()
-        strays.discard(entry := parent)
-    return strays if entry else set()
+    return rewound
 
 
-def _rewrite(replacement: Replacement, session: Session, entry: Entry, at: int, tokens: int) -> Rewrite:
+def _rewrite_for(replacement: Replacement, session: Session, entry: Entry, position: int, block_tokens: int) -> Rewrite:
+    """Return the change to one block that a replacement in the plan asks for."""
     if replacement.how is not ReplacementKind.SHORTENED:
         return Rewrite(replacement.text, images_only=replacement.how is ReplacementKind.IMAGES)
-    text = next(session.read([entry]))[1][at].text
-    return Rewrite(shorten_middle(text, len(text) * replacement.tokens // max(tokens, 1)) or replacement.text)
+    _, bodies = next(session.read([entry]))
+    text = bodies[position].text
+    characters = len(text) * replacement.tokens // max(block_tokens, 1)
+    return Rewrite(shorten_middle(text, characters) or replacement.text)

@@ -1,98 +1,134 @@
-"""The chain of files that a session was written from, and the rounds that compactions took out of it."""
+"""Finds the rounds and summaries that compactions took out of a session, so that they can be brought back.
 
-from collections.abc import Iterator
-from itertools import chain
+An item is a round or a summary, and it is live if a resume would send it. Removed items lie in the session's own
+history, or in its sources: the file that we wrote it from, the file that that one was written from, and so on. A copy
+of an item is thinned if a compaction cleared or edited some of its blocks.
+"""
+
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
 from inspector.transcript.ancestry import ancestors, source_of
-from inspector.transcript.model import BlockKind, Item
+from inspector.transcript.model import BlockKind, Item, is_pending, is_round, is_summary
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
 class RemovedItem(NamedTuple):
-    """A round or a summary that is not in the context, or is there only with parts cleared."""
+    """A round or a summary that is not live, or is live only as a thinned copy."""
 
     source: str  # the path of the transcript that has it whole
-    session: Session
+    session: Session  # that transcript
     item: Item
-    cleared_copy: int = 0  # the number of its live copy, if it has one
+    cleared_copy: int = 0  # the key of its thinned copy in the present session, or 0 if it has none
 
 
 class Lineage(NamedTuple):
-    removed: list[RemovedItem]  # the session's own history first, then that of each source in turn
-    missing: str  # a source that is gone
+    """All that can be brought back into a session."""
+
+    removed: list[RemovedItem]  # from the session's own history first, then from each source in turn
+    missing: str  # the path of a source that is gone, or ""
     redacted: bool  # one of the writes took strings out, which its sources still hold
 
     @property
     def rounds(self) -> list[RemovedItem]:
-        return [each for each in self.removed if each.item.key > 0]
+        """The removed items without the summaries."""
+        return [removed for removed in self.removed if is_round(removed.item.key)]
 
 
 def lineage(workspace: Workspace) -> Lineage:
-    current, session = workspace.session, workspace.session
-    live = {_identity(current, item): item for item in current.live if item.key}
-    found: dict[object, RemovedItem] = {}
-    seen, length, redacted = {session.path.resolve()}, session.length, False
+    """Follow a session back through its sources, and gather the items that it no longer holds whole.
+
+    Changes nothing. Raises `Refused` if a source is there but cannot be read.
+    """
+    live = _live_items_by_identity(workspace.session)
+    removed: dict[Hashable, RemovedItem] = {}
+    missing, redacted = "", False
+    session, length = workspace.session, workspace.session.length
+    visited = {session.path.resolve()}
     while True:
-        for item in session.originals.values():
-            copy = live.get(identity := _identity(session, item))
-            if not item.key or item.entries[item.lead].offset >= length:
-                continue
-            known = found.get(identity)
-            if (known is None or _is_thinned(known.item)) and (
-                copy is None or (_is_thinned(copy) and not _is_thinned(item))
-            ):
-                found[identity] = RemovedItem(str(session.path.absolute()), session, item, copy.key if copy else 0)
+        _add_removed_items(removed, session, length, live)
         created_by = session.header.created_by
-        path = created_by and source_of(created_by, session.path, workspace.config)
-        if created_by is None or path is None or path.resolve() in seen:
+        if created_by is None:
             break
-        seen.add(path.resolve())
-        redacted |= created_by.redacts
-        session, length = workspace.sources[str(path.absolute())].session, created_by.source_length
-    depth = {each.source: None for each in found.values()}
-    removed = sorted(found.values(), key=lambda each: (list(depth).index(each.source), each.item.key))
-    return Lineage(removed, created_by.source_path if created_by and path is None else "", redacted)
+        source_path = source_of(created_by, session.path, workspace.config)
+        if source_path is None:
+            missing = created_by.source_path
+            break
+        if source_path.resolve() in visited:
+            break
+        visited.add(source_path.resolve())
+        redacted = redacted or created_by.redacts
+        session, length = workspace.sources[str(source_path.absolute())].session, created_by.source_length
+    sources = list(dict.fromkeys(candidate.source for candidate in removed.values()))
+    in_order = sorted(removed.values(), key=lambda candidate: (sources.index(candidate.source), candidate.item.key))
+    return Lineage(in_order, missing, redacted)
 
 
-def last_removed(workspace: Workspace, found: Lineage) -> list[RemovedItem]:
-    """Those that were live until the latest compaction or write that removed any. Rewound rounds were not."""
-    for session in _earlier_states(workspace):
-        live = {_identity(session, item): item for item in session.live if item.key}
-        gone = [
-            each
-            for each in found.removed
-            if (was := live.get(_identity(each.session, each.item))) and not (each.cleared_copy and _is_thinned(was))
-        ]
-        if gone:
-            return gone
+def _add_removed_items(
+    removed: dict[Hashable, RemovedItem], session: Session, length: int, live: dict[Hashable, Item]
+) -> None:
+    """Add to `removed` the items in a transcript's first `length` bytes that have no whole copy in `live`."""
+    for item in session.originals.values():
+        if is_pending(item.key) or item.entries[item.lead].offset >= length:
+            continue
+        identity = _identity(session, item)
+        if identity in removed and not _is_thinned(removed[identity].item):
+            continue  # A later transcript already has it whole.
+        live_copy = live.get(identity)
+        if live_copy is None:
+            removed[identity] = RemovedItem(str(session.path.absolute()), session, item)
+        elif _is_thinned(live_copy) and not _is_thinned(item):
+            removed[identity] = RemovedItem(str(session.path.absolute()), session, item, live_copy.key)
+
+
+def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedItem]:
+    """Return the items that the latest compaction or write to remove any took out, which leaves out rewound rounds."""
+    for earlier_session in _earlier_states(workspace):
+        live_then = _live_items_by_identity(earlier_session)
+        removed_since = []
+        for removed in known_lineage.removed:
+            item_then = live_then.get(_identity(removed.session, removed.item))
+            if item_then is None:
+                continue
+            was_already_thinned = removed.cleared_copy and _is_thinned(item_then)
+            if not was_already_thinned:
+                removed_since.append(removed)
+        if removed_since:
+            return removed_since
     return []
 
 
 def _earlier_states(workspace: Workspace) -> Iterator[Session]:
-    """The session just before each compaction or write, the latest first."""
-    for session in chain([workspace.session], ancestors(workspace.session, workspace.config)):
-        if session is not workspace.session:
-            yield session
-        for compaction in reversed(session.compactions):
-            if compaction.after_round:
-                yield open_as_it_was(session.path, compaction.entry.offset)
+    """Yield the session as it was just before each compaction or write, the latest first."""
+    yield from _states_before_compactions(workspace.session)
+    for source in ancestors(workspace.session, workspace.config):
+        yield source
+        yield from _states_before_compactions(source)
 
 
-def _identity(session: Session, item: Item) -> object:
-    """What a round or a summary has in common with its copies."""
-    if not item.key:
-        return None
-    first = item.entries[item.lead]
-    if item.key < 0:
-        return BlockKind.SUMMARY, first.timestamp
-    by_id = session.rounds[item.key - 1].id
-    if by_id and by_id != first.id:
-        return by_id
-    # In this format a round has no id, or one that a copy does not keep.
-    return first.timestamp, *(block.call_id for block in item.blocks if block.kind is BlockKind.CALL)
+def _states_before_compactions(session: Session) -> Iterator[Session]:
+    for compaction in reversed(session.compactions):
+        if compaction.after_round:  # Before a compaction that opens the file, there is nothing.
+            yield open_as_it_was(session.path, compaction.entry.offset)
+
+
+def _live_items_by_identity(session: Session) -> dict[Hashable, Item]:
+    return {_identity(session, item): item for item in session.live if not is_pending(item.key)}
+
+
+def _identity(session: Session, item: Item) -> Hashable:
+    """Return a value that a round or a summary shares with its copies in any file, and with nothing else."""
+    first_line = item.entries[item.lead]
+    if is_summary(item.key):
+        return BlockKind.SUMMARY, first_line.timestamp
+    reply_id = session.rounds[item.key - 1].id
+    if reply_id and reply_id != first_line.id:
+        return reply_id
+    # In this format a reply has no id, or only that of its record, which a copy does not keep.
+    call_ids = [block.call_id for block in item.blocks if block.kind is BlockKind.CALL]
+    return first_line.timestamp, *call_ids
 
 
 def _is_thinned(item: Item) -> bool:

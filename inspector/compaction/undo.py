@@ -1,4 +1,9 @@
-"""Takes back our last write, if nothing has been built on it."""
+"""Takes back our last write to a transcript, if nothing has been built on it.
+
+A write either appends to its source or creates a new session from it. It leaves two stamps in the file. The provenance
+names the source and the length that the source had. The seal is the last record, and holds a hash of all that the write
+put before it. Undo needs nothing else: it cuts an append off, or deletes a new session.
+"""
 
 import hashlib
 import os
@@ -17,13 +22,15 @@ from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import Reader, open_session
 from inspector.transcript.session import Session
 
-_OPENING_LINES = 3  # A new session has our stamp within these.
+_OPENING_LINES = 3  # A session that a compaction created has its provenance within this many lines.
 
 
 class Undone(NamedTuple):
-    removed: bool  # else truncated
-    session: Path  # to go on with
-    notice: str = ""
+    """The result of an undo."""
+
+    removed: bool  # the file was deleted; otherwise it was cut back
+    session: Path  # the transcript to go on with
+    notice: str = ""  # a warning for the user, if other sessions were written from what was undone
 
 
 def followed_link(path: Path) -> Path:
@@ -32,111 +39,146 @@ def followed_link(path: Path) -> Path:
 
 
 def undo(path: Path, config: Config) -> Undone:
+    """Cut our last append off a transcript, or delete a session that we created with the files copied beside it.
+
+    Raises `Refused` and changes nothing if we never wrote to the file, a client has it open, the source of a new
+    session is gone, or the session has changed since the write. That last refusal has the code "session_went_on".
+    """
     path = followed_link(path)
     with locks.locked(path, config):
         session = open_session(path)
-        size, written = path.stat().st_size, session.header.provenance
-        if (start := _start_of_stump(session, size, config)) is not None:
+        size = path.stat().st_size
+        killed_append_start = _start_of_killed_append(session, size, config)
+        if killed_append_start is not None:
             _refuse_if_open(session, config)
-            append.truncate(path, size, start)
-            return Undone(False, path)
-        if written is None:
-            raise Refused(f"nothing to undo: inspector has not written to {path}")
-        if written.version > provenance.VERSION:
-            raise Refused("a newer release of inspector wrote this; upgrade to undo it")
-        _refuse_if_open(session, config)
-        if not (_starts_as_stated(path, written) and (_is_untouched(session, written) or _is_torn(session, written))):
-            raise Refused(_gone_on(session, written))
-        if written.appended:
-            notice = _orphan_notice(session, written.source_length, path, config)
-            append.truncate(path, size, written.source_length)
-            return Undone(False, path, notice)
-        source = source_of(written, path, config)
-        if source is None or source.stat().st_size < written.source_length:
-            raise Refused(f"{path} was kept: its source, {written.source_path}, is gone or shorter than it was")
-        notice = _orphan_notice(session, 0, source, config)
+            append.truncate(path, size, killed_append_start)
+            return Undone(removed=False, session=path)
+        last_write = _write_to_undo(session, config)
+        if last_write.appended:
+            notice = _warn_about_descendants(session, last_write.source_length, path, config)
+            append.truncate(path, size, last_write.source_length)
+            return Undone(removed=False, session=path, notice=notice)
+        source = source_of(last_write, path, config)
+        if source is None or source.stat().st_size < last_write.source_length:
+            raise Refused(f"{path} was kept: its source, {last_write.source_path}, is gone or shorter than it was")
+        notice = _warn_about_descendants(session, 0, source, config)
         if path.stat().st_size != size:
             raise append.changed(path)
         path.unlink()
-        sidecars.remove(written.sidecars, path)
-        return Undone(True, source, notice)
+        sidecars.remove(last_write.sidecars, path)
+        return Undone(removed=True, session=source, notice=notice)
 
 
-def _orphan_notice(session: Session, length_left: int, history: Path, config: Config) -> str:
-    """About the sessions that were written from the part that goes."""
-    since, orphans = session.path.stat().st_mtime, []
-    for folder in {session.path.absolute().parent, serialiser_for(session).destination(session, "", config).parent}:
+def _write_to_undo(session: Session, config: Config) -> Provenance:
+    """Return the provenance of our last write, or raise `Refused` if there is none that can safely be undone."""
+    last_write = session.header.provenance
+    if last_write is None:
+        raise Refused(f"nothing to undo: inspector has not written to {session.path}")
+    if last_write.version > provenance.VERSION:
+        raise Refused("a newer release of inspector wrote this; upgrade to undo it")
+    _refuse_if_open(session, config)
+    if not _starts_where_stated(session.path, last_write):
+        raise _session_went_on(last_write)
+    if not _ends_with_whole_write(session, last_write) and not _ends_with_torn_append(session, last_write):
+        raise _session_went_on(last_write)
+    return last_write
+
+
+def _session_went_on(last_write: Provenance) -> Refused:
+    message = "the session has gone on or was changed since the write, so undoing it would lose work"
+    if not last_write.appended:
+        message += f"; the source is still at {last_write.source_path}"
+    return Refused(message, code="session_went_on")
+
+
+def _refuse_if_open(session: Session, config: Config) -> None:
+    process_id = serialiser_for(session).client_holding(session, config)
+    if process_id:
+        raise Refused(f"a client (process {process_id}) has this session open; close it first")
+
+
+def _start_of_killed_append(session: Session, size: int, config: Config) -> int | None:
+    """Return the offset of an append that was killed inside its first record, or None if there was none.
+
+    That append left no stamp. But it left the temporary file that it copied from, which starts with the same bytes.
+    """
+    with session.path.open("rb") as file:
+        file.seek(session.length)  # This is the end of the last whole record.
+        fragment = file.read(size - session.length)
+    if not fragment:
+        return None
+    for leftover in files.leftovers(config.data_folder, files.path_key(session.path)):
+        with leftover.open("rb") as file:
+            payload_start = file.read(len(fragment) + 1)
+        if payload_start.removeprefix(b"\n").startswith(fragment):
+            # An append starts with a newline if the file did not end in one, and that newline goes too.
+            return session.length - 1 if payload_start.startswith(b"\n") else session.length
+    return None
+
+
+def _starts_where_stated(path: Path, last_write: Provenance) -> bool:
+    """Return whether a cut at the length that the provenance states would take off the append and no more."""
+    if not last_write.appended:
+        return True
+    if not 0 < last_write.source_length < path.stat().st_size:
+        return False
+    with path.open("rb") as file:
+        file.seek(last_write.source_length - 1)
+        is_between_lines = b"\n" in file.read(2)  # The newline is the source's last byte or the append's first.
+        return is_between_lines and last_write.write_id.encode() in file.readline()
+
+
+def _ends_with_whole_write(session: Session, last_write: Provenance) -> bool:
+    """Return whether the file ends with our write, byte for byte."""
+    seal = session.header.seal
+    if seal is None or seal.closes != last_write.write_id:
+        return False
+    digest = hashlib.sha256()
+    previous_line = b""
+    with session.path.open("rb") as file:
+        file.seek(last_write.source_length if last_write.appended else 0)
+        for line in file:  # Hashing one line behind leaves out the last, which should be the seal.
+            digest.update(previous_line)
+            previous_line = line
+    is_damaged_at_end = any(damage.line >= session.header.seal_line for damage in session.damage)
+    return digest.hexdigest() == seal.sha256 and not is_damaged_at_end
+
+
+def _ends_with_torn_append(session: Session, last_write: Provenance) -> bool:
+    """Return whether an append was cut short before its seal, and no client has added a record since."""
+    header = session.header
+    if not last_write.appended or (header.seal and header.seal.closes == last_write.write_id):
+        return False
+    appended = [entry for entry in session.entries if entry.offset >= last_write.source_length]
+    # Of our records, the first holds the provenance and all others have an origin.
+    return bool(appended) and all(entry.origin or entry.line == header.provenance_line for entry in appended)
+
+
+def _warn_about_descendants(session: Session, length_left: int, history: Path, config: Config) -> str:
+    """Return a warning about sessions that were written from the bytes after `length_left`, or "" if there are none.
+
+    `history` is the file that will still hold the earlier rounds.
+    """
+    modified = session.path.stat().st_mtime
+    default_folder = serialiser_for(session).destination(session, "", config).parent
+    names = []
+    for folder in {session.path.absolute().parent, default_folder}:
         for path in folder.glob("*.jsonl"):
             with suppress(BadInput, OSError):
-                created_by = (
-                    path.stat().st_mtime >= since and Reader(path, most_lines=_OPENING_LINES).read().header.created_by
-                )
-                if not created_by or path.samefile(session.path):
-                    continue
-                repaired = created_by == session.header.created_by and not length_left  # It opens as its source does.
-                if repaired or (created_by.source_id == session.id and created_by.source_length > length_left):
-                    orphans.append(path.name)
-    if not orphans:
+                if path.stat().st_mtime >= modified and _was_written_from(path, session, length_left):
+                    names.append(path.name)
+    if not names:
         return ""
     return (
-        f"Warning: {', '.join(sorted(orphans))} was written from what is now undone. It still resumes; "
+        f"Warning: {', '.join(sorted(names))} was written from what is now undone. It still resumes; "
         f"its earlier history is in {history}."
     )
 
 
-def _refuse_if_open(session: Session, config: Config) -> None:
-    if client := serialiser_for(session).client_holding(session, config):
-        raise Refused(f"a client (process {client}) has this session open; close it first")
-
-
-def _start_of_stump(session: Session, size: int, config: Config) -> int | None:
-    """An append that was killed inside its first record left no stamp, but it left its temporary file."""
-    with session.path.open("rb") as file:
-        file.seek(session.length)
-        stump = file.read(size - session.length)
-    for leftover in files.leftovers(config.data_folder, files.path_key(session.path)) if stump else ():
-        with leftover.open("rb") as file:
-            head = file.read(len(stump) + 1)
-        if head.removeprefix(b"\n").startswith(stump):
-            return session.length - head.startswith(b"\n")
-    return None
-
-
-def _starts_as_stated(path: Path, written: Provenance) -> bool:
-    """Whether a cut at the stamp's length takes off the append and no more."""
-    if not written.appended:
-        return True
-    if not 0 < written.source_length < path.stat().st_size:
+def _was_written_from(path: Path, session: Session, length_left: int) -> bool:
+    created_by = Reader(path, most_lines=_OPENING_LINES).read().header.created_by
+    if created_by is None or path.samefile(session.path):
         return False
-    with path.open("rb") as file:
-        file.seek(written.source_length - 1)
-        return b"\n" in file.read(2) and written.write_id.encode() in file.readline()
-
-
-def _is_untouched(session: Session, written: Provenance) -> bool:
-    """Whether the file ends with our write, byte for byte."""
-    seal, digest, last = session.header.seal, hashlib.sha256(), b""
-    if seal is None or seal.closes != written.write_id:
-        return False
-    with session.path.open("rb") as file:
-        file.seek(written.source_length if written.appended else 0)
-        for line in file:
-            digest.update(last)
-            last = line
-    return digest.hexdigest() == seal.sha256 and not any(d.line >= session.header.seal_line for d in session.damage)
-
-
-def _is_torn(session: Session, written: Provenance) -> bool:
-    """Whether an append was cut short, and nothing has been said since."""
-    header = session.header
-    if not written.appended or (header.seal and header.seal.closes == written.write_id):
-        return False
-    tail = [entry for entry in session.entries if entry.offset >= written.source_length]
-    return bool(tail) and all(entry.origin or entry.line == header.provenance_line for entry in tail)
-
-
-def _gone_on(session: Session, written: Provenance) -> str:
-    instead = f"`inspector restore {session.path}` brings back what was removed and keeps the new work"
-    if not written.appended:
-        instead += f", and the source is still at {written.source_path}"
-    return f"the session has gone on or was changed since the write, so undoing it would lose work; {instead}"
+    if not length_left and created_by == session.header.created_by:
+        return True  # It is a repaired copy, which opens with the same lines as its source.
+    return created_by.source_id == session.id and created_by.source_length > length_left

@@ -1,10 +1,16 @@
-"""Reads a write back before anyone else can see it."""
+"""Reads a compaction back from its temporary file and checks it, before any client can see it.
 
+The `WriteSpec` is what the writer was asked for: copies of records, and added texts. Each record that we write carries
+an `origin`, which holds the id of its original and the tokens of its blocks. A resume sends the live records.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.errors import Refused
 from inspector.integrity.check import find_faults
-from inspector.transcript.model import BlockKind
+from inspector.integrity.rejections import is_voided_by_earlier_edit
+from inspector.transcript.model import BlockKind, Entry
 from inspector.transcript.reader import open_session
 from inspector.transcript.redaction import lines_holding
 from inspector.transcript.session import Session
@@ -12,34 +18,46 @@ from inspector.transcript.write_spec import REMOVE, Copy, WriteSpec
 
 
 def verify(path: Path, spec: WriteSpec, head_parts: int) -> None:
-    """`head_parts`: how many of the outline's parts precede the first edit."""
+    """Raise `Refused` if the file has a fault that breaks a resume, departs from `spec`, or holds a redacted string.
+
+    `head_parts` is the number of the spec's parts that come before the first edit. Changes nothing.
+    """
     written = open_session(path)
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
-    problems += _departures(written, spec, head_parts)
+    problems += _departures_from_spec(written, spec, head_parts)
     if spec.redactions and lines_holding(path, spec.redactions):
         problems.append("a redacted string is part of the file's own structure; choose a longer one")
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
 
 
-def _departures(written: Session, spec: WriteSpec, head_parts: int) -> list[str]:
-    copies = [part for part in spec.parts if isinstance(part, Copy)]
-    planned_calls = [
-        block.call_id
-        for copy in copies
-        for at, block in enumerate(copy.entry.blocks)
-        if block.kind is BlockKind.CALL and copy.rewrites.get(at) is not REMOVE
-    ]
-    planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in spec.parts)
-    head = {part.entry.id for part in spec.parts[:head_parts] if isinstance(part, Copy)}
+def _departures_from_spec(written: Session, spec: WriteSpec, head_parts: int) -> Iterator[str]:
     live = [entry for item in written.live for entry in item.entries]
-    thinkers = [entry for entry in live if any(block.kind is BlockKind.THINKING for block in entry.blocks)]
-    checks = {
-        "the live tool calls are not those of the plan": planned_calls
-        == [block.call_id for entry in live for block in entry.blocks if block.kind is BlockKind.CALL],
-        "what is live is not what the plan keeps": planned_tokens
-        == sum(sum(entry.origin.tokens) for entry in live if entry.origin),
-        "a copy still has its usage, which would set off auto-compaction": not any(r.usage for r in written.rounds),
-        "thinking follows an edit, which invalidates it": all(e.origin and e.origin.uuid in head for e in thinkers),
-    }
-    return [problem for problem, fine in checks.items() if not fine]
+    live_call_ids = [block.call_id for entry in live for block in entry.blocks if block.kind is BlockKind.CALL]
+    if live_call_ids != _planned_call_ids(spec):
+        yield "the live tool calls are not those of the plan"
+    live_tokens = sum(sum(entry.origin.tokens) for entry in live if entry.origin)
+    planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in spec.parts)
+    if live_tokens != planned_tokens:
+        yield "what is live is not what the plan keeps"
+    if any(round_.usage for round_ in written.rounds):
+        yield "a copy still has its usage, which would set off auto-compaction"
+    head_ids = {part.entry.id for part in spec.parts[:head_parts] if isinstance(part, Copy)}
+    if any(_holds_void_thinking(entry, head_ids) for entry in live):
+        yield "thinking follows an edit, which invalidates it"
+
+
+def _planned_call_ids(spec: WriteSpec) -> list[str]:
+    call_ids = []
+    for part in spec.parts:
+        if isinstance(part, Copy):
+            for position, block in enumerate(part.entry.blocks):
+                if block.kind is BlockKind.CALL and part.rewrites.get(position) is not REMOVE:
+                    call_ids.append(block.call_id)
+    return call_ids
+
+
+def _holds_void_thinking(entry: Entry, head_ids: set[str]) -> bool:
+    if entry.origin and entry.origin.uuid in head_ids:
+        return False
+    return any(is_voided_by_earlier_edit(block) for block in entry.blocks)

@@ -1,35 +1,35 @@
-"""What is wrong with a transcript, and what each fault costs a resume."""
-
-from typing import Literal
-
-import msgspec
+"""Runs every check on a transcript, to tell what is wrong with it and what each fault costs a resume."""
 
 from inspector.integrity.checks import chain, content, lines, summaries
-from inspector.integrity.checks.context import CheckContext, Finding
+from inspector.integrity.checks.context import CheckContext
+from inspector.integrity.faults import Fault, FaultKind, LocatedFault
 from inspector.transcript.session import Session
 
+__all__ = ["Fault", "FaultKind", "find_faults", "locate_faults"]
 
-class Fault(msgspec.Struct, frozen=True):
-    kind: str
-    line: int
-    severity: Literal["error", "note"]  # an error breaks a resume, or silently changes what it sees
-    message: str  # continues "line N …"
+_CHECKS = (lines.check, chain.check, summaries.check, content.check)
+# Where rounds were copied with no boundary before them, every copied call and result also looks like one of these.
+_EFFECTS_OF_COPIES = (FaultKind.DUPLICATE_CALL, FaultKind.DUPLICATE_RESULT, FaultKind.LATE_RESULT)
 
 
 def find_faults(session: Session) -> list[Fault]:
-    """In the order of the file."""
+    """Return a session's faults in the order of the file. One that its client mends as a routine is only a note.
+
+    Changes nothing. Raises `Refused` if the file no longer holds the records that were indexed.
+    """
     faults = []
-    for each in diagnose(session):
-        if each.breaks and each.kind in session.format.harmless:
-            each = each._replace(breaks=False, cost=f"{session.format.client} copes with that")
-        faults.append(Fault(each.kind, each.line, "error" if each.breaks else "note", each.message))
+    for fault in locate_faults(session):
+        is_error, cost = fault.breaks_resume, fault.cost
+        if is_error and fault.kind in session.format.harmless:
+            is_error, cost = False, f"{session.format.client} copes with that"
+        faults.append(Fault(fault.kind, fault.line, "error" if is_error else "note", f"{fault.detail}; {cost}"))
     return faults
 
 
-def diagnose(session: Session) -> list[Finding]:
-    """The faults with the records and blocks that they lie in, for a repair."""
-    scene = CheckContext(session)
-    found = [each for check in (lines.check, chain.check, summaries.check, content.check) for each in check(scene)]
-    if any(each.kind == "copies_without_boundary" for each in found):  # Every copied call is one, then.
-        found = [each for each in found if each.kind not in ("duplicate_call", "duplicate_result", "late_result")]
-    return sorted(found, key=lambda each: each.line)
+def locate_faults(session: Session) -> list[LocatedFault]:
+    """Return the same faults as `find_faults`, each with the record and block that a repair has to change."""
+    context = CheckContext(session)
+    faults = [fault for check in _CHECKS for fault in check(context)]
+    if any(fault.kind is FaultKind.COPIES_WITHOUT_BOUNDARY for fault in faults):
+        faults = [fault for fault in faults if fault.kind not in _EFFECTS_OF_COPIES]
+    return sorted(faults, key=lambda fault: fault.line)

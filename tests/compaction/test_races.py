@@ -82,8 +82,9 @@ def test_an_append_between_two_of_theirs_stays_and_says_so(source):
 
     def write():
         sys.setprofile(surround)
-        with pytest.raises(Refused, match="nothing is lost"):
+        with pytest.raises(Refused, match="nothing is lost") as refusal:
             append.append(source, b"ours\n", len(before))
+        assert refusal.value.code == "concurrent_write"
 
     assert victim.run(write).code == 0
     assert source.read_bytes() == before + THEIRS + b"ours\n" + THEIRS

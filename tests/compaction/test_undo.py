@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from inspector.compaction.undo import undo
+from inspector.errors import Refused
 from tests.support import victim
 from tests.support.builder import Builder, working_session
 from tests.support.files import assert_one_line, contents, settled
@@ -48,6 +50,16 @@ def test_a_session_that_has_gone_on_is_kept(project, write, cli, place, change):
     before = contents(project)
     assert_one_line(cli("undo", written), 1, "would lose work")
     assert contents(project) == before
+
+
+def test_the_refusal_to_lose_work_has_a_code_and_names_the_source_but_no_command(source, write, config):
+    written, more = write(), Builder(9)
+    more.prompt("new work")
+    written.write_bytes(written.read_bytes() + more.lines()[0])
+    with pytest.raises(Refused) as refusal:
+        undo(written, config)
+    assert refusal.value.code == "session_went_on"
+    assert str(refusal.value).endswith(f"would lose work; the source is still at {source}")
 
 
 def test_a_torn_append_is_not_cut_where_the_file_has_shifted(source, write, cli):

@@ -1,132 +1,164 @@
-"""Faults in how records hang together."""
+"""Finds faults in how the records of a transcript are linked.
 
-from collections.abc import Iterator, Mapping
+Each record (an entry) names its parent. To resume, a client picks a leaf and follows the parents back, which gives the
+chain. Entries that it would send are live, and the rest are history. A boundary is the record with which a compaction
+starts a new chain. A broken link raises no error in the client: the model just sees less of the conversation.
+"""
 
-from inspector.integrity.checks.context import IN_HISTORY, CheckContext, Finding
+from collections.abc import Iterator
+
+from inspector.integrity.checks.context import IN_HISTORY, CheckContext
+from inspector.integrity.faults import FaultKind, LocatedFault
+from inspector.integrity.rejections import is_from_assistant
 from inspector.text import count_of
-from inspector.transcript.model import BlockKind, Entry, Reply, Role
+from inspector.transcript.chain import walk_parents
+from inspector.transcript.model import BlockKind, Entry, Role, is_summary
+from inspector.transcript.session import Session
 
-_MESSAGES = (Role.INPUT, Role.REPLY, Role.RESULT, Role.SUMMARY)
-
-
-def check(scene: CheckContext) -> Iterator[Finding]:
-    ignored = _ignored_end(scene)
-    copies = list(_copies_without_boundary(scene))
-    links = [*_dangling_parents(scene, ignored), *_cycles(scene, ignored)]
-    yield from (*copies, *links, *_lost_kept(scene))
-    if copies or any(each.breaks for each in links):
-        return  # What follows would only be their effects.
-    if ignored:
-        detail = f"starts the file's newest branch, but line {scene.session.header.leaf_line} names another"
-        first = min(ignored, key=lambda entry: entry.line)
-        yield Finding("ignored_end", first.line, True, detail, scene.rounds_seen(), first)
-    yield from _opening(scene)
+_MESSAGE_ROLES = (Role.INPUT, Role.REPLY, Role.RESULT, Role.SUMMARY)
 
 
-def ancestry(entry: Entry | None, by_id: Mapping[str, Entry]) -> Iterator[Entry]:
-    """The entry and its ancestors as the file names them, each once."""
-    seen = set()
-    while entry and entry not in seen:
-        seen.add(entry)
-        yield entry
-        entry = by_id.get(entry.parent or "")
+def check(context: CheckContext) -> Iterator[LocatedFault]:
+    """Yield the faults in the links between records."""
+    ignored_branch = _ignored_newest_branch(context)
+    copies = list(_copies_without_boundary(context))
+    broken_links = [*_dangling_parents(context, ignored_branch), *_cycles(context, ignored_branch)]
+    yield from copies
+    yield from broken_links
+    yield from _missing_kept_records(context)
+    if copies or any(fault.breaks_resume for fault in broken_links):
+        return  # The remaining checks would only find the effects of these.
+    if ignored_branch:
+        first = min(ignored_branch, key=lambda entry: entry.line)
+        detail = f"starts the file's newest branch, but line {context.session.header.leaf_line} names another"
+        yield LocatedFault(FaultKind.IGNORED_END, first.line, detail, context.describe_rounds_seen(), first)
+    yield from _opening_reply(context)
+    yield from _second_root(context)
 
 
-def _ignored_end(scene: CheckContext) -> set[Entry]:
-    """The newest branch, if the client would pass it over for one that was chosen before it was written."""
-    session = scene.session
-    last = next((each for each in reversed(session.entries) if each.role is Role.REPLY or each.opens_round), None)
-    if last is None or last in scene.live or not scene.epoch_line < session.header.leaf_line < last.line:
+def _ignored_newest_branch(context: CheckContext) -> set[Entry]:
+    """Return the entries of the newest branch, if the client would pass it over for a leaf that was chosen earlier."""
+    session = context.session
+    newest = next((entry for entry in reversed(session.entries) if entry.role is Role.REPLY or entry.opens_round), None)
+    if newest is None or newest in context.live:
         return set()
-    return set(ancestry(last, session.by_id)) - scene.live
+    if not context.boundary_line < session.header.leaf_line < newest.line:
+        return set()
+    return set(walk_parents(newest, session.by_id)) - context.live
 
 
-def _dangling_parents(scene: CheckContext, ignored: set[Entry]) -> Iterator[Finding]:
-    session, anything_before = scene.session, False
+def _dangling_parents(context: CheckContext, ignored_branch: set[Entry]) -> Iterator[LocatedFault]:
+    session = context.session
+    follows_a_message = False
     for entry in session.entries:
         if entry.parent and entry.parent not in session.by_id and entry.role is not Role.BOUNDARY:
-            detail = "names a parent that the file lacks"
-            relinked = entry in scene.chain and entry.line < scene.epoch_line and entry is not session.chain[0]
-            if not anything_before:
-                yield Finding("dangling_parent", entry.line, False, detail, "no message precedes it", entry)
-            elif (entry in scene.live or entry in ignored) and not relinked:
-                yield Finding("dangling_parent", entry.line, True, detail, _cost_of_break(scene, entry), entry)
+            # The client gives a new parent to a record that a compaction keeps by reference.
+            is_relinked = (
+                entry in context.chain and entry.line < context.boundary_line and entry is not session.chain[0]
+            )
+            if not follows_a_message:
+                breaks_resume, cost = False, "no message precedes it"
+            elif (entry in context.live or entry in ignored_branch) and not is_relinked:
+                breaks_resume, cost = True, _cost_of_broken_link(context, entry)
             else:
-                yield Finding("dangling_parent", entry.line, False, detail, IN_HISTORY, entry)
-        # A subagent's file can open with messages that it borrows from its session.
-        anything_before |= entry.role in (Role.REPLY, Role.SUMMARY) or (
-            entry.opens_round and not session.header.subagent
-        )
+                breaks_resume, cost = False, IN_HISTORY
+            detail = "names a parent that the file lacks"
+            yield LocatedFault(FaultKind.DANGLING_PARENT, entry.line, detail, cost, entry, breaks_resume=breaks_resume)
+        # A subagent's file can open with prompts that it borrows from its session, so those do not count.
+        if entry.role in (Role.REPLY, Role.SUMMARY) or (entry.opens_round and not session.header.subagent):
+            follows_a_message = True
 
 
-def _cost_of_break(scene: CheckContext, entry: Entry) -> str:
-    if entry in scene.live and entry not in scene.chain:
+def _cost_of_broken_link(context: CheckContext, entry: Entry) -> str:
+    if entry in context.live and entry not in context.chain:
         return "the client may leave it out"
-    lost_summary = scene.boundary and not any(item.key < 0 for item in scene.session.live)
-    return scene.rounds_seen() + (", and not the summary" if lost_summary else "")
+    if context.boundary and not any(is_summary(item.key) for item in context.session.live):
+        return f"{context.describe_rounds_seen()}, and not the summary"
+    return context.describe_rounds_seen()
 
 
-def _cycles(scene: CheckContext, ignored: set[Entry]) -> Iterator[Finding]:
-    """Every loop has a record whose parent does not come before it."""
-    by_id = scene.session.by_id
-    cleared: set[Entry] = set()
-    for entry in scene.session.entries:
+def _cycles(context: CheckContext, ignored_branch: set[Entry]) -> Iterator[LocatedFault]:
+    by_id = context.session.by_id
+    visited: set[Entry] = set()
+    for entry in context.session.entries:
         parent = by_id.get(entry.parent or "")
-        if parent is None or parent.offset < entry.offset or entry in cleared:
+        # Every loop has a record whose parent does not come before it, so a walk need only start at those.
+        if parent is None or parent.offset < entry.offset or entry in visited:
             continue
         path = []
-        for each in ancestry(parent, by_id):
-            if each in cleared:
+        for ancestor in walk_parents(parent, by_id):
+            if ancestor in visited:
                 break
-            path.append(each)
-        cleared.update(path)
-        if path and (closing := by_id.get(path[-1].parent or "")) in path:
-            first = min(path[path.index(closing) :], key=lambda each: each.line)
-            breaks = first in scene.live or first in ignored
-            cost = f"a client may hang; at best {scene.rounds_seen()}" if breaks else IN_HISTORY
-            yield Finding("parent_cycle", first.line, breaks, "is its own ancestor", cost, first)
-
-
-def _copies_without_boundary(scene: CheckContext) -> Iterator[Finding]:
-    """Rounds written again under a new root or a summary. The client merges them into their originals."""
-    session = scene.session
-    start: Entry | None = None
-    for entry in session.entries:
-        if entry.line <= scene.epoch_line:
+            path.append(ancestor)
+        visited.update(path)
+        loop_start = by_id.get(path[-1].parent or "") if path else None
+        if loop_start is None or loop_start not in path:
             continue
-        if entry.role in _MESSAGES and (entry.parent is None or entry.role is Role.SUMMARY):
-            start = entry
-        reply: Reply | None = entry.reply
-        if start and reply and entry.role is Role.REPLY and scene.epoch_line < reply.lines[0].line < start.line:
+        first = min(path[path.index(loop_start) :], key=lambda member: member.line)
+        breaks_resume = first in context.live or first in ignored_branch
+        cost = f"a client may hang; at best {context.describe_rounds_seen()}" if breaks_resume else IN_HISTORY
+        detail = "is its own ancestor"
+        yield LocatedFault(FaultKind.PARENT_CYCLE, first.line, detail, cost, first, breaks_resume=breaks_resume)
+
+
+def _copies_without_boundary(context: CheckContext) -> Iterator[LocatedFault]:
+    """Find rounds that were written again under a new root or a summary. The client merges them into the originals."""
+    new_start: Entry | None = None
+    for entry in context.session.entries:
+        if entry.line <= context.boundary_line:
+            continue
+        if entry.role in _MESSAGE_ROLES and (entry.parent is None or entry.role is Role.SUMMARY):
+            new_start = entry
+        if new_start is None or entry.reply is None or entry.role is not Role.REPLY:
+            continue
+        first_line_of_reply = entry.reply.lines[0].line
+        if context.boundary_line < first_line_of_reply < new_start.line:
             detail = "starts copies of earlier rounds with no boundary before them"
             cost = "the client keeps the old context and sends the copied text twice"
-            yield Finding("copies_without_boundary", start.line, True, detail, cost, start)
+            yield LocatedFault(FaultKind.COPIES_WITHOUT_BOUNDARY, new_start.line, detail, cost, new_start)
             return
 
 
-def _lost_kept(scene: CheckContext) -> Iterator[Finding]:
-    session, boundary = scene.session, scene.boundary
+def _missing_kept_records(context: CheckContext) -> Iterator[LocatedFault]:
+    session, boundary = context.session, context.boundary
     if not boundary or not session.header.missing_kept_records:
         return
     missing = count_of(session.header.missing_kept_records, "record")
     detail = f"keeps messages by reference, and the file lacks {missing} that it names"
     if session.compactions[-1].after_round:
-        yield Finding("unknown_kept", boundary.line, True, detail, "the client drops all that it keeps", boundary)
-    else:
-        yield Finding("unknown_kept", boundary.line, False, detail, "they are in the session it came from", boundary)
+        breaks_resume, cost = True, "the client drops all that it keeps"
+    else:  # No round precedes the boundary, so the file is a fork of another session.
+        breaks_resume, cost = False, "they are in the session it came from"
+    yield LocatedFault(FaultKind.UNKNOWN_KEPT, boundary.line, detail, cost, boundary, breaks_resume=breaks_resume)
 
 
-def _opening(scene: CheckContext) -> Iterator[Finding]:
-    session = scene.session
-    sent = (entry for item in session.live for entry in item.entries if entry.role is not Role.UNSENT)
-    first = next((entry for entry in sent if any(each.kind is not BlockKind.SETUP for each in entry.blocks)), None)
-    if first and first.role in (Role.REPLY, Role.STAND_IN):
-        first = next((line for line in first.reply.lines if line in scene.chain), first) if first.reply else first
-        detail = "is a reply, and the first message of the context"
-        yield Finding("starts_with_reply", first.line, True, detail, "the API wants a user's message first", first)
-    root = session.chain[0] if session.chain else None
-    if root and root.parent is None and root is not scene.boundary and root.line > scene.epoch_line:
-        earlier = (each for each in session.entries if scene.epoch_line < each.line < root.line)
-        if any(each.role is Role.REPLY for each in earlier):
-            detail = "starts the conversation afresh, as after a /clear or a rewind to the start"
-            yield Finding("second_root", root.line, False, detail, scene.rounds_seen(), root)
+def _opening_reply(context: CheckContext) -> Iterator[LocatedFault]:
+    first = _first_sent_message(context.session)
+    if first is None or not is_from_assistant(first):
+        return
+    if first.reply:  # A reply can have several lines, and a repair needs the first one that is on the chain.
+        first = next((line for line in first.reply.lines if line in context.chain), first)
+    detail = "is a reply, and the first message of the context"
+    yield LocatedFault(FaultKind.STARTS_WITH_REPLY, first.line, detail, "the API wants a user's message first", first)
+
+
+def _first_sent_message(session: Session) -> Entry | None:
+    """Return the first entry that a resume would send, passing over the client's listings of tools and skills."""
+    for item in session.live:
+        for entry in item.entries:
+            if entry.role is not Role.UNSENT and any(block.kind is not BlockKind.SETUP for block in entry.blocks):
+                return entry
+    return None
+
+
+def _second_root(context: CheckContext) -> Iterator[LocatedFault]:
+    session = context.session
+    if not session.chain:
+        return
+    root = session.chain[0]
+    if root.parent is not None or root.line <= context.boundary_line:
+        return
+    if any(entry.role is Role.REPLY and context.boundary_line < entry.line < root.line for entry in session.entries):
+        detail = "starts the conversation afresh, as after a /clear or a rewind to the start"
+        cost = context.describe_rounds_seen()
+        yield LocatedFault(FaultKind.SECOND_ROOT, root.line, detail, cost, root, breaks_resume=False)

@@ -1,113 +1,119 @@
-"""Stages that mend what would be sent, once the chain is whole."""
+"""The stages of a repair that mend what the messages hold, once the records are linked again.
+
+A stage looks up its faults in the `RepairCopy`, queues edits on it, and reports each change. An entry is one record of
+the file, and holds blocks such as texts, tool calls and their results. A round is one reply with the results of its
+calls. The chain is the branch of entries that a client follows when it resumes.
+"""
 
 from collections import defaultdict
 
+from inspector.integrity.faults import FaultKind
+from inspector.integrity.rejections import REMOVABLE
 from inspector.integrity.repair.compactions import LOST_START
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript.model import BlockKind, Entry, Record, Role
 
+# What the model is told in place of something that is missing.
 LOST_OUTPUT = "[The output of this call was lost from the transcript. It may or may not have run.]"
 INTERRUPTED = "[This call was interrupted before its result was recorded. It may or may not have run.]"
 LOST_IMAGE = "[An image was removed here, because the API would refuse it.]"
-_REMOVED = {
-    "empty_text": "an empty text block",
-    "empty_message": "a message with no content",
-    "unsigned_thinking": "thinking that has no signature",
-    "orphan_result": "a result that has no call",
-    "duplicate_result": "a second result for one call",
-    "nameless_call": "a call that has no id",
-    "duplicate_call": "a repeated call",
-}
 
 
-def zero_stale_usage(bench: RepairCopy) -> None:
-    for last, _ in bench.found_at("stale_usage"):
-        for item in bench.session.live:
+def zero_stale_usage(copy: RepairCopy) -> None:
+    """Zero the usage of replies that a compaction copied, which the client would take for the present size."""
+    for last_copy, _ in copy.faulty_entries(FaultKind.STALE_USAGE):
+        for item in copy.session.live:
             for entry in item.entries:
-                if entry.role is Role.REPLY and entry.line <= last.line:
-                    bench.record_editor.zero_usage(bench.edit(entry))
-        bench.say(last.line, "zeroed the usage of this copy and of those before it")
+                if entry.role is Role.REPLY and entry.line <= last_copy.line:
+                    copy.record_editor.zero_usage(copy.edit(entry))
+        copy.report(last_copy.line, "zeroed the usage of this copy and of those before it")
 
 
-def mend_blocks(bench: RepairCopy) -> None:
-    unwanted: dict[Entry, set[int]] = defaultdict(set)
-    for entry, finding in bench.found_at("bad_image"):
-        bench.record_editor.replace_bad_images(bench.edit(entry), finding.position, LOST_IMAGE)
-        bench.say(entry.line, "replaced an image that the API would refuse with a note")
-    for entry, finding in bench.found_at(*_REMOVED):
-        if finding.kind == "duplicate_call" and _rename_call(bench, entry, finding.position):
-            bench.say(entry.line, "gave the call and its result a new id")
-        elif entry.role is not Role.SUMMARY:
-            unwanted[entry].add(finding.position)
-            bench.say(entry.line, f"removed {_REMOVED[finding.kind]}")
-    for entry, positions in unwanted.items():
+def mend_blocks(copy: RepairCopy) -> None:
+    """Replace the images that the API would refuse, and rename or remove the other blocks that it would."""
+    for entry, fault in copy.faulty_entries(FaultKind.BAD_IMAGE):
+        copy.record_editor.replace_bad_images(copy.edit(entry), fault.position, LOST_IMAGE)
+        copy.report(entry.line, "replaced an image that the API would refuse with a note")
+    positions_to_remove: dict[Entry, set[int]] = defaultdict(set)
+    for entry, fault in copy.faulty_entries(*REMOVABLE):
+        if fault.kind is FaultKind.DUPLICATE_CALL and _rename_call(copy, entry, fault.position):
+            copy.report(entry.line, "gave the call and its result a new id")
+        elif entry.role is not Role.SUMMARY:  # Another stage replaces an empty summary.
+            positions_to_remove[entry].add(fault.position)
+            copy.report(entry.line, f"removed {REMOVABLE[fault.kind]}")
+    for entry, positions in positions_to_remove.items():
         if len(positions) >= len(entry.blocks):
-            bench.remove(entry)
+            copy.remove(entry)
         else:
             for position in sorted(positions, reverse=True):
-                bench.record_editor.remove_block(bench.edit(entry), position)
+                copy.record_editor.remove_block(copy.edit(entry), position)
 
 
-def _rename_call(bench: RepairCopy, entry: Entry, position: int) -> bool:
-    """False if its own reply has the same call before it, which makes it a repeat."""
+def _rename_call(copy: RepairCopy, entry: Entry, position: int) -> bool:
+    """Give a call and its results a new id. Return False if it only repeats an earlier call of the same reply."""
     call, reply = entry.blocks[position], entry.reply
     if reply is None:
         return False
-    same = (block for line in reply.lines for block in line.blocks if block.call_id == call.call_id)
-    if next(same) is not call:
+    first_with_id = next(block for line in reply.lines for block in line.blocks if block.call_id == call.call_id)
+    if first_with_id is not call:
         return False
-    fresh = bench.record_editor.new_call_id()
-    bench.record_editor.rename_call(bench.edit(entry), position, fresh)
+    new_id = copy.record_editor.new_call_id()
+    copy.record_editor.rename_call(copy.edit(entry), position, new_id)
     for result in reply.results:
-        for at, block in enumerate(result.blocks):
+        for result_position, block in enumerate(result.blocks):
             if block.call_id == call.call_id:
-                bench.record_editor.rename_call(bench.edit(result), at, fresh)
+                copy.record_editor.rename_call(copy.edit(result), result_position, new_id)
     return True
 
 
-def move_late_results(bench: RepairCopy) -> None:
-    late = {entry for entry, _ in bench.found_at("late_result")}
-    chain = set(bench.session.chain)
-    for entry in sorted(late, key=lambda each: each.line):
-        _place_result(bench, bench.look(entry), [each for each in _round_of(entry) if each not in late], chain)
-        bench.remove(entry)
-        bench.say(entry.line, "moved the result to its call")
+def move_late_results(copy: RepairCopy) -> None:
+    """Move each result that follows a later reply back to the round of its call."""
+    late_results = {entry for entry, _ in copy.faulty_entries(FaultKind.LATE_RESULT)}
+    chain = set(copy.session.chain)
+    for result in sorted(late_results, key=lambda entry: entry.line):
+        round_entries = [entry for entry in _entries_of_round(result) if entry not in late_results]
+        _add_result_to_round(copy, copy.read_record(result), round_entries, chain)
+        copy.remove(result)
+        copy.report(result.line, "moved the result to its call")
 
 
-def answer_calls(bench: RepairCopy) -> None:
-    chain = set(bench.session.chain)
-    for entry, finding in bench.found_at("missing_result", "running_call"):
-        words, gist = (
-            (INTERRUPTED, "it was interrupted")
-            if finding.kind == "running_call"
-            else (LOST_OUTPUT, "its output was lost")
-        )
-        _place_result(
-            bench, bench.record_editor.error_result(bench.look(entry), finding.position, words), _round_of(entry), chain
-        )
-        bench.say(entry.line, f"gave the call a result, which says that {gist}")
+def answer_calls(copy: RepairCopy) -> None:
+    """Give each call that has no result an error result, which tells the model what happened."""
+    chain = set(copy.session.chain)
+    for entry, fault in copy.faulty_entries(FaultKind.MISSING_RESULT, FaultKind.RUNNING_CALL):
+        if fault.kind is FaultKind.RUNNING_CALL:
+            text, gist = INTERRUPTED, "it was interrupted"
+        else:
+            text, gist = LOST_OUTPUT, "its output was lost"
+        result = copy.record_editor.error_result(copy.read_record(entry), fault.position, text)
+        _add_result_to_round(copy, result, _entries_of_round(entry), chain)
+        copy.report(entry.line, f"gave the call a result, which says that {gist}")
 
 
-def _round_of(entry: Entry) -> list[Entry]:
+def _entries_of_round(entry: Entry) -> list[Entry]:
     return entry.reply.lines + entry.reply.results if entry.reply else [entry]
 
 
-def _place_result(bench: RepairCopy, result: Record, members: list[Entry], chain: set[Entry]) -> None:
-    """After the round's other results, but before any that has text beside it: results come first in a message."""
-    members = [each for each in members if each.role is not Role.RESULT or _only_results(each)]
-    last = max(chain.intersection(members) or members, key=lambda each: each.line)
-    bench.insert_after(last, result, max(each.line for each in members))
+def _add_result_to_round(copy: RepairCopy, result: Record, round_entries: list[Entry], chain: set[Entry]) -> None:
+    """Insert a result after the round's others, but before any that has text beside it: the API wants results first."""
+    preceding = [entry for entry in round_entries if entry.role is not Role.RESULT or _holds_only_results(entry)]
+    parent = max(chain.intersection(preceding) or preceding, key=lambda entry: entry.line)
+    copy.insert_after(parent, result, below_line=max(entry.line for entry in preceding))
 
 
-def _only_results(entry: Entry) -> bool:
+def _holds_only_results(entry: Entry) -> bool:
     return all(block.kind is BlockKind.RESULT for block in entry.blocks)
 
 
-def open_with_note(bench: RepairCopy) -> None:
-    session = bench.session
-    for entry, _ in bench.found_at("starts_with_reply"):
-        note = bench.insert_before(entry, bench.record_editor.note(bench.look(entry), LOST_START), entry.parent)
-        if session.compactions and entry.line < (boundary := session.compactions[-1].entry).line:
-            kept = [each.id for each in bench.record_editor.kept(session, bench.look(boundary))]
-            bench.record_editor.keep(session, bench.edit(boundary), [note, *kept])
-        bench.say(entry.line, "put a note before it, so that the context opens with a user's message")
+def open_with_note(copy: RepairCopy) -> None:
+    """Put a note from the user's side before a reply that opens the context."""
+    session = copy.session
+    boundary = session.compactions[-1].entry if session.compactions else None
+    for entry, _ in copy.faulty_entries(FaultKind.STARTS_WITH_REPLY):
+        note = copy.record_editor.note(copy.read_record(entry), LOST_START)
+        note_id = copy.insert_before(entry, note, entry.parent)
+        if boundary and entry.line < boundary.line:
+            # The reply is sent only because the last compaction keeps it by name, so that must name the note too.
+            kept_ids = [kept.id for kept in copy.record_editor.kept(session, copy.read_record(boundary))]
+            copy.record_editor.keep(session, copy.edit(boundary), [note_id, *kept_ids])
+        copy.report(entry.line, "put a note before it, so that the context opens with a user's message")

@@ -1,4 +1,8 @@
-"""Writes a mended copy of a session. The source is never touched."""
+"""Repairs a transcript: runs the stages on a scratch copy, and writes the result as a new session.
+
+The source is never touched. Like every write of ours, the new file carries two stamps that clients ignore: the
+provenance, which names its source, and the seal, which ends the file with a hash of all before it. Undo relies on both.
+"""
 
 import hashlib
 import shutil
@@ -12,7 +16,7 @@ from inspector import files
 from inspector.config import Config
 from inspector.errors import NothingToDo, Refused
 from inspector.integrity.check import find_faults
-from inspector.integrity.repair import compactions, contents, structure
+from inspector.integrity.repair import compactions, contents, links, records
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript import lines, sidecars
 from inspector.transcript.destination import new_session, serialiser_for
@@ -20,50 +24,61 @@ from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
 
-# Each works on what the one before it left: a fault can hide another, or bring one about when it is mended.
+# Each stage relies on those above it having nothing left to do. One fault can hide another, and mending one can bring
+# another about, so the list starts again from the top after every stage that changes something.
 _STAGES = (
-    structure.take_back_torn_write,
-    structure.complete_records,
-    structure.separate_duplicates,
+    records.take_back_torn_write,
+    records.complete_records,
+    records.separate_duplicates,
     compactions.restore_lost_boundary,
     compactions.restore_lost_summary,
-    structure.mend_kept_list,
-    structure.relink,
-    compactions.rewrite_summaries,
+    links.mend_kept_list,
+    links.relink,
+    compactions.replace_failed_summaries,
     contents.zero_stale_usage,
     contents.mend_blocks,
     contents.move_late_results,
     contents.answer_calls,
     contents.open_with_note,
 )
-_MOST_EDITS = 60
+_MOST_PASSES = 60  # This ends a repair whose stages undo each other. The final check then refuses the result.
 
 
 class Repaired(NamedTuple):
+    """The session that a repair wrote."""
+
     output: Path
     session_id: str
     changes: list[str]  # each names its line in the source
 
 
 def repair(session: Session, config: Config, output: Path | None = None) -> Repaired:
+    """Write a repaired copy of a session to `output`, or by default to where its client finds new sessions.
+
+    The files that lie beside the session, such as its subagents' transcripts, are copied too. Raises `NothingToDo` if
+    there is no fault and no `output`. Raises `Refused`, having written nothing, if the format cannot be written, the
+    output exists, or an error would remain.
+    """
     serialiser, record_editor = serialiser_for(session), session.format.record_editor()
     assert record_editor, "a format that can be written can be mended"
     if output is None and not find_faults(session):
         raise NothingToDo(f"{session.path} has no fault to repair")
     session_id, output = new_session(session, output, config)
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
-        copy = Path(folder, "repair.jsonl")
-        length = _copy(session.path, copy)
-        bench = RepairCopy(copy, record_editor, session_id, config)
-        _mend(bench)
-        with sidecars.copied(serialiser.sidecars(session, output), output, config) as digests:
-            files.create(output, _stamped(bench, _provenance(session, length, digests)), _verify)
-    return Repaired(output, session_id, [f"line {line}: {change}" for line, change in sorted(bench.changes)])
+        scratch_path = Path(folder, "repair.jsonl")
+        source_length = _copy_ending_in_newline(session.path, scratch_path)
+        copy = RepairCopy(scratch_path, record_editor, session_id, config)
+        _mend(copy)
+        with sidecars.copied(serialiser.sidecars(session, output), output, config) as sidecar_hashes:
+            provenance = _provenance(session, source_length, sidecar_hashes)
+            files.create(output, _sealed_lines(copy, provenance), verify=_refuse_if_errors_remain)
+    changes = [f"line {change.source_line}: {change.description}" for change in sorted(copy.changes)]
+    return Repaired(output, session_id, changes)
 
 
-def _copy(source: Path, copy: Path) -> int:
-    """The source's length. The copy ends in a newline, which makes a half-written line a cut one."""
-    with lines.open_transcript(source) as original, copy.open("w+b") as file:
+def _copy_ending_in_newline(source: Path, destination: Path) -> int:
+    """Copy a file and return its length. With the newline, a half-written last line is mended like any cut one."""
+    with lines.open_transcript(source) as original, destination.open("w+b") as file:
         shutil.copyfileobj(original, file)
         length = file.tell()
         file.seek(max(length - 1, 0))
@@ -72,23 +87,31 @@ def _copy(source: Path, copy: Path) -> int:
     return length
 
 
-def _mend(bench: RepairCopy) -> None:
-    structure.mend_lines(bench)
-    bench.apply(renumber=False)  # A record that is named by its line was counted before the damage.
-    for _ in range(_MOST_EDITS):
-        for stage in _STAGES:
-            stage(bench)
-            if bench.apply():
-                break
-        else:
+def _mend(copy: RepairCopy) -> None:
+    records.mend_lines(copy)
+    copy.apply(renumber=False)  # Where a record names another by its line, the lines were counted before the damage.
+    for _ in range(_MOST_PASSES):
+        if not _apply_first_stage_with_work(copy):
             break
-    if bench.session.chain and (record := bench.record_editor.last_word(bench.session, bench.session_id)):
-        bench.extend_chain(record)
-        bench.apply()
+    if copy.session.chain:
+        # Some clients need a last record with the new session's id, or they would go on writing to the source.
+        last_record = copy.record_editor.last_word(copy.session, copy.session_id)
+        if last_record:
+            copy.extend_chain(last_record)
+            copy.apply()
 
 
-def _provenance(source: Session, length: int, copied: dict[str, str]) -> Provenance:
-    """It states no size of its own, so measured usage stays measured. What an earlier write stated still holds."""
+def _apply_first_stage_with_work(copy: RepairCopy) -> bool:
+    """Return False if no stage has anything to change."""
+    for stage in _STAGES:
+        stage(copy)
+        if copy.apply():
+            return True
+    return False
+
+
+def _provenance(source: Session, source_length: int, sidecar_hashes: dict[str, str]) -> Provenance:
+    """Describe the repair. It states no size, so that usage stays measured, and repeats an earlier write's facts."""
     earlier = source.header.provenance
     return Provenance(
         write_id=str(uuid.uuid4()),
@@ -96,45 +119,44 @@ def _provenance(source: Session, length: int, copied: dict[str, str]) -> Provena
         appended=False,
         source_path=str(source.path.absolute()),
         source_id=source.id,
-        source_length=length,
+        source_length=source_length,
         plan={},
         model=earlier.model if earlier else source.model,
         overhead=earlier.overhead if earlier else 0,
         window=earlier.window if earlier else 0,
         auto_compact_window=earlier.auto_compact_window if earlier else 0,
         tokens=0,
-        sidecars=copied,
+        sidecars=sidecar_hashes,
     )
 
 
-def _stamped(bench: RepairCopy, provenance: Provenance) -> Iterator[bytes]:
+def _sealed_lines(copy: RepairCopy, provenance: Provenance) -> Iterator[bytes]:
     digest = hashlib.sha256()
-    for line in _body(bench, provenance):
+    for line in _lines_before_seal(copy, provenance):
         digest.update(line)
         yield line
-    yield lines.encode(
-        bench.record_editor.stamp(bench.session, bench.session_id, Seal(provenance.write_id, digest.hexdigest()))
-    )
+    seal = Seal(provenance.write_id, digest.hexdigest())
+    yield lines.encode(copy.record_editor.stamp(copy.session, copy.session_id, seal))
 
 
-def _body(bench: RepairCopy, provenance: Provenance) -> Iterator[bytes]:
-    """The provenance comes last, as the file may hold that of earlier writes and the last one counts."""
-    with bench.session.path.open("rb") as file:
-        first = next(line for line in file if line.strip()).removeprefix(lines.BOM)
-        header, replaces = bench.record_editor.header(
-            bench.session, bench.session_id, lines.record_at(first, 0, exact=True)
-        )
+def _lines_before_seal(copy: RepairCopy, provenance: Provenance) -> Iterator[bytes]:
+    """Yield the new session's header if its format has one, the mended lines, and the provenance."""
+    with copy.session.path.open("rb") as file:
+        first_line = next(line for line in file if line.strip()).removeprefix(lines.BOM)
+        first_record = lines.record_at(first_line, 0, exact=True)
+        header, replaces_first_line = copy.record_editor.header(copy.session, copy.session_id, first_record)
         if header:
             yield lines.encode(header)
-        if header and not replaces:
-            bench.say(1, "added the missing header")
-        if not replaces:
-            yield first
+        if header and not replaces_first_line:
+            copy.report(1, "added the missing header")
+        if not replaces_first_line:
+            yield first_line
         yield from file
-    yield lines.encode(bench.record_editor.stamp(bench.session, bench.session_id, provenance))
+    # The provenance comes last because the file may hold that of earlier writes, and the last one counts.
+    yield lines.encode(copy.record_editor.stamp(copy.session, copy.session_id, provenance))
 
 
-def _verify(path: Path) -> None:
+def _refuse_if_errors_remain(path: Path) -> None:
     for fault in find_faults(open_session(path)):
         if fault.severity == "error":
             raise Refused(f"nothing was written: line {fault.line} of the repaired session still {fault.message}")
