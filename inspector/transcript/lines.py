@@ -1,6 +1,9 @@
-"""From a file to JSON records, and what can be saved from a damaged line."""
+"""Turns the lines of a transcript file into records, and records back into lines.
 
-import json
+A record is one JSON object. A line normally holds one, but a crash can leave a line that is cut off, padded with NUL
+bytes or glued to the next. Nothing here depends on Python's recursion limit.
+"""
+
 import re
 import stat
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import BinaryIO
 import orjson
 
 from inspector.errors import BadInput
+from inspector.transcript import deep_json
 from inspector.transcript.model import Record
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -16,14 +20,17 @@ MAX_FILE_BYTES = 8 * 2**30
 MAX_NESTING = 1024  # orjson's own limit
 BOM = b"\xef\xbb\xbf"
 
-_DIGITS_ALIKE, _HUGE_INTEGER = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19
-_MOST_FALSE_STARTS = 200
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_DIGITS_OF_A_64_BIT_INTEGER = b"0" * 19
+_MOST_FALSE_STARTS = 200  # how many `{"` that open no whole object are tried before a damaged line is given up
+# Matches an escaped backslash, a whole surrogate pair, or half of a pair. Only the half is captured.
 _SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
 
 
 def open_transcript(path: Path) -> BinaryIO:
+    """Open a file for reading. Raises `BadInput` if it is missing, unreadable, too large or not a regular file."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # Opening a FIFO would wait for ever.
@@ -37,62 +44,87 @@ def open_transcript(path: Path) -> BinaryIO:
 
 
 def salvage(line: bytes) -> tuple[list[str], dict[str, str]]:
-    """The whole records in a line that does not parse, as sound JSON texts, and what is wrong with it by kind."""
+    """Save what can be saved from a line that does not parse.
+
+    Returns the whole records in it as valid JSON texts, and a description of each problem by its kind.
+    """
     problems = {}
     line = line.removeprefix(BOM)
     if b"\0" in line:
         problems["nul_bytes"] = f"holds {line.count(0):,} NUL bytes"
         line = line.replace(b"\0", b"")
-    raw = line.decode(errors="replace").strip()
-    if raw.count("\ufffd") > line.count("\ufffd".encode()):
+    decoded = line.decode(errors="replace").strip()
+    if decoded.count("\ufffd") > line.count("\ufffd".encode()):
         problems["invalid_utf8"] = "holds bytes that are not UTF-8"
-    text = _SURROGATE.sub(lambda match: r"\ufffd" if match[1] else match[0], raw)
-    if text != raw:
+    text = _SURROGATE.sub(_replace_lone_surrogate, decoded)
+    if text != decoded:
         problems["lone_surrogate"] = "holds half of a surrogate pair"
     records = _whole_records(text)
     if len(records) > 1:
         problems["joined_lines"] = f"holds {len(records)} records"
-    if len(text) > sum(map(len, records)) + len(records):
-        problems["unreadable_line"] = (
-            "holds a record that is cut off, beside a whole one"
-            if records
-            else f"is not a JSON record (cut off, or nested over {MAX_NESTING:,} deep)"
-        )
+    has_leftovers = len(text) > sum(len(record) + 1 for record in records)
+    if has_leftovers and records:
+        problems["unreadable_line"] = "holds a record that is cut off, beside a whole one"
+    elif has_leftovers:
+        problems["unreadable_line"] = f"is not a JSON record (cut off, or nested over {MAX_NESTING:,} deep)"
     return records, problems
+
+
+def _replace_lone_surrogate(match: re.Match[str]) -> str:
+    return r"\ufffd" if match[1] else match[0]
 
 
 def _whole_records(text: str) -> list[str]:
     records: list[str] = []
-    decoder, start, false_starts = json.JSONDecoder(), text.find("{"), 0
+    start = text.find("{")
+    false_starts = 0
     while start >= 0 and false_starts < _MOST_FALSE_STARTS:
         try:
-            end = decoder.raw_decode(text, start)[1]
+            end = deep_json.end_of_object(text, start, MAX_NESTING)
             orjson.loads(text[start:end])
-        except RecursionError:
-            break
         except ValueError:
-            end, false_starts = start + 1, false_starts + 1
+            end = start + 1
+            false_starts += 1
         else:
             # An object inside a record that was cut off is followed by the rest of that record.
-            if start == 0 or text[end : end + 8].lstrip()[:1] in ("", "{"):
+            next_character = text[end : end + 8].lstrip()[:1]
+            if start == 0 or next_character in ("", "{"):
                 records.append(text[start:end])
         start = text.find('{"', end)
     return records
 
 
 def record_at(line: bytes, piece: int, exact: bool = False) -> Record:
-    """A record that was indexed before. `exact` keeps integers over 64 bits, of which orjson makes floats."""
+    """Parse a record again that was read from this line before. `piece` counts the line's records from 0.
+
+    With `exact`, integers over 64 bits keep their value, which a record that will be written needs. Raises `IndexError`
+    if the line no longer has that many records.
+    """
     source: bytes | str = line
     try:
         record: Record = orjson.loads(line)
     except orjson.JSONDecodeError:
-        source = salvage(line)[0][piece]
+        texts, _ = salvage(line)
+        source = texts[piece]
         record = orjson.loads(source)
-    return json.loads(source) if exact and _HUGE_INTEGER in line.translate(_DIGITS_ALIKE) else record
+    if exact and _DIGITS_OF_A_64_BIT_INTEGER in line.translate(_DIGITS_TO_ZERO):
+        record = deep_json.loads(source)
+    return record
 
 
 def encode(record: Record) -> bytes:
+    """Return a record as one line of a transcript, with its newline."""
     try:
         return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # Such an integer, or deep nesting. The standard library is ten times slower.
-        return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    except orjson.JSONEncodeError:  # orjson writes no integer over 64 bits, and less deep nesting than it reads.
+        return deep_json.dumps(record, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def same_json(a: object, b: object) -> bool:
+    """Return whether two records, or parts of records, are equal. Unlike `==`, this works at any depth."""
+    return deep_json.equal(a, b)
+
+
+def indented_json(value: object) -> str:
+    """Return a record, or a part of one, as JSON that is indented by two spaces. This works at any depth."""
+    return deep_json.dumps(value, separators=(",", ": "), indent=2)

@@ -10,8 +10,6 @@ from inspector.transcript.model import Entry, Record
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.session import Session
 
-REDACTED = "[redacted]"
-
 
 class Rewrite(NamedTuple):
     """A change to one block of a copy."""
