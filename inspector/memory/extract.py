@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 from inspector.memory.model import Memory, without_duplicates
 from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
-from inspector.transcript.redaction import redact_text
+from inspector.transcript.redaction import REDACTED, redact_text
 from inspector.transcript.session import Session
-from inspector.transcript.write_spec import REDACTED
 
 
 def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] | None = None) -> list[Memory]:
