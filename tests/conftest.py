@@ -1,3 +1,5 @@
+"""Fixtures and hooks for all tests. Above all, no test sees the real home or the real environment."""
+
 import json
 import os
 import time
@@ -92,10 +94,19 @@ def cli(capsys):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """Where everything that the tests need is meant to be there, a skip is a failure."""
-    report = yield
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    """Turns a skip into a failure where everything that the tests need is meant to be there."""
     if report.skipped and NO_SKIPS:
         report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
+        vars(report).pop("wasxfail", None)  # pytest does not count a failure that has this attribute.
     return report
 
 

@@ -1,8 +1,5 @@
 import html
-import os
 import re
-import shutil
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
@@ -14,15 +11,11 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, Refused
 from inspector.export import export
 from tests.samples import sample
+from tests.support.browser import chromium_starts, rendered
 from tests.support.builder import Builder, working_session
 from tests.support.shared import corpus_files
 
 SVG = "{http://www.w3.org/2000/svg}"
-CHROMIUM_FLAGS = [
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-]
 
 
 @pytest.fixture
@@ -130,12 +123,9 @@ def listener():
         server.shutdown()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
 def test_hostile_text_stays_text_in_a_real_browser(exported, listener, tmp_path):
-    def rendered(path):
-        command = ["chromium", *CHROMIUM_FLAGS, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", path.as_uri()]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
-
+    if not chromium_starts():
+        pytest.skip("there is no chromium on PATH that starts")
     url, asked = listener
     hostile = f"</title></text><img src='{url}'/><script>document.title=6*7+'ran'</script>"
     for suffix in (".html", ".svg"):
