@@ -131,9 +131,9 @@ class OpenSession:
     def _context(self) -> ContextStatus:
         return measure_context(self.transcript, self.config)
 
-    def refreshed(self, config: Config | None = None) -> OpenSession:
+    def refreshed(self, config: Config | None = None, progress: Progress | None = None) -> OpenSession:
         """Return the session as its file is now, reading only what is new. If nothing changed, that is this object."""
-        transcript, config = self._reader.read(), config or self.config
+        transcript, config = self._reader.read(progress), config or self.config
         if transcript is self.transcript and config == self.config:
             return self
         return OpenSession(self._reader, transcript, config, earlier=self)

@@ -13,7 +13,8 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from inspector.config import Config
-from inspector.errors import Refused, describe_error
+from inspector.errors import Refused
+from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import THEMES
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key, tell
 
@@ -65,7 +66,7 @@ class Inspector(App[None]):
         try:
             return await super().run_action(action, default_namespace, namespaces)
         except (Refused, OSError) as error:
-            tell(self, describe_error(error), warning=True)
+            tell(self, describe_with_advice(error), warning=True)
             return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

@@ -15,8 +15,9 @@ from textual.screen import ModalScreen, Screen
 from textual.worker import get_current_worker
 
 from inspector.config import Config
-from inspector.errors import Refused, describe_error
+from inspector.errors import Refused
 from inspector.text import sanitise_for_terminal
+from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import Colours, colours_of
 
 Result = TypeVar("Result")
@@ -99,7 +100,7 @@ class Base(Screen[Result]):
         try:
             delivery.receive()
         except (Refused, OSError) as error:
-            self.tell(describe_error(error), warning=True)
+            self.tell(describe_with_advice(error), warning=True)
 
     def job(
         self,
@@ -116,7 +117,7 @@ class Base(Screen[Result]):
             try:
                 outcome = partial(done or _ignore, work()) if not worker.is_cancelled else None
             except (Refused, OSError) as error:
-                outcome = partial(failed or partial(self.tell, warning=True), describe_error(error))
+                outcome = partial(failed or partial(self.tell, warning=True), describe_with_advice(error))
             self.deliver(lambda: outcome and not worker.is_cancelled and outcome())
 
         self.run_worker(run, name, group=name, exclusive=True, thread=True)

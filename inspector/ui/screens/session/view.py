@@ -14,6 +14,8 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.timer import Timer
 from textual.widgets import Static
 
+from inspector.api.session import OpenSession
+from inspector.api.session import open as open_session
 from inspector.catalogue.catalogue import is_live
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
@@ -23,7 +25,6 @@ from inspector.text import format_dollars, one_line
 from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
 from inspector.tokens.limits import LEVELS
 from inspector.transcript.discovery import read_ending
-from inspector.transcript.reader import Reader
 from inspector.ui.look import plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.session import listing
@@ -42,10 +43,14 @@ _WORTH_A_GLANCE_BYTES = 4 * 2**20
 class Snapshot(NamedTuple):
     """All that the screen draws from, prepared by a worker."""
 
-    workspace: Workspace
+    session: OpenSession
     series: Series
     rows: listing.Listing
     modified: float
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
 
 
 class SessionView(Page[None]):
@@ -72,15 +77,19 @@ class SessionView(Page[None]):
         self._was_live = self._was_following = False
         self._detail_timer: Timer | None = None
         self._view, self._by_turn = VIEWS[0], False
-        self._reader, self._detail_key = Reader(self.path), 0
-        self._latest: Workspace | None = None
+        self._detail_key = 0
+        self._latest: OpenSession | None = None
         self._stop, self._preparing = threading.Event(), threading.Lock()
 
     @property
-    def workspace(self) -> Workspace:
+    def session(self) -> OpenSession:
         if self.snapshot is None:
             raise Refused(self.trouble or "The session is still loading.")
-        return self.snapshot.workspace
+        return self.snapshot.session
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
 
     @property
     def on_item(self) -> bool:
@@ -139,17 +148,19 @@ class SessionView(Page[None]):
         with self._preparing:
             try:
                 old = self._latest
-                session = self._reader.read(self._report_progress)
-                if old and session is old.session and not (force or self.trouble):
+                if old:
+                    session = old.refreshed(self.config, self._report_progress)
+                else:
+                    session = open_session(self.path, self.config, progress=self._report_progress)
+                if session is old and not (force or self.trouble):
                     if self.snapshot and self._was_live != is_live(self.snapshot.modified):
                         self.deliver(self.heading.refresh)
                     return
-                workspace = Workspace(self._reader, session, self.config, old.block_sizes if old else None)
-                series = series_of(workspace.block_sizes, self._view, self._by_turn)
+                series = series_of(session.workspace.block_sizes, self._view, self._by_turn)
                 snapshot = Snapshot(
-                    workspace, series, listing.Listing(session, self._by_turn), self.path.stat().st_mtime
+                    session, series, listing.Listing(session.transcript, self._by_turn), self.path.stat().st_mtime
                 )
-                self._latest = workspace
+                self._latest = session
                 self.deliver(self.take, snapshot)
             except (Refused, OSError) as error:
                 self.deliver(self._show_trouble, describe_error(error))

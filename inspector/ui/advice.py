@@ -1,0 +1,28 @@
+"""Words for a failure, with the key that is the way out of it.
+
+The core names no key, because the command line shows its messages too. It gives a `Refused` a code instead, and this
+table holds the app's advice for each code.
+"""
+
+from inspector.errors import Refused, describe_error
+
+_ADVICE = {
+    "needs_output": "ctrl+s saves the plan, which inspector compact --plan FILE --output FILE can write",
+    "no_api_key": "with a Claude subscription, choose claude in place of api",
+    "session_went_on": "h on the session brings back what was removed, and keeps the new work",
+    "only_other_rounds": "h lists the others, and space chooses them",
+    "no_plan": "s splits at the cursor, c compares strategies",
+    "split_needs_round": "a summarises everything",
+    "no_split": "s makes one",
+    "plan_has_ranges": "s replaces them with a split",
+    "pinned": "P unpins it",
+    "summariser_at_work": "esc cancels it",
+}
+
+
+def describe_with_advice(error: Refused | OSError) -> str:
+    """Return what to tell the user about a failure: its message, and then any advice for its code."""
+    message = describe_error(error)
+    if isinstance(error, Refused) and error.code in _ADVICE:
+        return f"{message.removesuffix('.')}; {_ADVICE[error.code]}."
+    return message
