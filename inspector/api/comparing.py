@@ -9,9 +9,9 @@ import msgspec
 from inspector.analysis.request_cost import next_request_cost
 from inspector.api.drafts import PreparedDraft
 from inspector.compaction.draft import Draft, offline_draft
-from inspector.compaction.extras import strategy_plan
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
 from inspector.text import format_dollars

@@ -7,11 +7,13 @@ from pathlib import Path
 from inspector.api.drafts import PreparedDraft
 from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
 from inspector.api.registries import strategy_named, summariser_named
-from inspector.compaction import extras
 from inspector.compaction.draft import Draft, offline_draft
+from inspector.compaction.file_inserts import with_files
 from inspector.compaction.fit import fit_to_target
+from inspector.compaction.memories import with_memories
 from inspector.compaction.redactions import require_found
 from inspector.compaction.strategies.layers import NOTES_STAND_IN, is_bulky
+from inspector.compaction.strategy_plans import context_with_notes, strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, NothingToDo
 from inspector.notices import Notice
@@ -63,7 +65,7 @@ def _starting_plan(workspace: Workspace, options: CompactOptions) -> tuple[Plan,
     if options.plan is not None:
         return _saved_plan(workspace, options.plan, has_own_notes=options.notes is not None)
     if options.strategy is not None:
-        plan = extras.strategy_plan(workspace, options.strategy, options.notes)
+        plan = strategy_plan(workspace, options.strategy, options.notes)
     elif options.all:
         plan = edits.mark(plan, context, context.keys, Fate.SUMMARISE)
     elif options.up_to is not None:
@@ -88,7 +90,7 @@ def _saved_plan(workspace: Workspace, given: Plan | Path | str, has_own_notes: b
         notices.append(Notice("rounds_arrived", text))
     # Version 1 of the plan format says that notes stand in for the summary, but does not hold them.
     if not plan.notes and not has_own_notes and any(NOTES_STAND_IN in reason for reason in plan.reasons):
-        plan = replace(plan, notes=extras.context_with_notes(workspace).notes)
+        plan = replace(plan, notes=context_with_notes(workspace).notes)
         instead = "the client's present notes are used" if plan.notes else "the rounds are summarised"
         notices.append(Notice("plan_lacks_notes", f"Warning: the saved plan does not hold its notes, so {instead}."))
         if not plan.notes:
@@ -115,7 +117,7 @@ def _with_changes(plan: Plan, workspace: Workspace, options: CompactOptions) -> 
     for secret in options.redact:
         plan = edits.redact(plan, secret)
     if options.memories:
-        plan = extras.with_memories(workspace, plan)
+        plan = with_memories(workspace, plan)
     return replace(
         plan,
         notes=plan.notes if options.notes is None else options.notes.strip(),
@@ -128,7 +130,7 @@ def _draft_of(workspace: Workspace, plan: Plan, options: CompactOptions) -> Draf
     if options.target is not None:
         return fit_to_target(workspace, options.target, plan, options.summary or "")
     if plan.files_to_restore:
-        plan = extras.with_files(workspace, plan)
+        plan = with_files(workspace, plan)
     if options.summary is not None:
         return Draft(workspace, plan, options.summary)
     return offline_draft(workspace, plan)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from inspector.compaction.draft import Draft, offline_draft
-from inspector.compaction.extras import with_files
+from inspector.compaction.file_inserts import with_files
 from inspector.compaction.strategies.target import to_target
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused

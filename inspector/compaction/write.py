@@ -11,7 +11,7 @@ from inspector import files
 from inspector.compaction import append
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
-from inspector.compaction.extras import store_memories
+from inspector.compaction.memories import store_memories
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.notices import Notice

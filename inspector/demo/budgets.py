@@ -7,7 +7,7 @@ lasting fact that is stored outside the transcript, and put back into a later co
 
 from dataclasses import replace
 
-from inspector.compaction.extras import with_memories
+from inspector.compaction.memories import with_memories
 from inspector.compaction.strategies import budget
 from inspector.compaction.workspace import Workspace
 from inspector.demo.scene import Beat

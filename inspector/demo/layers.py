@@ -6,7 +6,7 @@ shows it, and what to draw beside it. A simulated compaction after round N first
 """
 
 from inspector.compaction.draft import offline_draft
-from inspector.compaction.extras import with_files
+from inspector.compaction.file_inserts import with_files
 from inspector.compaction.strategies import layers
 from inspector.compaction.workspace import Workspace
 from inspector.demo.scene import Beat

@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from inspector.compaction import extras
 from inspector.compaction.draft import offline_draft
-from inspector.compaction.extras import strategy_plan
+from inspector.compaction.file_inserts import with_files
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.lineage import lineage
 from inspector.compaction.restore import by_number, restore_plan
 from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.compaction.write import write_draft
 from inspector.errors import NothingToDo, Refused
@@ -107,7 +107,7 @@ def test_pins_files_and_restored_rounds_are_in_the_request(tmp_path, config):
     workspace = Workspace.open(corpus("claude-code/queued-command"), config)
     context = workspace.context
     plan = edits.pin(edits.split(edits.keep_all(context), context, 128, Direction.UP_TO), context, [40])
-    plan = extras.with_files(workspace, plan, 3)
+    plan = with_files(workspace, plan, 3)
     first = Workspace.open(write_draft(offline_draft(workspace, plan), tmp_path / "first.jsonl").path, config)
     back = restore_plan(first, by_number(lineage(first), [70]))
     second = write_draft(offline_draft(first, back), tmp_path / "second.jsonl", operation="restore").path

@@ -13,6 +13,8 @@ from textual.binding import BindingType
 from inspector.api import saved_drafts
 from inspector.compaction import extras
 from inspector.compaction.draft import Draft, request_for
+from inspector.compaction.file_inserts import with_files
+from inspector.compaction.memories import with_memories
 from inspector.compaction.workspace import Workspace
 from inspector.compaction.write import Written, check_writable, write_draft
 from inspector.errors import Refused
@@ -180,11 +182,7 @@ class PreviewScreen(DraftEditor):
             if any(each.kind is kind for each in plan.inserts):
                 return with_inserts(plan, kind, [])
             files = workspace.config.files.max_files
-            grown = (
-                extras.with_files(workspace, plan, files)
-                if kind is AdditionKind.FILE
-                else extras.with_memories(workspace, plan)
-            )
+            grown = with_files(workspace, plan, files) if kind is AdditionKind.FILE else with_memories(workspace, plan)
             if grown == plan:
                 raise Refused(
                     "No file is known as it now stands and missing from the kept rounds."

@@ -95,9 +95,9 @@ class Forecast(SessionView):
 
     def with_files(self, workspace: Workspace, plan: Plan) -> Plan:
         """In a worker."""
-        from inspector.compaction import extras
+        from inspector.compaction.file_inserts import with_files
 
-        return extras.with_files(workspace, plan, self.config.files.max_files if self.wants_files else 0)
+        return with_files(workspace, plan, self.config.files.max_files if self.wants_files else 0)
 
     def choose_files(self, job: str, then: Callable[[], object] = lambda: None) -> None:
         """Goes on once the files that the plan puts back are those that its kept rounds lack."""
