@@ -134,11 +134,11 @@ def find_empty_texts(session: Session, entries: Iterable[Entry], *, for_copy: bo
 
 def _starts_blank(block: Block) -> bool:
     """Return whether the block is plain text, and the start of it that the index keeps (`target`) is blank."""
+    if block.target.strip():
+        return False
     if block.kind is BlockKind.INJECTED:
-        is_plain_text = block.tool in _INJECTED_AS_PLAIN_TEXT
-    else:
-        is_plain_text = block.kind is BlockKind.TEXT or (block.kind is BlockKind.SUMMARY and not block.size)
-    return is_plain_text and not block.target.strip()
+        return block.tool in _INJECTED_AS_PLAIN_TEXT
+    return block.kind is BlockKind.TEXT or (block.kind is BlockKind.SUMMARY and not block.size)
 
 
 def find_bad_images(session: Session, entries: Iterable[Entry]) -> Iterator[Rejection]:

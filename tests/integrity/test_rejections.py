@@ -1,6 +1,7 @@
 """The check, the repair and a compaction agree on what a model's API rejects."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,12 +10,13 @@ from inspector.compaction.draft import offline_draft
 from inspector.compaction.workspace import Workspace
 from inspector.compaction.write import write_draft
 from inspector.integrity.faults import FaultKind
+from inspector.integrity.repair.write import repair
 from inspector.plan import edits
 from inspector.plan.plan import Fate
 from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
 from tests.support.damage import BAD_IMAGE
-from tests.support.repairs import faults, live_text, mend
+from tests.support.repairs import faults, live_text, mend, opened
 
 TEXT = {"type": "text", "text": "STILL-HERE"}
 REJECTED_IN_A_REPLY = {
@@ -66,3 +68,20 @@ def test_the_manual_lists_every_kind_of_fault():
     first_cells = re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
     documented = {kind for cell in first_cells for kind in re.findall(r"`(\w+)`", cell)}
     assert documented | {"unsealed_write"} == set(FaultKind)  # That one is told in the row of `torn_write`.
+
+
+def test_a_deeply_nested_repeat_needs_no_raised_recursion_limit(tmp_path, config):
+    builder = working_session(1)
+    builder.prompt("go on")
+    builder.reply({"type": "text", "text": "done", "extra": "NESTED"})
+    lines = builder.lines()
+    lines[-1] = lines[-1].replace(b'"NESTED"', b"[" * 1_000 + b"]" * 1_000)
+    session = opened(tmp_path, [*lines, lines[-1]])
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(1_000)
+    try:
+        reported, changes = faults(session), repair(session, config).changes
+    finally:
+        sys.setrecursionlimit(limit)
+    assert reported == [("duplicate_uuid", len(lines) + 1, "note")]
+    assert changes == [f"line {len(lines) + 1}: removed a repeat of line {len(lines)}"]

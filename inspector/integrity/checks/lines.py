@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
+from inspector.transcript.lines import same_json
 from inspector.transcript.model import Damage, Entry, Role, is_round
 
 # What each kind of damage does to a resume, in three groups by when it breaks one.
@@ -76,7 +77,7 @@ def _judge_duplicate(context: CheckContext, duplicate: Entry) -> tuple[bool, str
     original_content, duplicate_content = (
         session.format.sent_content(record) for _, record in session.records([original, duplicate])
     )
-    same_content = original_content == duplicate_content
+    same_content = same_json(original_content, duplicate_content)
     if same_content and duplicate.parent == original.parent:
         return False, "the two are the same"
     if original not in context.live and duplicate.line < context.boundary_line:

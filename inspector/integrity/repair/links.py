@@ -9,6 +9,7 @@ from inspector.integrity.faults import FaultKind
 from inspector.integrity.repair import neighbours
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript.chain import walk_parents
+from inspector.transcript.lines import same_json
 from inspector.transcript.model import Entry, Role
 
 
@@ -18,7 +19,7 @@ def mend_kept_list(copy: RepairCopy) -> None:
         mended = copy.read_record(boundary)
         kept_ids = [entry.id for entry in copy.record_editor.kept(copy.session, mended)]
         copy.record_editor.keep(copy.session, mended, kept_ids)
-        if mended != copy.read_record(boundary):
+        if not same_json(mended, copy.read_record(boundary)):
             record = copy.edit(boundary)
             record.clear()
             record.update(mended)

@@ -117,7 +117,7 @@ def separate_duplicates(copy: RepairCopy) -> None:
 def _is_mere_repeat(copy: RepairCopy, original: Entry, duplicate: Entry, are_siblings: bool) -> bool:
     """Return whether a duplicate can be removed without changing what the model is sent."""
     sent_content = copy.session.format.sent_content
-    if sent_content(copy.read_record(original)) != sent_content(copy.read_record(duplicate)):
+    if not lines.same_json(sent_content(copy.read_record(original)), sent_content(copy.read_record(duplicate))):
         return False
     if are_siblings:
         return True
