@@ -46,7 +46,6 @@ _EXIT_INTERRUPTED, _EXIT_BROKEN_PIPE = 130, 141
 
 def main(words: Sequence[str]) -> int:
     """Run the command line `words`, which leaves out the program's name, and return the exit code."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 5_000))
     try:
         try:
             arguments = _parse(words)
