@@ -10,6 +10,7 @@ _ADVICE = {
     "no_api_key": "; a Claude subscription works only with --summarizer claude",
     "needs_output": "; give --output",
     "only_other_rounds": "; --list shows others, which --round brings back",
+    "concurrent_write": "; run `inspector check`",
     "session_went_on": "; `inspector restore` brings back what was removed and keeps the new work",
 }
 _FLAGS_OF_NOTICES = {
