@@ -45,7 +45,7 @@ _THINKING = PARTS.index("thinking")
 _HEAVIEST_LISTED = 30
 
 
-class Heavy(NamedTuple):
+class SizedBlock(NamedTuple):
     """One block of a context, with its size."""
 
     key: int  # The key of its item: a round's number, below 0 for a summary, or 0 for the unanswered prompt.
@@ -62,7 +62,7 @@ class Breakdown:
     parts: dict[str, int]  # Has every name in `PARTS`, and adds up to the total.
     by_tool: dict[str, int]  # Divides the tool results by the name of the tool.
     by_file: dict[str, int]  # Divides the results of file reads by the file's whole path.
-    heaviest: list[Heavy]
+    heaviest: list[SizedBlock]
 
 
 def breakdown(block_sizes: BlockSizes, number: int | None = None) -> Breakdown:
@@ -83,20 +83,20 @@ def breakdown(block_sizes: BlockSizes, number: int | None = None) -> Breakdown:
     # Where a part had to shrink, each of its blocks shrinks by the same factor.
     factors = [min(fitted / max(estimate, 1), 1) for fitted, estimate in zip(parts, estimates, strict=True)]
     if parts[1:-1] != estimates[1:-1]:
-        blocks = [heavy._replace(tokens=int(heavy.tokens * factors[_part_index(heavy.block)])) for heavy in blocks]
+        blocks = [sized._replace(tokens=int(sized.tokens * factors[_part_index(sized.block)])) for sized in blocks]
     tools = dict(by_tool.most_common())
     return Breakdown(
         total=total,
         parts=dict(zip(PARTS, parts, strict=True)),
         by_tool=dict(zip(tools, apportion(list(tools.values()), parts[_RESULTS]), strict=True)),
         by_file={path: round(tokens * factors[_RESULTS]) for path, tokens in by_file.most_common()},
-        heaviest=sorted(blocks, key=lambda heavy: heavy.tokens, reverse=True)[:_HEAVIEST_LISTED],
+        heaviest=sorted(blocks, key=lambda sized: sized.tokens, reverse=True)[:_HEAVIEST_LISTED],
     )
 
 
-def stacks(block_sizes: BlockSizes, numbers: Sequence[int]) -> list[list[int]]:
+def parts_by_round(block_sizes: BlockSizes, numbers: Sequence[int]) -> list[list[int]]:
     """Return the tokens by part for each of the given rounds. This takes one pass, however many rounds are given."""
-    parts_by_round = {number: [0] * len(PARTS) for number in numbers}
+    fitted_parts = {number: [0] * len(PARTS) for number in numbers}
     estimates_after: dict[int, list[int]] = {}  # The tokens by part once a round's reply and results are in.
     for number in range(1, max(numbers, default=0) + 1):
         previous = _previous_in_context(block_sizes.session, number)
@@ -106,21 +106,21 @@ def stacks(block_sizes: BlockSizes, numbers: Sequence[int]) -> list[list[int]]:
             estimates = _tokens_by_part(_opening_summaries(block_sizes, number))
         item = block_sizes.history[number]
         for position, (block, tokens) in enumerate(zip(item.blocks, item.sizes, strict=True)):
-            if position == item.lead and number in parts_by_round:  # The request ends here, and the reply begins.
+            if position == item.lead and number in fitted_parts:  # The request ends here, and the reply begins.
                 total = block_sizes.curve[number - 1]
-                parts_by_round[number] = _fit_to_total(estimates, block_sizes.status.overhead, total)
+                fitted_parts[number] = _fit_to_total(estimates, block_sizes.status.overhead, total)
             estimates[_part_index(block)] += tokens
         estimates_after[number] = estimates
-    return [parts_by_round[number] for number in numbers]
+    return [fitted_parts[number] for number in numbers]
 
 
-def _blocks_in_context(block_sizes: BlockSizes, number: int | None) -> Iterator[Heavy]:
+def _blocks_in_context(block_sizes: BlockSizes, number: int | None) -> Iterator[SizedBlock]:
     items = block_sizes.live if number is None else _items_up_to(block_sizes, number)
     for item in items:
         # The model had not read the reply of the round itself. `lead` is how many blocks precede that reply.
         is_the_round_itself = number is not None and item is items[-1]
         for position in range(item.lead if is_the_round_itself else len(item.blocks)):
-            yield Heavy(item.key, item.refs[position], item.blocks[position], item.sizes[position])
+            yield SizedBlock(item.key, item.refs[position], item.blocks[position], item.sizes[position])
 
 
 def _items_up_to(block_sizes: BlockSizes, number: int) -> list[SizedItem]:

@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 
 from inspector.transcript.model import Block, BlockKind, Item, ToolAction, is_pending, is_summary
 
-ON_FILES = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)  # The tool actions whose target is a file's path.
+FILE_ACTIONS = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)  # The tool actions whose target is a file's path.
 _WORDS = (BlockKind.TEXT, BlockKind.USER, BlockKind.COMMAND)
 
 
@@ -17,7 +17,7 @@ def block_label(block: Block) -> str:
     """Return a tool with its file or command, such as `Read app.py`, or else the start of the block's text."""
     if block.kind in (BlockKind.CALL, BlockKind.RESULT):
         # `PureWindowsPath` splits at either kind of slash.
-        target = PureWindowsPath(block.target).name if block.action in ON_FILES else block.target
+        target = PureWindowsPath(block.target).name if block.action in FILE_ACTIONS else block.target
         return f"{block.tool} {target}"
     if block.kind in (BlockKind.INJECTED, BlockKind.SETUP):  # Here `tool` says what kind of text the client added.
         return f"{block.tool.replace('_', ' ')} {block.target}"

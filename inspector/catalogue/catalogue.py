@@ -7,20 +7,14 @@ records, and later a full one. A caller alternates `rescan` and `advance`, and s
 import time
 from pathlib import Path
 
-from inspector.catalogue.overview import Overview, full_overview, quick_overview
+from inspector.catalogue.overview import Overview, full_overview, is_recently_modified, quick_overview
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.transcript.discovery import SessionFile, find_sessions
 from inspector.transcript.reader import Progress, Reader
 
-_RUNNING_SECONDS = 300
 _MOST_READERS_KEPT = 8
 _SECONDS_PER_ADVANCE = 0.2
-
-
-def is_live(modified: float) -> bool:
-    """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
-    return time.time() - modified < _RUNNING_SECONDS
 
 
 class Catalogue:
@@ -71,12 +65,12 @@ class Catalogue:
 
     def _needs_full_read(self, file: SessionFile) -> bool:
         overview = self._overviews[file.path]
-        return not overview.whole or overview.found != file
+        return not overview.fully_read or overview.file != file
 
     def _read_whole(self, file: SessionFile, progress: Progress) -> Overview:
         reader = self._readers.pop(file.path, None) or Reader(file.path)
         overview = full_overview(file, reader.read(progress), self._config)
-        if is_live(file.modified):
+        if is_recently_modified(file.modified):
             self._readers[file.path] = reader
             if len(self._readers) > _MOST_READERS_KEPT:
                 least_recently_used = next(iter(self._readers))

@@ -3,6 +3,7 @@
 A session's *context* is all that the model reads for a request, and a *round* is one such request.
 """
 
+import time
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
@@ -13,13 +14,14 @@ from inspector.transcript.discovery import SessionFile, read_ending
 from inspector.transcript.session import Session
 
 _SPARKLINE_POINTS = 24
+_RUNNING_SECONDS = 300
 
 
 @dataclass(frozen=True)
 class Overview:
     """The main facts about one session."""
 
-    found: SessionFile  # The file's path, with the size and time that it had when it was listed.
+    file: SessionFile  # The file's path, with the size and time that it had when it was listed.
     session_id: str
     format: str  # The name of the transcript's format, such as "claude-code".
     project: str  # The last part of `cwd`.
@@ -30,11 +32,26 @@ class Overview:
     window: int  # The most tokens that the model can read.
     ceiling: int  # The size at which the client compacts the session, or blocks if it does not compact.
     level: str  # The highest of the client's thresholds that `tokens` has reached, or "ok".
-    whole: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
+    fully_read: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
     rounds_left: int | None = None  # Until the ceiling, at the recent pace. None if that is unknown.
     compactions: int = 0
     cost: float | None = None  # In dollars at list prices. None if the model has no known price.
-    spark: tuple[int, ...] = ()  # The size of the context over time, for a sparkline.
+    sparkline: tuple[int, ...] = ()  # The size of the context over time, in a few points.
+
+    @property
+    def fullness(self) -> float:
+        """The size of the context as a share of the ceiling. It can exceed 1."""
+        return self.tokens / max(self.ceiling, 1)
+
+    @property
+    def may_be_running(self) -> bool:
+        """Whether the file has changed in the last few minutes."""
+        return is_recently_modified(self.file.modified)
+
+
+def is_recently_modified(modified: float) -> bool:
+    """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
+    return time.time() - modified < _RUNNING_SECONDS
 
 
 def quick_overview(file: SessionFile, config: Config) -> Overview:
@@ -48,18 +65,18 @@ def full_overview(file: SessionFile, session: Session, config: Config) -> Overvi
     status = measure_context(session, config)
     return replace(
         _basic_overview(file, status),
-        whole=True,
+        fully_read=True,
         rounds_left=status.rounds_left,
         compactions=len(session.compactions),
         cost=status.cost,
-        spark=_sparkline(session),
+        sparkline=_sparkline(session),
     )
 
 
 def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
     session = status.session
     return Overview(
-        found=file,
+        file=file,
         session_id=session.id,
         format=session.format.name,
         project=PureWindowsPath(session.header.cwd).name,  # It splits at either kind of slash.

@@ -1,4 +1,4 @@
-"""The app: themes, the keys that work everywhere, and the palette."""
+"""The Textual app: its themes, the keys that work on every screen, and the palette that finds an action by name."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -18,14 +18,18 @@ from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import THEMES
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key, tell
 
-_WIDE = 110
+_WIDE = 110  # From this many columns on, screens have the style class `-wide` in place of `-narrow`.
 
 
 class Palette(CommandPalette):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "app.quit")]  # It hides the app's keys.
+    """Textual's command palette, which hides the app's keys, with Ctrl-C put back."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "app.quit")]
 
 
 class Inspector(App[None]):
+    """The app. It starts on the screen that `first` returns, which is called once the app is running."""
+
     TITLE = "inspector"
     CSS_PATH: ClassVar = sorted(Path(__file__).with_name("styles").glob("*.tcss"))
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012 (as Textual declares it)
@@ -38,14 +42,14 @@ class Inspector(App[None]):
 
     def __init__(self, config: Config, first: Callable[[], Screen[Any]]) -> None:
         super().__init__()
-        self.parting_words = ""
-        self._first = first
+        self.parting_words = ""  # For the caller to print once the app has given the terminal back.
+        self._make_first_screen = first
         for theme in THEMES.values():
             self.register_theme(theme)
         self.theme = THEMES[config.ui.theme].name
 
     def on_mount(self) -> None:
-        self.push_screen(self._first())
+        self.push_screen(self._make_first_screen())
 
     def on_open(self, message: Open) -> None:
         from inspector.ui.screens.session.tools import SessionScreen
@@ -62,7 +66,7 @@ class Inspector(App[None]):
         default_namespace: DOMNode | None = None,
         namespaces: Any = None,
     ) -> bool:
-        """An action that cannot be done raises, and the user is told why."""
+        """Run the action of a key. If it raises `Refused` or `OSError`, tell the user why and carry on."""
         try:
             return await super().run_action(action, default_namespace, namespaces)
         except (Refused, OSError) as error:
@@ -70,20 +74,30 @@ class Inspector(App[None]):
             return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        own = [each for keys in screen.keys().values() for each in keys] if isinstance(screen, Base) else []
-        for owner, keys in ((screen, own), (self, self._keys())):
-            for each in (one for one in keys if one.action != "command_palette"):
-                shown = self.get_key_display(each.with_key(each.key.split(",")[0]))
-                yield SystemCommand(each.tooltip, f"key: {shown}", partial(self.run_action, each.action, owner))
+        """Give the palette a command for each key of the screen and of the app."""
+        if isinstance(screen, Base):
+            for bindings in screen.keys().values():
+                for binding in bindings:
+                    yield self._as_command(binding, screen)
+        for binding in self._global_bindings():
+            if binding.action != "command_palette":
+                yield self._as_command(binding, self)
 
-    def _keys(self) -> list[Binding]:
-        return [each for each in Inspector.BINDINGS if isinstance(each, Binding)]
+    def _as_command(self, binding: Binding, owner: DOMNode) -> SystemCommand:
+        first_key = self.get_key_display(binding.with_key(binding.key.split(",")[0]))
+        return SystemCommand(binding.tooltip, f"key: {first_key}", partial(self.run_action, binding.action, owner))
+
+    def _global_bindings(self) -> list[Binding]:
+        return [binding for binding in Inspector.BINDINGS if isinstance(binding, Binding)]
 
     async def action_quit(self) -> None:
-        if any(each.group == WRITE and not each.is_finished for each in self.workers):
+        """Quit, asking first if that would lose something typed. Raises `Refused` while a file is being written."""
+        if any(worker.group == WRITE and not worker.is_finished for worker in self.workers):
             raise Refused("A write is under way; quit once it has ended.")
-        question = "\n".join(filter(None, (each.unsaved for each in self.screen_stack if isinstance(each, Base))))
-        if question and getattr(self.screen, "question", "") != question:  # A second q is the answer.
+        questions = [screen.unsaved for screen in self.screen_stack if isinstance(screen, Base) and screen.unsaved]
+        question = "\n".join(questions)
+        already_asked = getattr(self.screen, "question", "") == question  # Then this second q is the answer.
+        if question and not already_asked:
             from inspector.ui.screens.dialogs import Confirm
 
             self.push_screen(Confirm("Quit", question), lambda yes: self.exit() if yes else None)
@@ -98,7 +112,7 @@ class Inspector(App[None]):
         from inspector.ui.screens.dialogs import Help
 
         if isinstance(self.screen, Base) and not isinstance(self.screen, Dialog):
-            self.push_screen(Help(self.screen, self._keys()))
+            self.push_screen(Help(self.screen, self._global_bindings()))
 
     def action_switch_theme(self) -> None:
         self.theme = THEMES["light" if self.current_theme.dark else "dark"].name

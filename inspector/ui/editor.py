@@ -1,4 +1,4 @@
-"""Hands a text to the user's own editor."""
+"""Lets the user edit a summary in their own editor, which $VISUAL or $EDITOR names."""
 
 import os
 import shlex
@@ -10,14 +10,16 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import sanitise_for_terminal
 
 
 def edit_outside(app: App[Any], text: str, config: Config) -> str:
-    """Blocks, with the app suspended, until the editor exits."""
+    """Return the text as the user saved it. This blocks, with the app suspended, until the editor exits.
+
+    Raises `Refused` if no editor is set, if it fails, or if what it saved is not UTF-8.
+    """
     command = config.env.get("VISUAL") or config.env.get("EDITOR")
     if not command:
         raise Refused("Set $EDITOR to use your own editor; e edits here.")
@@ -26,24 +28,27 @@ def edit_outside(app: App[Any], text: str, config: Config) -> str:
         path.write_text(sanitise_for_terminal(text), encoding="utf-8")
         try:
             with app.suspend():
-                failure = _run(command, path)
+                failure = _run_editor(command, path)
         except SuspendNotSupported:
             failure = "this terminal cannot be handed over"
         if failure:
             raise Refused(f"The summary is unchanged: {failure}.")
-        return files.read_text(path)
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise Refused("The summary is unchanged: the editor did not save it as UTF-8.") from None
 
 
-def _run(command: str, path: Path) -> str:
-    """Returns what went wrong: an exception would leave the app suspended."""
-    # Ctrl-C reaches both processes, and is the editor's. It would inherit SIG_IGN, but not a handler.
-    ours = signal.signal(signal.SIGINT, lambda *_: None)
+def _run_editor(command: str, path: Path) -> str:
+    """Run the editor, and return what went wrong or "". An exception would leave the app suspended."""
+    # Ctrl-C reaches both processes, but is meant for the editor. That would inherit SIG_IGN, but not an idle handler.
+    previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         code = subprocess.run([*shlex.split(command, posix=os.name != "nt"), str(path)], check=False).returncode
     except (OSError, ValueError) as error:
         return f"{command} did not start ({error})"
     finally:
-        signal.signal(signal.SIGINT, ours)
+        signal.signal(signal.SIGINT, previous_handler)
     if code < 0:
         return f"{command} was stopped"
     return f"{command} exited with {code}" if code else ""

@@ -1,4 +1,8 @@
-"""Colours, and the few ways in which text is put on the screen. Transcript text never meets a markup parser."""
+"""The app's colours, and the few ways in which text is put on the screen.
+
+Transcript text never meets a markup parser, and loses its control characters here. All widths are in terminal cells,
+of which a CJK character fills two. A *level* is the highest of the client's thresholds that a context has reached.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,25 +15,52 @@ from inspector.text import one_line, replace_controls, sanitise_for_terminal
 
 
 class Colours(NamedTuple):
+    """The colours of one theme, by what they are used for."""
+
     text: str
-    muted: str
-    faint: str
+    muted: str  # For text that matters less.
+    faint: str  # For borders, and for what is no longer in the context.
     accent: str
     good: str
     warning: str
-    high: str
+    high: str  # Between `warning` and `bad`.
     bad: str
-    summary: str
-    teal: str
-    cursor: str  # a background
+    summary: str  # For summaries and compactions.
+    teal: str  # For names and kinds, with no judgement.
+    cursor: str  # The background of the row under the cursor.
 
     def level(self, name: str) -> str:
+        """Return the colour of a level, such as "ok" or "auto_compact"."""
         by_level = {"warning": self.warning, "error": self.warning, "auto_compact": self.high, "blocking": self.bad}
         return by_level.get(name, self.accent)
 
 
-DARK = Colours(*"#d8dee9 #8f99ab #465066 #6cb0f5 #8fcf8a #e8c468 #f2975a #f4717f #bb9af7 #5ccfc6 #2b3650".split())  # noqa: SIM905
-LIGHT = Colours(*"#222834 #5c6678 #b4bccb #1c66c2 #26772e #936a00 #bd5410 #c42839 #7142c4 #0a7a73 #d6e3f7".split())  # noqa: SIM905
+DARK = Colours(
+    text="#d8dee9",
+    muted="#8f99ab",
+    faint="#465066",
+    accent="#6cb0f5",
+    good="#8fcf8a",
+    warning="#e8c468",
+    high="#f2975a",
+    bad="#f4717f",
+    summary="#bb9af7",
+    teal="#5ccfc6",
+    cursor="#2b3650",
+)
+LIGHT = Colours(
+    text="#222834",
+    muted="#5c6678",
+    faint="#b4bccb",
+    accent="#1c66c2",
+    good="#26772e",
+    warning="#936a00",
+    high="#bd5410",
+    bad="#c42839",
+    summary="#7142c4",
+    teal="#0a7a73",
+    cursor="#d6e3f7",
+)
 
 
 def _theme(name: str, colours: Colours, background: str, surface: str, panel: str) -> Theme:
@@ -57,22 +88,25 @@ THEMES = {
 
 
 def colours_of(node: DOMNode) -> Colours:
+    """Return the colours of the theme that a widget or screen is shown in."""
     return DARK if node.app.current_theme.dark else LIGHT
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return any text in one style, without the escapes and controls that a terminal would obey."""
     return Text(sanitise_for_terminal(text), style)
 
 
 def guarded(text: Text) -> Text:
-    """The last stop before the terminal, for any field that was not passed through `plain` or `cell`."""
+    """Replace control characters in place and return the text, in case a part did not come from `plain` or `cell`."""
     text.plain = replace_controls(text.plain)
     return text
 
 
 def cell(text: str, width: int, style: str = "", right: bool = False) -> Text:
-    """One line of exactly that width."""
-    return Text(_fitted(text[: 4 * width + 8], max(width, 0), right), style)
+    """Return the text as one safe line, cut or padded to exactly that width. `right` aligns it to the right."""
+    start = text[: 4 * width + 8]  # This keeps the cache small. The margin allows for white space that collapses.
+    return Text(_fitted(start, max(width, 0), right), style)
 
 
 @lru_cache(maxsize=2048)
@@ -84,16 +118,18 @@ def _fitted(text: str, width: int, right: bool) -> str:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """Both on one line. The left one gives way."""
+    """Return a line of that width with one text at each end. The left one is cut if both do not fit."""
     left = left.copy()
     left.truncate(max(width - right.cell_len - 1, 0), overflow="ellipsis", pad=True)
     return Text.assemble(left, " ", right)
 
 
 def meter(share: float, width: int, colour: str, colours: Colours) -> Text:
-    filled = min(max(round(share * width), int(share > 0)), width)
+    """Return a horizontal bar that is filled to a share from 0 to 1. Any share above 0 fills at least one cell."""
+    filled = min(max(round(share * width), 1), width) if share > 0 else 0
     return Text.assemble(("━" * filled, colour), ("─" * (width - filled), colours.faint))
 
 
 def level_word(level: str) -> str:
+    """Return a level as it is shown, such as `AUTO-COMPACT`."""
     return level.replace("_", "-").upper()

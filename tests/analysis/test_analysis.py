@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from inspector.analysis.breakdown import PARTS, breakdown, stacks
+from inspector.analysis.breakdown import PARTS, breakdown, parts_by_round
 from inspector.compaction.suggest import suggest_splits
 from inspector.compaction.workspace import Workspace
 from tests.support.app_driver import viewing
@@ -130,8 +130,8 @@ async def test_files_that_share_a_name_each_have_a_row_on_the_explain_screen(tmp
 def test_the_stacked_view_adds_up_at_every_round(tmp_path, config, seed):
     block_sizes = Workspace.open(random_session(seed).write(tmp_path), config).block_sizes
     numbers = range(1, len(block_sizes.curve) + 1)
-    assert [sum(each) for each in stacks(block_sizes, numbers)] == block_sizes.curve
-    assert dict(zip(PARTS, stacks(block_sizes, [2])[0], strict=True)) == breakdown(block_sizes, 2).parts
+    assert [sum(each) for each in parts_by_round(block_sizes, numbers)] == block_sizes.curve
+    assert dict(zip(PARTS, parts_by_round(block_sizes, [2])[0], strict=True)) == breakdown(block_sizes, 2).parts
 
 
 def test_search_is_literal_in_any_case_and_any_spelling(tmp_path, cli):

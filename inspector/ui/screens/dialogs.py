@@ -1,4 +1,7 @@
-"""Small questions: confirm, type, pick, edit; and the help."""
+"""The general dialogs: confirm something, type a line, pick from a list, edit a text, and read the help.
+
+A dialog hands its answer to Textual's `dismiss`. The answer is None if the user backs out.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -19,16 +22,19 @@ from inspector.ui.screens.base import Base, Dialog
 from inspector.ui.widgets.rows import Rows
 
 Choice = TypeVar("Choice")
-_AROUND_A_LIST = 8  # lines
+_LINES_AROUND_A_LIST = 8  # The lines of the screen that a list leaves for its frame and margins.
 
 
 def box(title: str, hint: str, wide: bool = False) -> Vertical:
+    """Return the frame of a dialog, with the title in its upper border and a hint about keys in its lower one."""
     frame = Vertical(classes="box wide" if wide else "box")
     frame.border_title, frame.border_subtitle = plain(one_line(title)), plain(hint)
     return frame
 
 
 class Confirm(Dialog[bool]):
+    """Asks a question, and answers True for yes."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y,enter", "dismiss(True)"), Binding("n", "dismiss(None)")]
 
     def __init__(self, title: str, question: str) -> None:
@@ -41,6 +47,8 @@ class Confirm(Dialog[bool]):
 
 
 class Ask(Dialog[str]):
+    """Asks for one line of text. `about` stands above the field, and `value` is in it at first."""
+
     def __init__(self, title: str, about: str, value: str = "") -> None:
         super().__init__()
         self._title, self._about, self._value = title, about, value
@@ -55,10 +63,13 @@ class Ask(Dialog[str]):
 
 
 def typed_path(answer: str) -> Path:
+    """Return the absolute path that the user means by what they typed, with `~` expanded."""
     return Path(os.path.expanduser(answer)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
 class Pick(Dialog[Choice], Generic[Choice]):
+    """Lists the choices, each as `draw` returns it for a width, and answers with the one that is chosen."""
+
     def __init__(
         self,
         title: str,
@@ -78,7 +89,7 @@ class Pick(Dialog[Choice], Generic[Choice]):
             yield self.rows
 
     def on_mount(self) -> None:
-        self.rows.styles.height = max(min(len(self._choices), self.app.size.height - _AROUND_A_LIST), 1)
+        self.rows.styles.height = max(min(len(self._choices), self.app.size.height - _LINES_AROUND_A_LIST), 1)
         self.rows.show(self._choices)
 
     @on(Rows.Chosen)
@@ -87,24 +98,25 @@ class Pick(Dialog[Choice], Generic[Choice]):
 
 
 def menu(title: str, choices: Sequence[str], about: str = "") -> Pick[str]:
+    """Return a dialog for picking one of some plain texts."""
     return Pick(title, choices, lambda choice, _: plain(choice), about)
 
 
 class Edit(Dialog[str]):
-    """Dismissed with the text only if it was changed."""
+    """Lets the user edit a text of the compaction plan. It answers with the text only if that was changed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "keep"), Binding("escape,ctrl+c", "cancel")]
 
     def __init__(self, title: str, text: str) -> None:
-        from textual.widgets import TextArea
+        from textual.widgets import TextArea  # It is slow to import, and seldom needed.
 
         super().__init__()
         self._title, self._editor = title, TextArea(plain(text).plain, compact=True)
-        self._before = self._editor.text
+        self._original_text = self._editor.text
 
     @property
     def unsaved(self) -> str:
-        return "" if self._editor.text == self._before else "What you typed is not in the plan yet. Discard it?"
+        return "" if self._editor.text == self._original_text else "What you typed is not in the plan yet. Discard it?"
 
     def compose(self) -> ComposeResult:
         with box(self._title, "ctrl+s keep · esc cancel", wide=True):
@@ -121,6 +133,8 @@ class Edit(Dialog[str]):
 
 
 class Help(Dialog[None]):
+    """Shows the docstring of a screen's class, that screen's keys, and the keys that work `everywhere`."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss(None)")]
 
     def __init__(self, screen: Base[object], everywhere: Sequence[Binding]) -> None:
@@ -131,12 +145,12 @@ class Help(Dialog[None]):
     def compose(self) -> ComposeResult:
         table = Table.grid(padding=(0, 2))
         table.add_column(justify="right", style=f"bold {self.colours.accent}", no_wrap=True)
-        for title, keys in self._groups.items():
+        for title, bindings in self._groups.items():
             table.add_row()
             table.add_row("", Text(title, "bold"))
-            for each in keys:
-                shown = (self.app.get_key_display(each.with_key(one)) for one in each.key.split(","))
-                table.add_row(Text(" ".join(shown)), Text(each.tooltip))
+            for binding in bindings:
+                key_names = (self.app.get_key_display(binding.with_key(key)) for key in binding.key.split(","))
+                table.add_row(Text(" ".join(key_names)), Text(binding.tooltip))
         with box("Keys", "↑↓ scroll · esc close", wide=True), VerticalScroll():
             yield Static(Text(" ".join(self._about.split()), self.colours.muted))
             yield Static(table)

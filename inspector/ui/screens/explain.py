@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from inspector.analysis.breakdown import Breakdown, Heavy, breakdown
+from inspector.analysis.breakdown import Breakdown, SizedBlock, breakdown
 from inspector.analysis.findings import Finding, find_findings
 from inspector.analysis.labels import kind_and_label
 from inspector.compaction.workspace import Workspace
@@ -93,7 +93,7 @@ class ExplainScreen(Page[int]):
     @on(Rows.Chosen)
     def _go(self, event: Rows.Chosen) -> None:
         chosen = event.rows.current
-        if isinstance(chosen, Finding | Heavy):
+        if isinstance(chosen, Finding | SizedBlock):
             self.dismiss(chosen.round if isinstance(chosen, Finding) else chosen.key)
 
     def _draw_part(self, row: tuple[str, int | None], width: int) -> Text:
@@ -120,7 +120,7 @@ class ExplainScreen(Page[int]):
             ]
         )
 
-    def _draw_heavy(self, heavy: Heavy, width: int) -> Text:
+    def _draw_heavy(self, heavy: SizedBlock, width: int) -> Text:
         cleared = any(each.ref == heavy.ref for each in self._owner.planner.plan.replacements)
         label = f"{'✂ ' * cleared}{kind_and_label(heavy.block)}"
         number = cell(str(max(heavy.key, 0) or ""), 5, self.colours.muted, True)

@@ -1,5 +1,15 @@
-"""Bars against the four thresholds, with the plan and other curves drawn over them."""
+"""A bar chart of a session, made of characters.
 
+A *round* is one request to the model, and a *point* of the chart is one round or one turn (a prompt's rounds). A few
+points get several columns each, and many points share one. Dotted lines mark the *thresholds*: the sizes of the
+context at which the client warns, compacts or blocks. *Overlays* are curves drawn over the bars.
+
+Under the bars, one line shows the cursor, the compactions, and each round's *fate*: whether the compaction that is
+being planned keeps, summarises or drops it. A round is *live* if a resumed session would still send it.
+"""
+
+import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
@@ -16,55 +26,65 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.plan.plan import Fate, Plan
+from inspector.text import display_width
 from inspector.ui.look import Colours, colours_of, spread
+from inspector.ui.widgets.scale import Scale, choose_scale, threshold_label, threshold_name
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
 
 FATE_GLYPHS = {Fate.KEEP: "━", Fate.SUMMARISE: "░", Fate.DROP: "×"}
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
-_AXIS = 7
-_WIDEST_POINT = 6
-_FARTHEST_THRESHOLD = 4.5  # times the peak; a line above that would flatten the bars
-_SHORT_NAMES = {"warning": "warn", "auto_compact": "auto", "blocking": "block"}
-_ROOMY = 110
+_EIGHTHS = " ▁▂▃▄▅▆▇█"  # The top of a bar, by how many eighths of its row it fills.
+_ESTIMATED = "▒"
+_AXIS_WIDTH = 7
+_LINES_UNDER_BARS = 2  # The line of marks, and the legend.
+_NARROWEST_CHART = 30
+_MOST_COLUMNS_A_POINT = 6
 
-Cell = tuple[str, str]  # a character and its colour
+_Cell = tuple[str, str]  # A character and its style. These are plain tuples, since every paint makes thousands.
+_Grid = list[list[_Cell]]  # The area of the bars, with the bottom row first.
 
 
-class Column(NamedTuple):
-    rounds: range
-    peak: int  # the round that it shows: squeezing keeps the highest, or the one that the series ranks first
+class _Column(NamedTuple):
+    rounds: range  # The numbers of the rounds that it stands for.
+    shown_round: int  # The one whose bar it draws: the highest, or the one that the series ranks first.
 
 
 class Chart(Widget):
+    """Draws a `Series`. Set its attributes, and then call `redraw`."""
+
     @dataclass
     class Picked(Message):
+        """The user has clicked on a round, or dragged the mouse to it."""
+
         round: int
 
     def __init__(self) -> None:
         super().__init__(id="chart")
         self.series = Series("", (), ())
-        self.cursor = 0
+        self.cursor = 0  # The number of the round that is highlighted.
         self.overlays: Sequence[Overlay] = ()
         self.plan: Plan | None = None
-        self.notice = ""  # shown while there is nothing to draw
-        self.lags = False  # behind the cursor
-        self._columns: list[Column] = []
-        self._columns_for: tuple[Series | None, int] = (None, 0)
+        self.notice = ""  # Shown while there is nothing to draw.
+        self.lags = False  # Whether `move_cursor` has put off a redraw.
+        self._columns: list[_Column] = []
+        self._laid_out_series: Series | None = None  # `_columns` hold for this series, at this width.
+        self._laid_out_width = 0
         self._lines: list[Strip] = []
 
     def redraw(self) -> None:
-        """Only the lines that have changed go to the terminal."""
-        width, before, base, self.lags = self.size.width, self._lines, self.rich_style, False
-        self._lines = [each.adjust_cell_length(width, base) for each in self._paint(*self.size)]
-        if len(before) != len(self._lines):
+        """Paint the chart again, and send only the lines that have changed to the terminal."""
+        width, height = self.size
+        old_lines, base_style = self._lines, self.rich_style
+        self.lags = False
+        self._lines = [line.adjust_cell_length(width, base_style) for line in self._paint(width, height)]
+        if len(old_lines) != len(self._lines):
             self.refresh()
-        elif changed := [Region(0, y, width, 1) for y, line in enumerate(self._lines) if line != before[y]]:
+        elif changed := [Region(0, y, width, 1) for y, line in enumerate(self._lines) if line != old_lines[y]]:
             self.refresh(*changed)
 
     def move_cursor(self, key: int) -> None:
-        """A move within a column barely shows, so it is left for the next `redraw`."""
+        """Highlight the round numbered `key`. A move within a column barely shows, so it waits for a `redraw`."""
         before, self.cursor = self.cursor, key
-        if before != key and any(key in each.rounds and before in each.rounds for each in self._columns):
+        if before != key and any(key in column.rounds and before in column.rounds for column in self._columns):
             self.lags = True
         else:
             self.redraw()
@@ -77,8 +97,8 @@ class Chart(Widget):
 
     def on_mouse_down(self, event: events.MouseEvent) -> None:
         if self._columns and event.button == 1:
-            column = self._columns[max(min(event.x - _AXIS, len(self._columns) - 1), 0)]
-            self.post_message(self.Picked(column.peak))
+            column = self._columns[max(min(event.x - _AXIS_WIDTH, len(self._columns) - 1), 0)]
+            self.post_message(self.Picked(column.shown_round))
 
     on_mouse_move = on_mouse_down
 
@@ -86,89 +106,95 @@ class Chart(Widget):
         return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
     def _paint(self, width: int, height: int) -> list[Strip]:
-        colours, series, height = colours_of(self), self.series, height - 2
-        if not series.values or height < 1 or width < 30:
-            return [Strip([])] * (max(height, 0) // 2) + [
-                Strip([Segment(self.notice.center(width), self.rich_style + Style(color=colours.muted))])
-            ]
-        highest = max([series.peak, *(each.size_in(range(1, len(series.values) + 1)) for each in self.overlays)]) or 1
-        thresholds = series.limits.thresholds._asdict() if series.limits else {}
-        if series.limits and not series.limits.auto_compact_enabled:
-            del thresholds["auto_compact"]
-        reach = 1.1 if series.layers else _FARTHEST_THRESHOLD  # Layers need all the height there is.
-        # With a large window, blocking lies far beyond the line that the session will meet first.
-        limit = min(highest * reach, 1.5 * max(highest, series.limits.ceiling if series.limits else 0))
-        near = {name: at for name, at in thresholds.items() if at <= limit}
-        top = max(highest * (1.02 if near else 1.2), max(near.values(), default=0) * 1.02)
-        names: dict[int, list[str]] = {}
-        for name, at in near.items():
-            names.setdefault(int(at / top * height), []).append(name)
-        labels = {row: _label(found, width) for row, found in names.items()}
-        plot = width - _AXIS - max(map(len, labels.values()), default=0) - 2
-        columns = self._lay_out(plot)
-        grid: list[list[Cell]] = [
-            [("┄", colours.level(names[row][-1])) if row in names else (" ", "")] * plot for row in range(height)
-        ]
-        for x, column in enumerate(columns):
-            self._paint_column(grid, x, column, top, colours)
-        if far := [f"{_name(name, width)} {series.label(at)}" for name, at in thresholds.items() if name not in near]:
-            note = f" ↑ {' · '.join(far)} "[:plot]
-            grid[-1][: len(note)] = [(each, colours.muted) for each in note]
-        lines, base = [], self.rich_style
-        for row in reversed(range(height)):
-            colour = colours.level(names[row][-1]) if row in names else colours.muted
-            tick = row == height - 1 or (row == (height - 1) // 2 and not {row - 1, row + 1} & names.keys())
-            value = near[names[row][0]] if row in names else top * (row + 1) / height if tick else None
-            axis = f"{'' if value is None else series.label(value):>{_AXIS - 1}} "
-            lines.append(_strip([(axis, colour), *grid[row], (f" {labels.get(row, '')}", colour)], base))
-        strip = _strip(
-            [(" " * _AXIS, ""), *(self._under(x, column, colours) for x, column in enumerate(columns))], base
-        )
-        return [*lines, strip, Strip(self._legend(width, colours).render(self.app.console)).apply_style(base)]
+        colours, base_style = colours_of(self), self.rich_style
+        bar_rows = height - _LINES_UNDER_BARS
+        if not self.series.values or bar_rows < 1 or width < _NARROWEST_CHART:
+            indent = " " * ((width - display_width(self.notice)) // 2)
+            notice = Strip([Segment(indent + self.notice, base_style + Style(color=colours.muted))])
+            return [Strip([])] * (max(bar_rows, 0) // 2) + [notice]
 
-    def _lay_out(self, plot: int) -> list[Column]:
-        series, points = self.series, len(self.series.starts)
-        if self._columns_for[0] is not series or self._columns_for[1] != plot:
-            self._columns, self._columns_for = [], (series, plot)
-            places = max(points, series.room if points == len(series.values) else 0)
-            count = plot if places * 2 > plot else places * min(plot // places, _WIDEST_POINT)
-            for x in range(-(-count * points // places)):
-                first = x * places // count
-                rounds = series.rounds_of(first, max((x + 1) * places // count, first + 1))
-                values = (series.ranks or series.values)[rounds.start - 1 : rounds.stop - 1]
-                self._columns.append(Column(rounds, rounds.start + values.index(max(values))))
-        return self._columns
+        scale = choose_scale(self.series, self.overlays, bar_rows)
+        labels = {row: threshold_label(names, width) for row, names in scale.names_by_row.items()}
+        plot_width = width - _AXIS_WIDTH - max(map(len, labels.values()), default=0) - 2
+        self._lay_out(plot_width)
+        grid = self._paint_grid(scale, plot_width, width, colours)
 
-    def _paint_column(self, grid: list[list[Cell]], x: int, column: Column, top: float, colours: Colours) -> None:
-        series, height, number = self.series, len(grid), column.peak
-        value, chosen = series.values[number - 1], self.cursor in column.rounds
-        eighths = max(round(value / top * height * 8), int(value > 0))
-        colour = colours.text if chosen else self._bar_colour(number, value, colours)
-        edges = list(accumulate(series.parts[number - 1])) if series.parts else []
-        full, part = divmod(min(eighths, height * 8), 8)
-        if edges:
-            bar = []
-            for row in range(full + (part >= 4)):
-                middle = min((row + (0.5 if row < full else part / 16)) / height * top, edges[-1] - 1)
-                layer = series.layers[next(at for at, edge in enumerate(edges) if edge > middle)]
-                bar.append((layer.glyph, colours.text if chosen else getattr(colours, layer.colour)))
+        lines = []
+        for row in reversed(range(bar_rows)):
+            colour = colours.level(scale.names_by_row[row][-1]) if row in labels else colours.muted
+            value = scale.axis_value(row)
+            axis = "" if value is None else self.series.label(value)
+            cells = [(f"{axis:>{_AXIS_WIDTH - 1}} ", colour), *grid[row], (f" {labels.get(row, '')}", colour)]
+            lines.append(_as_strip(cells, base_style))
+        marks = [self._mark_under(x, colours) for x in range(len(self._columns))]
+        lines.append(_as_strip([(" " * _AXIS_WIDTH, ""), *marks], base_style))
+        lines.append(Strip(self._legend(width, colours).render(self.app.console)).apply_style(base_style))
+        return lines
+
+    def _lay_out(self, plot_width: int) -> None:
+        if self._laid_out_series is not self.series or self._laid_out_width != plot_width:
+            self._columns = _columns_of(self.series, plot_width)
+            self._laid_out_series, self._laid_out_width = self.series, plot_width
+
+    def _paint_grid(self, scale: Scale, plot_width: int, width: int, colours: Colours) -> _Grid:
+        grid: _Grid = []
+        for row in range(scale.rows):
+            names = scale.names_by_row.get(row)
+            background = ("┄", colours.level(names[-1])) if names else (" ", "")
+            grid.append([background] * plot_width)
+        for x in range(len(self._columns)):
+            self._paint_column(grid, x, scale, colours)
+        if scale.off_chart:
+            named = [f"{threshold_name(name, width)} {self.series.label(at)}" for name, at in scale.off_chart.items()]
+            note = f" ↑ {' · '.join(named)} "[:plot_width]
+            grid[-1][: len(note)] = [(character, colours.muted) for character in note]
+        return grid
+
+    def _paint_column(self, grid: _Grid, x: int, scale: Scale, colours: Colours) -> None:
+        series = self.series
+        rounds, number = self._columns[x]
+        value = series.values[number - 1]
+        has_cursor = self.cursor in rounds
+        colour = colours.text if has_cursor else self._bar_colour(number, value, colours)
+        full_rows, eighths = divmod(scale.eighths_of(value), 8)
+
+        if series.parts:
+            bar = self._layered_bar(number, full_rows, eighths, scale, colours)
+            if has_cursor:
+                bar = [(glyph, colours.text) for glyph, _ in bar]
         else:
-            bar = [("▒" if number in series.estimated else "█", colour)] * full + [(_EIGHTHS[part], colour)] * bool(
-                part
-            )
-        if chosen and self._is_first(x):
-            bar += [("│", colours.text)] * (height - len(bar))
+            bar = [(_ESTIMATED if number in series.estimated else "█", colour)] * full_rows
+            if eighths:
+                bar.append((_EIGHTHS[eighths], colour))
+        if has_cursor and self._begins_point(x):
+            bar += [("│", colours.text)] * (scale.rows - len(bar))
         for line, cell in zip(grid, bar, strict=False):
             line[x] = cell
-        for layer, size_in in self.overlays:
-            if shown := size_in(column.rounds):
-                row = min(int(shown / top * height), height - 1)
-                behind = f" on {colour}" if eighths - row * 8 >= 8 and not edges else ""
-                grid[row][x] = layer.glyph, getattr(colours, layer.colour) + behind
 
-    def _is_first(self, x: int) -> bool:
-        """Of the columns that show one point."""
-        return not x or self._columns[x - 1].rounds != self._columns[x].rounds
+        for layer, size_in in self.overlays:
+            if size := size_in(rounds):
+                row = scale.row_of(size)
+                style = getattr(colours, layer.colour)
+                if row < full_rows and not series.parts:  # The bar shows behind the curve.
+                    style += f" on {colour}"
+                grid[row][x] = layer.glyph, style
+
+    def _layered_bar(self, number: int, full_rows: int, eighths: int, scale: Scale, colours: Colours) -> list[_Cell]:
+        """Give each row of a bar the glyph of the layer at its middle. A top row under half full is left out."""
+        layer_tops = list(accumulate(self.series.parts[number - 1]))
+        middles = [row + 0.5 for row in range(full_rows)]
+        if eighths >= 4:
+            middles.append(full_rows + eighths / 16)
+        bar = []
+        for middle in middles:
+            value = min(middle / scale.rows * scale.top, layer_tops[-1] - 1)
+            layer = self.series.layers[bisect_right(layer_tops, value)]
+            bar.append((layer.glyph, getattr(colours, layer.colour)))
+        return bar
+
+    def _begins_point(self, x: int) -> bool:
+        """Return whether this is the first of the columns that show one point."""
+        return x == 0 or self._columns[x - 1].rounds != self._columns[x].rounds
 
     def _bar_colour(self, number: int, value: float, colours: Colours) -> str:
         series = self.series
@@ -178,50 +204,67 @@ class Chart(Widget):
             return colours.faint
         return colours.level(series.limits.level(round(value))) if series.limits else colours.teal
 
-    def _under(self, x: int, column: Column, colours: Colours) -> Cell:
-        series, number = self.series, column.rounds.start
-        if self._is_first(x):
-            if self.cursor in column.rounds:
+    def _mark_under(self, x: int, colours: Colours) -> _Cell:
+        rounds = self._columns[x].rounds
+        if self._begins_point(x):
+            if self.cursor in rounds:
                 return "▲", colours.text
-            if marks := [mark for at, mark in series.marks.items() if at in column.rounds]:
+            if marks := [mark for number, mark in self.series.marks.items() if number in rounds]:
                 return (COMPACTION, colours.summary) if COMPACTION in marks else (DROP, colours.warning)
-        fate = self.plan.fate_of(number) or (Fate.DROP if number in series.live else None) if self.plan else None
+        is_live = rounds.start in self.series.live
+        fate = self.plan.fate_of(rounds.start) if self.plan else None
+        if self.plan and is_live and fate is None:  # A plan drops the live rounds that it does not name.
+            fate = Fate.DROP
         if fate is None:
-            return "─" if number in series.live else "·", colours.faint
+            return "─" if is_live else "·", colours.faint
         return FATE_GLYPHS[fate], fate_colour(fate, colours)
 
     def _legend(self, width: int, colours: Colours) -> Text:
         series = self.series
-        layers = [*series.layers, *(each.layer for each in self.overlays)]
-        keys = [(each.glyph, getattr(colours, each.colour), each.name) for each in layers]
+        layers = [*series.layers, *(overlay.layer for overlay in self.overlays)]
+        entries = [(layer.glyph, getattr(colours, layer.colour), layer.name) for layer in layers]
         if not series.layers:
-            marks = set(series.marks.values())
-            keys += [(COMPACTION, colours.summary, "compaction")] * (COMPACTION in marks)
-            keys += [(DROP, colours.warning, "unexplained drop")] * (DROP in marks)
-            keys += [("▒", colours.accent, "estimated")] * bool(series.estimated)
+            if COMPACTION in series.marks.values():
+                entries.append((COMPACTION, colours.summary, "compaction"))
+            if DROP in series.marks.values():
+                entries.append((DROP, colours.warning, "unexplained drop"))
+            if series.estimated:
+                entries.append((_ESTIMATED, colours.accent, "estimated"))
         legend = Text("  ").join(
-            Text.assemble((glyph, colour), (f" {name}", colours.muted)) for glyph, colour, name in keys
+            Text.assemble((glyph, colour), (f" {name}", colours.muted)) for glyph, colour, name in entries
         )
-        left = Text(f"{'':{_AXIS}}{series.name}, 1–{len(series.starts):,}", colours.muted)
-        return spread(left, legend, width - 1)
+        title = Text(f"{'':{_AXIS_WIDTH}}{series.name}, 1–{len(series.starts):,}", colours.muted)
+        return spread(title, legend, width - 1)
 
 
 def fate_colour(fate: Fate, colours: Colours) -> str:
+    """Return the colour that stands for a fate, here and in the list of rounds."""
     return {Fate.KEEP: colours.good, Fate.SUMMARISE: colours.summary, Fate.DROP: colours.bad}[fate]
 
 
-def _name(threshold: str, width: int) -> str:
-    return threshold.replace("_", "-") if width >= _ROOMY else _SHORT_NAMES.get(threshold, threshold)
+def _columns_of(series: Series, plot_width: int) -> list[_Column]:
+    points = len(series.starts)
+    is_by_round = points == len(series.values)
+    places = max(points, series.room) if is_by_round else points  # It includes the points that are yet to come.
+    columns_a_point = min(plot_width // places, _MOST_COLUMNS_A_POINT)
+    all_columns = places * columns_a_point if columns_a_point >= 2 else plot_width
+    ranks = series.ranks or series.values
+    columns = []
+    for x in range(math.ceil(all_columns * points / places)):
+        first_point = x * places // all_columns
+        end_point = max((x + 1) * places // all_columns, first_point + 1)
+        rounds = series.rounds_of(first_point, end_point)
+        candidates = ranks[rounds.start - 1 : rounds.stop - 1]
+        columns.append(_Column(rounds, rounds.start + candidates.index(max(candidates))))
+    return columns
 
 
-def _label(thresholds: list[str], width: int) -> str:
-    """Thresholds that fall on one row share it."""
-    names = [_name(each, width if len(thresholds) <= 2 else 0) for each in thresholds]
-    return " · ".join(names) if len(names) <= 2 or width >= _ROOMY else f"{names[0]} … {names[-1]}"
-
-
-def _strip(cells: list[Cell], base: Style) -> Strip:
-    runs = groupby(cells, itemgetter(1))
+def _as_strip(cells: list[_Cell], base_style: Style) -> Strip:
+    """Join neighbouring cells of one style. This runs for every cell of every paint, hence `itemgetter` and `map`."""
+    character_of, style_of = itemgetter(0), itemgetter(1)
     return Strip(
-        [Segment("".join(map(itemgetter(0), run)), base + Style.parse(style or "none")) for style, run in runs]
+        [
+            Segment("".join(map(character_of, run)), base_style + Style.parse(style or "none"))
+            for style, run in groupby(cells, style_of)
+        ]
     )

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from rich.style import Style
 from rich.text import Text
 
-from inspector.analysis.labels import ON_FILES
+from inspector.analysis.labels import FILE_ACTIONS
 from inspector.plan.plan import Replacement, ReplacementKind
 from inspector.text import count_of, one_line, sanitise_for_terminal
 from inspector.tokens.block_sizes import SizedItem
@@ -32,7 +32,7 @@ _MOST_HIGHLIGHTED_CHARS = 60_000
 
 def block_title(block: Block, colours: Colours) -> Text:
     if block.kind is BlockKind.CALL:
-        target = _last_folders(block.target) if block.action in ON_FILES else block.target
+        target = _last_folders(block.target) if block.action in FILE_ACTIONS else block.target
         return Text.assemble((f"▸ {one_line(block.tool, 60)} ", f"bold {colours.accent}"), one_line(target))
     if block.kind is BlockKind.RESULT:
         name = "✗ Failed" if block.error else "◂ Result"

@@ -1,19 +1,29 @@
-"""A row in a list of losses."""
+"""Draws a *loss*: something that a summary leaves out, such as a user's instruction or a file's path."""
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from inspector.summary.losses import PATH, Loss
+from inspector.api import Loss
 from inspector.ui.look import Colours, cell
+
+_ROUND_WIDTH = 4
 
 
 def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
-    """Paths differ at their ends, so they lose the working folder and are cut from the left."""
+    """Return a row with the loss's round, kind and text. Paths in the session's working `folder` are made relative."""
     kind = cell(loss.kind, 11 if width > 40 else 7, colours.warning)
-    text, room = loss.text, width - kind.cell_len - 6
+    room = width - _ROUND_WIDTH - kind.cell_len - 2
+    text = loss.text
     if len(folder) > 1:
         text = text.replace(f"{folder}/", "").replace(f"{folder}\\", "")
-    if loss.kind == PATH and cell_len(text) > room:
-        ends = (text[at:] for at in range(max(len(text) - room, 0), len(text)))
-        text = "…" + next((end for end in ends if cell_len(end) < room), "")
-    return Text(" ").join([cell(str(loss.round or ""), 4, colours.muted, True), kind, cell(text, room)])
+    if loss.kind == "path" and cell_len(text) > room:  # Paths differ at their ends, so the start gives way.
+        text = "…" + _longest_ending(text, room - 1)
+    round_number = cell(str(loss.round or ""), _ROUND_WIDTH, colours.muted, right=True)
+    return Text(" ").join([round_number, kind, cell(text, room)])
+
+
+def _longest_ending(text: str, cells: int) -> str:
+    ending = text[-cells:] if cells > 0 else ""
+    while ending and cell_len(ending) > cells:  # A CJK character fills two cells.
+        ending = ending[1:]
+    return ending

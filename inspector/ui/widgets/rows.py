@@ -1,8 +1,12 @@
-"""A list that draws only the rows in view, however many there are."""
+"""A list with a cursor that draws only the rows in view, however many there are.
+
+Textual's own lists take seconds to fill with a long session. A `Strip` is Textual's form of one rendered line.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from itertools import chain
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from rich.style import Style
 from rich.text import Text
@@ -20,7 +24,17 @@ Row = TypeVar("Row")
 _STRIPS_KEPT = 256
 
 
+class _Appearance(NamedTuple):
+    """What all rows of one paint share. Textual is slow to tell each of these, so they are asked for once."""
+
+    width: int
+    style: Style
+    focused: bool
+
+
 class Rows(ScrollView, Generic[Row], can_focus=True):
+    """Shows any sequence, one line for each element. Call `refresh` when a row would now be drawn differently."""
+
     DEFAULT_CSS = "Rows { overflow-x: hidden; scrollbar-size-vertical: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False),
@@ -40,10 +54,11 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
 
         @property
         def control(self) -> "Rows[Any]":
+            """The list, which Textual's `on` decorator matches its selector against."""
             return self.rows
 
     class Chosen(Moved):
-        """Enter, or a double click."""
+        """The user has pressed Enter on a row, or double-clicked it."""
 
     def __init__(
         self,
@@ -54,109 +69,131 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         can_stop: Callable[[Row], bool] = lambda _: True,
         follow: Callable[[], object] = lambda: None,
     ) -> None:
-        """`follow` is called in the same frame as a move. The `Moved` message arrives a frame or two later."""
-        self._drawn: dict[int, Strip] = {}  # by row, so that a scroll draws only what it brings into view
+        """`draw` returns a row's line for a width in terminal cells, and `empty` is shown while there are no rows.
+
+        The cursor skips the rows that `can_stop` rejects. `follow` is called in the same frame as a move by the user,
+        whereas the `Moved` message arrives a frame or two later.
+        """
+        self._strips_by_index: dict[int, Strip] = {}  # With these, a scroll draws only what it brings into view.
         super().__init__(id=id)
         self.rows: Sequence[Row] = ()
-        self.cursor = 0
+        self.cursor = 0  # An index into `rows`.
         self.empty = empty
         self.border_title = title
-        self._draw, self._can_stop, self._follow = draw, can_stop, follow
-        self._frame = 0, Style(), False
-        self._strips: LRUCache[object, Strip] = LRUCache(_STRIPS_KEPT)
+        self._draw = draw
+        self._can_stop = can_stop
+        self._follow = follow
+        self._appearance = _Appearance(0, Style(), focused=False)
+        # These outlive a `refresh`, so that a line which comes out the same is not rendered again.
+        self._strips_by_content: LRUCache[object, Strip] = LRUCache(_STRIPS_KEPT)
 
     @property
     def current(self) -> Row | None:
+        """The row under the cursor, or None if the list is empty."""
         return self.rows[self.cursor] if self.rows else None
 
     def show(self, rows: Sequence[Row], cursor: int | None = None) -> None:
-        """With no cursor given, the view stays where the user has scrolled it."""
+        """Replace the rows. With no `cursor`, the view stays where the user has scrolled it."""
         self.rows = rows
-        self.cursor = max(min(self.cursor, len(rows) - 1), 0)
+        self.cursor = self._nearest_index(self.cursor)
         self.virtual_size = Size(1, len(rows))
         if cursor is not None:
             self.place(cursor)
-            self.call_after_refresh(self._reveal)
+            self.call_after_refresh(self._reveal_cursor)
         self.refresh()
 
     def place(self, cursor: int) -> None:
-        before, self.cursor = self.cursor, max(min(cursor, len(self.rows) - 1), 0)
-        self._reveal()
-        # The rows between them too: a split or a range changes their marks.
+        """Put the cursor on the row with this index and scroll to it, without posting `Moved`."""
+        before, self.cursor = self.cursor, self._nearest_index(cursor)
+        self._reveal_cursor()
+        # The rows that it passed are drawn again too, as a selection that follows the cursor changes their marks.
         passed = range(min(before, self.cursor), max(before, self.cursor) + 1)
-        self._drawn = {at: strip for at, strip in self._drawn.items() if at not in passed}
-        first = max(min(before, self.cursor), self.scroll_offset.y)
-        self.refresh_lines(first, min(max(before, self.cursor) - first + 1, self.size.height))
+        self._strips_by_index = {index: strip for index, strip in self._strips_by_index.items() if index not in passed}
+        first_in_view = max(passed.start, self.scroll_offset.y)
+        self.refresh_lines(first_in_view, min(passed.stop - first_in_view, self.size.height))
 
     def refresh(self, *regions: Region, **options: bool) -> Self:
+        """Repaint the regions or, if none is given, draw every row in view anew."""
         if not regions:
-            self._drawn = {}
+            self._strips_by_index = {}
         return super().refresh(*regions, **options)
 
-    def _reveal(self) -> None:
-        self.scroll_to_region(Region(0, max(self.cursor - 1, 0), 1, 3), animate=False, force=True, immediate=True)
-        self.vertical_scrollbar.position = self.scroll_y  # It misses a scroll from before it was shown.
+    def _nearest_index(self, index: int) -> int:
+        return max(min(index, len(self.rows) - 1), 0)
+
+    def _reveal_cursor(self) -> None:
+        with_neighbours = Region(0, max(self.cursor - 1, 0), 1, 3)
+        self.scroll_to_region(with_neighbours, animate=False, force=True, immediate=True)
+        self.vertical_scrollbar.position = self.scroll_y  # The scrollbar misses a scroll from before it was shown.
 
     def on_resize(self) -> None:
-        self._reveal()
+        self._reveal_cursor()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        frame = self.scrollable_content_region.width, self.rich_style, self.has_focus  # Each is slow to ask for.
-        if frame != self._frame or len(self._drawn) > _STRIPS_KEPT:
-            self._frame, self._drawn = frame, {}
+        appearance = _Appearance(self.scrollable_content_region.width, self.rich_style, self.has_focus)
+        if appearance != self._appearance or len(self._strips_by_index) > _STRIPS_KEPT:
+            self._appearance = appearance
+            self._strips_by_index = {}
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        if (at := self.scroll_offset.y + y) not in self._drawn:
-            self._drawn[at] = self._strip(at)
-        return self._drawn[at]
+        index = self.scroll_offset.y + y
+        if index not in self._strips_by_index:
+            self._strips_by_index[index] = self._render_row(index)
+        return self._strips_by_index[index]
 
-    def _strip(self, at: int) -> Strip:
-        colours, (width, base, focused) = colours_of(self), self._frame
-        if at >= len(self.rows):
-            line = Text(f" {self.empty}" if not at else "", colours.muted)
+    def _render_row(self, index: int) -> Strip:
+        colours = colours_of(self)
+        width, style, focused = self._appearance
+        if index >= len(self.rows):
+            line = Text(f" {self.empty}" if index == 0 else "", colours.muted)
         else:
-            chosen = at == self.cursor
-            mark = ("┃" if chosen else " ", colours.accent if focused else colours.muted)
-            line = Text.assemble(mark, self._draw(self.rows[at], width - 1))
-            if chosen and focused:
-                base += Style(bgcolor=colours.cursor)
-        looks = (line.plain, *line.spans, line.style, base, width)
-        if looks not in self._strips:
-            self._strips[looks] = (
-                Strip(guarded(line).render(self.app.console)).apply_style(base).crop_extend(0, width, base)
-            )
-        return self._strips[looks]
+            has_cursor = index == self.cursor
+            mark = ("┃" if has_cursor else " ", colours.accent if focused else colours.muted)
+            line = Text.assemble(mark, self._draw(self.rows[index], width - 1))
+            if has_cursor and focused:
+                style += Style(bgcolor=colours.cursor)
+        content = (line.plain, *line.spans, line.style, style, width)
+        if content not in self._strips_by_content:
+            strip = Strip(guarded(line).render(self.app.console))
+            self._strips_by_content[content] = strip.apply_style(style).crop_extend(0, width, style)
+        return self._strips_by_content[content]
 
-    def _go(self, at: int, step: int) -> None:
-        at = max(min(at, len(self.rows) - 1), 0)
-        onwards = range(at, len(self.rows)) if step > 0 else range(at, -1, -1)
-        back = range(at, -1, -1) if step > 0 else range(at, len(self.rows))
-        stops = (each for way in (onwards, back) for each in way if self._can_stop(self.rows[each]))
-        if self.rows and (stop := next(stops, None)) is not None:
-            self.place(stop)
-            self._follow()
-            self.post_message(self.Moved(self))
+    def _move_to(self, index: int, direction: int) -> None:
+        """Move to the first row from `index` on where the cursor can stop: in that direction, or else in the other."""
+        if not self.rows:
+            return
+        index = self._nearest_index(index)
+        downwards, upwards = range(index, len(self.rows)), range(index, -1, -1)
+        for candidate in chain(downwards, upwards) if direction > 0 else chain(upwards, downwards):
+            if self._can_stop(self.rows[candidate]):
+                self.place(candidate)
+                self._follow()
+                self.post_message(self.Moved(self))
+                return
 
     def action_move(self, step: int) -> None:
-        self._go(self.cursor + step, step)
+        self._move_to(self.cursor + step, step)
 
     def action_page(self, step: int) -> None:
         self.action_move(step * max(self.scrollable_content_region.height - 1, 1))
 
-    def action_jump(self, at: int) -> None:
-        self._go(at % max(len(self.rows), 1), 1)
+    def action_jump(self, index: int) -> None:
+        """Move to the row with this index, where -1 is the last."""
+        self._move_to(index % max(len(self.rows), 1), 1)
 
     def action_choose(self) -> None:
         if self.rows:
             self.post_message(self.Chosen(self))
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is not None and (at := self.scroll_offset.y + offset.y) < len(
-            self.rows
-        ):
-            self._go(at, 1)
-            if event.chain > 1:
+        offset = event.get_content_offset(self)
+        if offset is None:  # The click was on the border.
+            return
+        index = self.scroll_offset.y + offset.y
+        if index < len(self.rows):
+            self._move_to(index, 1)
+            if event.chain > 1:  # It was a double click.
                 self.action_choose()
 
     def on_focus(self) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from itertools import cycle
 from typing import NamedTuple
 
-from inspector.analysis.breakdown import PARTS, stacks
+from inspector.analysis.breakdown import PARTS, parts_by_round
 from inspector.analysis.findings import silent_drops
 from inspector.text import abbreviate, format_dollars
 from inspector.tokens.block_sizes import BlockSizes
@@ -100,7 +100,7 @@ def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = Fa
     ranks: Sequence[int] = ()
     if view == "parts":
         layers, places = list(_PART_LAYERS), [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
-        parts = [[sum(stack[at] for at in each) for each in places] for stack in stacks(block_sizes, numbers)]
+        parts = [[sum(stack[at] for at in each) for each in places] for stack in parts_by_round(block_sizes, numbers)]
     elif view == "cache":
         layers = _CACHE_LAYERS
         parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]

@@ -16,7 +16,7 @@ from textual.widgets import Static
 
 from inspector.api.session import OpenSession
 from inspector.api.session import open as open_session
-from inspector.catalogue.catalogue import is_live
+from inspector.catalogue.overview import is_recently_modified
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
@@ -153,7 +153,7 @@ class SessionView(Page[None]):
                 else:
                     session = open_session(self.path, self.config, progress=self._report_progress)
                 if session is old and not (force or self.trouble):
-                    if self.snapshot and self._was_live != is_live(self.snapshot.modified):
+                    if self.snapshot and self._was_live != is_recently_modified(self.snapshot.modified):
                         self.deliver(self.heading.refresh)
                     return
                 series = series_of(session.workspace.block_sizes, self._view, self._by_turn)
@@ -287,7 +287,7 @@ class SessionView(Page[None]):
         return listing.draw(row, width, self.workspace.block_sizes, self.shown_plan, self.selected, self.colours)
 
     def _heading(self, width: int) -> Text:
-        self._was_live = bool(self.snapshot and is_live(self.snapshot.modified))
+        self._was_live = bool(self.snapshot and is_recently_modified(self.snapshot.modified))
         colours, status = self.colours, self.snapshot.workspace.status if self.snapshot else self._glance
         if status is None:
             return plain(one_line(self.path.name), "bold")
