@@ -1,4 +1,8 @@
-"""The files that a session was written from."""
+"""Finds the transcripts that a session was written from.
+
+When inspector compacts or repairs a session into a new file, that copy records its source's path, id and length in a
+`Provenance`. The source may itself be such a copy, so a session can have a line of ancestors.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,34 +12,43 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.transcript.discovery import locate
-from inspector.transcript.formats.base import is_remote
+from inspector.transcript.formats.client_files import is_remote
+from inspector.transcript.model import UUID
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
-from inspector.transcript.session import UUID, Session
+from inspector.transcript.session import Session
 
 
 def source_of(written: Provenance, copy: Path, config: Config | None = None) -> Path | None:
-    """The source where it was, or beside its copy. With `config`, also anywhere in the clients' folders."""
-    places = _places(written, copy, config)
-    return next((place for place in places if not is_remote(place) and _is_source(place, written, copy)), None)
+    """Return the file that `copy` was written from, or None if it cannot be found.
+
+    It is looked for where it was and beside the copy. With `config`, it is also looked for in the clients' folders.
+    """
+    for candidate in _candidates(written, copy, config):
+        if not is_remote(candidate) and _is_source(candidate, written, copy):
+            return candidate
+    return None
 
 
 def ancestors(session: Session, config: Config | None = None) -> Iterator[Session]:
-    """Its source as it was at the write, then the source of that, as far as they are still there."""
+    """Yield the session's source as it was at the write, then the source of that, as far as they can be found."""
     seen = {session.path.resolve()}
-    while (created_by := session.header.created_by) and (path := source_of(created_by, session.path, config)):
-        if path.resolve() in seen:
+    while created_by := session.header.created_by:
+        path = source_of(created_by, session.path, config)
+        if path is None or path.resolve() in seen:
             return
         seen.add(path.resolve())
-        yield (session := _as_it_was(path, created_by.source_length, path.stat().st_mtime_ns))
+        session = _open_cached(path, created_by.source_length, path.stat().st_mtime_ns)
+        yield session
 
 
-@lru_cache(maxsize=2)  # Comparing strategies asks once for each.
-def _as_it_was(path: Path, length: int, _modified: int) -> Session:
+@lru_cache(maxsize=2)  # Comparing strategies asks for the same ancestors once for each strategy.
+def _open_cached(path: Path, length: int, _modified: int) -> Session:
+    """Open a file as it was at that length. The time of its last change only serves to expire the cache."""
     return open_as_it_was(path, length)
 
 
-def _places(written: Provenance, copy: Path, config: Config | None) -> Iterator[Path]:
+def _candidates(written: Provenance, copy: Path, config: Config | None) -> Iterator[Path]:
     yield Path(written.source_path)
     if UUID.fullmatch(written.source_id):
         yield copy.with_name(f"{written.source_id}.jsonl")
@@ -44,12 +57,13 @@ def _places(written: Provenance, copy: Path, config: Config | None) -> Iterator[
                 yield locate(written.source_id, config)
 
 
-def _is_source(place: Path, written: Provenance, copy: Path) -> bool:
-    """The path comes from a transcript, and may name anything. Some system files are empty and never end."""
+def _is_source(candidate: Path, written: Provenance, copy: Path) -> bool:
     try:
-        if not place.stat().st_size or place.samefile(copy):
+        # The path comes from a transcript and may name anything. Some system files have no size and never end.
+        if candidate.stat().st_size == 0 or candidate.samefile(copy):
             return False
-        check_is_transcript(place)
-        return (place.stem if UUID.fullmatch(place.stem) else open_session(place).id) == written.source_id
+        check_is_transcript(candidate)
+        session_id = candidate.stem if UUID.fullmatch(candidate.stem) else open_session(candidate).id
     except (OSError, ValueError, BadInput):
         return False
+    return session_id == written.source_id

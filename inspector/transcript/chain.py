@@ -1,4 +1,7 @@
-"""The walk from a record to its ancestors."""
+"""The walk from a record to its ancestors.
+
+Each record of a transcript names the one that it follows, its parent. An entry is the index's slim form of a record.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 

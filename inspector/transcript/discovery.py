@@ -1,4 +1,4 @@
-"""Finds the sessions on this machine, and takes a quick look at one."""
+"""Finds the session files of every supported client on this machine, and takes a quick look at the end of one."""
 
 import os
 from collections.abc import Iterator
@@ -17,22 +17,29 @@ from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
 
 _DEEPEST_FOLDER = 5
-_NOT_SESSIONS = {"subagents", "tool-results", "node_modules", ".git"}
+# A folder is searched before the format of its files is known, so what any client keeps beside its sessions is skipped.
+_SKIPPED_FOLDERS = {"node_modules", ".git", *(name for known in FORMATS for name in known.side_folders)}
+_SKIPPED_FILE_PREFIXES = tuple(prefix for known in FORMATS for prefix in known.side_file_prefixes)
 _FIRST_LOOK_BYTES = 24 * 2**10
-_OPENING_LINES, _OPENING_READS = 3, 4
+_OPENING_LINES_PER_READ = 3
+_MOST_OPENING_READS = 4
 
 
 class SessionFile(NamedTuple):
+    """A file that looks like a session by its name and place. It has not been opened."""
+
     path: Path
-    modified: float
-    size: int
+    modified: float  # seconds since the epoch
+    size: int  # bytes
 
 
 def session_folders(config: Config) -> list[Path]:
-    return [folder for each in FORMATS for folder in each.folders(config)]
+    """Return the folders where the clients keep their sessions, whether or not they exist."""
+    return [folder for known in FORMATS for folder in known.folders(config)]
 
 
 def samples_folder() -> Path:
+    """Return the folder of the bundled samples, which is inside an installed package and beside a checked-out one."""
     package = Path(__file__).parent.parent
     installed = package / "sample_transcripts"
     return installed if installed.is_dir() else package.parent / "sample_transcripts"
@@ -44,63 +51,82 @@ def is_sample(path: Path) -> bool:
 
 
 def is_session_file(path: Path) -> bool:
-    """Subagents have files of their own, and are no sessions."""
-    return path.suffix == ".jsonl" and not path.name.startswith("agent-") and path.parent.name not in _NOT_SESSIONS
+    """Return whether a path is named like a session, and not like a subagent's transcript or another side file."""
+    return (
+        path.suffix == ".jsonl"
+        and not path.name.startswith(_SKIPPED_FILE_PREFIXES)
+        and path.parent.name not in _SKIPPED_FOLDERS
+    )
 
 
 def find_sessions(folders: list[Path]) -> list[SessionFile]:
-    """Most recent first."""
-    found = (each for folder in folders for each in _walk(folder.absolute(), _DEEPEST_FOLDER))
-    return sorted(found, key=lambda each: (-each.modified, each.path))
+    """Return the session files in and below the folders, most recent first. What cannot be listed is skipped."""
+    files = [file for folder in folders for file in _sessions_under(folder.absolute(), _DEEPEST_FOLDER)]
+    return sorted(files, key=lambda file: (-file.modified, file.path))
 
 
-def _walk(folder: Path, depth: int) -> Iterator[SessionFile]:
+def _sessions_under(folder: Path, levels_left: int) -> Iterator[SessionFile]:
     with suppress(OSError), os.scandir(folder) as listing:
-        for each in listing:
+        for child in listing:
+            path = Path(child.path)
             with suppress(OSError):
-                if each.is_file() and is_session_file(path := Path(each.path)):
-                    status = each.stat()
+                if child.is_file() and is_session_file(path):
+                    status = child.stat()
                     yield SessionFile(path, status.st_mtime, status.st_size)
-                elif depth and each.name not in _NOT_SESSIONS and each.is_dir():
-                    yield from _walk(Path(each.path), depth - 1)
+                elif levels_left and child.name not in _SKIPPED_FOLDERS and child.is_dir():
+                    yield from _sessions_under(path, levels_left - 1)
 
 
 def locate(name: str, config: Config) -> Path:
-    """The file that a path, a session id or the start of one stands for."""
+    """Return the file that a path, a session id or the start of an id stands for.
+
+    A path is returned whether or not it exists. Raises `BadInput` if an id fits no session, or several.
+    """
     if os.path.lexists(name) or name.endswith(".jsonl") or Path(name).name != name:
         return Path(name)
-    everything = [each.path for each in find_sessions(session_folders(config))]
-    # Other clients put a time before the id.
-    found = [path for path in everything if path.stem == name] or [
-        path for path in everything if path.stem.startswith(name) or path.stem[-36:].startswith(name)
-    ]
-    if not found or not name:
+    paths = [file.path for file in find_sessions(session_folders(config))]
+    fits = [path for path in paths if path.stem == name]
+    if not fits:
+        fits = [path for path in paths if any(known.id_in_file_name(path.stem).startswith(name) for known in FORMATS)]
+    if not fits or not name:
         raise BadInput(f"{name or 'an empty name'} is neither a file nor a session's id; `inspector list` shows them")
-    if len(found) > 1:
-        raise BadInput(f"{name} fits {len(found)} sessions, such as {found[0]} and {found[1]}; give more, or the path")
-    return found[0]
+    if len(fits) > 1:
+        raise BadInput(f"{name} fits {len(fits)} sessions, such as {fits[0]} and {fits[1]}; give more, or the path")
+    return fits[0]
 
 
 def read_ending(path: Path) -> Session:
-    """Enough of the end of a file to size its next request. Its round numbers and history are not the file's."""
-    reach = _FIRST_LOOK_BYTES
-    while start := _line_near_end(path, reach):
-        with suppress(BadInput):
-            session = Reader(path, start).read()
-            measured = [item for item in session.live if item.reply and item.reply.has_usage]
-            whole = session.header.provenance and session.chain and session.chain[0].role is Role.BOUNDARY
-            # The first reply in view may have lost its first lines.
-            if not session.header.subagent and (whole or (measured and measured[-1].key > 1)):
-                return _with_opening(session)
-        reach *= 3
+    """Read only as much of the end of a file as it takes to size the session's next request.
+
+    Round numbers and line numbers in the result count from where reading began, and earlier history is missing. Raises
+    `BadInput` if the file cannot be read or is no transcript.
+    """
+    byte_count = _FIRST_LOOK_BYTES
+    while start := _line_start_near_end(path, byte_count):
+        with suppress(BadInput):  # There is no record in that part.
+            ending = Reader(path, start).read()
+            if _tells_present_size(ending):
+                return _with_opening(ending)
+        byte_count *= 3
     return Reader(path).read()
 
 
+def _tells_present_size(ending: Session) -> bool:
+    if ending.header.subagent:  # The session's own messages may lie further up.
+        return False
+    if ending.header.provenance and ending.chain and ending.chain[0].role is Role.BOUNDARY:
+        return True  # The whole of a context that inspector wrote is in view.
+    measured_rounds = [item.key for item in ending.live if item.reply and item.reply.has_usage]
+    # The first reply in view may have lost its first lines.
+    return bool(measured_rounds) and measured_rounds[-1] > 1
+
+
 def _with_opening(ending: Session) -> Session:
-    """The id, the folder and the first prompt stand at the top of the file."""
-    reader, top, end = Reader(ending.path, most_lines=_OPENING_LINES), Header(), ending.header
-    for _ in range(_OPENING_READS):
-        with suppress(BadInput):  # No record yet.
+    """Fill in the id, the working folder and the first prompt, which stand at the top of the file."""
+    reader = Reader(ending.path, most_lines=_OPENING_LINES_PER_READ)
+    top, end = Header(), ending.header
+    for _ in range(_MOST_OPENING_READS):
+        with suppress(BadInput):  # There is no record yet.
             top = reader.read().header
         if top.first_prompt:
             break
@@ -115,11 +141,12 @@ def _with_opening(ending: Session) -> Session:
     return replace(ending, header=header)
 
 
-def _line_near_end(path: Path, reach: int) -> int:
+def _line_start_near_end(path: Path, byte_count: int) -> int:
+    """Return the offset of the first line that starts within the last `byte_count` bytes, or 0 for a smaller file."""
     with lines.open_transcript(path) as file:
         size = file.seek(0, os.SEEK_END)
-        if size <= reach:
+        if size <= byte_count:
             return 0
-        file.seek(size - reach)
+        file.seek(size - byte_count)
         file.readline(lines.MAX_LINE_BYTES)
         return file.tell()

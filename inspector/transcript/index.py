@@ -1,12 +1,24 @@
-"""The slim records of one file, gathered as they arrive."""
+"""Gathers the entries (slim records) of one transcript as they are read, and works out its rounds.
 
-from dataclasses import dataclass, field
+A round is one request to the model. Its reply may be spread over several records, and the results of its tool calls
+follow in more. The index numbers the rounds and pairs each result with its call.
+
+A snapshot (`Session`) holds the index's own entries and replies, and must never change. So when a later record adds to
+a reply that a snapshot has, the index replaces that reply and its entries with copies, and changes those. Whoever needs
+an entry across reads therefore keeps its id, and looks it up in `by_id`.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from inspector.transcript.model import Block, BlockKind, Compaction, Damage, Entry, Microcompaction, Reply, Role, Round
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
 from inspector.usage import Usage
 
-NOTHING_TOUCHED = 2**62
+_PAST_THE_LAST_LINE = 2**62
+# Looking a member up on an enum costs as much as a function call, and `add` runs for every record.
+_RESULT, _SUMMARY = Role.RESULT, Role.SUMMARY
 
 
 @dataclass(slots=True)
@@ -14,82 +26,82 @@ class Header:
     """What the file says about the session as a whole."""
 
     session_id: str = ""
-    cwd: str = ""
+    cwd: str = ""  # the folder that the session started in
     title: str = ""
-    first_prompt: str = ""
-    version: str = ""
-    client: str = ""  # if the file shows that it is not the format's usual one
-    window: int = 0  # if the file states or implies it
-    subagent: bool = False
-    provenance: Provenance | None = None  # of our last write
+    first_prompt: str = ""  # only its start
+    version: str = ""  # of the client
+    client: str = ""  # the client's name, if the file shows that it is not the format's usual one
+    window: int = 0  # the model's context window in tokens, if the file states or implies it
+    subagent: bool = False  # the file is a subagent's, not a session of its own
+    provenance: Provenance | None = None  # describes inspector's last write to the file
     provenance_line: int = 0
-    created_by: Provenance | None = None  # of the write that made this file
-    seal: Seal | None = None
+    created_by: Provenance | None = None  # describes the write that made the file, if inspector made it
+    seal: Seal | None = None  # closes inspector's last finished write
     seal_line: int = 0
-    leaf_line: int = 0  # of the last record that chose a branch
+    leaf_line: int = 0  # of the last record that chose a branch to resume
     missing_kept_records: int = 0  # records that the last compaction keeps by reference, and that the file lacks
-    discovered_tools: frozenset[str] = frozenset()
-    carried: dict[str, Entry] = field(default_factory=dict)  # the last of each kind of record that a write repeats
+    discovered_tools: frozenset[str] = frozenset()  # tools that the model has loaded on demand
+    carried: dict[str, Entry] = field(default_factory=dict)  # by type, the last settings record; a write repeats these
 
 
 class Index:
-    """A format's reader feeds this; it numbers the rounds and pairs calls with results."""
+    """The entries of one file and what follows from them. A `Format` feeds it, and a `Reader` takes snapshots."""
 
     def __init__(self) -> None:
         self.header = Header()
-        self.entries: list[Entry] = []
+        self.entries: list[Entry] = []  # in file order
         self.by_id: dict[str, Entry] = {}
         self.rounds: list[Round] = []
-        self.contexts: list[int] = []
-        self.turn_starts: list[int] = []
-        self.summaries: dict[Entry, int] = {}
+        self.contexts: list[int] = []  # the tokens that each round read; 0 if not measured
+        self.turn_starts: list[int] = []  # the number of each turn's first round
+        self.summaries: dict[Entry, int] = {}  # each summary's key: -1, -2, …
         self.compactions: list[Compaction] = []
         self.microcompactions: list[Microcompaction] = []
         self.damage: list[Damage] = []
-        self.earliest_touched = NOTHING_TOUCHED  # line of the oldest reply that has grown since the last snapshot
-        self._replies: dict[str, Reply] = {}
-        self._calls: dict[str, tuple[Reply, Block]] = {}
-        self._early_results: dict[str, tuple[Entry, Block]] = {}
-        self._prompt: Entry | None = None
+        self.first_changed_line = 0  # What the last snapshot holds from before this line is still true.
+
+        self._first_entry_ids: dict[str, str] = {}  # by reply id, the first entry of that reply's latest appearance
+        self._calls: dict[str, tuple[str, Block]] = {}  # by call id, the id of the call's entry, and its block
+        self._early_results: dict[str, tuple[str, Block]] = {}  # the same for results whose call has not come yet
+        self._prompt: Entry | None = None  # the prompt that waits for a reply
+        self._last_shared_offset = -1  # of the last entry that a snapshot holds
+        self._copied_replies: set[Reply] = set()  # the copies made since the last snapshot
 
     def add(self, entry: Entry) -> None:
-        """Any entry but a line of a reply."""
+        """Add any entry that is not part of a reply."""
         self.entries.append(entry)
         self.by_id[entry.id] = entry
         role = entry.role
         if role is _RESULT:
             for block in entry.blocks:
                 if block.call_id:
-                    self._pair(entry, block)
+                    self._pair_with_call(entry, block)
         elif role is _SUMMARY and entry.blocks:
             self.summaries[entry] = -len(self.summaries) - 1
         elif entry.opens_round:
             self._note_prompt(entry)
 
     def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, named: bool = True) -> None:
-        """A line of a reply. Lines with the same `reply_id` are one round, whose usage is the last one given.
+        """Add one record of a reply. Records with the same `reply_id` are one round, whose usage is the last given.
 
-        `named` is false where the format gives rounds no id, and the reader has made one up.
+        `named` is false where the format gives replies no id, and its reader has made one up.
         """
         self.entries.append(entry)
         self.by_id[entry.id] = entry
-        reply, compactions_before = self._replies.get(reply_id), len(self.compactions)
-        if reply is None:
-            reply = self._replies[reply_id] = Reply(len(self.rounds) + 1, compactions_before, [entry], [])
-            if self._prompt or not self.turn_starts:
-                self.turn_starts.append(reply.number)
-            self.contexts.append(usage.context if usage else 0)
-            shown_id = reply_id if named else None
-            self.rounds.append(Round(reply.number, shown_id, model, usage, reply, len(self.turn_starts), self._prompt))
+        first_entry_id = self._first_entry_ids.get(reply_id)
+        if first_entry_id is None:
+            reply = self._start_round(entry, reply_id if named else None, model, usage)
+            self._first_entry_ids[reply_id] = entry.id
         else:
-            if reply.compactions_before == compactions_before:
+            reply = self._reply_to_change(first_entry_id)
+            if reply.compactions_before == len(self.compactions):
                 reply.lines.append(entry)
-                self._touch(reply)
-            else:
-                reply = self._replies[reply_id] = Reply(reply.number, compactions_before, [entry], [])
+            else:  # The round is repeated after a boundary.
+                reply = Reply(reply.number, len(self.compactions), [entry], [])
+                self._first_entry_ids[reply_id] = entry.id
             known = self.rounds[reply.number - 1]
-            if usage is not known.usage and usage:
-                self.rounds[reply.number - 1] = Round(known.number, known.id, model, usage, *known[4:])
+            if usage and usage is not known.usage:
+                self.rounds[reply.number - 1] = known._replace(model=model, usage=usage)
                 self.contexts[reply.number - 1] = usage.context
         self._prompt = None
         entry.reply = reply
@@ -98,47 +110,47 @@ class Index:
         for block in entry.blocks:
             if block.call_id:
                 reply.has_calls = True
-                self._calls[block.call_id] = reply, block
-                if self._early_results and block.call_id in self._early_results:
-                    self._pair(*self._early_results.pop(block.call_id))
+                self._calls[block.call_id] = entry.id, block
+                if block.call_id in self._early_results:
+                    self._pair_early_result(block.call_id)
 
     def add_duplicate(self, entry: Entry) -> None:
-        """The first record with an id counts."""
+        """Record as damage an entry whose id is taken. Only the first record with an id is indexed."""
         detail = f"repeats the id of line {self.by_id[entry.id].line}"
         self.damage.append(Damage("duplicate_uuid", entry.line, detail, entry))
 
     def add_compaction(self, entry: Entry, trigger: str | None, pre_tokens: int) -> None:
+        """Record that the entry marks a compaction. The entry itself must still be added."""
         self.compactions.append(Compaction(trigger, pre_tokens, len(self.rounds), entry))
-        self.earliest_touched = 0
+        self.first_changed_line = 0
 
     def add_stamp(self, value: object, entry: Entry) -> None:
+        """Take note of what inspector wrote on the entry's record. A value that is no stamp is ignored."""
         stamp = read_stamp(value)
         if isinstance(stamp, Origin):
             entry.origin = stamp
         elif isinstance(stamp, Seal):
-            self.header.seal, self.header.seal_line = stamp, entry.line
-        elif stamp:
-            self.header.provenance, self.header.provenance_line = stamp, entry.line
+            self.header.seal = stamp
+            self.header.seal_line = entry.line
+        elif isinstance(stamp, Provenance):
+            self.header.provenance = stamp
+            self.header.provenance_line = entry.line
             if not stamp.appended:
                 self.header.created_by = stamp
 
-    def _pair(self, entry: Entry, result: Block) -> None:
-        found = self._calls.get(result.call_id)
-        if found is None:
-            self._early_results[result.call_id] = entry, result
-            return
-        reply, call = found
-        result.tool, result.action, result.target, result.partial = call.tool, call.action, call.target, call.partial
-        result.more_targets = call.more_targets
-        if entry.reply is None:
-            entry.reply = reply
-            reply.results.append(entry)
-            self._touch(reply)
+    def mark_shared(self) -> None:
+        """Note that a snapshot now holds every entry and reply, so that none of them is changed from here on."""
+        self._last_shared_offset = self.entries[-1].offset if self.entries else -1
+        self._copied_replies.clear()
+        self.first_changed_line = _PAST_THE_LAST_LINE
 
-    def _touch(self, reply: Reply) -> None:
-        line = reply.lines[0].line
-        if line < self.earliest_touched:
-            self.earliest_touched = line
+    def _start_round(self, entry: Entry, round_id: str | None, model: str, usage: Usage | None) -> Reply:
+        reply = Reply(len(self.rounds) + 1, len(self.compactions), [entry], [])
+        if self._prompt or not self.turn_starts:
+            self.turn_starts.append(reply.number)
+        self.contexts.append(usage.context if usage else 0)
+        self.rounds.append(Round(reply.number, round_id, model, usage, reply, len(self.turn_starts), self._prompt))
+        return reply
 
     def _note_prompt(self, entry: Entry) -> None:
         for block in entry.blocks:
@@ -148,6 +160,61 @@ class Index:
             elif block.kind is BlockKind.COMMAND and self._prompt is None:
                 self._prompt = entry
 
+    def _pair_with_call(self, entry: Entry, result: Block) -> None:
+        """Give a result the description of its call, and add its entry to the reply that made the call."""
+        known_call = self._calls.get(result.call_id)
+        if known_call is None:
+            self._early_results[result.call_id] = entry.id, result
+            return
+        call_entry_id, call = known_call
+        result.tool = call.tool
+        result.action = call.action
+        result.target = call.target
+        result.partial = call.partial
+        result.more_targets = call.more_targets
+        if entry.reply is None:
+            entry.reply = self._reply_to_change(call_entry_id)
+            entry.reply.results.append(entry)
 
-# Looking a member up on an enum costs as much as a function call, and `add` runs for every record.
-_RESULT, _SUMMARY = Role.RESULT, Role.SUMMARY
+    def _pair_early_result(self, call_id: str) -> None:
+        """Pair a result that stands before its call in the file. It works on copies, as a snapshot may hold it."""
+        entry_id, shared_block = self._early_results.pop(call_id)
+        if self.by_id[entry_id].reply:  # Another of its blocks is paired already.
+            self._reply_to_change(entry_id)
+        else:
+            self._replace_with_copy(self.by_id[entry_id])
+        entry = self.by_id[entry_id]
+        result = replace(shared_block)
+        entry.blocks = tuple(result if block is shared_block else block for block in entry.blocks)
+        self._pair_with_call(entry, result)
+
+    def _reply_to_change(self, entry_id: str) -> Reply:
+        """Return the reply that an entry belongs to, having first replaced it with a copy if a snapshot holds it."""
+        reply = self.by_id[entry_id].reply
+        assert reply is not None
+        if reply.lines[0].offset > self._last_shared_offset or reply in self._copied_replies:
+            return reply
+        copy = replace(
+            reply,
+            lines=[self._replace_with_copy(entry) for entry in reply.lines],
+            results=[self._replace_with_copy(entry) for entry in reply.results],
+        )
+        for entry in copy.lines + copy.results:
+            entry.reply = copy
+        known = self.rounds[reply.number - 1]
+        if known.reply is reply:
+            self.rounds[reply.number - 1] = known._replace(reply=copy)
+        self._copied_replies.add(copy)
+        return copy
+
+    def _replace_with_copy(self, entry: Entry) -> Entry:
+        copy = replace(entry)
+        start_of_line = bisect_left(self.entries, entry.line, key=attrgetter("line"))
+        self.entries[self.entries.index(entry, start_of_line)] = copy
+        self.by_id[entry.id] = copy
+        # Damage is in the order of the file, so only that of this line and later ones can name the entry.
+        for position in range(bisect_left(self.damage, entry.line, key=attrgetter("line")), len(self.damage)):
+            if self.damage[position].entry is entry:
+                self.damage[position] = self.damage[position]._replace(entry=copy)
+        self.first_changed_line = min(self.first_changed_line, entry.line)
+        return copy

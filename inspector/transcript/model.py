@@ -1,37 +1,47 @@
 """What a transcript holds, in terms that no format owns.
 
-Entries and blocks are slim: they say where text lies and how big it is. `Session.read` gives the text.
+A transcript is a file of JSON records that a client (the coding agent's program) appends to. The words used here are:
+
+- round: one request to the model, made of the prompt that set it off (if any), the reply, and the results of its calls.
+- turn: a prompt of the user's and the rounds that answer it.
+- boundary: the record that marks a compaction, where earlier rounds were replaced by a summary.
+- live: what the client would send if the session were resumed now. Everything else is history.
+
+Entries and blocks are slim: they say where text lies and how big it is. `Session.read` gives the text, as bodies.
 """
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from inspector.transcript.provenance import Origin
 from inspector.usage import Usage
 
-if TYPE_CHECKING:
-    from inspector.transcript.provenance import Origin
-
-Record = dict[str, Any]
-PREVIEW_CHARS = 160
-PENDING_KEY = 0  # The key of the item that holds a prompt not yet answered.
+Record = dict[str, Any]  # one JSON object, as parsed
+PREVIEW_CHARS = 160  # how much of its text a block keeps
+PENDING_KEY = 0  # the key of the item that holds a prompt not yet answered
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")  # the usual shape of a session's id
+UUID_CHARS = 36
 
 
 class BlockKind(StrEnum):
+    """What a piece of a message is."""
+
     USER = "user"  # typed by the user
     COMMAND = "command"  # a slash command or shell escape that the user ran
     TEXT = "text"  # the model's words
     THINKING = "thinking"
     CALL = "call"
     RESULT = "result"
-    IMAGE = "image"  # or a document
-    INJECTED = "injected"  # put there by the client, a hook or us
+    IMAGE = "image"  # an image or a document
+    INJECTED = "injected"  # put there by the client, a hook or inspector
     SETUP = "setup"  # listings of tools and skills, which the client sends again if they are missing
     SUMMARY = "summary"
-    ERROR = "error"  # an API error; shown, never sent
+    ERROR = "error"  # an API error, which is shown but never sent
 
 
 class ToolAction(StrEnum):
@@ -50,27 +60,31 @@ class ToolAction(StrEnum):
 
 
 class Role(StrEnum):
-    INPUT = "input"  # the user's side, other than results
+    """The part that a record plays in the conversation."""
+
+    INPUT = "input"  # on the user's side, and not a tool's result
     REPLY = "reply"
     RESULT = "result"
     SUMMARY = "summary"
-    STAND_IN = "stand-in"  # the assistant's side, but made by the client: no round
+    STAND_IN = "stand-in"  # on the assistant's side, but no round: the client made it, or never counted its tokens
     BOUNDARY = "boundary"
-    UNSENT = "unsent"  # only a link in the chain, or a notice
+    UNSENT = "unsent"  # a notice, or a record that only links others
 
 
 @dataclass(slots=True)
 class Block:
+    """One piece of a message, such as a text, a tool call or its result, without its content."""
+
     kind: BlockKind
     size: int  # characters that are sent
     target: str = ""  # a call's path, command or pattern (its result repeats it); else the start of the text
-    call_id: str = ""
-    tool: str = ""  # for injected text, what kind it is
+    call_id: str = ""  # shared by a call and its result
+    tool: str = ""  # the tool's name; for injected text, what kind it is
     action: ToolAction = ToolAction.OTHER
     partial: bool = False  # a read of part of a file
-    error: bool = False
-    images: tuple[int, ...] = ()  # pixels of each; 0 if unknown
-    signature: int = 0  # its length, which tells the size of hidden thinking
+    error: bool = False  # a result that reports a failure
+    images: tuple[int, ...] = ()  # the pixels of each image in it; 0 if unknown
+    signature: int = 0  # the length of a thinking block's signature, which tells the size of hidden thinking
     spilled: bool = False  # a result too big to send, which lies whole in a file beside the transcript
     refusal: bool = False  # a result in which the user says why they refused the call
     more_targets: tuple[str, ...] = ()  # the other files of a call that changes several (its result repeats them)
@@ -78,24 +92,27 @@ class Block:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One record. Compared by identity."""
+    """One record as the index knows it.
 
-    line: int
-    offset: int
-    length: int
-    piece: int  # which record of the line; 0 unless records are glued together
+    Entries are compared by identity, which is meaningful within one `Session`. Use `id` to compare across sessions.
+    """
+
+    line: int  # counted from 1
+    offset: int  # of the line, in bytes
+    length: int  # of the line, in bytes
+    piece: int  # which record of the line it is; 0 unless records are glued together
     id: str
-    parent: str | None
+    parent: str | None  # the id of the record that it follows in the conversation
     timestamp: str
     role: Role = Role.UNSENT
     blocks: tuple[Block, ...] = ()
-    opens_round: bool = False  # sets off a round: a prompt, a command, a notification
-    reply: Reply | None = None  # for the lines of a reply and the results of its calls
-    origin: Origin | None = None  # for records that we wrote
+    opens_round: bool = False  # it sets off a round, as a prompt, a command or a notification does
+    reply: Reply | None = None  # set on the records of a reply and on the results of its calls
+    origin: Origin | None = None  # set on records that inspector wrote
 
     @property
     def time(self) -> float:
-        """Seconds since the epoch; 0 if the record does not say."""
+        """The timestamp in seconds since the epoch, or 0 if the record has no valid one."""
         try:
             return datetime.fromisoformat(self.timestamp).timestamp()
         except (ValueError, OverflowError, OSError):
@@ -106,48 +123,56 @@ class Entry:
 class Reply:
     """One appearance of a round's reply. A copy after a boundary is another `Reply` with the same number."""
 
-    number: int
+    number: int  # of the round
     compactions_before: int  # how many boundaries precede it
-    lines: list[Entry]
-    results: list[Entry] = field(default_factory=list)
+    lines: list[Entry]  # the records that the reply is spread over
+    results: list[Entry] = field(default_factory=list)  # the records that answer its calls
     has_calls: bool = False
-    has_usage: bool = False
+    has_usage: bool = False  # this appearance records its token counts
 
 
 class Round(NamedTuple):
+    """One request to the model. Rounds and turns are numbered from 1, in the order of the file."""
+
     number: int
-    id: str | None
+    id: str | None  # the API's id for the reply, if the format records one
     model: str
-    usage: Usage | None  # None: not measured
+    usage: Usage | None  # None if the round was not measured
     reply: Reply  # its first appearance
     turn: int
     prompt: Entry | None  # set on the first round of a turn
 
 
 class Item(NamedTuple):
-    """What a cut cannot divide: a round (key: its number), a summary (-1, -2, …) or the pending prompt."""
+    """Entries that are kept or summarised together: a round, a summary, or the prompt not yet answered."""
 
-    key: int
+    key: int  # a round's number; -1, -2, … for summaries; `PENDING_KEY` for the unanswered prompt
     entries: tuple[Entry, ...]
-    lead: int  # how many of the entries precede the reply
+    lead: int  # how many of the entries precede the reply or the summary
 
     @property
     def reply(self) -> Reply | None:
-        return self.entries[self.lead].reply if self.key > 0 else None
+        """The reply of a round, or None for any other item."""
+        return self.entries[self.lead].reply if is_round(self.key) else None
 
     @property
     def blocks(self) -> list[Block]:
+        """The blocks of all its entries, in order."""
         return [block for entry in self.entries for block in entry.blocks]
 
 
 class Compaction(NamedTuple):
-    trigger: str | None
-    pre_tokens: int
+    """A point at which earlier rounds were replaced by a summary."""
+
+    trigger: str | None  # "auto" or "manual", if the file says
+    pre_tokens: int  # the size of the context just before
     after_round: int  # the last round before it in the file
-    entry: Entry
+    entry: Entry  # the boundary
 
 
 class Microcompaction(NamedTuple):
+    """A point at which the client stopped sending some old tool results."""
+
     after_round: int
     tokens_saved: int
 
@@ -157,26 +182,32 @@ class Damage(NamedTuple):
 
     kind: str
     line: int
-    detail: str
-    entry: Entry | None = None  # a record that was passed over, so that it can still be read
+    detail: str  # completes the sentence "Line N …"
+    entry: Entry | None = None  # the record concerned, so that it can be read even if the index passed it over
 
 
 class Change(NamedTuple):
-    old: str | None  # None: `new` is the whole file
+    """A replacement of text that a tool call makes in a file."""
+
+    old: str | None  # None if `new` is the whole file
     new: str
-    everywhere: bool = False
+    everywhere: bool = False  # every occurrence of `old` is replaced
 
 
 class Todo(NamedTuple):
+    """A task on the model's to-do list, as one call or result states it."""
+
     id: str  # empty when the call replaces the whole list, or creates a task whose id its result gives
     text: str  # empty when only the status changes
     status: str
 
 
 class FileView(NamedTuple):
+    """A file's content as the model was shown it."""
+
     path: str
     content: str
-    partial: bool
+    partial: bool  # only some of its lines were shown
 
 
 @dataclass(slots=True)
@@ -188,13 +219,13 @@ class Body:
     changes: tuple[Change, ...] = ()
     todos: tuple[Todo, ...] = ()
     file: FileView | None = None
-    agent_id: str = ""
-    saved_output: str = ""  # name of the sidecar file that holds a result too big to send
+    agent_id: str = ""  # of the subagent whose result this is
+    saved_output: str = ""  # the name of the file that holds a result too big to send
     image_fault: str = ""  # why the API would refuse one of its images
     command: str = ""  # a shell call's command, whole
     user_words: str = ""  # what the user said outside a prompt: in a refusal, an answer or a slash command
     declined: bool = False  # the call never ran: the user refused it, or the client cancelled it
-    plan: str = ""  # one that the user approved
+    plan: str = ""  # a plan of work that the user approved
     report: str = ""  # a subagent's final answer
     read_only: bool = False  # a call to a subagent that cannot change files
     original: str | None = None  # the file as an edit found it
@@ -222,5 +253,5 @@ def round_number_of(key: int) -> int | None:
 
 
 def block_ref(entry: Entry, position: int) -> str:
-    """How a plan names a block."""
+    """Return the name by which a stored plan refers to the entry's block at that position."""
     return f"{entry.id}#{position}"

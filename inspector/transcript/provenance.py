@@ -1,64 +1,82 @@
-"""What a written file says about itself, under one key that clients ignore. A stored format: see docs/formats.md."""
+"""The stamps that inspector puts on the records it writes, under one key that clients ignore.
 
-from typing import Any, NamedTuple
+A write is one compaction, restore or repair, either into a new file or appended to the old one. The stamps are a stored
+format, so their field names must not change. See docs/formats.md.
+"""
 
-KEY = "inspector"
+from typing import Any, NamedTuple, get_origin
+
+KEY = "inspector"  # the key of a record that holds its stamp
 VERSION = 1
 
 
 class Provenance(NamedTuple):
-    """Stands on the first record of a write."""
+    """The stamp on the first record of a write, which says what was done and to which file."""
 
     write_id: str
-    operation: str  # compact, restore or repair
-    appended: bool
+    operation: str  # "compact", "restore" or "repair"
+    appended: bool  # The write was added to the source file, and made no new one.
     source_path: str
     source_id: str
-    source_length: int
-    plan: dict[str, Any]
+    source_length: int  # the source's size in bytes at the time
+    plan: dict[str, Any]  # what was kept, summarised and redacted, in its stored form
+    # Written records carry no usage, so the next four keep what was known from it until the client records a round.
     model: str
-    overhead: int
+    overhead: int  # tokens of each request that are not in the transcript, such as the system prompt
     window: int
     auto_compact_window: int
     tokens: int  # the predicted size of the whole new context
-    sidecars: dict[str, str] = {}  # noqa: RUF012 (never changed); SHA-256 of each file copied beside it, by relative path
+    # The SHA-256 of each file that was copied beside the session, by relative path.
+    sidecars: dict[str, str] = {}  # noqa: RUF012 (never changed)
     version: int = VERSION
 
     @property
     def redacts(self) -> bool:
+        """Whether the write removed secrets."""
         return bool(self.plan.get("redactions"))
 
 
 class Origin(NamedTuple):
-    """Stands on every copied or added record."""
+    """The stamp on every copied or added record, which says where it came from and how big it is."""
 
-    uuid: str  # of the original; empty for a record that we added
-    round: int  # in the file that it was copied from
+    uuid: str  # the id of the original record; empty for an added one
+    round: int  # the number of its round in the file that it was copied from
     tokens: list[int]  # of each block
     unseen: int  # measured tokens that no block explains
     usage: dict[str, Any]  # as first recorded
-    edited: bool
+    edited: bool  # Some of its text was replaced.
 
 
 class Seal(NamedTuple):
-    """Stands on the last record of a write, so that a torn or changed one can be told from a whole one."""
+    """The stamp on the last record of a write, by which a torn or changed write can be told from a whole one."""
 
     closes: str  # the `write_id`
     sha256: str  # of the write's bytes before this record
 
 
-_TYPES = {
-    stamp: [getattr(kind, "__origin__", kind) for kind in stamp.__annotations__.values()]
-    for stamp in (Origin, Provenance, Seal)
+def origin_of_addition(tokens: list[int]) -> Origin:
+    """Return the stamp for a record that is no copy, whose blocks have those sizes."""
+    return Origin(uuid="", round=0, tokens=tokens, unseen=0, usage={}, edited=False)
+
+
+# For each kind of stamp, the class of each field in order, such as `list` for `list[int]`.
+_FIELD_CLASSES: dict[type[Origin | Provenance | Seal], list[Any]] = {
+    stamp_class: [get_origin(annotation) or annotation for annotation in stamp_class.__annotations__.values()]
+    for stamp_class in (Origin, Provenance, Seal)
 }
 
 
 def read_stamp(value: object) -> Provenance | Origin | Seal | None:
-    """The stamp that `value` holds, or None if it is none of ours. Keys of later versions are passed over."""
-    if isinstance(value, dict):
-        for stamp, types in _TYPES.items():
-            fields: list[Any] = list(map(value.get, stamp._fields))
-            if list(map(type, fields)) == types:
-                found = stamp(*fields)
-                return None if isinstance(found, Origin) and set(map(type, found.tokens)) - {int} else found
+    """Return the stamp that a JSON value holds, or None if it holds none. Keys of later versions are ignored."""
+    if not isinstance(value, dict):
+        return None
+    for stamp_class, field_classes in _FIELD_CLASSES.items():
+        # This runs for every record of a written file, where `map` is faster than a comprehension.
+        fields: list[Any] = list(map(value.get, stamp_class._fields))
+        if list(map(type, fields)) != field_classes:
+            continue
+        stamp = stamp_class(*fields)
+        if isinstance(stamp, Origin) and not set(map(type, stamp.tokens)) <= {int}:
+            return None
+        return stamp
     return None

@@ -1,4 +1,9 @@
-"""Reads a transcript, and later only what was appended to it."""
+"""Reads a transcript into a `Session`, and on later reads parses only what was appended to it.
+
+The first record that a `Format` recognises decides the format, which then indexes every record. From that index the
+reader takes snapshots. Each holds the chain (the records that the client would resume, from root to leaf) and the live
+items (that chain grouped into rounds, summaries and the unanswered prompt).
+"""
 
 import os
 import threading
@@ -7,183 +12,228 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import orjson
 
 from inspector.errors import BadInput
 from inspector.transcript import lines
-from inspector.transcript.formats import detect
+from inspector.transcript.formats import CLIENT_NAMES, detect
 from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
-from inspector.transcript.index import NOTHING_TOUCHED, Index
-from inspector.transcript.model import Damage, Entry, Item, Role
+from inspector.transcript.model import Damage, Entry, Item, Role, is_round
 from inspector.transcript.session import Session
 
-Progress = Callable[[float], None]
+Progress = Callable[[float], None]  # is told the share of the file that has been read, from 0 to 1
 
 _MOST_LINES_BEFORE_A_RECORD = 2_000
 _FINGERPRINT_BYTES = 256
 _LINES_BETWEEN_REPORTS = 1_024
+_ITEMS_TO_REGROUP = 3  # An append can change which entries belong to the last few live items.
+_NEWLINE = ord("\n")
 
 
 def open_session(path: Path) -> Session:
+    """Read a whole transcript. Raises `BadInput` if the file cannot be read or is no transcript."""
     return Reader(path).read()
 
 
 def open_as_it_was(path: Path, length: int) -> Session:
-    """The session when its file had that many bytes."""
+    """Read a transcript as it was when its file had `length` bytes. Raises as `open_session` does."""
+    line_count = 0
     with lines.open_transcript(path) as file:
-        count = 0
         while file.tell() < length and file.readline(lines.MAX_LINE_BYTES):
-            count += 1
-    return Reader(path, most_lines=count).read()
+            line_count += 1
+    return Reader(path, most_lines=line_count).read()
 
 
 def check_is_transcript(path: Path) -> None:
-    """Raises as a whole read would, but reads only up to the first record."""
+    """Raise `BadInput` if the file is no transcript. Only its start is read."""
     try:
         Reader(path, most_lines=1).read()
     except BadInput:
         Reader(path, most_lines=_MOST_LINES_BEFORE_A_RECORD).read()
 
 
+class _LiveContext(NamedTuple):
+    chain: list[Entry]
+    items: list[Item]
+
+
 class Reader:
+    """Follows one transcript file. It may be used from several threads."""
+
     def __init__(self, path: Path, start: int = 0, most_lines: int | None = None) -> None:
-        """`start`, the offset of a line, skips the history before it; line numbers then count from there."""
-        self._most_lines = most_lines
+        """Prepare to read `path`, without opening it yet.
+
+        `start`, the byte offset of a line, skips everything before it, and line numbers then count from there.
+        `most_lines` limits how many more lines each `read` takes.
+        """
         self.path = path
         self._start = start
+        self._most_lines = most_lines
         self._lock = threading.Lock()
         self._reset()
 
     def _reset(self) -> None:
         self._format: Format | None = None
-        self._damage: list[Damage] = []
-        self._offset = self._start
-        self._line = 0
-        self._line_is_open = False  # the last record is whole, but its newline has not come
-        self._unfinished = False
+        self._damage: list[Damage] = []  # of lines that do not parse; the index has that of records
+        self._offset = self._start  # where the next read begins
+        self._line = 0  # the number of the last line that was read
+        self._awaits_newline = False  # The last record is whole, but its newline has not come.
+        self._half_written = False  # The file ends in part of a record, which is left for the next read.
         self._fingerprint = b""
         self._inode = 0
         self._session: Session | None = None
 
     def read(self, progress: Progress | None = None) -> Session:
-        """The session as it is now: the same object as last time if nothing has changed."""
+        """Return the session as it is now. That is the same object as last time if nothing has changed.
+
+        A file that was replaced or truncated is read afresh. Sessions that were returned earlier never change. Raises
+        `BadInput` if the file cannot be read or is no transcript.
+        """
         with self._lock, lines.open_transcript(self.path) as file:
             status = os.fstat(file.fileno())
-            if (status.st_ino, self._read_fingerprint(file)) != (self._inode, self._fingerprint):
+            if status.st_ino != self._inode or self._read_fingerprint(file) != self._fingerprint:
                 self._reset()
-            before = self._offset, self._unfinished
+            before = self._offset, self._half_written
             file.seek(self._offset)
-            self._consume(file, status.st_size, progress)
-            self._inode, self._fingerprint = status.st_ino, self._read_fingerprint(file)
+            self._index_new_lines(file, status.st_size, progress)
+            self._inode = status.st_ino
+            self._fingerprint = self._read_fingerprint(file)
             if self._format is None:
                 raise self._no_transcript()
-            if self._session is None or before != (self._offset, self._unfinished):
+            if self._session is None or before != (self._offset, self._half_written):
                 self._session = self._snapshot(self._format)
             return self._session
 
     def _no_transcript(self) -> BadInput:
-        return BadInput(f"{self.path} is not a transcript: it has no Claude Code, pi or Codex record in UTF-8 JSONL")
+        return BadInput(f"{self.path} is not a transcript: it has no {CLIENT_NAMES} record in UTF-8 JSONL")
 
     def _read_fingerprint(self, file: BinaryIO) -> bytes:
-        """The last bytes that were read, which differ if the file was truncated or rewritten."""
+        """Return the bytes just before the reading position, which differ if the file was truncated or rewritten."""
         start = file.seek(max(self._start, self._offset - _FINGERPRINT_BYTES))
         return file.read(self._offset - start)
 
-    def _consume(self, file: BinaryIO, size: int, progress: Progress | None) -> None:
-        loads, add = orjson.loads, self._format.add if self._format else None
+    def _index_new_lines(self, file: BinaryIO, file_size: int, progress: Progress | None) -> None:
+        # This loop runs for every line of the file, so it works on local names.
+        loads = orjson.loads
+        add = self._format.add if self._format else None
         offset, number = self._offset, self._line
-        self._unfinished = False
+        self._half_written = False
+        new_lines = iter(partial(file.readline, lines.MAX_LINE_BYTES), b"")
         try:
-            for line in islice(iter(partial(file.readline, lines.MAX_LINE_BYTES), b""), self._most_lines):
+            for line in islice(new_lines, self._most_lines):
                 try:
                     record = loads(line)
                 except orjson.JSONDecodeError:
                     record = None
-                if add and type(record) is dict and line[-1] == 10 and not self._line_is_open:
+                if add and type(record) is dict and line[-1] == _NEWLINE and not self._awaits_newline:
                     number += 1
                     add(record, number, offset, len(line), 0)
-                elif self._take_unusual(line, record, number + (not self._line_is_open), offset):
-                    number += not self._line_is_open
-                    self._line_is_open = line[-1] != 10
-                    add = self._format.add if self._format else None
                 else:
-                    self._unfinished = True
-                    break
+                    line_number = self._line_after(number)
+                    if not self._index_unusual_line(line, record, line_number, offset):
+                        self._half_written = True
+                        break
+                    number = line_number
+                    self._awaits_newline = line[-1] != _NEWLINE
+                    add = self._format.add if self._format else None
                 offset += len(line)
-                if progress and not number % _LINES_BETWEEN_REPORTS:
-                    progress(offset / max(size, offset))
+                if progress and number % _LINES_BETWEEN_REPORTS == 0:
+                    progress(offset / max(file_size, offset))
         finally:
             self._offset, self._line = offset, number
 
-    def _take_unusual(self, line: bytes, record: object, number: int, offset: int) -> bool:
-        """The first record, a damaged or blank line, or one without its newline. False: wait for its end."""
-        finished = line[-1] == 10
-        if not finished and len(line) == lines.MAX_LINE_BYTES:
+    def _line_after(self, last_read: int) -> int:
+        """Return the number of the line that the next bytes belong to."""
+        return last_read if self._awaits_newline else last_read + 1
+
+    def _index_unusual_line(self, line: bytes, parsed: object, number: int, offset: int) -> bool:
+        """Index a line that comes before the format is known, is damaged or blank, or lacks its newline.
+
+        Returns False, having changed nothing, if the client may still be writing the line.
+        """
+        has_newline = line[-1] == _NEWLINE
+        if not has_newline and len(line) == lines.MAX_LINE_BYTES:
             raise BadInput(f"{self.path}: line {number} is over the limit of {lines.MAX_LINE_BYTES >> 20} MiB")
         if self._format is None and number > _MOST_LINES_BEFORE_A_RECORD:
             raise self._no_transcript()
-        texts, problems = ([], {}) if type(record) is dict else lines.salvage(line)
-        records = [record] if type(record) is dict else [orjson.loads(text) for text in texts]
-        if not finished and ("unreadable_line" in problems or not (records or problems)):
+        problems: dict[str, str] = {}
+        if type(parsed) is dict:
+            records = [parsed]
+        else:
+            texts, problems = lines.salvage(line)
+            records = [orjson.loads(text) for text in texts]
+        is_blank = not records and not problems
+        if not has_newline and (is_blank or "unreadable_line" in problems):
             return False
-        if self._line_is_open and records:
+        if self._awaits_newline and records:
             problems["joined_lines"] = "holds 2 records"
         self._damage += (Damage(kind, number, detail) for kind, detail in problems.items())
-        for piece, each in enumerate(records):
-            if self._format is None and (found := detect(each)):
-                self._format = found()
+        for piece, record in enumerate(records):
+            if self._format is None and (format_class := detect(record)):
+                self._format = format_class()
             if self._format:
-                self._format.add(each, number, offset, len(line), piece)
+                self._format.add(record, number, offset, len(line), piece)
         return True
 
-    def _snapshot(self, source: Format) -> Session:
-        chain, live = self._extend_live(source) or self._walk_live(source, None)
-        index = source.index
-        index.earliest_touched = NOTHING_TOUCHED
-        damage = sorted(self._damage + index.damage, key=lambda each: each.line)
-        if self._unfinished:
-            damage.append(Damage("half_written_line", self._line + (not self._line_is_open), "is only half written"))
+    def _snapshot(self, file_format: Format) -> Session:
+        live = self._extend_live(file_format) or _find_live(file_format, start=None)
+        index = file_format.index
+        index.mark_shared()
+        damage = sorted(self._damage + index.damage, key=lambda problem: problem.line)
+        if self._half_written:
+            damage.append(Damage("half_written_line", self._line_after(self._line), "is only half written"))
+        # Only the containers are copied. The index never changes an entry or a reply that it has shared.
         return Session(
             path=self.path,
-            format=type(source),
-            header=replace(index.header, title=source.title(), carried=dict(index.header.carried)),
+            format=type(file_format),
+            header=replace(index.header, title=file_format.title(), carried=index.header.carried.copy()),
             length=self._offset,
-            entries=index.entries[:],
-            by_id=index.by_id,
-            rounds=index.rounds[:],
-            contexts=index.contexts[:],
-            turn_starts=index.turn_starts[:],
-            summaries=index.summaries,
-            compactions=index.compactions[:],
-            microcompactions=index.microcompactions[:],
+            entries=index.entries.copy(),
+            by_id=index.by_id.copy(),
+            rounds=index.rounds.copy(),
+            contexts=index.contexts.copy(),
+            turn_starts=index.turn_starts.copy(),
+            summaries=index.summaries.copy(),
+            compactions=index.compactions.copy(),
+            microcompactions=index.microcompactions.copy(),
             damage=damage,
-            chain=chain,
-            live=live,
+            chain=live.chain,
+            live=live.items,
         )
 
-    def _walk_live(self, source: Format, after: Entry | None) -> tuple[list[Entry], list[Item]]:
-        chain = source.chain(after)
-        index: Index = source.index
-        return chain, group(chain, as_sent(set(chain), len(index.compactions)), index.summaries)
+    def _extend_live(self, file_format: Format) -> _LiveContext | None:
+        """Reuse the last snapshot's live items and regroup only their end. Returns None if more may have changed."""
+        previous, index = self._session, file_format.index
+        if previous is None or len(previous.live) <= _ITEMS_TO_REGROUP:
+            return None
+        if previous.chain[0].parent in index.by_id:  # The chain may now reach further back.
+            return None
+        first_item = previous.live[-_ITEMS_TO_REGROUP]
+        start = first_item.entries[0]
+        if not is_round(first_item.key) or start.role is Role.RESULT or index.first_changed_line < start.line:
+            return None
+        start_position = len(previous.chain) - 1
+        while start_position > 0 and previous.chain[start_position] is not start:
+            start_position -= 1
+        if start_position == 0:
+            return None
 
-    def _extend_live(self, source: Format) -> tuple[list[Entry], list[Item]] | None:
-        """The live context regrouped from its last rounds only, if nothing before them has changed."""
-        old, index = self._session, source.index
-        if old is None or old.by_id is not index.by_id or not old.chain or old.chain[0].parent in index.by_id:
+        tail = _find_live(file_format, start)
+        if not tail.items or tail.chain[0] is not start or not is_round(tail.items[0].key):
             return None
-        settled = len(old.live) - 3
-        if settled < 1 or (first := old.live[settled].entries[0]).role is Role.RESULT:
-            return None
-        if old.live[settled].key <= 0 or index.earliest_touched < first.line:
-            return None
-        cut = next((at for at in range(len(old.chain) - 1, 0, -1) if old.chain[at] is first), 0)
-        if not cut:
-            return None
-        chain, live = self._walk_live(source, first)
-        begun_earlier = any(item.reply and item.reply.lines[0].line < first.line for item in live)
-        if not live or chain[0] is not first or live[0].key <= 0 or begun_earlier:
-            return None
-        return [*old.chain[:cut], *chain], [*old.live[:settled], *live]
+        if any(entry.reply and entry.reply.lines[0].line < start.line for entry in tail.chain):
+            return None  # The entry belongs to a round that is not being regrouped.
+        return _LiveContext(
+            chain=[*previous.chain[:start_position], *tail.chain],
+            items=[*previous.live[:-_ITEMS_TO_REGROUP], *tail.items],
+        )
+
+
+def _find_live(file_format: Format, start: Entry | None) -> _LiveContext:
+    """Return the live context, from `start` on if that lies on the chain."""
+    chain = file_format.chain(start)
+    index = file_format.index
+    return _LiveContext(chain, group(chain, as_sent(set(chain), len(index.compactions)), index.summaries))

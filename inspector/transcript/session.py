@@ -1,30 +1,41 @@
-"""A frozen view of a transcript at one length."""
+"""A snapshot of a transcript at one length, which never changes.
 
-from __future__ import annotations
+A round is one request to the model, and an entry is one record without its text. An item is a group of entries that is
+kept or summarised together: a round, a summary, or the prompt not yet answered. Live items are those that the client
+would send if the session were resumed now. All others are history.
+"""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from inspector.errors import Refused
 from inspector.transcript import lines
+from inspector.transcript.chain import walk_parents
+from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_recorded, group
 from inspector.transcript.index import Header
-from inspector.transcript.model import Body, Compaction, Damage, Entry, Item, Microcompaction, Record, Round
-
-if TYPE_CHECKING:
-    from inspector.transcript.formats.base import Format
-
-UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+from inspector.transcript.model import (
+    UUID,
+    Body,
+    Compaction,
+    Damage,
+    Entry,
+    Item,
+    Microcompaction,
+    Record,
+    Round,
+    is_round,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Session:
+    """What a `Reader` found in a transcript. Text is not held here, and `read` fetches it from the file."""
+
     path: Path
     format: type[Format]
     header: Header
@@ -32,9 +43,9 @@ class Session:
     entries: Sequence[Entry]  # in file order
     by_id: Mapping[str, Entry]
     rounds: Sequence[Round]  # round N is rounds[N - 1]
-    contexts: Sequence[int]  # of each round as measured, else 0
-    turn_starts: Sequence[int]  # the first round of each turn
-    summaries: Mapping[Entry, int]
+    contexts: Sequence[int]  # the tokens that each round read; 0 if not measured
+    turn_starts: Sequence[int]  # the number of each turn's first round
+    summaries: Mapping[Entry, int]  # the key of each summary's item
     compactions: Sequence[Compaction]
     microcompactions: Sequence[Microcompaction]
     damage: Sequence[Damage]
@@ -43,79 +54,95 @@ class Session:
 
     @property
     def id(self) -> str:
-        """The client goes by the file's name; a renamed file still has the id in its records."""
+        """The session's id. That is the file's name if it looks like an id, or else the id in the records."""
         stem = self.path.stem
-        return stem if UUID.fullmatch(stem) else self.header.session_id or stem
+        if UUID.fullmatch(stem):
+            return stem
+        return self.header.session_id or stem
 
     @property
     def title(self) -> str:
+        """The recorded title, or else the start of the first prompt, or else the id."""
         return self.header.title or self.header.first_prompt or self.id
 
     @property
     def model(self) -> str:
-        """The model of the last real reply."""
+        """The model of the last live round, or else of the last round, or else the one that inspector wrote down."""
+        for item in reversed(self.live):
+            if is_round(item.key):
+                return self.rounds[item.key - 1].model
         if self.rounds:
-            return self.rounds[next((item.key for item in reversed(self.live) if item.key > 0), 0) - 1].model
+            return self.rounds[-1].model
         return self.header.provenance.model if self.header.provenance else ""
 
     @cached_property
     def peak(self) -> int:
+        """The most tokens that any round read."""
         return max(self.contexts, default=0)
 
     @cached_property
     def live_items(self) -> dict[int, Item]:
-        return dict(zip(map(itemgetter(0), self.live), self.live, strict=True))
+        """The live items by key."""
+        return {item.key: item for item in self.live}
 
     @cached_property
     def recorded(self) -> list[Item]:
-        """Everything in file order: history, abandoned branches and copies too."""
+        """Every item in file order, including history, abandoned branches and copies."""
         return group(self.entries, as_recorded, self.summaries)
 
     @cached_property
     def originals(self) -> dict[int, Item]:
-        """Each item as it was first recorded, with any abandoned prompts that precede its reply."""
+        """Each item by key as it was first recorded, with any abandoned prompts that precede its reply."""
         return {item.key: item for item in reversed(self.recorded)}
 
     def item(self, key: int) -> Item:
-        """The item as it would be sent if it is live, else as it was first recorded."""
+        """Return an item as it would be sent if it is live, or else as it was first recorded. Raises `KeyError`."""
         return self.live_items.get(key) or self.originals[key]
 
     def for_reading(self, key: int) -> Item:
-        """Like `item`, but with the abandoned prompts before its reply, and without grouping the whole file."""
-        live = self.live_items.get(key)
-        if key <= 0 or (live and live.reply is not self.rounds[key - 1].reply):
+        """Return an item to show to the user. Unlike `item`, a live round includes the abandoned prompts before it."""
+        if not is_round(key):
             return self.item(key)
-        first = self.rounds[key - 2].reply.lines[0].line if key > 1 else 0
-        last = self.rounds[key].reply.lines[0].line if key < len(self.rounds) else self.entries[-1].line
-        start, end = (bisect_left(self.entries, line, key=lambda entry: entry.line) for line in (first, last + 1))
+        live_item = self.live_items.get(key)
+        if live_item and live_item.reply is not self.rounds[key - 1].reply:  # What is live is a copy of the round.
+            return live_item
+        # Grouping only the entries between the neighbouring replies spares grouping the whole file.
+        first_line = self.rounds[key - 2].reply.lines[0].line if key > 1 else 0
+        last_line = self.rounds[key].reply.lines[0].line if key < len(self.rounds) else self.entries[-1].line
+        start = bisect_left(self.entries, first_line, key=attrgetter("line"))
+        end = bisect_left(self.entries, last_line + 1, key=attrgetter("line"))
         return next(item for item in group(self.entries[start:end], as_recorded, self.summaries) if item.key == key)
 
     def compaction_of(self, entry: Entry) -> Compaction | None:
-        """The last one at or before the entry."""
-        return next((each for each in reversed(self.compactions) if each.entry.line <= entry.line), None)
+        """Return the last compaction at or before the entry, if there is one."""
+        for compaction in reversed(self.compactions):
+            if compaction.entry.line <= entry.line:
+                return compaction
+        return None
 
     def round_before(self, number: int) -> int:
-        """The round that this one went on from, which after a rewind is not the one before it; 0 if none."""
-        entry, seen = self.rounds[number - 1].reply.lines[0], set()
-        while (parent := self.by_id.get(entry.parent or "")) and parent not in seen:
-            if parent.reply and parent.reply.number < number:
-                return parent.reply.number
-            seen.add(entry := parent)
+        """Return the round that a round went on from, or 0 if none. After a rewind that is not `number - 1`."""
+        for entry in walk_parents(self.rounds[number - 1].reply.lines[0], self.by_id):
+            if entry.reply and entry.reply.number < number:
+                return entry.reply.number
         return 0
 
     def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, list[Body]]]:
-        """The content of the entries, one body for each block."""
+        """Yield each entry with its content, one body for each block. Raises as `records` does."""
         for entry, record in self.records(entries):
             yield entry, self.format.bodies(record, entry)
 
     def records(self, entries: Iterable[Entry], exact: bool = False) -> Iterator[tuple[Entry, Record]]:
-        """Raw records, to show as JSON or for the format's own code."""
+        """Yield each entry with its record, freshly parsed from the file. `exact` keeps integers over 64 bits exact.
+
+        Raises `Refused` if the file has gone, or was rewritten since this snapshot was taken.
+        """
         with lines.open_transcript(self.path) as file:
             for entry in entries:
                 file.seek(entry.offset)
                 try:
                     record = lines.record_at(file.read(entry.length), entry.piece, exact)
-                except (IndexError, RecursionError):
+                except IndexError:
                     record = None
                 if not isinstance(record, dict) or not self.format.is_record_of(record, entry):
                     raise Refused(f"line {entry.line} of {self.path} can no longer be read; open the file again")

@@ -1,4 +1,7 @@
-"""The files that are copied beside a new session."""
+"""Copies and removes sidecars: the files, such as subagents' transcripts, that a new session needs beside it.
+
+They lie in a folder that is named like the session's file without its suffix.
+"""
 
 import hashlib
 import os
@@ -16,7 +19,11 @@ from inspector.transcript.redaction import redact_file
 def copied(
     pairs: Sequence[tuple[Path, Path]], session: Path, config: Config, redactions: Sequence[str] = ()
 ) -> Iterator[dict[str, str]]:
-    """Copies (from, to), and gives the copies' digests by relative path. Unless `session` appears, they go again."""
+    """Copy each (source, target) pair with the redactions applied, for a block that then writes the file `session`.
+
+    Yields the SHA-256 of each new copy, by its path relative to the session's folder. If the block fails before that
+    file exists, the copies are removed. Raises `Refused` if `session` exists already.
+    """
     digests: dict[str, str] = {}
     # Two writes to one name make the same copies, and the one that failed would remove those of the other.
     with locks.locked(session, config) if pairs else nullcontext():
@@ -24,9 +31,11 @@ def copied(
         try:
             for source, target in pairs:
                 data = redact_file(source.read_bytes(), redactions)
-                if not (target.is_file() and target.read_bytes() == data):  # A killed write may have left it.
-                    digests[target.relative_to(session.parent).as_posix()] = hashlib.sha256(data).hexdigest()
-                    files.create(target, [data])
+                if target.is_file() and target.read_bytes() == data:
+                    continue  # An earlier write that was killed has left it.
+                relative_path = target.relative_to(session.parent).as_posix()
+                digests[relative_path] = hashlib.sha256(data).hexdigest()
+                files.create(target, [data])
             yield digests
         except BaseException:
             if not os.path.lexists(session):
@@ -35,7 +44,10 @@ def copied(
 
 
 def remove(digests: Mapping[str, str], session: Path) -> None:
-    """Removes the copies that are still as we made them, and the folders that this leaves empty."""
+    """Remove the sidecars that still have the given SHA-256, and the folders that this leaves empty.
+
+    `digests` is keyed by paths relative to the session's folder. What cannot be removed is left without an error.
+    """
     folder = Path(os.path.realpath(session.parent))
     for name, digest in digests.items():
         with suppress(OSError, ValueError):

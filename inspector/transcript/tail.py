@@ -1,4 +1,4 @@
-"""Waits for transcripts to change."""
+"""Waits for transcript files to change, so that a session can be followed while its client writes it."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -6,19 +6,24 @@ from pathlib import Path
 
 import watchfiles
 
-_STEP_MS, _DEBOUNCE_MS = 14, 100
+_STEP_MS = 14  # Changes are reported once they have paused for this long,
+_DEBOUNCE_MS = 100  # or after this long at the latest.
 _RECHECK_MS = 2_000  # Network and container mounts may send no events.
 
 
 def wakeups(
     folders: Sequence[Path], wanted: Callable[[Path], bool], stop: threading.Event, recursive: bool = False
 ) -> Iterator[None]:
-    """Yields whenever a wanted file may have changed, and every two seconds. The caller confirms by looking."""
+    """Yield whenever a wanted file in the folders may have changed, and at least every two seconds, until `stop`.
+
+    A wake-up proves nothing, so the caller must look for itself. A folder that does not exist yet is watched from when
+    it appears.
+    """
     while not stop.is_set():
-        present = [folder for folder in folders if folder.is_dir()]
+        watched = [folder for folder in folders if folder.is_dir()]
         try:
             for _ in watchfiles.watch(
-                *present,
+                *watched,
                 watch_filter=lambda _, name: wanted(Path(name)),
                 step=_STEP_MS,
                 debounce=_DEBOUNCE_MS,
@@ -30,7 +35,7 @@ def wakeups(
                 raise_interrupt=False,
             ):
                 yield
-                if present != [folder for folder in folders if folder.is_dir()]:
+                if watched != [folder for folder in folders if folder.is_dir()]:
                     break
         except (OSError, RuntimeError):  # The system is out of watches, or a folder has just gone.
             if not stop.wait(_RECHECK_MS / 1000):

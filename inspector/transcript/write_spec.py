@@ -1,4 +1,8 @@
-"""What a serialiser is asked to write: the new context, record by record, in sending order."""
+"""What a format's serialiser is asked to write: a session's new context, record by record, in sending order.
+
+Each record is either a copy of an existing one, perhaps with some blocks changed, or an addition such as the summary.
+Nothing here depends on a format.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,40 +11,46 @@ from itertools import groupby
 from typing import NamedTuple
 
 from inspector.transcript.model import Entry, Record
-from inspector.transcript.provenance import Provenance
-from inspector.transcript.session import Session
+from inspector.transcript.provenance import Origin, Provenance
+from inspector.transcript.session_view import SessionView
 
 
 class Rewrite(NamedTuple):
-    """A change to one block of a copy."""
+    """A change to one block of a copied record."""
 
-    text: str | None  # None removes the block
-    images_only: bool = False  # the text stands in for the block's images, and the rest stays
+    text: str | None  # what replaces the block's content; None removes the block
+    images_only: bool = False  # The text stands in for the block's images, and the rest stays.
 
 
 REMOVE = Rewrite(None)
 
 
 class AdditionKind(StrEnum):
+    """What an added record holds."""
+
     SUMMARY = "summary"
     NOTE = "note"
     MEMORIES = "memories"
-    FILE = "file"
+    FILE = "file"  # the content of a file that is put back into the context
     RESULT = "result"  # an error result for a call that has none
 
 
 @dataclass(frozen=True, slots=True)
 class Copy:
-    session: Session
+    """A record that is copied from a session, which is the source or one that the source was written from."""
+
+    session: SessionView
     entry: Entry
-    round: int
+    round: int  # the number of the round that it belongs to
     tokens: Sequence[int]  # of each block that remains
-    unseen: int = 0
+    unseen: int = 0  # measured tokens that no block explains
     rewrites: Mapping[int, Rewrite] = field(default_factory=dict)  # by the block's position
 
 
 @dataclass(frozen=True, slots=True)
 class Addition:
+    """A new message on the user's side of the conversation."""
+
     kind: AdditionKind
     text: str
     tokens: int
@@ -49,21 +59,46 @@ class Addition:
 
 @dataclass(frozen=True)
 class WriteSpec:
-    source: Session
-    session_id: str
+    """Everything that a serialiser needs for one write."""
+
+    source: SessionView
+    session_id: str  # of the written session
     title: str
     parts: Sequence[Copy | Addition]
-    provenance: Provenance
-    before_tokens: int
-    redactions: Sequence[str] = ()
+    provenance: Provenance  # the stamp for the write's first record
+    before_tokens: int  # the size of the context before the write
+    redactions: Sequence[str] = ()  # strings that must not appear in what is written
 
 
 def with_records(parts: Sequence[Copy | Addition]) -> Iterator[tuple[Copy | Addition, Record]]:
-    """Each part with the record that it copies, which is empty for an addition."""
-    for session, run in groupby(parts, lambda part: part.session if isinstance(part, Copy) else None):
-        same = list(run)
+    """Yield each part with a fresh parse of the record that it copies, or with an empty record for an addition.
+
+    Raises `Refused` if a session's file has been rewritten since it was read.
+    """
+    for session, run in groupby(parts, _session_of):  # One run of copies opens its file once.
+        neighbours = list(run)
         if session is None:
-            yield from ((part, {}) for part in same)
-        else:
-            records = session.records((part.entry for part in same if isinstance(part, Copy)), exact=True)
-            yield from ((part, record) for part, (_, record) in zip(same, records, strict=True))
+            for part in neighbours:
+                yield part, {}
+            continue
+        entries = [part.entry for part in neighbours if isinstance(part, Copy)]
+        for part, (_, record) in zip(neighbours, session.records(entries, exact=True), strict=True):
+            yield part, record
+
+
+def _session_of(part: Copy | Addition) -> SessionView | None:
+    return part.session if isinstance(part, Copy) else None
+
+
+def origin_of_copy(copy: Copy, recorded_usage: Record) -> Origin:
+    """Return the stamp for a copied record. A copy of a copy keeps the usage that was first recorded."""
+    earlier = copy.entry.origin
+    edited_now = any(rewrite.text for rewrite in copy.rewrites.values())
+    return Origin(
+        uuid=copy.entry.id,
+        round=copy.round,
+        tokens=list(copy.tokens),
+        unseen=copy.unseen,
+        usage=earlier.usage if earlier else recorded_usage,
+        edited=edited_now or bool(earlier and earlier.edited),
+    )

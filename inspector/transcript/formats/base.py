@@ -1,91 +1,144 @@
-"""What a format provides: a reader, the facts about its client, and at most one serialiser."""
+"""What a transcript format provides: a reader, the facts about its client, and at most one serialiser.
 
-from __future__ import annotations
+A client is the coding agent's program that writes the transcript. A record is one JSON object of the file, and an entry
+is the slim form of it that the index keeps. To compact is to replace earlier parts of a conversation with a summary.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-import orjson
-
+from inspector.config import Config
+from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.index import Index
 from inspector.transcript.model import Body, Entry, Record
-
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.formats.record_editor import RecordEditor
-    from inspector.transcript.provenance import Seal
-    from inspector.transcript.session import Session
-    from inspector.transcript.write_spec import Addition, Copy, WriteSpec
-
-_LARGEST_SETTINGS_BYTES = 2**22
+from inspector.transcript.provenance import Seal
+from inspector.transcript.session_view import SessionView
+from inspector.transcript.write_spec import Addition, Copy, WriteSpec
 
 
 class ClientLimits(NamedTuple):
-    """What the client's own settings say about its thresholds. 0: they say nothing."""
+    """What a client's own settings say about when it compacts. Sizes are in tokens, and 0 means that nothing is set."""
 
-    auto_compact: bool = True
-    largest_window: int = 0
-    auto_compact_window: int = 0
-    auto_compact_percent: float = 0
-    reserve: int = 0  # held back from the window, in place of the summary's reserve
-    auto_compact_tokens: int = 0  # where it compacts, if its rule is not Claude Code's: this far below the window
-    auto_compact_share: float = 0  # or at this share of the window
+    auto_compact: bool = True  # The client compacts by itself when the context fills.
+    largest_window: int = 0  # a cap on the model's context window
+    auto_compact_window: int = 0  # a smaller window to use for deciding when to compact
+    auto_compact_percent: float = 0  # compact at this percentage of the usable window
+    reserve: int = 0  # held back from the window for the model's output, in place of the default
+    # A client with a simpler rule sets one of these two instead.
+    auto_compact_tokens: int = 0  # It compacts this far below the window.
+    auto_compact_share: float = 0  # It compacts at this share of the window, from 0 to 1.
+
+
+class Serialiser(ABC):
+    """Writes a new context in one format, and knows how the client will find and resume it."""
+
+    @abstractmethod
+    def lines(self, spec: WriteSpec) -> Iterator[bytes]:
+        """Yield every line of a write but the last. They must read as a session on their own."""
+
+    @abstractmethod
+    def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
+        """Return the last line of a write, which carries the seal: the digest of the lines before it."""
+
+    @abstractmethod
+    def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
+        """Return the path at which the client will find a new session that is written from `source`."""
+
+    @abstractmethod
+    def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
+        """Return the unquoted words of the command that resumes a file. `model` is empty if the file carries it."""
+
+    def with_large_window(self, model: str) -> str:
+        """Return the name by which the client selects a model together with its optional large window."""
+        return model
+
+    def resume_notices(self, path: Path, session_id: str) -> list[str]:
+        """Return warnings about anything unexpected that the client will do with a file of that name."""
+        return []
+
+    def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]] | None:
+        """Return the parts as (role, content block) of Anthropic's Messages API, or None if the format has none."""
+        return None
+
+    def sidecars(self, source: SessionView, output: Path) -> list[tuple[Path, Path]]:
+        """Return the files that must be copied beside a new session, as (source, target) pairs."""
+        return []
+
+    def client_holding(self, session: SessionView, config: Config) -> int | None:
+        """Return the process id of a client that has the session open, or None if none is known."""
+        return None
 
 
 class Format(ABC):
-    """An instance reads one file."""
+    """One transcript format. An instance indexes one file, and the static members describe the format's client."""
 
-    name: ClassVar[str]
-    client: ClassVar[str]
-    records_window: ClassVar[bool] = True  # else `Header.window` follows from the model
-    has_simulated_rules: ClassVar[bool] = False  # the simulator models this client's own thresholds
-    signs_thinking: ClassVar[bool] = False  # its client sends thinking as it is, so the API needs a signature
-    harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that its client makes and mends as a routine
-    needs_header: ClassVar[bool] = False  # its client reads no file whose first record does not name the session
-    summary_frame: ClassVar[tuple[str, ...]] = ()  # the first words of the lines that its client puts around a summary
+    name: ClassVar[str]  # as JSON output gives it
+    client: ClassVar[str]  # as the user knows it
+    records_window: ClassVar[bool] = True  # `Header.window` is read from the file, and not inferred from the model.
+    has_simulated_rules: ClassVar[bool] = False  # The simulator models this client's own thresholds.
+    signs_thinking: ClassVar[bool] = False  # The client sends thinking as it is, so the API needs its signature.
+    harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that the client routinely makes and copes with
+    needs_header: ClassVar[bool] = False  # The client reads no file whose first record does not name the session.
+    side_folders: ClassVar[frozenset[str]] = frozenset()  # names of folders among the sessions that hold no sessions
+    side_file_prefixes: ClassVar[tuple[str, ...]] = ()  # how the names of JSONL files that are no sessions begin
+    summary_frame: ClassVar[tuple[str, ...]] = ()  # the first words of the lines that the client puts around a summary
 
     def __init__(self) -> None:
         self.index = Index()
 
     @staticmethod
     @abstractmethod
-    def recognises(record: Record) -> bool: ...
+    def recognises(record: Record) -> bool:
+        """Return whether a record shows that its file is in this format."""
 
     @abstractmethod
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        """Index one record. No value in it can be trusted to have its usual type."""
+        """Add one record to `index`. No value in it can be trusted to have its usual type.
+
+        `offset` and `length` are those of its line in bytes, and `piece` counts the records of that line from 0.
+        """
 
     @abstractmethod
     def chain(self, first: Entry | None) -> list[Entry]:
-        """The live branch in sending order. It may start at `first`, if that lies on it."""
+        """Return the entries that the client would resume, in sending order.
+
+        If `first` is among them, those before it may be left out to save time.
+        """
 
     @staticmethod
     @abstractmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
-        """One body for each of the entry's blocks."""
+        """Return the content of each of the entry's blocks, taken from its record."""
 
     @staticmethod
     @abstractmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
-        """Whether a record read again is still the one that was indexed."""
+        """Return whether a record that was read again is still the one that was indexed as `entry`."""
 
     @staticmethod
     @abstractmethod
     def sent_content(record: Record) -> object:
-        """The part of a record that the model sees, to compare two that have the same id."""
+        """Return the part of a record that the model sees, by which two records with the same id are compared."""
 
     @staticmethod
     @abstractmethod
     def folders(config: Config) -> list[Path]:
-        """Where the client keeps its sessions."""
+        """Return the folders where the client keeps its sessions, whether or not they exist."""
 
     def title(self) -> str:
+        """Return the session's title as the records so far give it, or ""."""
         return self.index.header.title
 
     @staticmethod
-    def limits(session: Session, config: Config) -> ClientLimits:
+    def id_in_file_name(stem: str) -> str:
+        """Return the part of a file's name, given without its suffix, where this client puts the session's id."""
+        return stem
+
+    @staticmethod
+    def limits(session: SessionView, config: Config) -> ClientLimits:
+        """Read from the client's settings on this machine when it would compact the session."""
         return ClientLimits()
 
     @staticmethod
@@ -110,95 +163,25 @@ class Format(ABC):
 
     @staticmethod
     def serialiser() -> Serialiser | None:
+        """Return the format's writer, or None if the format is only read."""
         return None
 
     @staticmethod
     def record_editor() -> RecordEditor | None:
+        """Return a new editor for one repair, or None if the format cannot be repaired."""
         return None
 
     @staticmethod
-    def subagent_path(session: Session, agent_id: str) -> Path | None:
+    def subagent_path(session: SessionView, agent_id: str) -> Path | None:
+        """Return the transcript of one of the session's subagents, or None if it is not there."""
         return None
 
     @staticmethod
-    def notes_path(session: Session) -> Path | None:
-        """Notes that the client kept during the session."""
+    def notes_path(session: SessionView) -> Path | None:
+        """Return the file of notes that the client kept during the session, or None if there is none."""
         return None
 
     @staticmethod
-    def saved_output_path(session: Session, name: str) -> Path | None:
+    def saved_output_path(session: SessionView, name: str) -> Path | None:
+        """Return the file that holds a tool result too big to send, or None. `name` is how the result refers to it."""
         return None
-
-
-class Serialiser(ABC):
-    @abstractmethod
-    def lines(self, spec: WriteSpec) -> Iterator[bytes]:
-        """Every line of a write but the last. They must read as a session on their own."""
-
-    @abstractmethod
-    def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes: ...
-
-    @abstractmethod
-    def destination(self, source: Session, session_id: str, config: Config) -> Path:
-        """Where a new session goes so that the client finds it."""
-
-    @abstractmethod
-    def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
-        """The command that resumes a written file. `model` is empty if the file carries it."""
-
-    def with_large_window(self, model: str) -> str:
-        """Return the name by which the client selects a model together with its optional large window."""
-        return model
-
-    def resume_notices(self, path: Path, session_id: str) -> list[str]:
-        """What the client does with a file of that name that the user would not expect."""
-        return []
-
-    def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]] | None:
-        """The parts as (role, content block) of the Messages API, if the format stores such blocks."""
-        return None
-
-    def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
-        """Files that a new session needs beside it, as (from, to)."""
-        return []
-
-    def client_holding(self, session: Session, config: Config) -> int | None:
-        """The process id of a client that has the session open."""
-        return None
-
-
-def placed_id(offset: int, piece: int) -> str:
-    """An id for a record that has none. It is the same wherever reading starts."""
-    return f"@{offset}.{piece}"
-
-
-def read_settings(path: Path) -> Record:
-    """A client's small JSON file; empty if it is missing or unreadable. Its path may come from a transcript."""
-    try:
-        small = not is_remote(path) and path.is_file() and path.stat().st_size <= _LARGEST_SETTINGS_BYTES
-        return as_dict(orjson.loads(path.read_text(encoding="utf-8-sig"))) if small else {}
-    except (OSError, ValueError):
-        return {}
-
-
-def is_remote(path: Path) -> bool:
-    """On Windows, even looking at such a path reaches the network."""
-    return path.drive.startswith("\\")
-
-
-def as_text(value: object) -> str:
-    return value if type(value) is str else ""
-
-
-def as_count(value: object) -> int:
-    if type(value) is int:
-        return value if value > 0 else 0
-    return int(value) if type(value) is float and 0 < value < 2**53 else 0  # To the clients, 20.0 is 20.
-
-
-def as_dict(value: object) -> dict[str, Any]:
-    return value if type(value) is dict else {}
-
-
-def as_list(value: object) -> list[Any]:
-    return value if type(value) is list else []

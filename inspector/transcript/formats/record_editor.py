@@ -1,64 +1,69 @@
-"""The edits to single records that a repair is made of. What to edit is decided elsewhere, for all formats."""
+"""The edits to single records that a repair is made of. A format says how; what to edit is decided for all formats.
 
-from __future__ import annotations
+A record is one JSON object of a transcript. It names its parent, and the chain of parents from the leaf (the record to
+resume from) is the conversation. A compaction's record, also called a boundary, may keep earlier records by naming
+them. A `position` counts the content blocks of one record from 0.
+"""
 
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from inspector.transcript.model import Entry, Record
-
-if TYPE_CHECKING:
-    from inspector.transcript.provenance import Provenance, Seal
-    from inspector.transcript.session import Session
+from inspector.transcript.provenance import Provenance, Seal
+from inspector.transcript.session_view import SessionView
 
 
 class RecordEditor(ABC):
-    """Edits change the record in place. New records have no id or parent until they are given one."""
+    """Changes records in place, and makes new ones. A new record has no id or parent until it is given them."""
 
     @abstractmethod
-    def give_id(self, session: Session, record: Record) -> str:
-        """Gives it a fresh id, if the file has ids."""
+    def give_id(self, session: SessionView, record: Record) -> str:
+        """Give the record a fresh id if the session's file has ids, and return the record's id."""
 
     @abstractmethod
-    def link(self, record: Record, parent: str | None) -> None: ...
+    def link(self, record: Record, parent: str | None) -> None:
+        """Make the record follow the one with that id. None makes it a root."""
 
     @abstractmethod
     def remove_block(self, record: Record, position: int) -> None:
-        """Never asked for a record's only block."""
+        """Remove one block. It must not be the record's only one."""
 
     @abstractmethod
-    def replace_bad_images(self, record: Record, position: int, note: str) -> None: ...
+    def replace_bad_images(self, record: Record, position: int, note: str) -> None:
+        """Put the note in place of each image in that block that the model API would refuse."""
 
     @abstractmethod
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
-        """Of a call or of its result."""
+        """Set the call id of a block that is a tool call or its result."""
 
     @abstractmethod
-    def set_summary(self, record: Record, summary: str) -> None: ...
+    def set_summary(self, record: Record, summary: str) -> None:
+        """Replace the text of a summary's record."""
 
     @abstractmethod
-    def zero_usage(self, record: Record) -> None: ...
+    def zero_usage(self, record: Record) -> None:
+        """Set a reply's token counts to zero, so that the client does not take them for the present size."""
 
     @abstractmethod
     def error_result(self, reply: Record, position: int, words: str) -> Record:
-        """For the call at that position."""
+        """Return a new record that answers the reply's call at that position with an error."""
 
     @abstractmethod
     def note(self, beside: Record, words: str) -> Record:
-        """A message on the user's side that the user did not type."""
+        """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
 
     @abstractmethod
-    def kept(self, session: Session, compaction: Record) -> list[Entry]:
-        """What the last compaction means to keep by reference, as far as the file has it."""
+    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+        """Return the entries that the session's last compaction means to keep, as far as the file has them."""
 
     @abstractmethod
-    def keep(self, session: Session, compaction: Record, ids: list[str]) -> None: ...
+    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+        """Make a compaction keep the records with those ids, in that order."""
 
     @abstractmethod
-    def stamp(self, session: Session, session_id: str, stamp: Provenance | Seal) -> Record:
-        """A record for the end of the file that carries the stamp, and changes nothing that is sent."""
+    def stamp(self, session: SessionView, session_id: str, stamp: Provenance | Seal) -> Record:
+        """Return a record for the end of the file that carries inspector's stamp, and changes nothing that is sent."""
 
     def new_call_id(self) -> str:
         """Return an unused id for a tool call."""
@@ -68,33 +73,37 @@ class RecordEditor(ABC):
         """Return an unused id for a reply."""
         return secrets.token_hex(12)
 
-    # The rest mend what only one format can have wrong, so the others leave the record as it is.
+    # The methods below mend faults that only some formats can have. By default they do nothing.
 
-    def header(self, session: Session, session_id: str, first: Record) -> tuple[Record | None, bool]:
-        """The record that must open the new session, if any, and whether it replaces the first one."""
+    def header(self, session: SessionView, session_id: str, first: Record) -> tuple[Record | None, bool]:
+        """Return the record that must open the repaired session, if any, and whether it replaces the `first` one."""
         return None, False
 
-    def last_word(self, session: Session, session_id: str) -> Record | None:
-        """A record to end the chain with, so that the client takes the file for the new session and not the old."""
+    def last_word(self, session: SessionView, session_id: str) -> Record | None:
+        """Return a record to end the chain with, so that the client takes the file for the new session."""
         return None
 
     def renumber(self, compaction: Record, moved: Callable[[int], int]) -> bool:
-        """Follows records that it names by their line. Whether that changed it."""
+        """Update a compaction that names records by their line, and return whether it changed.
+
+        `moved` gives the new number of each old line.
+        """
         return False
 
     def boundary(self, beside: Record, old_leaf: str | None, pre_tokens: int) -> Record | None:
+        """Return a new boundary for a summary that has lost its own. `pre_tokens` is the context's size before it."""
         return None
 
-    def lost_summary(self, session: Session, boundary: Record, lost_id: str | None) -> Record | None:
-        """An empty summary under the id by which the boundary, or else a later record, names one that is gone."""
+    def lost_summary(self, session: SessionView, boundary: Record, lost_id: str | None) -> Record | None:
+        """Return an empty summary in place of one that is gone, under the id that the boundary names or `lost_id`."""
         return None
 
     def choice(self, session_id: str, leaf: str) -> Record | None:
-        """A record that makes the client resume from `leaf`."""
+        """Return a record that makes the client resume from the record whose id is `leaf`."""
         return None
 
     def complete_boundary(self, record: Record, pre_tokens: int) -> None:  # noqa: B027
-        """Gives a boundary the metadata that it lacks."""
+        """Give a boundary the metadata that it lacks."""
 
     def name_reply(self, record: Record, reply_id: str) -> None:  # noqa: B027
-        """Gives a line of a reply the id that it lacks."""
+        """Give a record of a reply the reply id that it lacks."""

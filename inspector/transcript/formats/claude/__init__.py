@@ -1,1 +1,1 @@
-"""Claude Code transcripts."""
+"""Reads, writes and repairs the transcripts of Claude Code."""

@@ -1,4 +1,9 @@
-"""The slim blocks of Claude Code's records. This runs for every record of a file, so it is kept lean."""
+"""Makes blocks from the content of Claude Code's records.
+
+A block describes one part of a message (a text, a tool call, a result) by its kind and size, without holding its
+content. An attachment is a record in which the client adds something of its own to the user's side, such as a reminder
+or a prompt that was typed while the model worked. This module runs for every record of a file, so it is kept lean.
+"""
 
 import re
 from typing import Any
@@ -6,11 +11,14 @@ from typing import Any
 import orjson
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import as_dict, as_list, as_text
+from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of
 from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Record, ToolAction
 
-# What each tool does, and the argument that names its target.
-TOOLS = {
+INTERRUPTED = "[Request interrupted by user"  # how the client's notice of an interruption begins
+BEFORE_USERS_REASON = "the user said:\n"  # in the result of a call that the user refused
+
+# What each tool does, and the argument that names its target. With "", the first text argument is the target.
+_TOOLS = {
     "Read": (ToolAction.READ, "file_path"),
     "Edit": (ToolAction.EDIT, "file_path"),
     "MultiEdit": (ToolAction.EDIT, "file_path"),
@@ -30,16 +38,14 @@ TOOLS = {
     "AskUserQuestion": (ToolAction.ASK, ""),
     "ExitPlanMode": (ToolAction.ASK, ""),
 }
-INTERRUPTED = "[Request interrupted by user"
-REASON = "the user said:\n"
-_SPILLED = "<persisted-output>"
 _OTHER_TOOL = (ToolAction.OTHER, "")
-_COMMANDS = ("<command-", "<bash-input>")
-_NOT_TYPED = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
-_WRAPPER_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
-_WRAPPER = re.compile(f"<({'|'.join(_WRAPPER_TAGS)})>")
+_SPILLED_START = "<persisted-output>"  # opens a result that was too big to send, and was saved to a file
+_COMMAND_STARTS = ("<command-", "<bash-input>")
+_NOTICE_STARTS = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
+_WRAPPER_OPENING = re.compile("<(system-reminder|ide_opened_file|ide_selection)>")
 _COMMAND_PART = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
-_SETUP = {
+# Attachments that describe the environment, and that the client sends again if they are missing.
+_SETUP_ATTACHMENTS = {
     "agent_listing_delta",
     "date",
     "deferred_tools_delta",
@@ -49,141 +55,155 @@ _SETUP = {
     "remote_session_change",
     "skill_listing",
 }
+_ATTACHMENT_ACTIONS = {"file": ToolAction.READ, "edited_text_file": ToolAction.EDIT}
 _REMINDER_CHARS = 560  # of the fixed text that older clients send with a list of tasks, and do not record
 _UNSENT_ATTACHMENTS = {"command_permissions", "hook_system_message", "prompt_snapshot", "session_context"}
+# Keys of an attachment whose values are the client's bookkeeping, and do not reach the model as text.
 _UNSENT_KEYS = {
     *("type", "toolUseID", "hookName", "hookEvent", "stdout", "stderr", "command"),
     *("rawContent", "displayPath", "addedNames", "addedTypes", "names", "digests", "base64", "data"),
 }
-_CALL, _RESULT, _TEXT, _THINKING, _READ, _RUN = (
-    BlockKind.CALL,
-    BlockKind.RESULT,
-    BlockKind.TEXT,
-    BlockKind.THINKING,
-    ToolAction.READ,
-    ToolAction.RUN,
-)
+# Looking a member up on an enum costs as much as a function call.
+_CALL, _RESULT, _TEXT, _THINKING = BlockKind.CALL, BlockKind.RESULT, BlockKind.TEXT, BlockKind.THINKING
+_READ, _RUN = ToolAction.READ, ToolAction.RUN
 
 
-def content_of(holder: object, key: str = "content") -> list[Record]:
-    """Content as a list of blocks, however it was written."""
-    content = holder.get(key) if type(holder) is dict else None
-    if type(content) is not list:
-        return [{"type": "text", "text": content}] if type(content) is str else []
-    return content if len(content) == 1 and type(content[0]) is dict else list(map(as_dict, content))
-
-
-def reply_block(raw: Record) -> Block:
-    kind = raw.get("type")
-    if kind == "tool_use":
-        name, arguments = as_text(raw.get("name")), as_dict(raw.get("input"))
-        action, key = TOOLS.get(name, _OTHER_TOOL)
-        target = as_text(arguments.get(key)) if key else _first_text(arguments)
+def reply_block(part: Record) -> Block:
+    """Return the block for one part of the model's reply."""
+    part_type = part.get("type")
+    if part_type == "tool_use":
+        name, arguments = as_text(part.get("name")), as_dict(part.get("input"))
+        action, target_key = _TOOLS.get(name, _OTHER_TOOL)
+        target = as_text(arguments.get(target_key)) if target_key else _first_text(arguments)
         if action is _RUN:
             target = target[: 2 * PREVIEW_CHARS]
         partial = action is _READ and ("offset" in arguments or "limit" in arguments or "pages" in arguments)
-        return Block(_CALL, _json_size(arguments), target, as_text(raw.get("id")), name, action, partial)
-    if kind == "text":
-        words = as_text(raw.get("text"))
-        return Block(_TEXT, len(words), words[:PREVIEW_CHARS])
-    if kind == "thinking":
-        return Block(_THINKING, len(as_text(raw.get("thinking"))), signature=len(as_text(raw.get("signature"))))
-    if kind == "redacted_thinking":
-        return Block(_THINKING, 0, signature=len(as_text(raw.get("data"))))
-    return Block(BlockKind.INJECTED, _json_size(raw), tool=as_text(kind))
+        call_id = as_text(part.get("id"))
+        return Block(_CALL, _json_size(arguments), target, call_id, name, action, partial)
+    if part_type == "text":
+        text = as_text(part.get("text"))
+        return Block(_TEXT, len(text), text[:PREVIEW_CHARS])
+    if part_type == "thinking":
+        return Block(_THINKING, len(as_text(part.get("thinking"))), signature=len(as_text(part.get("signature"))))
+    if part_type == "redacted_thinking":
+        return Block(_THINKING, 0, signature=len(as_text(part.get("data"))))
+    return Block(BlockKind.INJECTED, _json_size(part), tool=as_text(part_type))
 
 
-def user_block(raw: Record, by_user: bool) -> Block:
-    kind = raw.get("type")
-    if kind == "tool_result":
-        content = raw.get("content")
-        block = Block(_RESULT, 0, "", as_text(raw.get("tool_use_id")))
-        if type(content) is str:
-            block.size, block.spilled = len(content), content.startswith(_SPILLED)
-        else:
-            parts = content_of(raw)
-            block.size = sum(len(as_text(part.get("text"))) for part in parts)
-            block.spilled = bool(parts) and as_text(parts[0].get("text")).startswith(_SPILLED)
-            block.images = tuple(_pixels(part) for part in parts if is_image(part))
-        if raw.get("is_error"):
-            block.error = True
-            block.refusal = any(REASON in as_text(part.get("text")) for part in content_of(raw))
-        return block
-    if is_image(raw):
-        return Block(BlockKind.IMAGE, 0, as_text(kind), images=(_pixels(raw),))
-    words = as_text(raw.get("text"))
-    typed = typed_text(words)
-    if by_user and typed.startswith(_COMMANDS):
-        return Block(BlockKind.COMMAND, len(words), " ".join(_COMMAND_PART.findall(typed))[:PREVIEW_CHARS].strip())
-    if by_user and typed and not typed.startswith(_NOT_TYPED):
-        return Block(BlockKind.USER, len(words), typed[:PREVIEW_CHARS])
-    return Block(
-        BlockKind.INJECTED, len(words), words[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder"
-    )
+def result_block(part: Record) -> Block:
+    """Return the block for a `tool_result` part. The index later adds what its call says."""
+    content = part.get("content")
+    block = Block(_RESULT, 0, "", as_text(part.get("tool_use_id")))
+    if type(content) is str:
+        block.size = len(content)
+        block.spilled = content.startswith(_SPILLED_START)
+    else:
+        inner_parts = content_of(part)
+        block.size = sum(len(as_text(inner.get("text"))) for inner in inner_parts)
+        block.spilled = bool(inner_parts) and as_text(inner_parts[0].get("text")).startswith(_SPILLED_START)
+        block.images = tuple(_pixels(inner) for inner in inner_parts if is_image(inner))
+    if part.get("is_error"):
+        block.error = True
+        block.refusal = any(BEFORE_USERS_REASON in as_text(inner.get("text")) for inner in content_of(part))
+    return block
+
+
+def user_block(part: Record, by_user: bool) -> Block:
+    """Return the block for one part of a message on the user's side. `by_user` is false if the client made it."""
+    if part.get("type") == "tool_result":
+        return result_block(part)
+    if is_image(part):
+        return Block(BlockKind.IMAGE, 0, part["type"], images=(_pixels(part),))
+    text = as_text(part.get("text"))
+    if by_user:
+        typed = typed_text(text)
+        if typed.startswith(_COMMAND_STARTS):
+            command = " ".join(_COMMAND_PART.findall(typed))
+            return Block(BlockKind.COMMAND, len(text), command[:PREVIEW_CHARS].strip())
+        if typed and not typed.startswith(_NOTICE_STARTS):
+            return Block(BlockKind.USER, len(text), typed[:PREVIEW_CHARS])
+    return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder")
 
 
 def attachment_blocks(record: Record) -> tuple[Block, ...]:
+    """Return the blocks of an attachment. That is a single one, unless it holds a queued prompt."""
     attachment = as_dict(record.get("attachment"))
-    kind = as_text(attachment.get("type"))
-    if kind == "queued_command":
+    attachment_type = as_text(attachment.get("type"))
+    if attachment_type == "queued_command":
         by_user = attachment.get("commandMode", "prompt") == "prompt" and is_by_user(attachment)
-        return tuple(user_block(raw, by_user) for raw in content_of(attachment, "prompt"))
+        return tuple(user_block(part, by_user) for part in content_of(attachment, "prompt"))
     size = len(attachment_text(record))
-    if kind in ("task_reminder", "todo_reminder") and "rendered" not in record:
+    if attachment_type in ("task_reminder", "todo_reminder") and "rendered" not in record:
         size += _REMINDER_CHARS
+    kind = BlockKind.SETUP if attachment_type in _SETUP_ATTACHMENTS else BlockKind.INJECTED
     path = as_text(attachment.get("filename") or attachment.get("path"))
-    action = ToolAction.READ if kind == "file" else ToolAction.EDIT if kind == "edited_text_file" else ToolAction.OTHER
-    return (Block(BlockKind.SETUP if kind in _SETUP else BlockKind.INJECTED, size, path, tool=kind, action=action),)
+    action = _ATTACHMENT_ACTIONS.get(attachment_type, ToolAction.OTHER)
+    return (Block(kind, size, path, tool=attachment_type, action=action),)
 
 
 def attachment_text(record: Record) -> str:
-    """What the model is shown, as near as the record tells."""
-    attachment = as_dict(record.get("attachment"))
+    """Return what the model is shown for an attachment, as near as the record tells."""
     if rendered := as_list(record.get("rendered")):
-        return "\n".join(strings(rendered))
-    return "" if as_text(attachment.get("type")) in _UNSENT_ATTACHMENTS else "\n".join(strings(attachment))
+        return "\n".join(sent_strings(rendered))
+    attachment = as_dict(record.get("attachment"))
+    if as_text(attachment.get("type")) in _UNSENT_ATTACHMENTS:
+        return ""
+    return "\n".join(sent_strings(attachment))
 
 
-def strings(value: Any) -> list[str]:
-    found, waiting = [], [value]
-    while waiting:
-        value = waiting.pop()
-        if type(value) is str:
-            found.append(value)
+def sent_strings(root: Any) -> list[str]:
+    """Return the strings in a JSON value in order, except for empty ones and those of the client's bookkeeping."""
+    strings = []
+    stack = [root]
+    while stack:
+        value = stack.pop()
+        if type(value) is str and value:
+            strings.append(value)
         elif type(value) is list:
-            waiting += reversed(value)
+            stack += reversed(value)
         elif type(value) is dict:
-            waiting += reversed([each for key, each in value.items() if key not in _UNSENT_KEYS])
-    return [each for each in found if each]
+            stack += reversed([member for key, member in value.items() if key not in _UNSENT_KEYS])
+    return strings
 
 
 def is_by_user(record: Record) -> bool:
+    """Return whether a message or a queued prompt comes from the person, and not from the client or another agent."""
     return not record.get("isMeta") and as_dict(record.get("origin")).get("kind", "human") == "human"
 
 
-def is_image(raw: Record) -> bool:
-    return raw.get("type") in ("image", "document")
+def is_image(part: Record) -> bool:
+    """Return whether a part of a message is an image or a document."""
+    return part.get("type") in ("image", "document")
 
 
-def typed_text(words: str) -> str:
-    """The text without what the client wraps around a prompt."""
-    kept, position = [], 0
-    while (opening := _WRAPPER.search(words, position)) and (end := words.find(f"</{opening[1]}>", opening.end())) > 0:
-        kept.append(words[position : opening.start()])
-        position = end + len(opening[0]) + 1
-    return ("".join(kept) + words[position:]).strip()
+def typed_text(text: str) -> str:
+    """Return a prompt without the tagged sections, such as reminders, that the client wraps around what was typed."""
+    pieces = []
+    position = 0
+    while opening := _WRAPPER_OPENING.search(text, position):
+        closing_tag = f"</{opening[1]}>"
+        closing_position = text.find(closing_tag, opening.end())
+        if closing_position < 0:
+            break
+        pieces.append(text[position : opening.start()])
+        position = closing_position + len(closing_tag)
+    pieces.append(text[position:])
+    return "".join(pieces).strip()
 
 
-def _pixels(raw: Record) -> int:
-    return images.pixels(as_text(as_dict(raw.get("source")).get("data")))
+def _pixels(part: Record) -> int:
+    return images.pixels(as_text(as_dict(part.get("source")).get("data")))
 
 
 def _first_text(arguments: Record) -> str:
-    return next((value[:PREVIEW_CHARS] for value in arguments.values() if type(value) is str), "")
+    for value in arguments.values():
+        if type(value) is str:
+            return value[:PREVIEW_CHARS]
+    return ""
 
 
 def _json_size(value: Record) -> int:
     try:
         return len(orjson.dumps(value))
-    except orjson.JSONEncodeError:  # It writes less deep nesting than it reads.
-        return sum(map(len, strings(value)))
+    except orjson.JSONEncodeError:  # orjson writes less deep nesting than it reads.
+        return sum(len(text) for text in sent_strings(value))

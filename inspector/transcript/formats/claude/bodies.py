@@ -1,22 +1,27 @@
-"""The content of Claude Code's blocks, read on demand."""
+"""Reads the bodies of Claude Code's blocks on demand.
 
-import json
+A block describes one part of a message by its kind and size. Its body adds the text, and what can be learnt from it,
+such as a call's changes to a file. Beside a tool's result the client records `toolUseResult`, a structured form that it
+uses for its own screen and does not send. That is called the details here.
+"""
+
 import re
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import as_count, as_dict, as_list, as_text
 from inspector.transcript.formats.claude.blocks import (
-    REASON,
+    BEFORE_USERS_REASON,
+    INTERRUPTED,
     attachment_text,
-    content_of,
     is_image,
-    strings,
+    sent_strings,
     typed_text,
 )
+from inspector.transcript.formats.values import arguments_text, as_count, as_dict, as_list, as_text, content_of
 from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Record, Todo, ToolAction
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
-_DECLINED = ("The user doesn't want to", "[Request interrupted by user", "<tool_use_error>Sibling tool call errored")
+# How the result of a call that never ran begins.
+_DECLINED_STARTS = ("The user doesn't want to", INTERRUPTED, "<tool_use_error>Sibling tool call errored")
 _READ_ONLY_AGENTS = ("Explore", "Plan", "claude-code-guide")
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 # Commands that steer the client and say nothing about the work.
@@ -27,134 +32,157 @@ _HOUSEKEEPING = {
 }
 
 
-def raw_blocks(record: Record) -> list[Record] | None:
-    """The record's content blocks, or None if it is one block as a whole."""
-    attachment = as_dict(record.get("attachment"))
+def content_parts(record: Record) -> list[Record] | None:
+    """Return the parts of the record's content, one for each block, or None if the record is one block as a whole."""
+    if record.get("type") == "system":
+        return None
     if record.get("type") == "attachment":
+        attachment = as_dict(record.get("attachment"))
         return content_of(attachment, "prompt") if attachment.get("type") == "queued_command" else None
-    return None if record.get("type") == "system" else content_of(record.get("message"))
+    return content_of(record.get("message"))
 
 
 def bodies(record: Record, entry: Entry) -> list[Body]:
-    raws = raw_blocks(record)
-    if raws is not None:
-        return [_body(raw, block, record) for raw, block in zip(raws, entry.blocks, strict=False)]
+    """Return one body for each block of the entry that was indexed from this record."""
+    parts = content_parts(record)
+    if parts is not None:
+        return [_body(part, block, record) for part, block in zip(parts, entry.blocks, strict=False)]
     if record.get("type") == "system":
         return [Body(block, block.target) for block in entry.blocks]
     view = _file_view(as_dict(record.get("attachment")).get("content"))
     return [Body(block, attachment_text(record), file=view) for block in entry.blocks]
 
 
-def arguments_text(arguments: Record) -> str:
-    try:
-        return "\n".join(
-            f"{key}: {value if type(value) is str else json.dumps(value, ensure_ascii=False)}"
-            for key, value in arguments.items()
-        )
-    except RecursionError:
-        return "\n".join(strings(arguments))
-
-
-def _body(raw: Record, block: Block, record: Record) -> Body:
-    match block.kind:
-        case BlockKind.CALL:
-            arguments = as_dict(raw.get("input"))
-            body = Body(block, arguments_text(arguments), _changes(block, arguments), _todos(block, arguments))
-            body.command = as_text(arguments.get("command")) if block.action is ToolAction.RUN else ""
-            body.read_only = block.action is ToolAction.AGENT and arguments.get("subagent_type") in _READ_ONLY_AGENTS
-            return body
-        case BlockKind.RESULT:
-            return _result(raw, block, as_dict(record.get("toolUseResult")))
-        case BlockKind.THINKING:
-            return Body(block, as_text(raw.get("thinking")))
-        case BlockKind.IMAGE:
-            return Body(block, f"[{block.target}]", image_fault=image_fault(raw))
-        case BlockKind.COMMAND:
-            return Body(block, as_text(raw.get("text")), user_words=_slash_command(as_text(raw.get("text"))))
-        case BlockKind.INJECTED if block.target.startswith("<task-notification>"):
-            words = as_text(raw.get("text"))
-            return Body(block, words, report=words.partition("<result>")[2].rpartition("</result>")[0])
-        case BlockKind.USER:
-            return Body(block, typed_text(as_text(raw.get("text"))))
-    return Body(block, as_text(raw.get("text")) if raw.get("type") == "text" else "\n".join(strings(raw)) or "[…]")
-
-
-def _result(raw: Record, block: Block, shown: Record) -> Body:
-    parts = content_of(raw)
-    words = "\n".join(f"[{part['type']}]" if is_image(part) else as_text(part.get("text")) for part in parts)
-    body = Body(block, words, agent_id=as_text(shown.get("agentId")))
-    if block.action is ToolAction.READ:
-        body.file = _file_view(shown)
-    elif block.action in (ToolAction.EDIT, ToolAction.WRITE):
-        body.original = as_text(shown.get("originalFile")) or None
-        body.amended = shown.get("userModified") is True
-    elif block.action is ToolAction.AGENT:
-        body.report = "" if shown.get("isAsync") or block.error else words
-    elif task := as_dict(shown.get("task")):
-        body.todos = (
-            Todo(as_text(task.get("id")), as_text(task.get("subject")), as_text(task.get("status")) or "pending"),
-        )
-    if block.images:
-        body.image_fault = next(filter(None, map(image_fault, parts)), "")
-    if saved := _SAVED_OUTPUT.match(words):
-        body.saved_output = saved[1].strip()
-    if block.error:
-        body.declined = words.startswith(_DECLINED)
-        body.user_words = typed_text(words.partition(REASON)[2]) if body.declined else ""
-    elif block.tool == "AskUserQuestion":
-        body.user_words = _answers(shown) or typed_text(words)
-    elif block.tool == "ExitPlanMode":
-        body.plan = as_text(shown.get("plan")) or words.partition("## Approved Plan")[2].partition("\n")[2]
-    return body
-
-
-def _answers(shown: Record) -> str:
-    """Each question with the user's choice, and any note that they typed beside it."""
-    answers, notes = as_dict(shown.get("answers")), as_dict(shown.get("annotations"))
-    said = {
-        each: (as_text(answers.get(each)), as_text(as_dict(notes.get(each)).get("notes"))) for each in answers | notes
-    }
-    return "\n".join(f"{question} → {'; '.join(filter(None, parts))}" for question, parts in said.items() if any(parts))
-
-
-def _slash_command(words: str) -> str:
-    name = _COMMAND_NAME.search(words)
-    if not name or name[1].strip() in _HOUSEKEEPING:
-        return ""
-    return f"{name[1].strip()} {words.partition('<command-args>')[2].rpartition('</command-args>')[0]}".strip()
-
-
-def image_fault(raw: Record) -> str:
-    source = as_dict(raw.get("source"))
-    if raw.get("type") != "image" or source.get("type", "base64") != "base64":
+def image_fault(part: Record) -> str:
+    """Return why the model API would refuse a part that is an image, or "" for a sound image or any other part."""
+    source = as_dict(part.get("source"))
+    if part.get("type") != "image" or source.get("type", "base64") != "base64":
         return ""
     return images.fault(as_text(source.get("media_type")), as_text(source.get("data")))
 
 
-def _file_view(shown: object) -> FileView | None:
-    file = as_dict(as_dict(shown).get("file"))
+def _body(part: Record, block: Block, record: Record) -> Body:
+    text = as_text(part.get("text"))
+    match block.kind:
+        case BlockKind.CALL:
+            return _call_body(as_dict(part.get("input")), block)
+        case BlockKind.RESULT:
+            return _result_body(part, block, as_dict(record.get("toolUseResult")))
+        case BlockKind.THINKING:
+            return Body(block, as_text(part.get("thinking")))
+        case BlockKind.IMAGE:
+            return Body(block, f"[{block.target}]", image_fault=image_fault(part))
+        case BlockKind.COMMAND:
+            return Body(block, text, user_words=_slash_command(text))
+        case BlockKind.INJECTED if block.target.startswith("<task-notification>"):
+            return Body(block, text, report=_inside_tag(text, "result"))
+        case BlockKind.USER:
+            return Body(block, typed_text(text))
+    if part.get("type") == "text":
+        return Body(block, text)
+    return Body(block, "\n".join(sent_strings(part)) or "[…]")
+
+
+def _call_body(arguments: Record, block: Block) -> Body:
+    body = Body(block, arguments_text(arguments))
+    match block.action:
+        case ToolAction.WRITE:
+            body.changes = (Change(None, as_text(arguments.get("content"))),)
+        case ToolAction.EDIT:
+            body.changes = _edits(arguments)
+        case ToolAction.TODO:
+            body.todos = _todos(arguments)
+        case ToolAction.RUN:
+            body.command = as_text(arguments.get("command"))
+        case ToolAction.AGENT:
+            body.read_only = arguments.get("subagent_type") in _READ_ONLY_AGENTS
+    return body
+
+
+def _result_body(part: Record, block: Block, details: Record) -> Body:
+    inner_parts = content_of(part)
+    text = "\n".join(f"[{inner['type']}]" if is_image(inner) else as_text(inner.get("text")) for inner in inner_parts)
+    body = Body(block, text, agent_id=as_text(details.get("agentId")))
+    if block.action is ToolAction.READ:
+        body.file = _file_view(details)
+    elif block.action in (ToolAction.EDIT, ToolAction.WRITE):
+        body.original = as_text(details.get("originalFile")) or None
+        body.amended = details.get("userModified") is True
+    elif block.action is ToolAction.AGENT:
+        # A subagent that runs in the background reports later, in a notification.
+        body.report = "" if details.get("isAsync") or block.error else text
+    elif task := as_dict(details.get("task")):
+        status = as_text(task.get("status")) or "pending"
+        body.todos = (Todo(as_text(task.get("id")), as_text(task.get("subject")), status),)
+    if block.images:
+        faults = (image_fault(inner) for inner in inner_parts)
+        body.image_fault = next((fault for fault in faults if fault), "")
+    if saved := _SAVED_OUTPUT.match(text):
+        body.saved_output = saved[1].strip()
+    if block.error:
+        body.declined = text.startswith(_DECLINED_STARTS)
+        if body.declined:
+            _, _, reason = text.partition(BEFORE_USERS_REASON)
+            body.user_words = typed_text(reason)
+    elif block.tool == "AskUserQuestion":
+        body.user_words = _answers(details) or typed_text(text)
+    elif block.tool == "ExitPlanMode":
+        body.plan = as_text(details.get("plan")) or _below_heading(text, "## Approved Plan")
+    return body
+
+
+def _answers(details: Record) -> str:
+    """Return a line for each question, with the user's choice and any note that they typed beside it."""
+    choices, annotations = as_dict(details.get("answers")), as_dict(details.get("annotations"))
+    lines = []
+    for question in choices | annotations:
+        choice = as_text(choices.get(question))
+        note = as_text(as_dict(annotations.get(question)).get("notes"))
+        answer = "; ".join(words for words in (choice, note) if words)
+        if answer:
+            lines.append(f"{question} → {answer}")
+    return "\n".join(lines)
+
+
+def _slash_command(text: str) -> str:
+    """Return a slash command as the user typed it, or "" if there is none or it is only housekeeping."""
+    match = _COMMAND_NAME.search(text)
+    if not match or match[1].strip() in _HOUSEKEEPING:
+        return ""
+    return f"{match[1].strip()} {_inside_tag(text, 'command-args')}".strip()
+
+
+def _inside_tag(text: str, tag: str) -> str:
+    _, _, after_opening = text.partition(f"<{tag}>")
+    inside, _, _ = after_opening.rpartition(f"</{tag}>")
+    return inside
+
+
+def _below_heading(text: str, heading: str) -> str:
+    _, _, after_heading = text.partition(heading)
+    _, _, below = after_heading.partition("\n")
+    return below
+
+
+def _file_view(details: object) -> FileView | None:
+    file = as_dict(as_dict(details).get("file"))
     if type(file.get("content")) is not str:
         return None
     partial = as_count(file.get("startLine")) > 1 or as_count(file.get("numLines")) < as_count(file.get("totalLines"))
     return FileView(as_text(file.get("filePath")), file["content"], partial)
 
 
-def _changes(block: Block, arguments: Record) -> tuple[Change, ...]:
-    if block.action is ToolAction.WRITE:
-        return (Change(None, as_text(arguments.get("content"))),)
-    if block.action is not ToolAction.EDIT:
-        return ()
+def _edits(arguments: Record) -> tuple[Change, ...]:
+    edits = [as_dict(edit) for edit in as_list(arguments.get("edits"))] or [arguments]
     return tuple(
         Change(as_text(edit.get("old_string")), as_text(edit.get("new_string")), bool(edit.get("replace_all")))
-        for edit in map(as_dict, as_list(arguments.get("edits")) or [arguments])
+        for edit in edits
         if "new_string" in edit
     )
 
 
-def _todos(block: Block, arguments: Record) -> tuple[Todo, ...]:
-    if block.action is not ToolAction.TODO:
-        return ()
-    if task := as_text(arguments.get("taskId")):
-        return (Todo(task, as_text(arguments.get("subject")), as_text(arguments.get("status"))),)
-    todos = map(as_dict, as_list(arguments.get("todos")))
+def _todos(arguments: Record) -> tuple[Todo, ...]:
+    if task_id := as_text(arguments.get("taskId")):
+        return (Todo(task_id, as_text(arguments.get("subject")), as_text(arguments.get("status"))),)
+    todos = [as_dict(todo) for todo in as_list(arguments.get("todos"))]
     return tuple(Todo("", as_text(todo.get("content")), as_text(todo.get("status"))) for todo in todos)

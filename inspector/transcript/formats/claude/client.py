@@ -1,10 +1,13 @@
-"""What Claude Code's versions do differently, and how it words its errors."""
+"""What Claude Code's versions do differently, how it names a model's large window, and how it words its errors."""
 
 import re
 
+LARGE_WINDOW = 1_000_000
+LARGE_WINDOW_SUFFIX = "[1m]"  # After a model's name, this selects the large window.
 FAILED_COMPACTION = "Error during compaction"
 _LAST_TO_COMPACT_EARLY = [2, 1, 20]
 _FIRST_SEEN_TO_WAIT_FOR_REFUSAL = [2, 1, 358]
+# When a request for a summary fails, some versions save the error message as if it were the summary.
 _ERROR_NOTICE = re.compile(
     r"^(?:Summary: *)?("
     r"[^\n|]{0,80}limit[^\n|]{0,40}\|\d{9,13}"

@@ -1,110 +1,147 @@
-"""Claude Code's own folder: where sessions go, its settings, and which sessions are open."""
+"""Claude Code's own folder: where it puts sessions and their side files, its settings, and which sessions are open.
 
-from __future__ import annotations
+A session is `projects/<working folder, mangled>/<id>.jsonl`. Its side files lie in a folder `<id>/` next to it.
+"""
 
 import os
 import re
+import string
 import struct
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from inspector.transcript.formats.base import ClientLimits, as_count, as_dict, as_text, is_remote, read_settings
+from inspector.config import Config
+from inspector.transcript.formats.base import ClientLimits
+from inspector.transcript.formats.client_files import file_inside, is_plain_name, is_remote, read_settings
+from inspector.transcript.formats.values import as_count, as_dict, as_text
 from inspector.transcript.model import Record
+from inspector.transcript.session_view import SessionView
 
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.session import Session
+SUBAGENTS_FOLDER = "subagents"
+SUBAGENT_FILE_PREFIX = "agent-"
+SAVED_RESULTS_FOLDER = "tool-results"
 
 _LONGEST_FOLDER_NAME = 200
 _SMALL_WINDOW = 200_000
 _SMALLEST_AUTO_COMPACT_WINDOW = 100_000
-_PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
+_BASE_36_DIGITS = string.digits + string.ascii_lowercase
+# Positions in /proc/<pid>/stat, counted from the field after the program's name.
+_STATE_FIELD, _START_TIME_FIELD = 0, 19
 
 
 def config_folder(config: Config) -> Path:
+    """Return the client's own folder, which is `~/.claude` unless the environment names another."""
     return Path(config.env.get("CLAUDE_CONFIG_DIR") or config.home / ".claude")
 
 
 def projects_folder(config: Config) -> Path:
+    """Return the folder that has one subfolder of sessions for each working folder."""
     return config_folder(config) / "projects"
 
 
 def project_folder_name(cwd: str) -> str:
-    """The client's rule, which counts in UTF-16 units and shortens long names with Java's string hash."""
-    path = os.path.realpath(cwd) if not is_remote(Path(cwd)) and os.path.isdir(cwd) else cwd  # noqa: PTH112 (never raises)
+    """Return the name that the client gives the folder of sessions for a working folder.
+
+    Each UTF-16 unit but an ASCII letter or digit becomes "-". A long name is cut, and gets a hash of the path.
+    """
+    is_local_folder = not is_remote(Path(cwd)) and os.path.isdir(cwd)  # noqa: PTH112 (this one never raises)
+    path = os.path.realpath(cwd) if is_local_folder else cwd
     units = [unit for (unit,) in struct.iter_unpack("<H", path.encode("utf-16-le", "surrogatepass"))]
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _LONGEST_FOLDER_NAME:
         return name
+    return f"{name[:_LONGEST_FOLDER_NAME]}-{_in_base_36(_absolute_java_hash(units))}"
+
+
+def _absolute_java_hash(units: list[int]) -> int:
+    """Return the absolute value of Java's `String.hashCode`, which is a signed 32-bit number."""
     code = 0
     for unit in units:
         code = (code * 31 + unit) % 2**32
-    code, digits = min(code, 2**32 - code), ""
-    while code or not digits:
-        code, digit = divmod(code, 36)
-        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return f"{name[:_LONGEST_FOLDER_NAME]}-{digits}"
+    return min(code, 2**32 - code)
 
 
-def inside(folder: Path, name: str) -> Path | None:
-    """A file of that folder. The name comes from a transcript, so it may not lead anywhere else."""
-    path = folder / name
-    return path if _PLAIN_NAME.fullmatch(name) and path.is_file() and not path.is_symlink() else None
+def _in_base_36(number: int) -> str:
+    digits = ""
+    while number:
+        number, digit = divmod(number, 36)
+        digits = _BASE_36_DIGITS[digit] + digits
+    return digits or "0"
 
 
-def sidecar(session: Session, kind: str, name: str, stated_owner: str = "") -> Path | None:
-    """A file beside the session, the one that it was written from, or another one of the same folder."""
-    written = session.header.provenance
-    owners = [session.path.stem, written.source_id, stated_owner] if written else [session.path.stem]
-    found = (inside(session.path.parent / owner / kind, name) for owner in owners if _PLAIN_NAME.fullmatch(owner))
-    return next(filter(None, found), None)
+def side_file(session: SessionView, folder: str, name: str, stated_owner: str = "") -> Path | None:
+    """Return the session's side file `<id>/<folder>/<name>`, or None if it is not there.
 
-
-def limits(cwd: str, config: Config) -> ClientLimits:
-    files = [config_folder(config) / "settings.json"]
-    if cwd:
-        files += (Path(cwd, ".claude", name) for name in ("settings.json", "settings.local.json"))
-    settings: Record = {}
-    env = dict(config.env)
-    for each in map(read_settings, files):
-        settings |= each
-        env |= {key: str(value) for key, value in as_dict(each.get("env")).items()}
-
-    def switched_on(name: str) -> bool:
-        return env.get(name, "").lower() in ("1", "true", "yes", "on")
-
-    def amount(name: str) -> float:
-        return float(env[name]) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", env.get(name, "")) else 0
-
-    disabled = switched_on("DISABLE_AUTO_COMPACT") or switched_on("DISABLE_COMPACT")
-    window = int(amount("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or as_count(settings.get("autoCompactWindow"))
-    percent = amount("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-    return ClientLimits(
-        auto_compact=not disabled and settings.get("autoCompactEnabled") is not False,
-        largest_window=_SMALL_WINDOW if switched_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else 0,
-        auto_compact_window=window and max(window, _SMALLEST_AUTO_COMPACT_WINDOW),
-        auto_compact_percent=percent if percent <= 100 else 0,
-        reserve=int(amount("CLAUDE_CODE_MAX_OUTPUT_TOKENS")),
-    )
-
-
-def client_holding(session_id: str, config: Config) -> int | None:
-    for path in (config_folder(config) / "sessions").glob("*.json"):
-        note = read_settings(path)
-        if as_text(note.get("sessionId")) == session_id and _still_runs(note):
-            return as_count(note.get("pid"))
+    A session that inspector wrote may refer to the side files of an older one. So for such a session the file is also
+    looked for under the id of its source, and under `stated_owner`, the id that the reference itself gives.
+    """
+    owners = [session.path.stem]
+    if session.header.provenance:
+        owners += [session.header.provenance.source_id, stated_owner]
+    for owner in owners:
+        if is_plain_name(owner) and (path := file_inside(session.path.parent / owner / folder, name)):
+            return path
     return None
 
 
-def _still_runs(note: Record) -> bool:
-    """The note outlives a killed client, whose process id may since have gone to another process."""
-    import psutil
+def limits(cwd: str, config: Config) -> ClientLimits:
+    """Read when the client compacts from the environment, the user's settings and those of the working folder."""
+    settings_files = [config_folder(config) / "settings.json"]
+    if cwd:
+        settings_files += [Path(cwd, ".claude", "settings.json"), Path(cwd, ".claude", "settings.local.json")]
+    settings: Record = {}
+    env = dict(config.env)
+    for path in settings_files:  # A later file overrides an earlier one.
+        file_settings = read_settings(path)
+        settings |= file_settings
+        env |= {name: _scalar_text(value) for name, value in as_dict(file_settings.get("env")).items()}
 
-    pid = as_count(note.get("pid"))
+    disabled = _is_on(env, "DISABLE_AUTO_COMPACT") or _is_on(env, "DISABLE_COMPACT")
+    window = int(_number(env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or as_count(settings.get("autoCompactWindow"))
+    percent = _number(env, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+    return ClientLimits(
+        auto_compact=not disabled and settings.get("autoCompactEnabled") is not False,
+        largest_window=_SMALL_WINDOW if _is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else 0,
+        auto_compact_window=max(window, _SMALLEST_AUTO_COMPACT_WINDOW) if window else 0,
+        auto_compact_percent=percent if percent <= 100 else 0,
+        reserve=int(_number(env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS")),
+    )
+
+
+def _scalar_text(value: object) -> str:
+    return "" if isinstance(value, dict | list) else str(value)
+
+
+def _is_on(env: Mapping[str, str], name: str) -> bool:
+    return env.get(name, "").lower() in ("1", "true", "yes", "on")
+
+
+def _number(env: Mapping[str, str], name: str) -> float:
+    value = env.get(name, "")
+    return float(value) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value) else 0
+
+
+def client_holding(session_id: str, config: Config) -> int | None:
+    """Return the process id of a running client that has registered the session as open, or None."""
+    for path in (config_folder(config) / "sessions").glob("*.json"):
+        registration = read_settings(path)
+        if as_text(registration.get("sessionId")) == session_id and _still_runs(registration):
+            return as_count(registration.get("pid"))
+    return None
+
+
+def _still_runs(registration: Record) -> bool:
+    """Check the process itself. A registration outlives a killed client, whose id may have gone to another process."""
+    import psutil  # It is slow to import, and only a write in place needs it.
+
+    pid = as_count(registration.get("pid"))
     if not 0 < pid < 2**31 or not psutil.pid_exists(pid):
         return False
     with suppress(OSError):  # Without /proc, a process with that id is taken to be the client.
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return fields[0] != b"Z" and ("procStart" not in note or str(note["procStart"]) == fields[19].decode())
+        if fields[_STATE_FIELD] == b"Z":  # It has ended, and is a zombie.
+            return False
+        if "procStart" in registration:
+            return _scalar_text(registration["procStart"]) == fields[_START_TIME_FIELD].decode()
     return True

@@ -1,37 +1,45 @@
-"""Indexes Claude Code's records."""
+"""Indexes the records of a Claude Code transcript.
 
-from __future__ import annotations
+A record with a `uuid` belongs to the conversation's tree, and names its parent. Any other record is metadata, such as a
+title or a setting. A reply is spread over one record for each of its blocks, all with the same message id. A sidechain
+record belongs to a subagent. The index keeps each record as an entry, with its role and the sizes of its blocks.
+"""
 
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
 
-from inspector.transcript import provenance
-from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, as_count, as_dict, as_list, as_text
+from inspector.config import Config
+from inspector.transcript import deep_json, provenance
+from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.claude import blocks, bodies, client, home
 from inspector.transcript.formats.claude.branch import Branch
+from inspector.transcript.formats.client_files import file_inside
+from inspector.transcript.formats.record_editor import RecordEditor
+from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, content_of
 from inspector.transcript.index import Index
 from inspector.transcript.model import Block, BlockKind, Body, Damage, Entry, Microcompaction, Record, Role
+from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.formats.record_editor import RecordEditor
-    from inspector.transcript.session import Session
-
-SYNTHETIC = "<synthetic>"
-CHAIN_TYPES = ("user", "assistant", "system", "attachment")
-_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
-_CARRIED = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
-_LARGE_WINDOW = 1_000_000
-_REPLY, _RESULT, _RESULT_BLOCK = Role.REPLY, Role.RESULT, BlockKind.RESULT
+_CLIENT_AS_MODEL = "<synthetic>"  # the model's name on a reply that the client made up
+_CONVERSATION_TYPES = ("user", "assistant", "system", "attachment")
+_TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle"}  # by the type of the record
+# Types of metadata that hold a setting, of which a write repeats the last.
+_SETTING_TYPES = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
+_LONGEST_ERROR = 300
+# Looking a member up on an enum costs as much as a function call, and these are needed for most records.
+_REPLY, _RESULT = Role.REPLY, Role.RESULT
 
 
 class ClaudeCode(Format):
+    """The format of Claude Code. `Format` says what each public member is for."""
+
     name = "claude-code"
     client = "Claude Code"
     has_simulated_rules = True
     signs_thinking = True
     harmless = frozenset({"duplicate_result", "empty_message"})
+    side_folders = frozenset({home.SUBAGENTS_FOLDER, home.SAVED_RESULTS_FOLDER})
+    side_file_prefixes = (home.SUBAGENT_FILE_PREFIX,)
     summary_frame = (
         "This session is being continued from",
         "If you need specific details from before compaction",
@@ -42,170 +50,181 @@ class ClaudeCode(Format):
     def __init__(self) -> None:
         super().__init__()
         self._branch = Branch(self.index)
-        self._titles: dict[str, str] = {}
-        self._old_titles: list[tuple[str, str]] = []
-        self._has_own_messages = False
+        self._titles: dict[str, str] = {}  # by the type of the record
+        self._leaf_titles: list[tuple[str, str]] = []  # (leaf id, title), as older versions record titles
+        self._has_own_messages = False  # A message has been seen that is not a subagent's.
+        # The last reply's model and usage. The next record usually repeats both, and then shares these objects.
         self._model = ""
-        self._last_usage: tuple[object, Usage | None] = (None, None)
+        self._raw_usage: object = None
+        self._usage: Usage | None = None
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        kind = record.get("type")
-        if kind in CHAIN_TYPES:
+        record_type = record.get("type")
+        if record_type in _CONVERSATION_TYPES:
             return "uuid" in record
-        return type(kind) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
+        return type(record_type) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        kind, uuid, parent, timestamp = (
-            record.get("type"),
-            record.get("uuid"),
-            record.get("parentUuid"),
-            record.get("timestamp"),
-        )
+        # This runs for every record, so types are tested in line and not through `as_text`.
+        record_type, uuid = record.get("type"), record.get("uuid")
         if type(uuid) is not str or not uuid:
-            self._add_metadata(record, Entry(line, offset, length, piece, "", None, ""))
+            self._add_metadata(record, Entry(line, offset, length, piece, id="", parent=None, timestamp=""))
             return
         if record.get("isSidechain"):
             if self._has_own_messages:
                 return
             self.index.header.subagent = True
-        elif not self._has_own_messages and kind in ("user", "assistant"):
+        elif not self._has_own_messages and record_type in ("user", "assistant"):
             self._start_own_messages()
-        index = self.index
-        parent, timestamp = parent if type(parent) is str else None, timestamp if type(timestamp) is str else ""
+        parent, timestamp = record.get("parentUuid"), record.get("timestamp")
+        if type(parent) is not str:
+            parent = None
+        if type(timestamp) is not str:
+            timestamp = ""
         entry = Entry(line, offset, length, piece, uuid, parent, timestamp)
+        index = self.index
         if uuid in index.by_id:
             index.add_duplicate(entry)
             return
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
-        if kind == "assistant":
+        if record_type == "assistant":
             self._add_assistant(record, entry)
-        elif kind == "user":
+        elif record_type == "user":
             self._add_user(record, entry)
-        elif kind == "attachment":
+        elif record_type == "attachment":
             self._add_attachment(record, entry)
-        elif kind == "system":
+        elif record_type == "system":
             self._add_system(record, entry)
-        else:
-            if kind != "progress":
-                index.damage.append(
-                    Damage("unknown_record", line, f"is of the unknown type {as_text(kind)[:40]}", entry)
-                )
+        else:  # It can link other records, but the client never resumes from it.
+            if record_type != "progress":
+                detail = f"is of the unknown type {as_text(record_type)[:40]}"
+                index.damage.append(Damage("unknown_record", line, detail, entry))
             index.add(entry)
             return
-        self._branch.last = entry
+        self._branch.last_id = uuid
 
     def _start_own_messages(self) -> None:
-        """Sidechain records count only in a file that has nothing else."""
+        """Forget any sidechain records so far. They count only in a file that has nothing else."""
         self._has_own_messages = True
         if self.index.header.subagent:
             self.index = Index()
             self._branch = Branch(self.index)
 
     def _add_assistant(self, record: Record, entry: Entry) -> None:
-        if type(message := record.get("message")) is not dict:
-            message = {}
+        message = as_dict(record.get("message"))
         model, content, reply_id = message.get("model"), message.get("content"), message.get("id")
-        if model != self._model:  # One string then serves all rounds.
+        if model != self._model:
             self._model = as_text(model)
-        if type(content) is list and len(content) == 1 and type(content[0]) is dict:
+        if type(content) is list and len(content) == 1 and type(content[0]) is dict:  # a short cut for the usual case
             entry.blocks = (blocks.reply_block(content[0]),)
         else:
-            entry.blocks = tuple(map(blocks.reply_block, blocks.content_of(message)))
-        if model == SYNTHETIC:
-            entry.role = Role.STAND_IN
+            entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
+        if model == _CLIENT_AS_MODEL:
             if record.get("isApiErrorMessage"):
                 entry.role = Role.UNSENT
                 entry.blocks = tuple(Block(BlockKind.ERROR, 0, block.target) for block in entry.blocks)
+            else:
+                entry.role = Role.STAND_IN
             self.index.add(entry)
             return
         entry.role = _REPLY
         if type(reply_id) is not str or not reply_id:
             reply_id = entry.id
             self.index.damage.append(Damage("missing_message_id", entry.line, "is a reply with no message id"))
-        raw = message.get("usage")
-        if raw != self._last_usage[0]:  # Every line of a reply repeats it.
-            self._last_usage = raw, read_usage(as_dict(raw))
-        self.index.add_reply(entry, reply_id, self._model, self._last_usage[1])
+        raw_usage = message.get("usage")
+        if not deep_json.equal(raw_usage, self._raw_usage):
+            self._raw_usage = raw_usage
+            self._usage = _read_usage(as_dict(raw_usage))
+        self.index.add_reply(entry, reply_id, self._model, self._usage)
         if not self.index.header.session_id:
-            self._note_header(record)
+            self._update_header(record)
 
     def _add_user(self, record: Record, entry: Entry) -> None:
-        content = blocks.content_of(record.get("message"))
-        if len(content) == 1 and content[0].get("type") == "tool_result":
-            entry.role, entry.blocks = _RESULT, (blocks.user_block(content[0], False),)
-            if not entry.blocks[0].size:
-                self._note_discovered(content[0])
+        content = content_of(record.get("message"))
+        if len(content) == 1 and content[0].get("type") == "tool_result":  # a short cut for the usual case
+            result = blocks.result_block(content[0])
+            entry.role = _RESULT
+            entry.blocks = (result,)
+            if not result.size:
+                self._note_discovered_tools(content[0])
+            self.index.add(entry)
+            return
+        self._update_header(record)
+        by_user = blocks.is_by_user(record)
+        entry.blocks = tuple(blocks.user_block(part, by_user) for part in content)
+        if record.get("isCompactSummary"):
+            entry.role = Role.SUMMARY
+            entry.blocks = tuple(Block(BlockKind.SUMMARY, block.size) for block in entry.blocks)
+        elif any(block.kind is BlockKind.RESULT for block in entry.blocks):
+            entry.role = _RESULT
+            for part in content:
+                self._note_discovered_tools(part)
         else:
-            self._note_header(record)
-            by_user = blocks.is_by_user(record)
-            entry.blocks = tuple(blocks.user_block(raw, by_user) for raw in content)
-            if record.get("isCompactSummary"):
-                entry.role = Role.SUMMARY
-                entry.blocks = tuple(Block(BlockKind.SUMMARY, block.size) for block in entry.blocks)
-            elif any(block.kind is _RESULT_BLOCK for block in entry.blocks):
-                entry.role = _RESULT
-                for raw in content:
-                    self._note_discovered(raw)
-            else:
-                entry.role = Role.INPUT
-                interrupted = all(block.target.startswith(blocks.INTERRUPTED) for block in entry.blocks)
-                entry.opens_round = not record.get("isMeta") and not interrupted
-            if not content:
-                self.index.damage.append(Damage("empty_message", entry.line, "is a message with no content"))
+            entry.role = Role.INPUT
+            interrupted = all(block.target.startswith(blocks.INTERRUPTED) for block in entry.blocks)
+            entry.opens_round = not record.get("isMeta") and not interrupted
+        if not content:
+            self.index.damage.append(Damage("empty_message", entry.line, "is a message with no content"))
         self.index.add(entry)
 
     def _add_attachment(self, record: Record, entry: Entry) -> None:
         attachment = as_dict(record.get("attachment"))
-        entry.role, entry.blocks = Role.INPUT, blocks.attachment_blocks(record)
+        entry.role = Role.INPUT
+        entry.blocks = blocks.attachment_blocks(record)
         entry.opens_round = attachment.get("type") == "queued_command"
         if attachment.get("type") == "model":
-            large = as_text(as_dict(attachment.get("identity")).get("modelId")).endswith("[1m]")
-            self.index.header.window = _LARGE_WINDOW if large else 0
+            model = as_text(as_dict(attachment.get("identity")).get("modelId"))
+            self.index.header.window = client.LARGE_WINDOW if model.endswith(client.LARGE_WINDOW_SUFFIX) else 0
         self.index.add(entry)
 
     def _add_system(self, record: Record, entry: Entry) -> None:
-        index, subtype = self.index, record.get("subtype")
+        subtype, text = record.get("subtype"), as_text(record.get("content"))
         if subtype == "compact_boundary":
-            entry.role = Role.BOUNDARY
-            metadata = as_dict(record.get("compactMetadata"))
-            if type(record.get("compactMetadata")) is not dict:
-                index.damage.append(Damage("boundary_without_metadata", entry.line, "is a boundary with no metadata"))
-            index.add_compaction(entry, as_text(metadata.get("trigger")) or None, as_count(metadata.get("preTokens")))
-            index.header.discovered_tools |= set(map(as_text, as_list(metadata.get("preCompactDiscoveredTools"))))
-            self._branch.cross_boundary(metadata)
-            self._note_header(record)
+            self._note_boundary(record, entry)
         elif subtype == "microcompact_boundary":
-            saved = as_count(as_dict(record.get("microcompactMetadata")).get("tokensSaved"))
-            index.microcompactions.append(Microcompaction(len(index.rounds), saved))
+            tokens_saved = as_count(as_dict(record.get("microcompactMetadata")).get("tokensSaved"))
+            self.index.microcompactions.append(Microcompaction(len(self.index.rounds), tokens_saved))
         elif subtype == "api_error":
             status = as_count(as_dict(record.get("error")).get("status"))
             entry.blocks = (Block(BlockKind.ERROR, 0, f"API error {status or '(no connection)'}, retried"),)
-        elif client.FAILED_COMPACTION in (said := as_text(record.get("content"))):
-            entry.blocks = (Block(BlockKind.ERROR, 0, said[said.index(client.FAILED_COMPACTION) :][:300]),)
-        elif subtype == "informational":
-            self._note_header(record)
-        index.add(entry)
+        elif client.FAILED_COMPACTION in text:
+            error = text[text.index(client.FAILED_COMPACTION) :]
+            entry.blocks = (Block(BlockKind.ERROR, 0, error[:_LONGEST_ERROR]),)
+        elif subtype == "informational":  # A repair ends with one of these, which names the new session.
+            self._update_header(record)
+        self.index.add(entry)
+
+    def _note_boundary(self, record: Record, entry: Entry) -> None:
+        index = self.index
+        entry.role = Role.BOUNDARY
+        if type(record.get("compactMetadata")) is not dict:
+            index.damage.append(Damage("boundary_without_metadata", entry.line, "is a boundary with no metadata"))
+        metadata = as_dict(record.get("compactMetadata"))
+        index.add_compaction(entry, as_text(metadata.get("trigger")) or None, as_count(metadata.get("preTokens")))
+        index.header.discovered_tools |= {as_text(name) for name in as_list(metadata.get("preCompactDiscoveredTools"))}
+        self._branch.cross_boundary(metadata)
+        self._update_header(record)
 
     def _add_metadata(self, record: Record, entry: Entry) -> None:
-        kind = as_text(record.get("type"))
+        record_type = as_text(record.get("type"))
         if provenance.KEY in record:
             self.index.add_stamp(record[provenance.KEY], entry)
-        if kind == "last-prompt":
+        if record_type == "last-prompt":
             if "leafUuid" in record:
                 self._branch.choose(as_text(record["leafUuid"]), bool(record.get("explicit")))
                 self.index.header.leaf_line = entry.line
-        elif kind in _TITLES:
-            self._titles[kind] = as_text(record.get(_TITLES[kind]))
-        elif kind == "summary":
-            self._old_titles.append((as_text(record.get("leafUuid")), as_text(record.get("summary"))))
-        elif kind in _CARRIED:
-            self.index.header.carried[kind] = entry
-        elif kind in ("user", "assistant"):
+        elif record_type in _TITLE_KEYS:
+            self._titles[record_type] = as_text(record.get(_TITLE_KEYS[record_type]))
+        elif record_type == "summary":
+            self._leaf_titles.append((as_text(record.get("leafUuid")), as_text(record.get("summary"))))
+        elif record_type in _SETTING_TYPES:
+            self.index.header.carried[record_type] = entry
+        elif record_type in ("user", "assistant"):
             self.index.damage.append(Damage("missing_uuid", entry.line, "is a message with no uuid", entry))
 
-    def _note_header(self, record: Record) -> None:
+    def _update_header(self, record: Record) -> None:
         header, session_id = self.index.header, as_text(record.get("sessionId"))
         # The client files a session under the folder that it started in, wherever it went later.
         if not header.cwd or session_id not in ("", header.session_id):
@@ -213,15 +232,18 @@ class ClaudeCode(Format):
         header.session_id = session_id or header.session_id
         header.version = as_text(record.get("version")) or header.version
 
-    def _note_discovered(self, result: Record) -> None:
-        names = {
-            as_text(part.get("tool_name")) for part in blocks.content_of(result) if part.get("type") == "tool_reference"
-        }
-        self.index.header.discovered_tools |= names
+    def _note_discovered_tools(self, result: Record) -> None:
+        """Note the tools that a search for tools has loaded. A boundary must list them, or the client drops them."""
+        references = [part for part in content_of(result) if part.get("type") == "tool_reference"]
+        self.index.header.discovered_tools |= {as_text(reference.get("tool_name")) for reference in references}
 
     def title(self) -> str:
-        old = (title for leaf, title in reversed(self._old_titles) if leaf in self.index.by_id)
-        return self._titles.get("custom-title") or self._titles.get("ai-title") or next(old, "")
+        if title := self._titles.get("custom-title") or self._titles.get("ai-title"):
+            return title
+        for leaf_id, title in reversed(self._leaf_titles):
+            if leaf_id in self.index.by_id:  # A file may also hold the titles of other sessions.
+                return title
+        return ""
 
     def chain(self, first: Entry | None) -> list[Entry]:
         return self._branch.walk(first)
@@ -236,14 +258,14 @@ class ClaudeCode(Format):
 
     @staticmethod
     def sent_content(record: Record) -> object:
-        return blocks.content_of(record.get("message")) or record.get("attachment")
+        return content_of(record.get("message")) or record.get("attachment")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
         return [home.projects_folder(config)]
 
     @staticmethod
-    def limits(session: Session, config: Config) -> ClientLimits:
+    def limits(session: SessionView, config: Config) -> ClientLimits:
         return home.limits(session.header.cwd, config)
 
     @staticmethod
@@ -264,6 +286,7 @@ class ClaudeCode(Format):
 
     @staticmethod
     def serialiser() -> Serialiser:
+        # The code that writes is loaded late, so that commands which only read start sooner.
         from inspector.transcript.formats.claude.writer import ClaudeSerialiser
 
         return ClaudeSerialiser()
@@ -275,32 +298,32 @@ class ClaudeCode(Format):
         return ClaudeRecordEditor()
 
     @staticmethod
-    def subagent_path(session: Session, agent_id: str) -> Path | None:
-        name = f"agent-{agent_id}.jsonl"
-        return home.sidecar(session, "subagents", name) or home.inside(session.path.parent, name)
+    def subagent_path(session: SessionView, agent_id: str) -> Path | None:
+        name = f"{home.SUBAGENT_FILE_PREFIX}{agent_id}.jsonl"
+        # Older versions put a subagent's file directly beside the session.
+        return home.side_file(session, home.SUBAGENTS_FOLDER, name) or file_inside(session.path.parent, name)
 
     @staticmethod
-    def notes_path(session: Session) -> Path | None:
-        return home.sidecar(session, "session-memory", "summary.md")
+    def notes_path(session: SessionView) -> Path | None:
+        return home.side_file(session, "session-memory", "summary.md")
 
     @staticmethod
-    def saved_output_path(session: Session, name: str) -> Path | None:
+    def saved_output_path(session: SessionView, name: str) -> Path | None:
         path = PureWindowsPath(name)  # It takes either kind of slash.
-        return home.sidecar(session, "tool-results", path.name, path.parent.parent.name)
+        return home.side_file(session, home.SAVED_RESULTS_FOLDER, path.name, stated_owner=path.parent.parent.name)
 
 
-def read_usage(raw: Record) -> Usage | None:
-    """None if it is absent or zeroed. With several iterations the top level is their sum, not a context."""
-    request = raw
-    if iterations := raw.get("iterations"):
-        messages = (each for each in map(as_dict, reversed(as_list(iterations))))
-        request = next((each for each in messages if each.get("type") in ("message", "fallback_message")), raw)
-    get = request.get
-    usage = Usage(
-        as_count(get("input_tokens")),
-        as_count(get("cache_creation_input_tokens")),
-        as_count(get("cache_read_input_tokens")),
-        as_count(raw.get("output_tokens")),
-        as_count(as_dict(get("cache_creation")).get("ephemeral_1h_input_tokens")),
-    )
-    return usage if any(usage) else None
+def _read_usage(usage: Record) -> Usage | None:
+    """Return the token counts of a reply's `usage`, or None if they are absent or zeroed."""
+    # When the server made several requests for one reply, the top level sums them. The context is that of the last.
+    request = usage
+    for iteration in as_list(usage.get("iterations")):
+        if as_dict(iteration).get("type") in ("message", "fallback_message"):
+            request = iteration
+    uncached = as_count(request.get("input_tokens"))
+    cache_write = as_count(request.get("cache_creation_input_tokens"))
+    cache_read = as_count(request.get("cache_read_input_tokens"))
+    output = as_count(usage.get("output_tokens"))
+    cache_write_hour = as_count(as_dict(request.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    counts = Usage(uncached, cache_write, cache_read, output, cache_write_hour)
+    return counts if any(counts) else None

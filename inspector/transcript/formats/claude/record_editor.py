@@ -1,32 +1,35 @@
-"""Edits to Claude Code's records."""
+"""Makes the edits of a repair to Claude Code's records. `RecordEditor` says what each method is for.
 
-from __future__ import annotations
+A boundary is the record that marks a compaction. Its `compactMetadata` may keep earlier records, either by listing them
+(`preservedMessages`) or by the two ends of a segment (`preservedSegment`). The client hangs those under the record that
+`anchorUuid` names, which is usually the summary.
+"""
 
 import secrets
 import uuid
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from inspector.text import one_line
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import as_dict, as_list, as_text
-from inspector.transcript.formats.claude.blocks import content_of
 from inspector.transcript.formats.claude.bodies import image_fault
 from inspector.transcript.formats.record_editor import RecordEditor
+from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.model import Entry, Record
+from inspector.transcript.session_view import SessionView
 
-if TYPE_CHECKING:
-    from inspector.transcript.session import Session
-
-_MARK = " (repaired)"
-_ENVELOPE = ("isSidechain", "userType", "entrypoint", "cwd", "sessionId", "version", "gitBranch", "timestamp")
-_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_TITLE_SUFFIX = " (repaired)"
+_LONGEST_TITLE = 80
+# What the client puts on every record. A new record takes these from its neighbour.
+_ENVELOPE_KEYS = ("isSidechain", "userType", "entrypoint", "cwd", "sessionId", "version", "gitBranch", "timestamp")
+_USAGE_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 class ClaudeRecordEditor(RecordEditor):
-    def give_id(self, session: Session, record: Record) -> str:
-        fresh = record["uuid"] = str(uuid.uuid4())
-        return fresh
+    """Changes Claude Code's records in place, and makes new ones."""
+
+    def give_id(self, session: SessionView, record: Record) -> str:
+        fresh_id = str(uuid.uuid4())
+        record["uuid"] = fresh_id
+        return fresh_id
 
     def new_call_id(self) -> str:
         return f"toolu_{secrets.token_hex(12)}"
@@ -38,81 +41,98 @@ class ClaudeRecordEditor(RecordEditor):
         record["parentUuid"] = parent
 
     def remove_block(self, record: Record, position: int) -> None:
-        del _blocks(record)[position]
+        del _editable_blocks(record)[position]
 
     def replace_bad_images(self, record: Record, position: int, note: str) -> None:
-        blocks, stand_in = _blocks(record), {"type": "text", "text": note}
-        if image_fault(blocks[position]):
-            blocks[position] = stand_in
-        else:
-            parts = content_of(blocks[position])
-            blocks[position]["content"] = [stand_in if image_fault(part) else part for part in parts]
-            record.pop("toolUseResult", None)  # The screen's copy of the same image.
+        blocks = _editable_blocks(record)
+        block = blocks[position]
+        if image_fault(block):
+            blocks[position] = text_part(note)
+        else:  # The images are inside a tool's result.
+            block["content"] = [text_part(note) if image_fault(part) else part for part in content_of(block)]
+            record.pop("toolUseResult", None)  # That is the screen's copy of the same image.
 
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
-        block = _blocks(record)[position]
-        block["id" if block.get("type") == "tool_use" else "tool_use_id"] = call_id
+        block = _editable_blocks(record)[position]
+        id_key = "id" if block.get("type") == "tool_use" else "tool_use_id"
+        block[id_key] = call_id
 
     def set_summary(self, record: Record, summary: str) -> None:
         record["message"] = {"role": "user", "content": summary}
 
     def zero_usage(self, record: Record) -> None:
-        as_dict(record.get("message"))["usage"] = dict.fromkeys(_COUNTS, 0)
+        as_dict(record.get("message"))["usage"] = dict.fromkeys(_USAGE_KEYS, 0)
 
     def error_result(self, reply: Record, position: int, words: str) -> Record:
-        call_id = _blocks(reply)[position].get("id")
+        call_id = _editable_blocks(reply)[position].get("id")
         block = {"type": "tool_result", "tool_use_id": call_id, "content": words, "is_error": True}
-        return _like(reply, type="user", message={"role": "user", "content": [block]})
+        return _new_record(reply, type="user", message={"role": "user", "content": [block]})
 
     def note(self, beside: Record, words: str) -> Record:
-        return _like(beside, type="user", message={"role": "user", "content": words}, isMeta=True)
+        return _new_record(beside, type="user", message={"role": "user", "content": words}, isMeta=True)
 
-    def kept(self, session: Session, compaction: Record) -> list[Entry]:
-        metadata, by_id = as_dict(compaction.get("compactMetadata")), session.by_id
-        if listed := list(map(as_text, as_list(as_dict(metadata.get("preservedMessages")).get("uuids")))):
-            return [by_id[each] for each in listed if each in by_id]
-        segment, end = as_dict(metadata.get("preservedSegment")), session.compactions[-1].entry.line
-        if not segment or not session.header.missing_kept_records:
-            return [entry for entry in session.chain if entry.line < end]
-        # The chain between its two ends is broken, so the order of the file has to do.
-        head, tail = as_text(segment.get("headUuid")), by_id.get(as_text(segment.get("tailUuid")))
-        start = next((entry.line for entry in session.entries if head in (entry.id, entry.parent)), end)
-        return [each for each in session.entries if each.blocks and start <= each.line <= (tail.line if tail else end)]
-
-    def keep(self, session: Session, compaction: Record, ids: list[str]) -> None:
+    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
         metadata = as_dict(compaction.get("compactMetadata"))
-        listed, segment = (
-            as_dict(metadata.pop("preservedMessages", None)),
-            as_dict(metadata.pop("preservedSegment", None)),
-        )
-        anchor = as_text(listed.get("anchorUuid") or segment.get("anchorUuid"))
-        if ids:
-            anchor = anchor if anchor in session.by_id else compaction["uuid"]
-            metadata["preservedMessages"] = {"anchorUuid": anchor, "uuids": ids}
+        listed_ids = [as_text(value) for value in as_list(as_dict(metadata.get("preservedMessages")).get("uuids"))]
+        if listed_ids:
+            return [session.by_id[entry_id] for entry_id in listed_ids if entry_id in session.by_id]
+        segment = as_dict(metadata.get("preservedSegment"))
+        boundary_line = session.compactions[-1].entry.line
+        if not segment or not session.header.missing_kept_records:
+            return [entry for entry in session.chain if entry.line < boundary_line]
+        # The chain between the segment's two ends is broken, so the order of the file has to do.
+        head_id = as_text(segment.get("headUuid"))
+        tail = session.by_id.get(as_text(segment.get("tailUuid")))
+        head_or_child_lines = (entry.line for entry in session.entries if head_id in (entry.id, entry.parent))
+        first_line = next(head_or_child_lines, boundary_line)
+        last_line = tail.line if tail else boundary_line
+        return [entry for entry in session.entries if entry.blocks and first_line <= entry.line <= last_line]
 
-    def stamp(self, session: Session, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
-        # The client's picker looks for the title at the end of the file.
-        title = f"{one_line(session.title.removesuffix(_MARK), 80)}{_MARK}"
+    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+        metadata = as_dict(compaction.get("compactMetadata"))
+        listing = as_dict(metadata.pop("preservedMessages", None))
+        segment = as_dict(metadata.pop("preservedSegment", None))
+        if not ids:
+            return
+        anchor_id = as_text(listing.get("anchorUuid") or segment.get("anchorUuid"))
+        if anchor_id not in session.by_id:
+            anchor_id = compaction["uuid"]
+        metadata["preservedMessages"] = {"anchorUuid": anchor_id, "uuids": ids}
+
+    def stamp(self, session: SessionView, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
+        # The stamp rides on a title, which the client's resume picker looks for at the end of the file.
+        title = one_line(session.title.removesuffix(_TITLE_SUFFIX), _LONGEST_TITLE) + _TITLE_SUFFIX
         return {"type": "custom-title", "customTitle": title, "sessionId": session_id, provenance.KEY: stamp._asdict()}
 
-    def last_word(self, session: Session, session_id: str) -> Record:
-        """Resumed by its path, a file goes on in the one that its leaf's `sessionId` names: else the source."""
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        record = {"type": "system", "subtype": "informational", "level": "info", "content": "Repaired by inspector"}
-        return record | {"isSidechain": False, "sessionId": session_id, "cwd": session.header.cwd, "timestamp": now}
+    def last_word(self, session: SessionView, session_id: str) -> Record:
+        # A file that is resumed by its path goes on in the session that its leaf names, which would be the source.
+        return {
+            "type": "system",
+            "subtype": "informational",
+            "level": "info",
+            "content": "Repaired by inspector",
+            "isSidechain": False,
+            "sessionId": session_id,
+            "cwd": session.header.cwd,
+            "timestamp": timestamp_now(),
+        }
 
     def boundary(self, beside: Record, old_leaf: str | None, pre_tokens: int) -> Record:
-        record = _like(beside, type="system", subtype="compact_boundary", logicalParentUuid=old_leaf, level="info")
-        self.complete_boundary(record, pre_tokens)
-        return record | {"content": "Conversation compacted"}
-
-    def lost_summary(self, session: Session, boundary: Record, lost_id: str | None) -> Record | None:
-        metadata = as_dict(boundary.get("compactMetadata"))
-        anchor = as_text(
-            as_dict(metadata.get("preservedMessages") or metadata.get("preservedSegment")).get("anchorUuid")
+        record = _new_record(
+            beside, type="system", subtype="compact_boundary", logicalParentUuid=old_leaf, level="info"
         )
-        lost_id = anchor if anchor and anchor not in session.by_id else lost_id
-        return _like(boundary, type="user", uuid=lost_id, isCompactSummary=True) if lost_id else None
+        self.complete_boundary(record, pre_tokens)
+        record["content"] = "Conversation compacted"
+        return record
+
+    def lost_summary(self, session: SessionView, boundary: Record, lost_id: str | None) -> Record | None:
+        metadata = as_dict(boundary.get("compactMetadata"))
+        preserved = as_dict(metadata.get("preservedMessages") or metadata.get("preservedSegment"))
+        anchor_id = as_text(preserved.get("anchorUuid"))
+        summary_id = anchor_id if anchor_id and anchor_id not in session.by_id else lost_id
+        if not summary_id:
+            return None
+        return _new_record(boundary, type="user", uuid=summary_id, isCompactSummary=True)
 
     def choice(self, session_id: str, leaf: str) -> Record:
         return {"type": "last-prompt", "leafUuid": leaf, "sessionId": session_id}
@@ -124,13 +144,16 @@ class ClaudeRecordEditor(RecordEditor):
         record["message"] = as_dict(record.get("message")) | {"id": reply_id}
 
 
-def _blocks(record: Record) -> list[Record]:
-    """The record's own list of blocks, to edit in place."""
-    queued = record.get("type") == "attachment"
-    holder, key = as_dict(record.get("attachment" if queued else "message")), "prompt" if queued else "content"
-    blocks = holder[key] = content_of(holder, key)
+def _editable_blocks(record: Record) -> list[Record]:
+    """Turn the record's content into a list of blocks if it is not one, and return that list to edit in place."""
+    if record.get("type") == "attachment":  # a prompt that was queued while the model worked
+        holder, key = as_dict(record.get("attachment")), "prompt"
+    else:
+        holder, key = as_dict(record.get("message")), "content"
+    blocks = content_of(holder, key)
+    holder[key] = blocks
     return blocks
 
 
-def _like(beside: Record, **fields: object) -> Record:
-    return {key: beside[key] for key in _ENVELOPE if key in beside} | fields
+def _new_record(neighbour: Record, **fields: object) -> Record:
+    return {key: neighbour[key] for key in _ENVELOPE_KEYS if key in neighbour} | fields

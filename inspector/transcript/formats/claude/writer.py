@@ -1,55 +1,80 @@
-"""Writes a new context for Claude Code: a boundary, then one straight chain of fresh records with no usage."""
+"""Writes a new context for Claude Code.
+
+A write is a boundary (the record that marks a compaction), then one straight chain of records with fresh ids, then the
+session's settings and title. Copied replies get zero usage, or the client would take their old token counts for the
+present size and compact again. Each record carries inspector's stamp, which says where it came from.
+"""
 
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import Serialiser, as_dict, as_text
+from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.formats.claude import home
-from inspector.transcript.formats.claude.blocks import attachment_text, content_of, is_image
-from inspector.transcript.formats.claude.bodies import raw_blocks
+from inspector.transcript.formats.claude.blocks import attachment_text, is_image
+from inspector.transcript.formats.claude.bodies import content_parts
+from inspector.transcript.formats.claude.client import LARGE_WINDOW_SUFFIX
+from inspector.transcript.formats.client_files import file_inside
+from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
-from inspector.transcript.model import Record
-from inspector.transcript.provenance import Origin, Seal
+from inspector.transcript.model import UUID, Record
+from inspector.transcript.provenance import Seal, origin_of_addition
 from inspector.transcript.redaction import redact_value
-from inspector.transcript.session import UUID, Session
-from inspector.transcript.write_spec import Addition, AdditionKind, Copy, Rewrite, WriteSpec, with_records
+from inspector.transcript.session_view import SessionView
+from inspector.transcript.write_spec import (
+    Addition,
+    AdditionKind,
+    Copy,
+    Rewrite,
+    WriteSpec,
+    origin_of_copy,
+    with_records,
+)
 
 _NO_USAGE = {"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0}
-_STRUCTURE = {"type", "subtype", "role", "id", "uuid", "parentUuid", "tool_use_id", "sessionId", "media_type", "data"}
-_TOOL_DATA = {"input", "toolUseResult", "trackedFileBackups"}
-_SCREEN_COPIES = ("toolUseResult", "rendered", "mcpMeta")
-_MARKS = {AdditionKind.SUMMARY: {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}, AdditionKind.RESULT: {}}
-_MODEL = re.compile(r"\w[\w.:@/-]*(\[1m\])?")
+# Redaction spares the strings under these keys, which hold a record together, except inside a tool's own data.
+_STRUCTURE_KEYS = {
+    *("type", "subtype", "role", "id", "uuid", "parentUuid"),
+    *("tool_use_id", "sessionId", "media_type", "data"),
+}
+_TOOL_DATA_KEYS = {"input", "toolUseResult", "trackedFileBackups"}
+_SCREEN_COPY_KEYS = ("toolUseResult", "rendered", "mcpMeta")  # These repeat the content for the client's own use.
+_MODEL_NAME = re.compile(rf"\w[\w.:@/-]*({re.escape(LARGE_WINDOW_SUFFIX)})?")
 
 
 class ClaudeSerialiser(Serialiser):
+    """Writes Claude Code sessions, and knows where the client looks for them."""
+
     def lines(self, spec: WriteSpec) -> Iterator[bytes]:
-        for record in _Chain(spec).records():
-            yield encode(redact_value(record, spec.redactions, _STRUCTURE, _TOOL_DATA) if spec.redactions else record)
+        for record in _ChainBuilder(spec).records():
+            if spec.redactions:
+                record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
+            yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
-        """The title goes last, because the resume picker reads only the end of a file."""
+        # The title goes last, because the client's resume picker reads only the end of a file.
         title = {"type": "custom-title", "customTitle": spec.title, "sessionId": spec.session_id}
         return encode(title | {provenance.KEY: seal._asdict()})
 
-    def destination(self, source: Session, session_id: str, config: Config) -> Path:
+    def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
         folder = source.path.absolute().parent
         if not _is_project_folder(folder, config):
             folder = home.projects_folder(config) / home.project_folder_name(source.header.cwd or str(Path.cwd()))
         return folder / f"{session_id}.jsonl"
 
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
-        findable = UUID.fullmatch(path.stem) and path.resolve().parent.parent == home.projects_folder(config).resolve()
-        words = ["claude", "--resume", path.stem if findable else str(path.absolute())]
-        return [*words, "--model", model] if _MODEL.fullmatch(model) else words
+        is_among_projects = path.resolve().parent.parent == home.projects_folder(config).resolve()
+        is_found_by_id = is_among_projects and UUID.fullmatch(path.stem)
+        words = ["claude", "--resume", path.stem if is_found_by_id else str(path.absolute())]
+        if _MODEL_NAME.fullmatch(model):
+            words += ["--model", model]
+        return words
 
     def with_large_window(self, model: str) -> str:
-        return f"{model}[1m]"
+        return model + LARGE_WINDOW_SUFFIX
 
     def resume_notices(self, path: Path, session_id: str) -> list[str]:
         if path.suffix != ".jsonl":
@@ -64,20 +89,25 @@ class ClaudeSerialiser(Serialiser):
     def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]]:
         for part, record in with_records(parts):
             if isinstance(part, Addition):
-                yield from (("user", block) for block in content_of({"content": _content(part)}))
-                continue
-            if part.rewrites:
-                _rewrite(record, part)
-            blocks = raw_blocks(record) or [{"type": "text", "text": attachment_text(record)}]
-            yield from (("assistant" if record["type"] == "assistant" else "user", block) for block in blocks)
+                role = "user"
+                blocks = content_of({"content": _added_content(part)})
+            else:
+                _apply_rewrites(record, part.rewrites)
+                role = "assistant" if record["type"] == "assistant" else "user"
+                blocks = content_parts(record) or [text_part(attachment_text(record))]
+            for block in blocks:
+                yield role, block
 
-    def sidecars(self, source: Session, output: Path) -> list[tuple[Path, Path]]:
-        """Subagents are looked up under the new id. Saved results are named by absolute path, and stay."""
-        folder = source.path.with_suffix("") / "subagents"
-        found = (home.inside(folder, path.name) for path in sorted(folder.glob("agent-*")))
-        return [(path, output.with_suffix("") / "subagents" / path.name) for path in found if path and output.suffix]
+    def sidecars(self, source: SessionView, output: Path) -> list[tuple[Path, Path]]:
+        # The client looks subagents up under the new id. Saved results are named by absolute path, and need no copy.
+        if not output.suffix:  # The folder would have the same name as the file.
+            return []
+        old_folder = source.path.with_suffix("") / home.SUBAGENTS_FOLDER
+        new_folder = output.with_suffix("") / home.SUBAGENTS_FOLDER
+        paths = sorted(old_folder.glob(f"{home.SUBAGENT_FILE_PREFIX}*"))
+        return [(path, new_folder / path.name) for path in paths if file_inside(old_folder, path.name)]
 
-    def client_holding(self, session: Session, config: Config) -> int | None:
+    def client_holding(self, session: SessionView, config: Config) -> int | None:
         return home.client_holding(session.id, config)
 
 
@@ -86,39 +116,42 @@ def _is_project_folder(folder: Path, config: Config) -> bool:
     return projects == home.projects_folder(config).resolve() or projects.parts[-2:] == (".claude", "projects")
 
 
-class _Chain:
+class _ChainBuilder:
+    """Makes the records of one write, each as the child of the one before."""
+
     def __init__(self, spec: WriteSpec) -> None:
-        self._outline, header = spec, spec.source.header
-        self._leaf: str | None = None
-        self._renamed: dict[str, str] = {}
-        self._common = {
-            "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        self._spec = spec
+        self._leaf_id: str | None = None
+        self._new_ids: dict[str, str] = {}  # of the copies, by the id of their original
+        self._envelope = {  # what the client puts on every record
+            "timestamp": timestamp_now(),
             "userType": "external",
             "entrypoint": "cli",
-            "cwd": header.cwd,
-            "version": header.version,
+            "cwd": spec.source.header.cwd,
+            "version": spec.source.header.version,
         }
 
     def records(self) -> Iterator[Record]:
-        spec = self._outline
-        yield self._link(self._boundary())
+        spec = self._spec
+        yield self._linked(self._boundary())
         for part, record in with_records(spec.parts):
             yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
-        for _, record in spec.source.records(spec.source.header.carried.values(), exact=True):
-            yield record | {"sessionId": spec.session_id}
-        yield {"type": "last-prompt", "leafUuid": self._leaf, "sessionId": spec.session_id}
+        for _, setting in spec.source.records(spec.source.header.carried.values(), exact=True):
+            yield setting | {"sessionId": spec.session_id}
+        yield {"type": "last-prompt", "leafUuid": self._leaf_id, "sessionId": spec.session_id}
 
-    def _link(self, record: Record) -> Record:
-        parent, self._leaf = self._leaf, str(uuid.uuid4())
-        # First, as in the lines that the client writes.
-        record = record if "parentUuid" in record else {"parentUuid": None} | record
-        record.update(parentUuid=parent, isSidechain=False, uuid=self._leaf, sessionId=self._outline.session_id)
+    def _linked(self, record: Record) -> Record:
+        """Return the record with a fresh id, as the new end of the chain."""
+        parent_id = self._leaf_id
+        self._leaf_id = str(uuid.uuid4())
+        if "parentUuid" not in record:  # This key goes first, as in the lines that the client writes.
+            record = {"parentUuid": None} | record
+        record.update(parentUuid=parent_id, isSidechain=False, uuid=self._leaf_id, sessionId=self._spec.session_id)
         return record
 
     def _boundary(self) -> Record:
-        spec, source = self._outline, self._outline.source
-        metadata: Record = {"trigger": "manual", "preTokens": spec.before_tokens}
-        metadata["postTokens"] = spec.provenance.tokens
+        spec, source = self._spec, self._spec.source
+        metadata: Record = {"trigger": "manual", "preTokens": spec.before_tokens, "postTokens": spec.provenance.tokens}
         if tools := sorted(source.header.discovered_tools - {""}):
             metadata["preCompactDiscoveredTools"] = tools
         return {
@@ -128,61 +161,65 @@ class _Chain:
             "content": "Conversation compacted",
             "level": "info",
             "compactMetadata": metadata,
-            **self._common,
+            **self._envelope,
             provenance.KEY: spec.provenance._asdict(),
         }
 
     def _copy(self, part: Copy, record: Record) -> Record:
-        earlier, message = part.entry.origin, as_dict(record.get("message"))
-        usage = earlier.usage if earlier else as_dict(message.get("usage"))
-        if part.rewrites:
-            _rewrite(record, part)
+        message = as_dict(record.get("message"))
+        origin = origin_of_copy(part, as_dict(message.get("usage")))
+        _apply_rewrites(record, part.rewrites)
         if record.get("type") == "assistant":
             message["usage"] = _NO_USAGE
             message["id"] = as_text(message.get("id")) or f"msg_{part.entry.id}"
         if as_text(record.get("entrypoint")).startswith("sdk"):  # The resume picker hides such sessions.
             record["entrypoint"] = "cli"
-        if call_line := self._renamed.get(as_text(record.get("sourceToolAssistantUUID"))):
-            record["sourceToolAssistantUUID"] = call_line
-        edited = bool(earlier and earlier.edited) or any(rewrite.text for rewrite in part.rewrites.values())
-        origin = Origin(part.entry.id, part.round, list(part.tokens), part.unseen, usage, edited)
+        if new_call_record_id := self._new_ids.get(as_text(record.get("sourceToolAssistantUUID"))):
+            record["sourceToolAssistantUUID"] = new_call_record_id
         record[provenance.KEY] = origin._asdict()
-        record = self._link(record)
-        self._renamed[part.entry.id] = record["uuid"]
+        record = self._linked(record)
+        self._new_ids[part.entry.id] = record["uuid"]
         return record
 
     def _addition(self, part: Addition) -> Record:
-        marks = _MARKS.get(part.kind, {"isMeta": True})
-        origin = Origin("", 0, [part.tokens], 0, {}, False)
-        record = {"type": "user", "message": {"role": "user", "content": _content(part)}, **marks, **self._common}
-        return self._link(record | {provenance.KEY: origin._asdict()})
+        record: Record = {"type": "user", "message": {"role": "user", "content": _added_content(part)}}
+        if part.kind is AdditionKind.SUMMARY:
+            record |= {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}
+        elif part.kind is not AdditionKind.RESULT:
+            record["isMeta"] = True  # The user did not type it.
+        record |= self._envelope
+        record[provenance.KEY] = origin_of_addition([part.tokens])._asdict()
+        return self._linked(record)
 
 
-def _content(part: Addition) -> str | list[Record]:
-    result = {"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}
-    return [result] if part.kind is AdditionKind.RESULT else part.text
+def _added_content(part: Addition) -> str | list[Record]:
+    if part.kind is AdditionKind.RESULT:
+        return [{"type": "tool_result", "tool_use_id": part.target, "content": part.text, "is_error": True}]
+    return part.text
 
 
-def _rewrite(record: Record, part: Copy) -> None:
-    blocks = [
-        _rewritten(raw, part.rewrites[at]) if at in part.rewrites else raw
-        for at, raw in enumerate(raw_blocks(record) or ())
-    ]
-    content = [block for block in blocks if block is not None]
+def _apply_rewrites(record: Record, rewrites: Mapping[int, Rewrite]) -> None:
+    """Replace or remove the record's content blocks at the given positions, in place."""
+    if not rewrites:
+        return
+    content = []
+    for position, block in enumerate(content_parts(record) or ()):
+        rewrite = rewrites.get(position)
+        if rewrite is None:
+            content.append(block)
+        elif rewrite.text is not None:
+            content.append(_with_text(block, rewrite.text, rewrite.images_only))
     if record.get("type") == "attachment":
         record["attachment"]["prompt"] = content
     else:
         record["message"]["content"] = content
-    for key in _SCREEN_COPIES:
+    for key in _SCREEN_COPY_KEYS:
         record.pop(key, None)
 
 
-def _rewritten(raw: Record, rewrite: Rewrite) -> Record | None:
-    if rewrite.text is None:
-        return None
-    note = {"type": "text", "text": rewrite.text}
-    if raw.get("type") != "tool_result":
-        return note
-    if rewrite.images_only:
-        return raw | {"content": [note if is_image(part) else part for part in content_of(raw)]}
-    return raw | {"content": rewrite.text}
+def _with_text(block: Record, text: str, images_only: bool) -> Record:
+    if block.get("type") != "tool_result":
+        return text_part(text)
+    if images_only:
+        return block | {"content": [text_part(text) if is_image(inner) else inner for inner in content_of(block)]}
+    return block | {"content": text}

@@ -1,1 +1,1 @@
-"""Codex rollouts, which are only read."""
+"""Reads the transcripts of Codex, which calls them rollouts. They are never written."""

@@ -1,15 +1,18 @@
-"""The content of the items that Codex sends. A body holds its slim block, so one function gives both."""
+"""Reads the items of a Codex transcript: the messages, reasoning, tool calls and results that are sent to the model.
+
+A block describes one piece of an item by its kind and size. A body holds a block together with its text, so the same
+functions serve both for indexing a file and for showing its content.
+"""
 
 import re
 
 import orjson
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import as_dict, as_list, as_text
-from inspector.transcript.formats.claude.blocks import content_of
-from inspector.transcript.formats.claude.bodies import arguments_text
+from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
 from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Body, Change, Record, Todo, ToolAction
 
+# What each tool does, and the argument that names its target.
 _TOOLS = {
     "exec_command": (ToolAction.RUN, "cmd"),
     "shell": (ToolAction.RUN, "command"),
@@ -20,117 +23,155 @@ _TOOLS = {
     "spawn_agent": (ToolAction.AGENT, "message"),
 }
 _EXIT_CODE = re.compile(r'^(?:Process exited with code |Exit code: )(-?\d+)|"exit_code": ?(-?\d+)', re.MULTILINE)
-_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+# The `apply_patch` tool takes one text, in which a line such as "*** Update File: a.py" opens each file's hunks.
+_PATCHED_FILE = re.compile(r"^\*\*\* (?P<operation>Add|Update|Delete) File: (?P<path>.+)\n?", re.MULTILINE)
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
-_AFTER_IDE_CONTEXT = "## My request for Codex:"
-_BYTES_IN_BASE64 = 0.75
+_HUNK_HEADING = re.compile(r"^@@.*\n", re.MULTILINE)
+_AFTER_IDE_CONTEXT = "## My request for Codex:"  # An IDE puts its own context before this, and the prompt after.
+_BYTES_PER_BASE64_CHAR = 0.75
 
 
 def item_bodies(item: Record) -> list[Body]:
-    kind = as_text(item.get("type"))
-    if kind == "message":
-        return _message(item)
-    if kind == "reasoning":
-        words = "\n".join(as_text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
-        return [
-            Body(Block(BlockKind.THINKING, len(words), signature=len(as_text(item.get("encrypted_content")))), words)
-        ]
-    if kind.endswith("_output"):
-        return [_result(item)]
-    if kind.endswith("_call") and as_text(item.get("call_id")):
-        return [_call(item)]
-    if kind.endswith("_call"):  # The server ran it, and its result is not recorded.
-        return [_words(BlockKind.INJECTED, arguments_text(as_dict(item.get("action"))), kind)]
+    """Return the bodies of an item, or none if its type is unknown. Text in the user's role counts as injected."""
+    item_type = as_text(item.get("type"))
+    if item_type == "message":
+        return _message_bodies(item)
+    if item_type == "reasoning":
+        text = "\n".join(as_text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
+        encrypted = as_text(item.get("encrypted_content"))
+        return [Body(Block(BlockKind.THINKING, len(text), signature=len(encrypted)), text)]
+    if item_type.endswith("_output"):
+        return [_result_body(item)]
+    if item_type.endswith("_call") and as_text(item.get("call_id")):
+        return [_call_body(item)]
+    if item_type.endswith("_call"):  # The server ran it, and its result is not recorded.
+        return [_text_body(BlockKind.INJECTED, arguments_text(as_dict(item.get("action"))), item_type)]
     return []
 
 
 def prompt_bodies(item: Record) -> list[Body]:
-    """A user-role item that is known to hold a prompt. Codex puts tags around its images."""
-    found = _message(item)
-    for body in found:
+    """Return the bodies of an item that is known to hold a prompt, with what the user typed marked as theirs."""
+    bodies = _message_bodies(item)
+    for body in bodies:
         typed = body.text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()
-        if body.block.kind is BlockKind.INJECTED and typed and not typed.startswith(("<image", "</image>")):
-            body.block, body.text = Block(BlockKind.USER, body.block.size, typed[:PREVIEW_CHARS]), typed
-    return found
+        is_image_tag = typed.startswith(("<image", "</image>"))  # Codex puts these around each image.
+        if body.block.kind is BlockKind.INJECTED and typed and not is_image_tag:
+            body.block = Block(BlockKind.USER, body.block.size, typed[:PREVIEW_CHARS])
+            body.text = typed
+    return bodies
 
 
 def compaction_bodies(payload: Record) -> list[Body]:
-    """The summary, then the messages that stay beside it."""
-    history, summary = list(map(as_dict, as_list(payload.get("replacement_history")))), as_text(payload.get("message"))
-    encrypted = sum(len(as_text(item.get("encrypted_content"))) for item in history)
-    size = len(summary) or int(encrypted * _BYTES_IN_BASE64)
-    kept = [body for item in history if item.get("type") == "message" for body in _message(item, "kept message")]
-    return [
-        Body(Block(BlockKind.SUMMARY, size), summary or "[Codex stores this summary encrypted]"),
-        *(body for body in kept if not summary or summary not in body.text),
-    ]
+    """Return the bodies of a `compacted` record: its summary, then the messages that stay beside it."""
+    summary = as_text(payload.get("message"))
+    history = [as_dict(item) for item in as_list(payload.get("replacement_history"))]
+    encrypted_chars = sum(len(as_text(item.get("encrypted_content"))) for item in history)
+    size = len(summary) or int(encrypted_chars * _BYTES_PER_BASE64_CHAR)
+    bodies = [Body(Block(BlockKind.SUMMARY, size), summary or "[Codex stores this summary encrypted]")]
+    for item in history:
+        if item.get("type") == "message":
+            # One of the messages repeats the summary.
+            bodies += (body for body in _message_bodies(item, "kept message") if not (summary and summary in body.text))
+    return bodies
 
 
-def _message(item: Record, source: str = "instructions") -> list[Body]:
-    role = item.get("role")
-    kind = BlockKind.TEXT if role == "assistant" else BlockKind.INJECTED if role == "user" else BlockKind.SETUP
-    return [
-        Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]")
-        if _is_image(part)
-        else _words(kind, as_text(part.get("text")), "" if kind is BlockKind.TEXT else source)
-        for part in content_of(item)
-    ]
+def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
+    """Return a body for each part of a message. `label` says what kind of text it is, unless it is the model's."""
+    if item.get("role") == "assistant":
+        kind, label = BlockKind.TEXT, ""
+    elif item.get("role") == "user":
+        kind = BlockKind.INJECTED
+    else:
+        kind = BlockKind.SETUP
+    bodies = []
+    for part in content_of(item):
+        if _is_image(part):
+            bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
+        else:
+            bodies.append(_text_body(kind, as_text(part.get("text")), label))
+    return bodies
 
 
-def _words(kind: BlockKind, words: str, source: str) -> Body:
-    return Body(Block(kind, len(words), words[:PREVIEW_CHARS].strip(), tool=source), words)
+def _text_body(kind: BlockKind, text: str, label: str) -> Body:
+    return Body(Block(kind, len(text), text[:PREVIEW_CHARS].strip(), tool=label), text)
 
 
-def _call(item: Record) -> Body:
-    name, written = as_text(item.get("name") or item.get("type")), as_text(item.get("arguments") or item.get("input"))
+def _call_body(item: Record) -> Body:
+    name = as_text(item.get("name") or item.get("type"))
+    # The arguments are an object, or JSON in a string, or free text such as a patch.
+    raw_input = as_text(item.get("arguments") or item.get("input"))
     try:
-        arguments = as_dict(item.get("action") or item.get("arguments")) or as_dict(orjson.loads(written))
+        arguments = as_dict(item.get("action") or item.get("arguments")) or as_dict(orjson.loads(raw_input))
     except orjson.JSONDecodeError:
         arguments = {}
-    action, key = _TOOLS.get(name, (ToolAction.OTHER, next(iter(arguments), "")))
-    named = arguments.get(key, written)
-    words = list(map(as_text, as_list(named)))
-    target = words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else as_text(named) or " ".join(words)
-    shown = arguments_text(arguments) or written
-    block = Block(
-        BlockKind.CALL, len(written or shown), target[: 2 * PREVIEW_CHARS], as_text(item["call_id"]), name, action
-    )
-    body = Body(block, shown)
+    first_key = next(iter(arguments), "")
+    action, target_key = _TOOLS.get(name, (ToolAction.OTHER, first_key))
+    target = _target_text(arguments.get(target_key, raw_input))[: 2 * PREVIEW_CHARS]
+    text = arguments_text(arguments) or raw_input
+    body = Body(Block(BlockKind.CALL, len(raw_input or text), target, as_text(item["call_id"]), name, action), text)
     if name == "apply_patch":
-        _describe_patch(body, as_text(arguments.get("input")) or written)
+        _describe_patch(body, as_text(arguments.get("input")) or raw_input)
     elif action is ToolAction.TODO:
-        steps = map(as_dict, as_list(arguments.get("plan")))
+        steps = [as_dict(step) for step in as_list(arguments.get("plan"))]
         body.todos = tuple(Todo("", as_text(step.get("step")), as_text(step.get("status"))) for step in steps)
     return body
 
 
+def _target_text(argument: object) -> str:
+    """Return an argument as text. A command may be a list of words, of which `bash -lc SCRIPT` gives the script."""
+    words = [as_text(word) for word in as_list(argument)]
+    if len(words) == 3 and words[1] in ("-lc", "-c"):
+        return words[2]
+    return as_text(argument) or " ".join(words)
+
+
 def _describe_patch(body: Body, patch: str) -> None:
-    """The changes are those of the first file, which is the target."""
-    found = _PATCHED_FILE.search(patch)
-    if not found:
+    """Make a call's body name every file of its patch, and hold the changes to the first of them."""
+    first_file = _PATCHED_FILE.search(patch)
+    if not first_file:
         return
-    hunks = re.split(r"^@@.*\n", patch[found.end() :].partition("\n*** ")[0], flags=re.MULTILINE)
-    sides = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks if hunk.startswith((" ", "+", "-", "\n"))]
-    added = found[1] == "Add"
-    body.block.action, body.block.target = ToolAction.WRITE if added else ToolAction.EDIT, found[2].strip()
-    paths = dict.fromkeys(path.strip() for path in _PATCHED_PATH.findall(patch))
-    body.block.more_targets = tuple(path for path in paths if path != body.block.target)
-    body.changes = tuple(Change(None, new + "\n") if added else Change(old, new) for old, new in sides)
+    is_new_file = first_file["operation"] == "Add"
+    block = body.block
+    block.action = ToolAction.WRITE if is_new_file else ToolAction.EDIT
+    block.target = first_file["path"].strip()
+    unique_paths = dict.fromkeys(path.strip() for path in _PATCHED_PATH.findall(patch))
+    block.more_targets = tuple(path for path in unique_paths if path != block.target)
+
+    hunks_of_first_file, _, _ = patch[first_file.end() :].partition("\n*** ")
+    changes = []
+    for hunk in _HUNK_HEADING.split(hunks_of_first_file):
+        if hunk.startswith((" ", "+", "-", "\n")):
+            old, new = _side_of_hunk(hunk, "-"), _side_of_hunk(hunk, "+")
+            changes.append(Change(None, new + "\n") if is_new_file else Change(old, new))
+    body.changes = tuple(changes)
 
 
-def _side(hunk: str, mark: str) -> str:
+def _side_of_hunk(hunk: str, mark: str) -> str:
+    """Return the text before the change for the mark "-", or after it for "+"."""
     return "\n".join(line[1:] for line in hunk.removesuffix("\n").split("\n") if line[:1] in (mark, " ", ""))
 
 
-def _result(item: Record) -> Body:
+def _result_body(item: Record) -> Body:
     parts = content_of(item, "output")
-    words = "\n".join("[image]" if _is_image(part) else as_text(part.get("text")) for part in parts)
-    code = _EXIT_CODE.search(words[:200]) or (words.startswith('{"output"') and _EXIT_CODE.search(words[-100:]))
-    failed = (code[1] or code[2]) != "0" if code else words.startswith("apply_patch verification failed")
-    pixels = tuple(_pixels(part) for part in parts if _is_image(part))
-    return Body(
-        Block(BlockKind.RESULT, len(words), call_id=as_text(item.get("call_id")), error=failed, images=pixels), words
+    text = "\n".join("[image]" if _is_image(part) else as_text(part.get("text")) for part in parts)
+    block = Block(
+        BlockKind.RESULT,
+        len(text),
+        call_id=as_text(item.get("call_id")),
+        error=_reports_failure(text),
+        images=tuple(_pixels(part) for part in parts if _is_image(part)),
     )
+    return Body(block, text)
+
+
+def _reports_failure(output: str) -> bool:
+    """Judge a result by its text, as Codex records no flag. An exit code stands at the start, or at the end of JSON."""
+    exit_code = _EXIT_CODE.search(output[:200])
+    if not exit_code and output.startswith('{"output"'):
+        exit_code = _EXIT_CODE.search(output[-100:])
+    if exit_code:
+        return (exit_code[1] or exit_code[2]) != "0"
+    return output.startswith("apply_patch verification failed")
 
 
 def _is_image(part: Record) -> bool:
@@ -138,4 +179,6 @@ def _is_image(part: Record) -> bool:
 
 
 def _pixels(part: Record) -> int:
-    return images.pixels(as_text(part.get("image_url"))[:100].partition(",")[2])
+    start_of_url = as_text(part.get("image_url"))[:100]  # "data:image/png;base64,…"
+    _, _, start_of_data = start_of_url.partition(",")
+    return images.pixels(start_of_data)

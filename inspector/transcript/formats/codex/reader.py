@@ -1,77 +1,102 @@
-"""Indexes a Codex rollout. Its items say nothing of rounds: a later `token_count` event closes each one."""
+"""Indexes a Codex transcript.
 
-from __future__ import annotations
+The file is a plain list of two main kinds of record: items, which are sent to the model, and events, which are not. An
+item does not say what part it plays. Only a later `token_count` event shows that the assistant's items before it were a
+round (one request to the model), and only a `user_message` event shows that the item before it was a prompt. So each
+item's entry waits outside the index until no later record can change what it is.
+"""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from inspector.transcript.formats.base import ClientLimits, Format, as_count, as_dict, as_text, placed_id
+from inspector.config import Config
+from inspector.transcript import deep_json
+from inspector.transcript.formats.base import ClientLimits, Format
 from inspector.transcript.formats.codex import items
-from inspector.transcript.model import Block, BlockKind, Body, Entry, Record, Role
+from inspector.transcript.formats.values import as_count, as_dict, as_text, placed_id
+from inspector.transcript.model import UUID_CHARS, Block, BlockKind, Body, Entry, Record, Role
+from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.session import Session
-
-_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+_RECORD_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 # Codex compacts at 90% of the model's window, and records 95% of that window as the usable one.
 _AUTO_COMPACT_SHARE = 90 / 95
+_LONGEST_ERROR = 300
+
+
+class _TokenCount(NamedTuple):
+    """What a `token_count` event says about one round."""
+
+    round_id: str
+    usage: Usage
+
+
+class _UserItem(NamedTuple):
+    """An item in the user's role, which may turn out to be a prompt or injected instructions."""
+
+    entry: Entry
+    item: Record
 
 
 class Codex(Format):
+    """The format of Codex. `Format` says what each public member is for."""
+
     name = "codex"
     client = "Codex"
     harmless = frozenset({"missing_result", "orphan_result", "empty_text", "stale_usage", "starts_with_reply"})
 
     def __init__(self) -> None:
         super().__init__()
-        self._waiting: list[Entry] = []  # not indexed until we know whether they are a round or a prompt
-        self._user_item: tuple[Entry, Record] | None = None  # the last item, while it may turn out to be a prompt
-        self._open_round: tuple[str, Usage] | None = None  # older versions count a reply before they record it
+        self._waiting: list[Entry] = []  # in file order, after all that is indexed
+        self._possible_prompt: _UserItem | None = None  # always the last of the waiting entries
+        self._early_count: _TokenCount | None = None  # Older versions count a reply before they record it.
         self._last_id: str | None = None
         self._model = ""
-        self._total: object = None
-        self._context = 0
+        self._total_usage: object = None  # the session's running total, as the last count recorded it
+        self._context = 0  # the tokens that the last round read
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return record.get("type") in _TYPES and type(record.get("payload")) is dict
+        return record.get("type") in _RECORD_TYPES and type(record.get("payload")) is dict
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        kind, payload = record.get("type"), as_dict(record.get("payload"))
+        record_type, payload = record.get("type"), as_dict(record.get("payload"))
         entry = Entry(line, offset, length, piece, placed_id(offset, piece), None, as_text(record.get("timestamp")))
-        if kind == "response_item":
+        header = self.index.header
+        if record_type == "response_item":
             self._add_item(payload, entry)
-        elif kind == "event_msg":
+        elif record_type == "event_msg":
             self._add_event(payload, entry)
-        elif kind == "compacted":
+        elif record_type == "compacted":
             self._end_turn()
-            entry.role, entry.blocks = Role.SUMMARY, _blocks(items.compaction_bodies(payload))
+            entry.role = Role.SUMMARY
+            entry.blocks = _blocks_of(items.compaction_bodies(payload))
             self.index.add_compaction(entry, None, self._context)
             self._hold(entry)
-        elif kind == "turn_context":
+        elif record_type == "turn_context":
             self._model = as_text(payload.get("model")) or self._model
-            self.index.header.cwd = self.index.header.cwd or as_text(payload.get("cwd"))
-        elif kind == "session_meta" and not self.index.header.session_id:  # A fork repeats that of its source.
-            header = self.index.header
-            header.session_id, header.cwd = as_text(payload.get("id")), as_text(payload.get("cwd"))
+            header.cwd = header.cwd or as_text(payload.get("cwd"))
+        elif record_type == "session_meta" and not header.session_id:  # A fork goes on to repeat that of its source.
+            header.session_id = as_text(payload.get("id"))
+            header.cwd = as_text(payload.get("cwd"))
             header.version = as_text(payload.get("cli_version"))
             header.subagent = "subagent" in as_dict(payload.get("source"))
-        self._settle()
+        self._index_waiting(self._settled_count(), self._early_count)
 
     def _add_item(self, item: Record, entry: Entry) -> None:
-        entry.blocks = _blocks(items.item_bodies(item))
+        entry.blocks = _blocks_of(items.item_bodies(item))
         if not entry.blocks:
             return
         if entry.blocks[0].kind is BlockKind.RESULT:
             entry.role = Role.RESULT
+        elif item.get("role", "assistant") == "assistant":
+            entry.role = Role.REPLY
         else:
-            entry.role = Role.REPLY if item.get("role", "assistant") == "assistant" else Role.INPUT
+            entry.role = Role.INPUT
         self._hold(entry)
         if item.get("role") == "user":
-            self._user_item = entry, item
+            self._possible_prompt = _UserItem(entry, item)
 
     def _add_event(self, event: Record, entry: Entry) -> None:
         header = self.index.header
@@ -80,88 +105,111 @@ class Codex(Format):
                 info = as_dict(event.get("info"))
                 header.window = as_count(info.get("model_context_window")) or header.window
                 if info:
-                    self._count(info, entry)
+                    self._add_token_count(info, entry)
             case "user_message":
                 self._add_prompt(event, entry)
             case "task_started" | "turn_aborted":
                 header.window = as_count(event.get("model_context_window")) or header.window
                 self._end_turn()
             case "error":
-                entry.blocks = (Block(BlockKind.ERROR, 0, as_text(event.get("message"))[:300]),)
+                entry.blocks = (Block(BlockKind.ERROR, 0, as_text(event.get("message"))[:_LONGEST_ERROR]),)
                 self._hold(entry)
             case "thread_name_updated":
                 header.title = as_text(event.get("thread_name"))
 
-    def _add_prompt(self, event: Record, entry: Entry) -> None:
-        """The event repeats the item before it, and is all that tells a prompt from injected instructions."""
-        if self._user_item and any(
-            as_text(event.get("message")) in body.text for body in items.item_bodies(self._user_item[1])
-        ):
-            entry, item = self._user_item
+    def _add_prompt(self, event: Record, event_entry: Entry) -> None:
+        """Mark as a prompt the item that the event repeats. If there is none, the event itself stands for it."""
+        typed, candidate = as_text(event.get("message")), self._possible_prompt
+        if candidate and any(typed in body.text for body in items.item_bodies(candidate.item)):
+            entry, item = candidate
         else:
-            item = _as_item(event)
+            entry, item = event_entry, _event_as_item(event)
             self._hold(entry)
-        entry.role, entry.blocks, entry.opens_round = Role.INPUT, _blocks(items.prompt_bodies(item)), True
-        self._user_item = self._open_round = None
+        entry.role = Role.INPUT
+        entry.blocks = _blocks_of(items.prompt_bodies(item))
+        entry.opens_round = True
+        self._possible_prompt = None
+        self._early_count = None
 
-    def _count(self, info: Record, entry: Entry) -> None:
-        last, total = as_dict(info.get("last_token_usage")), info.get("total_token_usage")
-        context, moved, self._total = as_count(last.get("input_tokens")), total != self._total, total
-        if not (context and moved):
+    def _add_token_count(self, info: Record, entry: Entry) -> None:
+        """Index the waiting entries as one round, unless the event only repeats the last count."""
+        total_usage = info.get("total_token_usage")
+        is_repeat = deep_json.equal(total_usage, self._total_usage)
+        self._total_usage = total_usage
+        request = as_dict(info.get("last_token_usage"))
+        context = as_count(request.get("input_tokens"))
+        if is_repeat or not context:
             return
-        cached = min(as_count(last.get("cached_input_tokens")), context)
-        closing = entry.id, Usage(context - cached, 0, cached, as_count(last.get("output_tokens")))
-        self._context, self._user_item = context, None
-        empty = not any(each.role is Role.REPLY for each in self._waiting)
-        if empty:
-            entry.role = Role.REPLY
+        cached = min(as_count(request.get("cached_input_tokens")), context)
+        usage = Usage(uncached=context - cached, cache_read=cached, output=as_count(request.get("output_tokens")))
+        token_count = _TokenCount(entry.id, usage)
+        self._context = context
+        self._possible_prompt = None
+        self._early_count = None
+        if not any(waiting.role is Role.REPLY for waiting in self._waiting):
+            entry.role = Role.REPLY  # The event opens the reply, whose items may follow.
             self._hold(entry)
-        self._index(len(self._waiting), closing)
-        self._open_round = closing if empty and self.index.header.session_id else None
+            if self.index.header.session_id:  # Otherwise reading began mid-file, and the items may lie before that.
+                self._early_count = token_count
+        self._index_waiting(len(self._waiting), token_count)
 
     def _hold(self, entry: Entry) -> None:
-        entry.parent, self._last_id, self._user_item = self._last_id, entry.id, None
+        """Make the entry wait, as the child of the one before it."""
+        entry.parent = self._last_id
+        self._last_id = entry.id
+        self._possible_prompt = None
         self._waiting.append(entry)
 
     def _end_turn(self) -> None:
-        """A reply that was never counted is no round."""
-        self._user_item = self._open_round = None
-        self._index(len(self._waiting), None)
+        """Index all that waits. A reply among it was never counted, and so is no round."""
+        self._possible_prompt = None
+        self._early_count = None
+        self._index_waiting(len(self._waiting), None)
 
-    def _settle(self) -> None:
-        """Indexes what no later record can change."""
-        known = len(self._waiting) - bool(self._user_item)
-        if not self._open_round:
-            known = next((at for at, each in enumerate(self._waiting) if each.role is Role.REPLY), known)
-        self._index(known, self._open_round)
+    def _settled_count(self) -> int:
+        """Return how many of the waiting entries, from the first on, no later record can change."""
+        if not self._early_count:
+            for position, entry in enumerate(self._waiting):
+                if entry.role is Role.REPLY:
+                    return position
+        return len(self._waiting) - 1 if self._possible_prompt else len(self._waiting)
 
-    def _index(self, count: int, counted: tuple[str, Usage] | None) -> None:
-        for entry in self._waiting[:count]:
-            if entry.role is Role.REPLY and counted:
-                self.index.add_reply(entry, counted[0], self._model, counted[1], named=False)
+    def _index_waiting(self, entry_count: int, token_count: _TokenCount | None) -> None:
+        for entry in self._waiting[:entry_count]:
+            if entry.role is Role.REPLY and token_count:
+                self.index.add_reply(entry, token_count.round_id, self._model, token_count.usage, named=False)
             else:
-                self.index.add(_uncounted(entry))
-        del self._waiting[:count]
+                entry.role = _role_without_round(entry)
+                self.index.add(entry)
+        del self._waiting[:entry_count]
 
     def chain(self, first: Entry | None) -> list[Entry]:
+        """Return every entry from the last compaction on, including those that still wait."""
         entries, compactions = self.index.entries, self.index.compactions
-        stops = (first, compactions[-1].entry if compactions else None)
-        start = next((at for at in range(len(entries) - 1, 0, -1) if entries[at] in stops), 0)
-        # What waits is shown as copies, since a snapshot must not change when its part becomes known.
-        return [*entries[start:], *(_uncounted(replace(entry)) for entry in self._waiting)]
+        starts = (first, compactions[-1].entry if compactions else None)
+        position = max(len(entries) - 1, 0)
+        while position > 0 and entries[position] not in starts:
+            position -= 1
+        # The caller gets copies of the waiting entries, because they and their blocks change when they are indexed.
+        copies = [
+            replace(entry, role=_role_without_round(entry), blocks=tuple(replace(block) for block in entry.blocks))
+            for entry in self._waiting
+        ]
+        return entries[position:] + copies
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
         payload = as_dict(record.get("payload"))
         if entry.role is Role.SUMMARY:
-            found = items.compaction_bodies(payload)
+            bodies = items.compaction_bodies(payload)
         elif entry.opens_round:
-            found = items.prompt_bodies(_as_item(payload) if record.get("type") == "event_msg" else payload)
+            bodies = items.prompt_bodies(_event_as_item(payload) if record.get("type") == "event_msg" else payload)
         elif entry.role is Role.UNSENT:
-            found = [Body(block, block.target) for block in entry.blocks]
+            bodies = [Body(block, block.target) for block in entry.blocks]
         else:
-            found = items.item_bodies(payload)
-        return [replace(body, block=block) for body, block in zip(found, entry.blocks, strict=False)]
+            bodies = items.item_bodies(payload)
+        # The entry's own blocks know more than fresh ones, such as the call that a result answers.
+        return [replace(body, block=block) for body, block in zip(bodies, entry.blocks, strict=False)]
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
@@ -173,15 +221,19 @@ class Codex(Format):
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
-        return [_home(config) / "sessions"]
+        return [_codex_folder(config) / "sessions"]
 
     @staticmethod
-    def limits(session: Session, config: Config) -> ClientLimits:
-        import tomllib  # Most sessions are not Codex's.
+    def id_in_file_name(stem: str) -> str:
+        return stem[-UUID_CHARS:]  # Codex puts "rollout" and the time before the id.
+
+    @staticmethod
+    def limits(session: SessionView, config: Config) -> ClientLimits:
+        import tomllib  # It is loaded late because most sessions are not Codex's.
 
         try:
-            settings = tomllib.loads((_home(config) / "config.toml").read_text(encoding="utf-8"))
-        except (OSError, ValueError):
+            settings = tomllib.loads((_codex_folder(config) / "config.toml").read_text(encoding="utf-8"))
+        except (OSError, ValueError, RecursionError):
             settings = {}
         limit, window = as_count(settings.get("model_auto_compact_token_limit")), session.header.window
         if 0 < limit < window * _AUTO_COMPACT_SHARE:
@@ -189,19 +241,18 @@ class Codex(Format):
         return ClientLimits(auto_compact_share=_AUTO_COMPACT_SHARE)
 
 
-def _home(config: Config) -> Path:
+def _codex_folder(config: Config) -> Path:
     return Path(config.env.get("CODEX_HOME") or config.home / ".codex")
 
 
-def _blocks(bodies: list[Body]) -> tuple[Block, ...]:
+def _blocks_of(bodies: list[Body]) -> tuple[Block, ...]:
     return tuple(body.block for body in bodies)
 
 
-def _as_item(event: Record) -> Record:
+def _event_as_item(event: Record) -> Record:
     return {"role": "user", "content": as_text(event.get("message"))}
 
 
-def _uncounted(entry: Entry) -> Entry:
-    if entry.role is Role.REPLY:
-        entry.role = Role.STAND_IN
-    return entry
+def _role_without_round(entry: Entry) -> Role:
+    """Return the role that an entry has if no token count makes it part of a round."""
+    return Role.STAND_IN if entry.role is Role.REPLY else entry.role

@@ -1,11 +1,14 @@
-"""The blocks of pi's entries, slim and with their content."""
+"""Makes blocks and bodies from the records of pi and OpenClaw.
+
+A block describes one piece of a message (a text, a tool call, a result) by its kind and size, and is made for every
+record while a file is indexed. Its body adds the text, and is read on demand. Most messages have one block for each
+part of their `content`, but some are a single block as a whole.
+"""
 
 import re
 
 from inspector.transcript.formats import images
-from inspector.transcript.formats.base import as_dict, as_list, as_text
-from inspector.transcript.formats.claude.blocks import content_of
-from inspector.transcript.formats.claude.bodies import arguments_text
+from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
 from inspector.transcript.model import (
     PREVIEW_CHARS,
     Block,
@@ -18,43 +21,45 @@ from inspector.transcript.model import (
     ToolAction,
 )
 
+CUT_SHORT = ("aborted", "error")  # the `stopReason`s of a reply that pi keeps in the file, but does not send again
+
+_PATH_KEYS = ("path", "file_path")
 # What each tool does, and the arguments that may name its target.
-_PATH = ("path", "file_path")
 _TOOLS = {
-    "read": (ToolAction.READ, _PATH),
-    "edit": (ToolAction.EDIT, _PATH),
-    "write": (ToolAction.WRITE, _PATH),
+    "read": (ToolAction.READ, _PATH_KEYS),
+    "edit": (ToolAction.EDIT, _PATH_KEYS),
+    "write": (ToolAction.WRITE, _PATH_KEYS),
     "bash": (ToolAction.RUN, ("command",)),
     "exec": (ToolAction.RUN, ("command",)),
     "grep": (ToolAction.SEARCH, ("pattern",)),
     "find": (ToolAction.SEARCH, ("pattern",)),
-    "ls": (ToolAction.SEARCH, _PATH),
+    "ls": (ToolAction.SEARCH, _PATH_KEYS),
     "memory_search": (ToolAction.SEARCH, ("query",)),
     "web_fetch": (ToolAction.FETCH, ("url",)),
     "web_search": (ToolAction.FETCH, ("query",)),
     "sessions_spawn": (ToolAction.AGENT, ("label", "task")),
 }
-_NOTICES = (
+# How the messages begin that OpenClaw sends in the user's name.
+_NOTICE_STARTS = (
     "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
     "[OpenClaw heartbeat poll]",
     "Read HEARTBEAT.md if it exists",
     "Pre-compaction memory flush",
     "A new session was started via /new or /reset",
 )
-_COMMAND = re.compile(r"/[a-z][\w:-]*(?: [^\n]{0,40})?")
-_SKILL_END = "\n</skill>"
-_MORE_LINES = re.compile(r"\n\n\[(?:Showing lines \d|\d+ more lines)[^\n]*\]\Z")
-CUT_SHORT = ("aborted", "error")
+_SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?: [^\n]{0,40})?")
+_SKILL_START, _SKILL_END = "<skill name=", "\n</skill>"
+_MORE_LINES_FOOTER = re.compile(r"\n\n\[(?:Showing lines \d|\d+ more lines)[^\n]*\]\Z")  # ends a read that was cut off
 
 
-def holder(record: Record) -> Record:
-    """What holds the entry's `content`."""
+def message_of(record: Record) -> Record:
+    """Return the object that holds a record's `content`: its `message`, or for other types the record itself."""
     return as_dict(record.get("message")) if record.get("type") == "message" else record
 
 
-def is_whole(record: Record) -> bool:
-    """Whether the entry is one block as a whole, and not one for each part of its content."""
-    message = holder(record)
+def is_single_block(record: Record) -> bool:
+    """Return whether the record is one block as a whole, and not one for each part of its content."""
+    message = message_of(record)
     return (
         record.get("type") in ("compaction", "branch_summary")
         or message.get("role") in ("toolResult", "bashExecution")
@@ -63,36 +68,41 @@ def is_whole(record: Record) -> bool:
 
 
 def call_id(value: object) -> str:
-    """For OpenAI, pi joins the id of the call and that of its item with a bar."""
+    """Return a tool call's id. For OpenAI's models pi adds a bar and the id of the call's item, which is left out."""
     return as_text(value).partition("|")[0]
 
 
-def reply_block(raw: Record) -> Block:
-    if raw.get("type") == "toolCall":
-        name, arguments = as_text(raw.get("name")), as_dict(raw.get("arguments"))
-        action, keys = _TOOLS.get(name, (ToolAction.OTHER, tuple(arguments)))
-        target = next(filter(None, (as_text(arguments.get(key)) for key in keys)), "")
-        if keys is not _PATH:
-            target = target[: 2 * PREVIEW_CHARS]
-        partial = action is ToolAction.READ and ("offset" in arguments or "limit" in arguments)
-        return Block(
-            BlockKind.CALL, len(arguments_text(arguments)), target, call_id(raw.get("id")), name, action, partial
-        )
-    if raw.get("type") == "thinking":
-        return Block(
-            BlockKind.THINKING, len(as_text(raw.get("thinking"))), signature=len(as_text(raw.get("thinkingSignature")))
-        )
-    words = as_text(raw.get("text"))
-    return Block(BlockKind.TEXT, len(words), words[:PREVIEW_CHARS])
+def reply_block(part: Record) -> Block:
+    """Return the block for one part of the model's reply."""
+    if part.get("type") == "toolCall":
+        return _call_block(part)
+    if part.get("type") == "thinking":
+        signature = as_text(part.get("thinkingSignature"))
+        return Block(BlockKind.THINKING, len(as_text(part.get("thinking"))), signature=len(signature))
+    text = as_text(part.get("text"))
+    return Block(BlockKind.TEXT, len(text), text[:PREVIEW_CHARS])
+
+
+def _call_block(part: Record) -> Block:
+    name, arguments = as_text(part.get("name")), as_dict(part.get("arguments"))
+    action, target_keys = _TOOLS.get(name, (ToolAction.OTHER, tuple(arguments)))
+    target = ""
+    for key in target_keys:
+        target = target or as_text(arguments.get(key))
+    if target_keys is not _PATH_KEYS:  # Only a path is kept whole.
+        target = target[: 2 * PREVIEW_CHARS]
+    partial = action is ToolAction.READ and ("offset" in arguments or "limit" in arguments)
+    return Block(BlockKind.CALL, len(arguments_text(arguments)), target, call_id(part.get("id")), name, action, partial)
 
 
 def cut_short_block(message: Record) -> Block:
-    """pi keeps a reply that was aborted or failed in the file, and does not send it again."""
+    """Return the block for a reply that was aborted or failed. Its size is 0, because pi does not send it again."""
     kind = BlockKind.ERROR if message.get("stopReason") == "error" else BlockKind.TEXT
     return Block(kind, 0, as_text(message.get("errorMessage"))[: 2 * PREVIEW_CHARS] or "Request was aborted.")
 
 
 def result_block(message: Record) -> Block:
+    """Return the block for a tool's result. The index later adds what its call says."""
     parts = content_of(message)
     return Block(
         BlockKind.RESULT,
@@ -104,81 +114,94 @@ def result_block(message: Record) -> Block:
     )
 
 
-def input_block(raw: Record, source: str) -> Block:
-    """`source` says what put the message there; it is empty for the user."""
-    if is_image(raw):
-        return Block(BlockKind.IMAGE, 0, "image", images=(images.pixels(as_text(raw.get("data"))),))
-    words = as_text(raw.get("text"))
-    typed = typed_text(words)
-    if source or not typed or typed.startswith(_NOTICES):
-        return Block(BlockKind.INJECTED, len(words), words[:PREVIEW_CHARS].strip(), tool=source or "notice")
-    return Block(BlockKind.COMMAND if _COMMAND.fullmatch(typed) else BlockKind.USER, len(words), typed[:PREVIEW_CHARS])
+def input_block(part: Record, sender: str) -> Block:
+    """Return the block for a part of a message on the user's side. `sender` names what sent it; "" is the user."""
+    if is_image(part):
+        return Block(BlockKind.IMAGE, 0, "image", images=(images.pixels(as_text(part.get("data"))),))
+    text = as_text(part.get("text"))
+    typed = _typed_text(text)
+    if sender or not typed or typed.startswith(_NOTICE_STARTS):
+        return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool=sender or "notice")
+    kind = BlockKind.COMMAND if _SLASH_COMMAND.fullmatch(typed) else BlockKind.USER
+    return Block(kind, len(text), typed[:PREVIEW_CHARS])
 
 
 def shell_block(message: Record) -> Block:
+    """Return the block for a shell command that the user ran with "!", and its output."""
     size = 0 if message.get("excludeFromContext") else len(_shell_text(message))
     return Block(BlockKind.COMMAND, size, f"!{as_text(message.get('command'))[:PREVIEW_CHARS]}")
 
 
-def typed_text(words: str) -> str:
-    """pi puts the text of a skill before what the user typed."""
-    return (words.rpartition(_SKILL_END)[2] if words.startswith("<skill name=") else words).strip()
+def is_image(part: Record) -> bool:
+    """Return whether a part of a message is an image."""
+    return part.get("type") == "image"
 
 
-def is_image(raw: Record) -> bool:
-    return raw.get("type") == "image"
-
-
-def image_fault(raw: Record) -> str:
-    # OpenClaw may store an image without its data.
-    return images.fault(as_text(raw.get("mimeType")), as_text(raw["data"])) if is_image(raw) and "data" in raw else ""
+def image_fault(part: Record) -> str:
+    """Return why the model API would refuse a part that is an image, or "" for a sound image or any other part."""
+    if not is_image(part) or "data" not in part:  # OpenClaw may store an image without its data.
+        return ""
+    return images.fault(as_text(part.get("mimeType")), as_text(part["data"]))
 
 
 def bodies(record: Record, entry: Entry) -> list[Body]:
-    message = holder(record)
-    if is_whole(record):
-        return [_whole_body(message, block) for block in entry.blocks]
-    return [_body(raw, block) for raw, block in zip(content_of(message), entry.blocks, strict=False)]
+    """Return one body for each block of the entry that was indexed from this record."""
+    message = message_of(record)
+    if is_single_block(record):
+        return [_body_of_message(message, block) for block in entry.blocks]
+    return [_body_of_part(part, block) for part, block in zip(content_of(message), entry.blocks, strict=False)]
 
 
-def _whole_body(message: Record, block: Block) -> Body:
+def _body_of_message(message: Record, block: Block) -> Body:
     if "summary" in message:
         return Body(block, as_text(message["summary"]))
     if block.kind is BlockKind.COMMAND:
         return Body(block, _shell_text(message))
     parts = content_of(message)
-    words = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
-    if block.kind is not BlockKind.RESULT:
-        return Body(block, f"{words.strip()}\n[{block.target}]".lstrip())
-    body = Body(block, words, image_fault=next(filter(None, map(image_fault, parts)), ""))
+    text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
+    if block.kind is not BlockKind.RESULT:  # It is a reply that was cut short, and the target says why.
+        return Body(block, f"{text.strip()}\n[{block.target}]".lstrip())
+    faults = (image_fault(part) for part in parts)
+    body = Body(block, text, image_fault=next((fault for fault in faults if fault), ""))
     body.agent_id = as_text(as_dict(message.get("details")).get("childSessionKey"))
     if block.action is ToolAction.READ and not block.error and not block.images:
-        more = _MORE_LINES.search(words, max(0, len(words) - PREVIEW_CHARS))
-        body.file = FileView(block.target, words[: more.start()] if more else words, block.partial or bool(more))
+        if footer := _MORE_LINES_FOOTER.search(text, max(0, len(text) - PREVIEW_CHARS)):
+            body.file = FileView(block.target, text[: footer.start()], partial=True)
+        else:
+            body.file = FileView(block.target, text, block.partial)
     return body
 
 
-def _body(raw: Record, block: Block) -> Body:
+def _body_of_part(part: Record, block: Block) -> Body:
     match block.kind:
         case BlockKind.CALL:
-            arguments = as_dict(raw.get("arguments"))
-            return Body(block, arguments_text(arguments), _changes(block, arguments))
+            arguments = as_dict(part.get("arguments"))
+            return Body(block, arguments_text(arguments), _changes(block.action, arguments))
         case BlockKind.THINKING:
-            return Body(block, as_text(raw.get("thinking")))
+            return Body(block, as_text(part.get("thinking")))
         case BlockKind.IMAGE:
-            return Body(block, "[image]", image_fault=image_fault(raw))
+            return Body(block, "[image]", image_fault=image_fault(part))
         case BlockKind.USER:
-            return Body(block, typed_text(as_text(raw.get("text"))))
-    return Body(block, as_text(raw.get("text")))
+            return Body(block, _typed_text(as_text(part.get("text"))))
+    return Body(block, as_text(part.get("text")))
 
 
-def _changes(block: Block, arguments: Record) -> tuple[Change, ...]:
-    if block.action is ToolAction.WRITE:
+def _changes(action: ToolAction, arguments: Record) -> tuple[Change, ...]:
+    if action is ToolAction.WRITE:
         return (Change(None, as_text(arguments.get("content"))),)
-    edits = map(as_dict, as_list(arguments.get("edits")) or [arguments]) if block.action is ToolAction.EDIT else ()
+    if action is not ToolAction.EDIT:
+        return ()
+    edits = [as_dict(edit) for edit in as_list(arguments.get("edits"))] or [arguments]
     return tuple(
         Change(as_text(edit.get("oldText")), as_text(edit.get("newText"))) for edit in edits if "newText" in edit
     )
+
+
+def _typed_text(text: str) -> str:
+    """Return a prompt without the text of a skill, which pi puts before what the user typed."""
+    if text.startswith(_SKILL_START):
+        _, _, text = text.rpartition(_SKILL_END)
+    return text.strip()
 
 
 def _shell_text(message: Record) -> str:

@@ -1,22 +1,20 @@
-"""The folders and settings of pi and OpenClaw."""
-
-from __future__ import annotations
+"""The folders and settings of pi, and of OpenClaw, which is built on pi but keeps its own."""
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from inspector.transcript.formats.base import ClientLimits, as_count, as_dict, as_text, read_settings
-from inspector.transcript.formats.claude.home import inside
-
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.session import Session
+from inspector.config import Config
+from inspector.transcript.formats.base import ClientLimits
+from inspector.transcript.formats.client_files import file_inside, read_settings
+from inspector.transcript.formats.values import as_count, as_dict, as_text
+from inspector.transcript.model import Record
+from inspector.transcript.session_view import SessionView
 
 OPENCLAW = "OpenClaw"
-_RESERVE = 16_384
+# The reserve is how many tokens below the model's context window the client compacts.
+_DEFAULT_RESERVE = 16_384
 _OPENCLAW_LEAST_RESERVE = 20_000
-# Where pi's own list of models gives another window than Claude Code does, or a model that it does not run.
+# The windows in pi's own list of models that differ from inspector's defaults, by the start of "provider/model".
 _WINDOWS = (
     ("anthropic/claude-opus-4-6", 1_000_000),
     ("anthropic/claude-sonnet-4-6", 1_000_000),
@@ -26,56 +24,77 @@ _WINDOWS = (
 
 
 def window_of(provider: str, model: str) -> int:
-    return next((window for prefix, window in _WINDOWS if f"{provider}/{model}".startswith(prefix)), 0)
+    """Return the context window that pi gives a model, or 0 if the default for that model applies."""
+    full_name = f"{provider}/{model}"
+    for prefix, window in _WINDOWS:
+        if full_name.startswith(prefix):
+            return window
+    return 0
 
 
 def pi_folder(config: Config) -> Path:
-    return _named_folder(config, "PI_CODING_AGENT_DIR") or config.home / ".pi" / "agent"
+    """Return pi's own folder."""
+    return _folder_from_env(config, "PI_CODING_AGENT_DIR") or config.home / ".pi" / "agent"
 
 
 def openclaw_folder(config: Config) -> Path:
-    return _named_folder(config, "OPENCLAW_STATE_DIR") or config.home / ".openclaw"
+    """Return OpenClaw's own folder."""
+    return _folder_from_env(config, "OPENCLAW_STATE_DIR") or config.home / ".openclaw"
 
 
 def folders(config: Config) -> list[Path]:
-    chosen = _named_folder(config, "PI_CODING_AGENT_SESSION_DIR")
-    agents = sorted(openclaw_folder(config).glob("agents/*/sessions"))
-    return [*([chosen] if chosen else []), pi_folder(config) / "sessions", *agents]
+    """Return the folders where pi and each of OpenClaw's agents keep their sessions."""
+    usual = [pi_folder(config) / "sessions", *sorted(openclaw_folder(config).glob("agents/*/sessions"))]
+    chosen = _folder_from_env(config, "PI_CODING_AGENT_SESSION_DIR")
+    return [chosen, *usual] if chosen else usual
 
 
 def project_folder(cwd: str, config: Config) -> Path:
-    name = re.sub(r"[/\\:\0]", "-", cwd[1:] if cwd.startswith(("/", "\\")) else cwd)
-    return _named_folder(config, "PI_CODING_AGENT_SESSION_DIR") or pi_folder(config) / "sessions" / f"--{name}--"
+    """Return the folder where pi keeps the sessions of a working folder."""
+    if chosen := _folder_from_env(config, "PI_CODING_AGENT_SESSION_DIR"):
+        return chosen
+    without_root = cwd[1:] if cwd.startswith(("/", "\\")) else cwd
+    name = re.sub(r"[/\\:\0]", "-", without_root)
+    return pi_folder(config) / "sessions" / f"--{name}--"
 
 
-def is_openclaw(session: Session, config: Config) -> bool:
-    return session.header.client == OPENCLAW or session.path.resolve().is_relative_to(openclaw_folder(config).resolve())
+def belongs_to_openclaw(path: Path, config: Config) -> bool:
+    """Return whether a file or folder lies inside OpenClaw's own folder."""
+    return path.resolve().is_relative_to(openclaw_folder(config).resolve())
 
 
-def limits(session: Session, config: Config) -> ClientLimits:
-    if is_openclaw(session, config):
-        defaults = as_dict(
-            as_dict(read_settings(openclaw_folder(config) / "openclaw.json").get("agents")).get("defaults")
-        )
-        settings = as_dict(defaults.get("compaction"))
-        least = as_count(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
+def limits(session: SessionView, config: Config) -> ClientLimits:
+    """Read when the session's client compacts from that client's settings."""
+    if session.header.client == OPENCLAW or belongs_to_openclaw(session.path, config):
+        settings = _openclaw_compaction_settings(config)
+        least_reserve = as_count(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
     else:
-        files = [pi_folder(config) / "settings.json", Path(session.header.cwd, ".pi", "settings.json")]
-        settings, least = {}, 0
-        for file in files if session.header.cwd else files[:1]:
-            settings |= as_dict(read_settings(file).get("compaction"))
-    reserve = max(as_count(settings.get("reserveTokens")) or _RESERVE, least)
+        settings = _pi_compaction_settings(session.header.cwd, config)
+        least_reserve = 0
+    reserve = max(as_count(settings.get("reserveTokens")) or _DEFAULT_RESERVE, least_reserve)
     return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_tokens=reserve)
 
 
-def subagent_path(session: Session, key: str) -> Path | None:
-    """OpenClaw's index, beside the session, names the file of each subagent."""
-    listed = as_dict(read_settings(session.path.parent / "sessions.json").get(key))
-    return inside(session.path.parent, f"{as_text(listed.get('sessionId'))}.jsonl")
+def _openclaw_compaction_settings(config: Config) -> Record:
+    agents = as_dict(read_settings(openclaw_folder(config) / "openclaw.json").get("agents"))
+    return as_dict(as_dict(agents.get("defaults")).get("compaction"))
 
 
-def _named_folder(config: Config, variable: str) -> Path | None:
-    named = config.env.get(variable, "")
-    if named == "~" or named.startswith("~/"):
-        return config.home / named[2:]
-    return Path(named) if named else None
+def _pi_compaction_settings(cwd: str, config: Config) -> Record:
+    settings = as_dict(read_settings(pi_folder(config) / "settings.json").get("compaction"))
+    if cwd:  # A project's settings override the user's.
+        settings |= as_dict(read_settings(Path(cwd, ".pi", "settings.json")).get("compaction"))
+    return settings
+
+
+def subagent_path(session: SessionView, session_key: str) -> Path | None:
+    """Return a subagent's transcript, which OpenClaw's list beside the session names under its key, or None."""
+    listing = as_dict(read_settings(session.path.parent / "sessions.json").get(session_key))
+    return file_inside(session.path.parent, f"{as_text(listing.get('sessionId'))}.jsonl")
+
+
+def _folder_from_env(config: Config, variable: str) -> Path | None:
+    value = config.env.get(variable, "")
+    if value == "~" or value.startswith("~/"):
+        return config.home / value[2:]
+    return Path(value) if value else None

@@ -1,41 +1,45 @@
-"""Indexes the entries of pi and OpenClaw: format 1 is a list, formats 2 and 3 are a tree."""
+"""Indexes the records of a pi or OpenClaw session.
 
-from __future__ import annotations
+The first record is a header. In format 1 the others are a plain list. In formats 2 and 3 each has an id and names its
+parent, so they form a tree whose last record is the leaf to resume from. A reply is a single record. A `compaction`
+record holds a summary, and names the first earlier record that is kept beside it. The index keeps each record as an
+entry, with its role and the sizes of its blocks.
+"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import ClientLimits, Format, Serialiser, as_count, as_dict, as_text, placed_id
-from inspector.transcript.formats.claude.blocks import content_of
+from inspector.transcript.chain import walk_parents
+from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.pi import blocks, home
-from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Body, Damage, Entry, Record, Role
+from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
+from inspector.transcript.formats.record_editor import RecordEditor
+from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, placed_id
+from inspector.transcript.model import PREVIEW_CHARS, UUID_CHARS, Block, BlockKind, Body, Damage, Entry, Record, Role
+from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
-if TYPE_CHECKING:
-    from inspector.config import Config
-    from inspector.transcript.formats.record_editor import RecordEditor
-    from inspector.transcript.session import Session
-
-# The `customType`s of entries that we write.
-BOUNDARY, SUMMARY = "inspector.boundary", "inspector.summary"
-SETTINGS = ("model_change", "thinking_level_change")
+_SETTING_TYPES = ("model_change", "thinking_level_change")  # A write repeats the last record of each.
+_OPENCLAW_CUSTOM_TYPES = ("openclaw", "model-snapshot")  # how the `customType`s that only OpenClaw writes begin
 
 
 class Pi(Format):
+    """The format of pi and OpenClaw. `Format` says what each public member is for."""
+
     name = "pi"
-    records_window = False
     client = "pi"
+    records_window = False
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
 
     def __init__(self) -> None:
         super().__init__()
-        self._last: Entry | None = None
-        self._listed: list[str] = []  # the id of every record, which format 1 counts in
-        self._version = 0  # until the header is read
-        self._first_kept: dict[Entry, str] = {}  # for each compaction
-        self._round_ids: dict[str, str] = {}  # by the id of a reply or of a copy of it
+        self._version = 0  # of the format; 0 until the header is read
+        self._leaf_id = ""
+        self._ids_in_file_order: list[str] = []  # In format 1, a compaction names a record by its position here.
+        self._first_kept_ids: dict[str, str] = {}  # by the id of each compaction
+        self._round_ids: dict[str, str] = {}  # by the id of a reply, or of a copy that inspector made of it
         self._last_usage: Usage | None = None
 
     @staticmethod
@@ -50,125 +54,136 @@ class Pi(Format):
         return "customType" in record
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
-        index, kind, own_id = self.index, as_text(record.get("type")), as_text(record.get("id"))
-        if kind == "session":
-            self._listed.append("")
+        index = self.index
+        record_type, own_id = as_text(record.get("type")), as_text(record.get("id"))
+        if record_type == "session":
+            self._ids_in_file_order.append("")
             self._add_header(record)
             return
-        parent = as_text(record.get("parentId")) if own_id else self._last and self._last.id
-        entry_id, timestamp = own_id or placed_id(offset, piece), as_text(record.get("timestamp"))
-        entry = Entry(line, offset, length, piece, entry_id, parent or None, timestamp)
-        self._listed.append(entry.id)
-        if entry.id in index.by_id:
+        if own_id:
+            entry_id, parent_id = own_id, as_text(record.get("parentId"))
+        else:
+            entry_id, parent_id = placed_id(offset, piece), self._leaf_id
+        entry = Entry(line, offset, length, piece, entry_id, parent_id or None, as_text(record.get("timestamp")))
+        self._ids_in_file_order.append(entry_id)
+        if entry_id in index.by_id:
             index.add_duplicate(entry)
             return
         if self._version > 1 and not own_id:
             index.damage.append(Damage("missing_uuid", line, "is an entry with no id", entry))
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
-        if kind == "leaf" or as_text(record.get("customType")).startswith(("openclaw", "model-snapshot")):
+        if record_type == "leaf" or as_text(record.get("customType")).startswith(_OPENCLAW_CUSTOM_TYPES):
             index.header.client = home.OPENCLAW
-        if kind != "leaf":
-            self._last = entry
-        message = blocks.holder(record)
+        if record_type != "leaf":  # OpenClaw's `leaf` records are bookkeeping, and nothing goes on from them.
+            self._leaf_id = entry_id
+        message = blocks.message_of(record)
         if message.get("role") == "assistant":
-            self._add_assistant(message, entry, bool(own_id))
+            self._add_assistant(message, entry, has_own_id=bool(own_id))
             return
-        if kind in ("message", "custom_message"):
-            self._describe_message(message, entry)
+        if record_type in ("message", "custom_message"):
+            _describe_user_side(message, entry)
         else:
-            self._describe_other(kind, record, entry)
+            self._describe_other(record_type, record, entry)
         index.add(entry)
 
     def _add_header(self, record: Record) -> None:
-        header = self.index.header
-        if not self._version:
-            self._version = as_count(record.get("version")) or 1
-            header.session_id, header.cwd = as_text(record.get("id")), as_text(record.get("cwd"))
+        if self._version:  # Only the first header counts.
+            return
+        self._version = as_count(record.get("version")) or 1
+        self.index.header.session_id = as_text(record.get("id"))
+        self.index.header.cwd = as_text(record.get("cwd"))
 
-    def _add_assistant(self, message: Record, entry: Entry, named: bool) -> None:
-        raw, stop, model = as_dict(message.get("usage")), message.get("stopReason"), as_text(message.get("model"))
-        usage = Usage(*(as_count(raw.get(key)) for key in ("input", "cacheWrite", "cacheRead", "output")))
-        measured = usage.context > 0 and not (message.get("api") == "cli" and usage == self._last_usage)
-        copied = entry.origin.uuid if entry.origin and entry.origin.usage else ""
-        if stop not in blocks.CUT_SHORT:
-            entry.role, entry.blocks = Role.STAND_IN, tuple(map(blocks.reply_block, content_of(message)))
-        elif stop == "error" or measured or copied:
+    def _add_assistant(self, message: Record, entry: Entry, has_own_id: bool) -> None:
+        """Add a reply. It is a round if its tokens were counted, or if it is inspector's copy of such a reply."""
+        counts = as_dict(message.get("usage"))
+        usage = Usage(
+            uncached=as_count(counts.get("input")),
+            cache_write=as_count(counts.get("cacheWrite")),
+            cache_read=as_count(counts.get("cacheRead")),
+            output=as_count(counts.get("output")),
+        )
+        # OpenClaw records some replies a second time, marked "cli" and with the same counts.
+        repeats_last_usage = message.get("api") == "cli" and usage == self._last_usage
+        measured = usage.context > 0 and not repeats_last_usage
+        original_id = entry.origin.uuid if entry.origin and entry.origin.usage else ""
+        is_a_round = measured or bool(original_id)
+
+        stop_reason = message.get("stopReason")
+        if stop_reason not in blocks.CUT_SHORT:
+            entry.role = Role.STAND_IN
+            entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
+        elif stop_reason == "error" or is_a_round:
             entry.blocks = (blocks.cut_short_block(message),)
-        if not (measured or copied):
+        if not is_a_round:
             self.index.add(entry)
             return
+
         entry.role = Role.REPLY
-        round_id = self._round_ids[entry.id] = self._round_ids.setdefault(copied or entry.id, entry.id)
+        # A copy belongs to the round of its original, if that is in this file.
+        round_id = self._round_ids.setdefault(original_id or entry.id, entry.id)
+        self._round_ids[entry.id] = round_id
         if measured:
             self._last_usage = usage
+        model = as_text(message.get("model"))
         self.index.header.window = home.window_of(as_text(message.get("provider")), model)
-        self.index.add_reply(entry, round_id, model, usage if measured else None, named)
+        self.index.add_reply(entry, round_id, model, usage if measured else None, named=has_own_id)
 
-    def _describe_message(self, message: Record, entry: Entry) -> None:
-        role = message.get("role")
-        if role == "toolResult":
-            entry.role, entry.blocks = Role.RESULT, (blocks.result_block(message),)
-        elif role == "bashExecution":
-            entry.role, entry.blocks, entry.opens_round = Role.INPUT, (blocks.shell_block(message),), True
-        elif message.get("customType") == SUMMARY:
-            sizes = (len(as_text(raw.get("text"))) for raw in content_of(message))
-            entry.role, entry.blocks = Role.SUMMARY, tuple(Block(BlockKind.SUMMARY, size) for size in sizes)
-        else:
-            source = as_text(message.get("customType")) or "extension"
-            if role == "user":
-                by_user = as_dict(message.get("provenance")).get("kind", "external_user") == "external_user"
-                source, entry.opens_round = "" if by_user else "notice", True
-            entry.role, entry.blocks = Role.INPUT, tuple(blocks.input_block(raw, source) for raw in content_of(message))
-
-    def _describe_other(self, kind: str, record: Record, entry: Entry) -> None:
-        header, summary = self.index.header, as_text(record.get("summary"))
-        ours = entry.origin is not None
-        if kind == "compaction":
-            # With no summary of its own, ours only marks where the new context starts.
-            if ours and as_dict(record.get("details")).get("boundaryOnly"):
-                entry.role = Role.BOUNDARY
-            else:
-                entry.role, entry.blocks = Role.SUMMARY, (Block(BlockKind.SUMMARY, len(summary)),)
-            self._first_kept[entry] = entry.id if ours else self._first_kept_id(record)
-            self.index.add_compaction(entry, "manual" if ours else None, as_count(record.get("tokensBefore")))
-        elif record.get("customType") == BOUNDARY:
+    def _describe_other(self, record_type: str, record: Record, entry: Entry) -> None:
+        """Fill in the entry for a record that is no message, and note what it says about the session."""
+        summary = as_text(record.get("summary"))
+        if record_type == "compaction":
+            self._describe_compaction(record, entry)
+        elif record.get("customType") == BOUNDARY_TYPE:
             entry.role = Role.BOUNDARY
             self.index.add_compaction(entry, "manual", as_count(as_dict(record.get("data")).get("tokensBefore")))
-        elif kind == "branch_summary" and summary:
+        elif record_type == "branch_summary" and summary:
             entry.role = Role.INPUT
             entry.blocks = (Block(BlockKind.INJECTED, len(summary), summary[:PREVIEW_CHARS], tool="branch_summary"),)
-        elif kind == "session_info":
-            header.title = as_text(record.get("name"))
-        elif kind in SETTINGS:
-            header.carried[kind] = entry
+        elif record_type == "session_info":
+            self.index.header.title = as_text(record.get("name"))
+        elif record_type in _SETTING_TYPES:
+            self.index.header.carried[record_type] = entry
 
-    def _first_kept_id(self, record: Record) -> str:
-        position = as_count(record.get("firstKeptEntryIndex"))
+    def _describe_compaction(self, record: Record, entry: Entry) -> None:
+        by_inspector = entry.origin is not None
+        if by_inspector and as_dict(record.get("details")).get("boundaryOnly"):
+            entry.role = Role.BOUNDARY  # It has no real summary, and only marks where the new context starts.
+        else:
+            entry.role = Role.SUMMARY
+            entry.blocks = (Block(BlockKind.SUMMARY, len(as_text(record.get("summary")))),)
+        # Inspector's compactions keep nothing by reference, because copies follow them.
+        self._first_kept_ids[entry.id] = entry.id if by_inspector else self._first_kept_id(record)
+        self.index.add_compaction(entry, "manual" if by_inspector else None, as_count(record.get("tokensBefore")))
+
+    def _first_kept_id(self, compaction: Record) -> str:
+        position = as_count(compaction.get("firstKeptEntryIndex"))
         if position and self._version:
-            return self._listed[min(position, len(self._listed) - 1)]
-        return as_text(record.get("firstKeptEntryId"))
+            return self._ids_in_file_order[min(position, len(self._ids_in_file_order) - 1)]
+        return as_text(compaction.get("firstKeptEntryId"))
 
     def chain(self, first: Entry | None) -> list[Entry]:
-        """The last compaction on the branch comes first, then what it keeps, then what follows it."""
-        path: dict[Entry, None] = {}
-        entry, compaction, stop = self._last, None, first and first.id
-        while entry and entry not in path:
-            path[entry] = None
-            if compaction is None and entry in self._first_kept:
-                compaction, stop = entry, self._first_kept[entry]
-            if entry.id == stop:
+        """Return the last compaction on the leaf's branch, then the entries that it keeps, then those after it."""
+        branch = []
+        compaction = None
+        start_id = first.id if first else None
+        for entry in walk_parents(self.index.by_id.get(self._leaf_id), self.index.by_id):
+            branch.append(entry)
+            if compaction is None and entry.id in self._first_kept_ids:
+                compaction = entry
+                start_id = self._first_kept_ids[entry.id]
+            if entry.id == start_id:
                 break
-            entry = self.index.by_id.get(entry.parent or "")
-        branch = list(reversed(path))
-        # Without the header we have only the file's tail, and what is kept may start before it.
-        lost = compaction is not None and branch[0].id != stop and self._version > 0
-        self.index.header.missing_kept_records = int(lost and bool(stop))
+        branch.reverse()
+
+        self.index.header.missing_kept_records = 0
         if compaction is None:
             return branch
-        if lost:
-            return branch[branch.index(compaction) :]
-        return [compaction, *(each for each in branch if each not in self._first_kept)]
+        # With no header, only the file's end was read, and what is kept may well start before that.
+        if branch[0].id != start_id and self._version:
+            self.index.header.missing_kept_records = 1 if start_id else 0
+            return branch[branch.index(compaction) :]  # When pi cannot find the first kept record, it keeps none.
+        return [compaction, *(entry for entry in branch if entry.id not in self._first_kept_ids)]
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
@@ -176,23 +191,28 @@ class Pi(Format):
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
-        found = as_text(record.get("id")) or placed_id(entry.offset, entry.piece)
-        return (found, as_text(record.get("timestamp"))) == (entry.id, entry.timestamp)
+        record_id = as_text(record.get("id")) or placed_id(entry.offset, entry.piece)
+        return record_id == entry.id and as_text(record.get("timestamp")) == entry.timestamp
 
     @staticmethod
     def sent_content(record: Record) -> object:
-        return blocks.holder(record).get("content") or record.get("summary")
+        return blocks.message_of(record).get("content") or record.get("summary")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
         return home.folders(config)
 
     @staticmethod
-    def limits(session: Session, config: Config) -> ClientLimits:
+    def id_in_file_name(stem: str) -> str:
+        return stem[-UUID_CHARS:]  # pi puts the time before the id.
+
+    @staticmethod
+    def limits(session: SessionView, config: Config) -> ClientLimits:
         return home.limits(session, config)
 
     @staticmethod
     def serialiser() -> Serialiser:
+        # The code that writes is loaded late, so that commands which only read start sooner.
         from inspector.transcript.formats.pi.writer import PiSerialiser
 
         return PiSerialiser()
@@ -204,5 +224,29 @@ class Pi(Format):
         return PiRecordEditor()
 
     @staticmethod
-    def subagent_path(session: Session, agent_id: str) -> Path | None:
+    def subagent_path(session: SessionView, agent_id: str) -> Path | None:
         return home.subagent_path(session, agent_id)
+
+
+def _describe_user_side(message: Record, entry: Entry) -> None:
+    """Fill in the entry for any message that is not the model's."""
+    role = message.get("role")
+    if role == "toolResult":
+        entry.role = Role.RESULT
+        entry.blocks = (blocks.result_block(message),)
+    elif role == "bashExecution":
+        entry.role = Role.INPUT
+        entry.blocks = (blocks.shell_block(message),)
+        entry.opens_round = True
+    elif message.get("customType") == SUMMARY_TYPE:
+        entry.role = Role.SUMMARY
+        entry.blocks = tuple(Block(BlockKind.SUMMARY, len(as_text(part.get("text")))) for part in content_of(message))
+    else:
+        if role == "user":
+            by_user = as_dict(message.get("provenance")).get("kind", "external_user") == "external_user"
+            sender = "" if by_user else "notice"
+            entry.opens_round = True
+        else:
+            sender = as_text(message.get("customType")) or "extension"
+        entry.role = Role.INPUT
+        entry.blocks = tuple(blocks.input_block(part, sender) for part in content_of(message))

@@ -1,29 +1,31 @@
-"""Edits to pi's entries."""
+"""Makes the edits of a repair to the records of pi and OpenClaw. `RecordEditor` says what each method is for.
 
-from __future__ import annotations
+Format 1 is a plain list, in which a compaction names the first record that it keeps by position. In later formats each
+record has an `id` and a `parentId`, and a compaction names that record by id.
+"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from itertools import pairwise
 
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import as_count, as_text
-from inspector.transcript.formats.claude.blocks import content_of
-from inspector.transcript.formats.pi import entries
-from inspector.transcript.formats.pi.blocks import holder, image_fault, is_whole
+from inspector.transcript.chain import walk_parents
+from inspector.transcript.formats.pi import new_records
+from inspector.transcript.formats.pi.blocks import image_fault, is_single_block, message_of
 from inspector.transcript.formats.record_editor import RecordEditor
+from inspector.transcript.formats.values import as_count, as_text, content_of, text_part
 from inspector.transcript.model import Entry, Record
-
-if TYPE_CHECKING:
-    from inspector.transcript.session import Session
+from inspector.transcript.session_view import SessionView
 
 
 class PiRecordEditor(RecordEditor):
-    def __init__(self) -> None:
-        self._last_stamp: str | None = None
+    """Changes pi's records in place, and makes new ones. An instance serves one repair."""
 
-    def give_id(self, session: Session, record: Record) -> str:
-        if entries.has_ids(session):
-            record["id"] = entries.fresh_id()
+    def __init__(self) -> None:
+        self._last_stamp_id: str | None = None
+
+    def give_id(self, session: SessionView, record: Record) -> str:
+        if new_records.has_ids(session):
+            record["id"] = new_records.fresh_id()
         return as_text(record.get("id"))
 
     def link(self, record: Record, parent: str | None) -> None:
@@ -31,69 +33,89 @@ class PiRecordEditor(RecordEditor):
             record["parentId"] = parent
 
     def remove_block(self, record: Record, position: int) -> None:
-        del holder(record)["content"][position]
+        del message_of(record)["content"][position]
 
     def replace_bad_images(self, record: Record, position: int, note: str) -> None:
-        message, whole = holder(record), is_whole(record)
-        message["content"] = [
-            entries.text_part(note) if (whole or at == position) and image_fault(part) else part
-            for at, part in enumerate(content_of(message))
-        ]
+        message = message_of(record)
+        content = content_of(message)
+        for part_position, part in enumerate(content):
+            is_in_block = is_single_block(record) or part_position == position
+            if is_in_block and image_fault(part):
+                content[part_position] = text_part(note)
+        message["content"] = content
 
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
-        if is_whole(record):
-            holder(record)["toolCallId"] = call_id
+        if is_single_block(record):  # It is the result.
+            message_of(record)["toolCallId"] = call_id
         else:
-            content_of(holder(record))[position]["id"] = call_id
+            content_of(message_of(record))[position]["id"] = call_id
 
     def set_summary(self, record: Record, summary: str) -> None:
-        record["summary" if record.get("type") == "compaction" else "content"] = summary
+        text_key = "summary" if record.get("type") == "compaction" else "content"
+        record[text_key] = summary
 
     def zero_usage(self, record: Record) -> None:
-        holder(record)["usage"] = entries.NO_USAGE
+        message_of(record)["usage"] = new_records.NO_USAGE
 
     def error_result(self, reply: Record, position: int, words: str) -> Record:
-        return entries.error_result(content_of(holder(reply))[position], words)
+        return new_records.error_result(content_of(message_of(reply))[position], words)
 
     def note(self, beside: Record, words: str) -> Record:
-        return entries.custom_message("inspector.note", words)
+        return new_records.custom_message("inspector.note", words)
 
-    def kept(self, session: Session, compaction: Record) -> list[Entry]:
-        end = session.compactions[-1].entry.line
+    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+        compaction_entry = session.compactions[-1].entry
         if not session.header.missing_kept_records:
-            return [entry for entry in session.chain if entry.line < end]
-        first = as_text(compaction.get("firstKeptEntryId"))
-        start = next(
-            (entry for entry in session.entries if entry.line < end and first in (entry.id, entry.parent)), None
-        )
-        if start is None:
-            return []
-        # It may lie on another branch; then this one is kept from the same point on.
-        branch, entry = [], session.compactions[-1].entry
-        while (parent := session.by_id.get(entry.parent or "")) and start.line <= parent.line < entry.line:
-            branch.append(entry := parent)
-        return branch[::-1] if parent or not entry.parent else [start]
+            return [entry for entry in session.chain if entry.line < compaction_entry.line]
+        first_kept_id = as_text(compaction.get("firstKeptEntryId"))
+        for entry in session.entries:
+            # If the first kept record is gone, its child takes its place.
+            if entry.line < compaction_entry.line and first_kept_id in (entry.id, entry.parent):
+                return _ancestors_since(entry, compaction_entry, session)
+        return []
 
-    def keep(self, session: Session, compaction: Record, ids: list[str]) -> None:
+    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
         if "id" in compaction:
             compaction["firstKeptEntryId"] = ids[0] if ids else compaction["id"]
 
-    def stamp(self, session: Session, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
-        record = entries.custom("inspector.repair") | {provenance.KEY: stamp._asdict()}
-        if entries.has_ids(session):
-            leaf = max(session.chain, key=lambda entry: entry.line, default=None)
-            parent, self._last_stamp = self._last_stamp or (leaf and leaf.id), entries.fresh_id()
-            record |= {"id": self._last_stamp, "parentId": parent}
+    def stamp(self, session: SessionView, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
+        record = new_records.custom("inspector.repair") | {provenance.KEY: stamp._asdict()}
+        if new_records.has_ids(session):
+            # pi resumes from the file's last record, so each stamp has to go on from the leaf.
+            parent_id = self._last_stamp_id
+            if parent_id is None and session.chain:
+                parent_id = max(session.chain, key=lambda entry: entry.line).id
+            self._last_stamp_id = new_records.fresh_id()
+            record |= {"id": self._last_stamp_id, "parentId": parent_id}
         return record
 
-    def header(self, session: Session, session_id: str, first: Record) -> tuple[Record, bool]:
+    def header(self, session: SessionView, session_id: str, first: Record) -> tuple[Record, bool]:
         if first.get("type") == "session":
             return first | {"id": session_id}, True
-        return entries.header(session_id, session.header.cwd, entries.has_ids(session)), False
+        return new_records.header(session_id, session.header.cwd, new_records.has_ids(session)), False
 
     def renumber(self, compaction: Record, moved: Callable[[int], int]) -> bool:
         position = as_count(compaction.get("firstKeptEntryIndex"))
-        if not position or moved(position + 1) == position + 1:
+        if not position:
             return False
-        compaction["firstKeptEntryIndex"] = moved(position + 1) - 1
+        new_position = moved(position + 1) - 1  # Positions count from 0, and lines from 1.
+        if new_position == position:
+            return False
+        compaction["firstKeptEntryIndex"] = new_position
         return True
+
+
+def _ancestors_since(start: Entry, compaction: Entry, session: SessionView) -> list[Entry]:
+    """Return the compaction's ancestors from the line of `start` on, oldest first. `start` may be on another branch.
+
+    If a parent is missing before that line is reached, only `start` is returned.
+    """
+    ancestors = []
+    for child, parent in pairwise(walk_parents(compaction, session.by_id)):
+        if not start.line <= parent.line < child.line:
+            break
+        ancestors.append(parent)
+    oldest = ancestors[-1] if ancestors else compaction
+    if oldest.parent and oldest.parent not in session.by_id:
+        return [start]
+    return ancestors[::-1]

@@ -1,4 +1,12 @@
-"""Writes a new context for pi: a compaction that keeps nothing, then fresh copies with no usage."""
+"""Writes a new context for pi or OpenClaw.
+
+A write opens with a record that cuts off everything before it, and goes on with fresh copies of what is kept. Copied
+replies get zero usage, or the client would take their old token counts for the present size. Each record carries
+inspector's stamp, which says where it came from.
+
+A new file is in format 3, a tree whose records have an `id` and a `parentId`. An append follows its file, which may be
+in format 1, a plain list.
+"""
 
 import hashlib
 import re
@@ -7,177 +15,210 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.formats.base import Serialiser, as_dict, as_text
-from inspector.transcript.formats.claude.blocks import content_of
-from inspector.transcript.formats.pi import blocks, entries, home
-from inspector.transcript.formats.pi.reader import BOUNDARY, SUMMARY
+from inspector.transcript.formats.base import Serialiser
+from inspector.transcript.formats.pi import blocks, home, new_records
+from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
+from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
 from inspector.transcript.model import BlockKind, Record, Role
-from inspector.transcript.provenance import Origin, Seal
+from inspector.transcript.provenance import Seal, origin_of_addition
 from inspector.transcript.redaction import redact_value
-from inspector.transcript.session import Session
-from inspector.transcript.write_spec import Addition, AdditionKind, Copy, WriteSpec, with_records
+from inspector.transcript.session_view import SessionView
+from inspector.transcript.write_spec import (
+    Addition,
+    AdditionKind,
+    Copy,
+    Rewrite,
+    WriteSpec,
+    origin_of_copy,
+    with_records,
+)
 
-_STRUCTURE = {"type", "role", "id", "parentId", "toolCallId", "firstKeptEntryId", "customType", "mimeType", "data"}
-_TOOL_DATA = {"arguments", "details"}
-_NO_ORIGIN = {provenance.KEY: Origin("", 0, [], 0, {}, False)._asdict()}
+# Redaction spares the strings under these keys, which hold a record together, except inside a tool's own data.
+_STRUCTURE_KEYS = {"type", "role", "id", "parentId", "toolCallId", "firstKeptEntryId", "customType", "mimeType", "data"}
+_TOOL_DATA_KEYS = {"arguments", "details"}
+_STAMP_WITHOUT_BLOCKS = {provenance.KEY: origin_of_addition([])._asdict()}
 _NO_SUMMARY = "(None. The conversation follows.)"
 
 
 class PiSerialiser(Serialiser):
+    """Writes pi and OpenClaw sessions, and knows where those clients look for them."""
+
     def lines(self, spec: WriteSpec) -> Iterator[bytes]:
-        secrets = spec.redactions
-        for record in _Branch(spec).records():
-            yield encode(redact_value(record, secrets, _STRUCTURE, _TOOL_DATA) if secrets else record)
+        for record in _BranchBuilder(spec).records():
+            if spec.redactions:
+                record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
+            yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
-        record = {"type": "session_info", "timestamp": entries.now(), "name": spec.title}
         if spec.provenance.appended:
-            record = entries.custom("inspector.seal")
+            record = new_records.custom("inspector.seal")
+        else:
+            record = {"type": "session_info", "timestamp": timestamp_now(), "name": spec.title}
         if _is_tree(spec):
-            record |= {"id": _id(spec, "seal"), "parentId": _id(spec, "last")}
+            record |= {"id": _record_id(spec, "seal"), "parentId": _record_id(spec, "last")}
         return encode(record | {provenance.KEY: seal._asdict()})
 
-    def destination(self, source: Session, session_id: str, config: Config) -> Path:
+    def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
         folder = source.path.absolute().parent
-        if _is_openclaw_folder(folder, config):
+        if home.belongs_to_openclaw(folder, config):
             return folder / f"{session_id}.jsonl"
         if folder.resolve().parent != (home.pi_folder(config) / "sessions").resolve():
             folder = home.project_folder(source.header.cwd or str(Path.cwd()), config)
-        return folder / f"{re.sub('[:.]', '-', entries.now())}_{session_id}.jsonl"
+        return folder / f"{re.sub('[:.]', '-', timestamp_now())}_{session_id}.jsonl"
 
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
-        if _is_openclaw_folder(path.parent, config):
+        if home.belongs_to_openclaw(path.parent, config):
             return ["openclaw", "agent", "--session-id", session_id, "--message", "Go on."]
         return ["pi", "--session", str(path.absolute())]
 
 
-def _is_openclaw_folder(folder: Path, config: Config) -> bool:
-    return folder.resolve().is_relative_to(home.openclaw_folder(config).resolve())
-
-
 def _is_tree(spec: WriteSpec) -> bool:
-    """A new file is in format 3; an append has to follow its file."""
-    return not spec.provenance.appended or entries.has_ids(spec.source)
+    return not spec.provenance.appended or new_records.has_ids(spec.source)
 
 
-def _id(spec: WriteSpec, name: object) -> str:
-    """Derived from the write, so that its closing line can name the one before."""
-    return hashlib.sha256(f"{spec.provenance.write_id} {name}".encode()).hexdigest()[:16]
+def _record_id(spec: WriteSpec, label: str) -> str:
+    """Return an id that follows from the write's own, so that the closing line can name the record before it."""
+    return hashlib.sha256(f"{spec.provenance.write_id} {label}".encode()).hexdigest()[:16]
 
 
-class _Branch:
+class _BranchBuilder:
+    """Makes the records of one write, each as the child of the one before."""
+
     def __init__(self, spec: WriteSpec) -> None:
-        self._outline = spec
-        self._calls: dict[str, Record] = {}  # as written
+        self._spec = spec
+        self._written_calls: dict[str, Record] = {}  # the `toolCall` parts so far, by call id
 
     def records(self) -> Iterator[Record]:
-        spec, source = self._outline, self._outline.source
-        if not spec.provenance.appended:
-            yield entries.header(spec.session_id, source.header.cwd) | {"parentSession": str(source.path.absolute())}
-        tree, records = _is_tree(spec), self._context()
-        leaf = max(source.chain, key=lambda entry: entry.line).id if spec.provenance.appended else None
-        for count, record in enumerate(records):
+        spec, source = self._spec, self._spec.source
+        leaf_id = None
+        if spec.provenance.appended:
+            leaf_id = max(source.chain, key=lambda entry: entry.line).id
+        else:
+            header = new_records.header(spec.session_id, source.header.cwd)
+            yield header | {"parentSession": str(source.path.absolute())}
+        is_tree = _is_tree(spec)
+        records = self._unlinked_records()
+        for position, record in enumerate(records):
             record.pop("id", None)
             record.pop("parentId", None)
-            if tree:
-                parent = None if record.get("customType") == BOUNDARY else leaf
-                leaf = _id(spec, "last" if count == len(records) - 1 else count)
-                record |= {"id": leaf, "parentId": parent}
-            if record["type"] == "compaction":  # Naming itself, it keeps nothing.
-                record |= {"firstKeptEntryId": leaf} if tree else {"firstKeptEntryIndex": source.entries[-1].line + 1}
+            if is_tree:
+                parent_id = None if record.get("customType") == BOUNDARY_TYPE else leaf_id
+                leaf_id = _record_id(spec, "last" if position == len(records) - 1 else str(position))
+                record |= {"id": leaf_id, "parentId": parent_id}
+            # A compaction that names itself as the first record to keep keeps nothing.
+            if record["type"] == "compaction" and is_tree:
+                record["firstKeptEntryId"] = leaf_id
+            elif record["type"] == "compaction":
+                record["firstKeptEntryIndex"] = source.entries[-1].line + 1
             yield record
 
-    def _context(self) -> list[Record]:
-        """pi sends a compaction's summary first. Any other shape starts a new root, where the format has roots."""
-        spec, parts = self._outline, list(self._parts())
-        stamp = {provenance.KEY: spec.provenance._asdict()}
-        opening = [entries.custom("inspector.write") | stamp]
-        if parts[0].get("customType") == SUMMARY:
-            summary = parts.pop(0)
-            opening.append(
-                self._compaction(summary["content"]) | {k: summary[k] for k in ("timestamp", provenance.KEY)}
-            )
+    def _unlinked_records(self) -> list[Record]:
+        """Return the records of the write, opened in the way that suits the new context.
+
+        pi sends a compaction's summary first, so a compaction suits only a context that starts with a summary. Any
+        other context starts a new root. Format 1 has no roots, and gets a compaction whose summary says nothing.
+        """
+        spec = self._spec
+        context = [
+            self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
+            for part, record in with_records(spec.parts)
+        ]
+        write_stamp = {provenance.KEY: spec.provenance._asdict()}
+        if context[0].get("customType") == SUMMARY_TYPE:
+            summary = context.pop(0)
+            compaction = self._compaction(summary["content"])
+            compaction |= {"timestamp": summary["timestamp"], provenance.KEY: summary[provenance.KEY]}
+            opening = [new_records.custom("inspector.write") | write_stamp, compaction]
         elif _is_tree(spec):
-            opening = [entries.custom(BOUNDARY, tokensBefore=spec.before_tokens) | stamp]
+            opening = [new_records.custom(BOUNDARY_TYPE, tokensBefore=spec.before_tokens) | write_stamp]
         else:
-            opening.append(self._compaction(_NO_SUMMARY) | {"details": {"boundaryOnly": True}} | _NO_ORIGIN)
-        return [*opening, *parts, *(each | _NO_ORIGIN for each in self._settings())]
+            compaction = self._compaction(_NO_SUMMARY) | {"details": {"boundaryOnly": True}} | _STAMP_WITHOUT_BLOCKS
+            opening = [new_records.custom("inspector.write") | write_stamp, compaction]
+        return opening + context + self._settings()
 
     def _compaction(self, summary: str) -> Record:
-        record = {"type": "compaction", "timestamp": entries.now(), "summary": summary}
-        return record | {"tokensBefore": self._outline.before_tokens, "fromHook": True}
+        return {
+            "type": "compaction",
+            "timestamp": timestamp_now(),
+            "summary": summary,
+            "tokensBefore": self._spec.before_tokens,
+            "fromHook": True,
+        }
 
-    def _settings(self) -> Iterator[Record]:
-        """pi takes the model and the thinking level from the last entries on the branch that name them."""
-        source = self._outline.source
-        named = [*source.header.carried.values(), *(each.reply.lines[0] for each in source.rounds[-1:])]
-        latest = {}
-        for _, record in source.records(sorted(named, key=lambda entry: entry.line)):
+    def _settings(self) -> list[Record]:
+        """Return records that restate the model and the thinking level, which pi takes from the last to name them."""
+        source = self._spec.source
+        entries = list(source.header.carried.values())
+        if source.rounds:  # A reply names its model too.
+            entries.append(source.rounds[-1].reply.lines[0])
+        latest_by_type = {}
+        for _, record in source.records(sorted(entries, key=lambda entry: entry.line)):
             if message := as_dict(record.get("message")):
                 record = {"type": "model_change", "provider": message.get("provider"), "modelId": message.get("model")}
-            latest[record["type"]] = record | {"timestamp": entries.now()}
-        yield from latest.values()
-
-    def _parts(self) -> Iterator[Record]:
-        for part, record in with_records(self._outline.parts):
-            yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
+            latest_by_type[record["type"]] = record | {"timestamp": timestamp_now()} | _STAMP_WITHOUT_BLOCKS
+        return list(latest_by_type.values())
 
     def _copy(self, part: Copy, record: Record) -> Record:
-        if record.get("type") == "compaction":
-            record = entries.custom_message(SUMMARY, as_text(record.get("summary"))) | {
-                "timestamp": part.entry.timestamp
-            }
-        earlier, message = part.entry.origin, blocks.holder(record)
-        usage = earlier.usage if earlier else as_dict(message.get("usage")) if part.entry.role is Role.REPLY else {}
-        if part.rewrites:
-            _rewrite(record, part)
+        if record.get("type") == "compaction":  # Copied as it is, it would cut off what precedes it.
+            record = new_records.custom_message(SUMMARY_TYPE, as_text(record.get("summary")))
+            record["timestamp"] = part.entry.timestamp
+        message = blocks.message_of(record)
+        origin = origin_of_copy(part, as_dict(message.get("usage")) if part.entry.role is Role.REPLY else {})
+        if part.rewrites and blocks.is_single_block(record):
+            _rewrite_single_block(record, part.rewrites[0])
+        elif part.rewrites:
+            _rewrite_content(record, part)
         if message.get("role") == "assistant":
-            message["usage"] = entries.NO_USAGE
-            calls = (raw for raw in content_of(message) if raw.get("type") == "toolCall")
-            self._calls |= {blocks.call_id(raw.get("id")): raw for raw in calls}
-        elif call := self._calls.get(blocks.call_id(message.get("toolCallId"))):
-            message["toolCallId"] = call.get("id")
-        edited = any(rewrite.text for rewrite in part.rewrites.values()) or bool(earlier and earlier.edited)
-        origin = Origin(part.entry.id, part.round, list(part.tokens), part.unseen, usage, edited)
+            message["usage"] = new_records.NO_USAGE
+            for block in content_of(message):
+                if block.get("type") == "toolCall":
+                    self._written_calls[blocks.call_id(block.get("id"))] = block
+        elif call := self._written_calls.get(blocks.call_id(message.get("toolCallId"))):
+            message["toolCallId"] = call.get("id")  # The call's id was shortened if its thinking was removed.
         return record | {provenance.KEY: origin._asdict()}
 
     def _addition(self, part: Addition) -> Record:
         if part.kind is AdditionKind.RESULT:
-            record = entries.error_result(self._calls[part.target], part.text)
+            record = new_records.error_result(self._written_calls[part.target], part.text)
         else:
-            record = entries.custom_message(f"inspector.{part.kind}", part.text)
-        return record | {provenance.KEY: Origin("", 0, [part.tokens], 0, {}, False)._asdict()}
+            record = new_records.custom_message(f"inspector.{part.kind}", part.text)
+        return record | {provenance.KEY: origin_of_addition([part.tokens])._asdict()}
 
 
-def _rewrite(record: Record, part: Copy) -> None:
-    message = blocks.holder(record)
-    if not blocks.is_whole(record):
-        message["content"] = [
-            entries.text_part(as_text(part.rewrites[at].text)) if at in part.rewrites else raw
-            for at, raw in enumerate(content_of(message))
-            if at not in part.rewrites or part.rewrites[at].text is not None
-        ]
-        if any(part.entry.blocks[at].kind is BlockKind.THINKING for at in part.rewrites):
-            _untie_from_thinking(message["content"])
-        if record.get("customType") == SUMMARY:
-            record["content"] = "\n".join(as_text(raw.get("text")) for raw in record["content"])
-        return
-    words, note = as_text(part.rewrites[0].text), entries.text_part(as_text(part.rewrites[0].text))
+def _rewrite_content(record: Record, copy: Copy) -> None:
+    """Replace or remove the content blocks that the copy's rewrites name, in place."""
+    message = blocks.message_of(record)
+    content = []
+    for position, block in enumerate(content_of(message)):
+        rewrite = copy.rewrites.get(position)
+        if rewrite is None:
+            content.append(block)
+        elif rewrite.text is not None:
+            content.append(text_part(rewrite.text))
+    message["content"] = content
+    if any(copy.entry.blocks[position].kind is BlockKind.THINKING for position in copy.rewrites):
+        _untie_from_thinking(content)
+    if record.get("customType") == SUMMARY_TYPE:  # It may become a compaction, whose summary is one string.
+        record["content"] = "\n".join(as_text(block.get("text")) for block in content)
+
+
+def _rewrite_single_block(record: Record, rewrite: Rewrite) -> None:
+    message, text = blocks.message_of(record), rewrite.text or ""
     if record.get("type") == "branch_summary":
-        record["summary"] = words
+        record["summary"] = text
     elif message.get("role") == "bashExecution":
-        message["output"] = words
-    elif part.rewrites[0].images_only:
-        message["content"] = [note if blocks.is_image(raw) else raw for raw in content_of(message)]
+        message["output"] = text
+    elif rewrite.images_only:
+        message["content"] = [text_part(text) if blocks.is_image(part) else part for part in content_of(message)]
     else:
-        message["content"] = [note]
-        message.pop("details", None)
+        message["content"] = [text_part(text)]
+        message.pop("details", None)  # They repeat the result for the client's screen.
 
 
 def _untie_from_thinking(content: list[Record]) -> None:
-    """OpenAI refuses an item that has its own id but not the reasoning that came with it."""
-    for raw in content:
-        raw.pop("textSignature", None)
-        if raw.get("type") == "toolCall":
-            raw["id"] = blocks.call_id(raw.get("id"))
+    """Remove the item ids from a reply, because OpenAI refuses an item that has one but has lost its reasoning."""
+    for block in content:
+        block.pop("textSignature", None)
+        if block.get("type") == "toolCall":
+            block["id"] = blocks.call_id(block.get("id"))

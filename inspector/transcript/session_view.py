@@ -1,0 +1,50 @@
+"""The part of a `Session` (a snapshot of a transcript) that a format's own code may use.
+
+A `Session` refers to its `Format`. So that the formats need not import it in turn, they are written against this
+protocol, which every `Session` satisfies.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from inspector.transcript.index import Header
+from inspector.transcript.model import Compaction, Entry, Record, Round
+
+
+class SessionView(Protocol):
+    """A read-only view of a session. An entry is one of its records, without the text."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def header(self) -> Header:
+        """What the file says about the session as a whole."""
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        """Every entry, in file order."""
+
+    @property
+    def by_id(self) -> Mapping[str, Entry]: ...
+
+    @property
+    def rounds(self) -> Sequence[Round]:
+        """Every request to the model, in file order."""
+
+    @property
+    def compactions(self) -> Sequence[Compaction]: ...
+
+    @property
+    def chain(self) -> Sequence[Entry]:
+        """The entries that the client would resume, from the root to the leaf."""
+
+    def records(self, entries: Iterable[Entry], exact: bool = False) -> Iterator[tuple[Entry, Record]]:
+        """Yield each entry with its record, freshly parsed. `exact` keeps integers over 64 bits exact."""
