@@ -39,6 +39,7 @@ class Part:
     weight: float  # A part with twice the weight gets twice the characters, as long as it has offers.
     offers: Iterable[Offer]  # The best come first. A generator is run only as far as the budget reaches.
     taken: list[Offer] = field(default_factory=list)
+    is_specification: bool = False  # It holds the ticket or the agreed plan, which are cut only after all other lists.
 
     @property
     def text(self) -> str:

@@ -78,8 +78,8 @@ class HistorySections:
         return [
             Part(REQUEST, Label.ASKED, 8, self._requests()),
             Part(REQUEST, Label.WHERE, 8, self._working_folder()),
-            Part(REQUEST, Label.BRIEF, 6, self._text_or_notes(self._recent.brief, Label.BRIEF)),
-            Part(REQUEST, Label.PLAN, 9, self._text_or_notes(self._facts.plan, Label.PLAN)),
+            Part(REQUEST, Label.BRIEF, 6, self._text_or_notes(self._recent.brief, Label.BRIEF), is_specification=True),
+            Part(REQUEST, Label.PLAN, 9, self._text_or_notes(self._facts.plan, Label.PLAN), is_specification=True),
             material.earlier_prose(REQUEST, 14),
             material.earlier_prose(CONCEPTS, 4),
             material.continued_list(CONCEPTS, Label.COMMANDS, 5, self._commands()),
