@@ -1,4 +1,4 @@
-"""One TOML file and the environment, read once into a frozen value."""
+"""The settings: one TOML file and the environment, read once into a frozen value. docs/config.md lists every key."""
 
 import os
 from collections.abc import Mapping
@@ -18,6 +18,8 @@ _Section = TypeVar("_Section")
 
 @dataclass(frozen=True)
 class ContextSettings:
+    """The context window, and the margins from which the client's four thresholds follow. All are in tokens."""
+
     window: int = field(default=0, metadata={"window": True})  # 0: inferred
     auto_compact_window: int = field(default=0, metadata={"window": True})
     summary_reserve: int = 20_000
@@ -29,6 +31,8 @@ class ContextSettings:
 
 @dataclass(frozen=True)
 class SummarySettings:
+    """Who writes a summary, and how long it may be."""
+
     summarizer: str = "offline"  # The API checks it, because summarisers can be added.
     budget_chars: int = 12_000
     paste_chars: int = 6_000
@@ -40,12 +44,16 @@ class SummarySettings:
 
 @dataclass(frozen=True)
 class MicrocompactSettings:
+    """How many of the latest tool results are never cleared, and how long the prompt cache lives."""
+
     keep_recent: int = 5
     cache_minutes: int = 60
 
 
 @dataclass(frozen=True)
 class SessionMemorySettings:
+    """The size of the tail of rounds that is kept when notes stand in for a summary."""
+
     min_tokens: int = 10_000
     min_text_messages: int = 5
     max_tokens: int = 40_000
@@ -53,6 +61,8 @@ class SessionMemorySettings:
 
 @dataclass(frozen=True)
 class FileSettings:
+    """Limits on the file contents that are tracked, and on those that are put back after a compaction."""
+
     cache_entries: int = 100
     cache_bytes: int = 25_000_000
     max_files: int = 5
@@ -62,6 +72,8 @@ class FileSettings:
 
 @dataclass(frozen=True)
 class BudgetSettings:
+    """The strategies that work to a budget: at what excess each takes over, and how many messages it keeps."""
+
     preset: str = field(default="default", metadata={"choices": ("conservative", "default", "aggressive")})
     reply_share: float = 0.2
     smart_from: float = 0.2
@@ -72,6 +84,8 @@ class BudgetSettings:
 
 @dataclass(frozen=True)
 class Preset:
+    """The shares of the window at which to compact and to aim for, and how many messages to keep."""
+
     trigger: float
     target: float
     keep_recent: int
@@ -79,6 +93,8 @@ class Preset:
 
 @dataclass(frozen=True)
 class Presets:
+    """The presets of the progressive strategy, by name."""
+
     conservative: Preset = Preset(0.9, 0.75, 30)
     default: Preset = Preset(0.8, 0.6, 20)
     aggressive: Preset = Preset(0.7, 0.5, 10)
@@ -86,6 +102,8 @@ class Presets:
 
 @dataclass(frozen=True)
 class MemorySettings:
+    """Which stored memories are put into a new context, and how many."""
+
     min_importance: int = 3
     max_injected: int = 10
     budget_share: float = 0.1
@@ -94,12 +112,16 @@ class MemorySettings:
 
 @dataclass(frozen=True)
 class UiSettings:
+    """The app's theme, and whether it rings when a session crosses a threshold."""
+
     theme: str = field(default="dark", metadata={"choices": ("dark", "light")})
     bell: bool = False
 
 
 @dataclass(frozen=True)
 class Config:
+    """All settings. Each table of the config file is one field, and the last four fields come from the machine."""
+
     context: ContextSettings = ContextSettings()
     summary: SummarySettings = SummarySettings()
     microcompact: MicrocompactSettings = MicrocompactSettings()
@@ -120,7 +142,7 @@ class Config:
         return chosen
 
     def with_window(self, window: int | None) -> "Config":
-        """`--window N`: both windows at once. 0 goes back to inferring them."""
+        """Return these settings with both windows set to this size. 0 has them inferred, and None changes nothing."""
         if window is None:
             return self
         return replace(self, context=replace(self.context, window=window, auto_compact_window=window))
@@ -154,8 +176,9 @@ def load_config() -> Config:
 
 
 def _overlay(defaults: _Section, table: Mapping[str, Any], prefix: str) -> _Section:
+    """Return the defaults with a TOML table's values in their place. Raises `ValueError` for a wrong key or value."""
     section: Any = defaults
-    known = {each.name: each for each in fields(section) if prefix or is_dataclass(each.default)}
+    known = {key.name: key for key in fields(section) if prefix or is_dataclass(key.default)}
     changes = {}
     for key, value in table.items():
         if key not in known:
@@ -169,7 +192,7 @@ def _overlay(defaults: _Section, table: Mapping[str, Any], prefix: str) -> _Sect
 
 
 def _mismatch(value: object, default: object, rules: Mapping[str, Any]) -> str:
-    """What the value should have been, or nothing if it is fine."""
+    """Return in words what the value should have been, or "" if it is fine."""
     if choices := rules.get("choices"):
         fits, wanted = value in choices, f"one of {', '.join(choices)}"
     elif is_dataclass(default):

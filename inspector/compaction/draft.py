@@ -1,4 +1,8 @@
-"""A plan with its summary: all that a write needs, and what it would lose."""
+"""A draft: a plan with its summary, which is all that a write needs.
+
+A plan says which *items* (rounds and earlier summaries) the next context keeps, summarises or drops. The *offline*
+summary is built from the transcript without a model.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,6 +37,8 @@ _PLACES = {
 
 @dataclass(frozen=True, eq=False)
 class Draft:
+    """A plan with its summary. What follows from the two is worked out when it is first read."""
+
     workspace: Workspace
     plan: Plan
     summary: Summary | str = ""  # a plain text is the user's own, and is used as it is
@@ -40,11 +46,13 @@ class Draft:
 
     @cached_property
     def text(self) -> str:
+        """The summary with the redactions applied, or "" if the plan summarises nothing."""
         text = self.summary if isinstance(self.summary, str) else self.summary.text
         return redact_excerpts(text, self.plan.redactions) if self.plan.summarised else ""
 
     @cached_property
     def message(self) -> Addition | None:
+        """The summary as the model will read it, after a few words on where it stands."""
         if not self.plan.summarised:
             return None
         text = self.text
@@ -55,16 +63,19 @@ class Draft:
 
     @cached_property
     def assembly(self) -> Assembly:
+        """The records of the new context."""
         return assemble(self.workspace, self.plan, self.message)
 
     @cached_property
     def prediction(self) -> Prediction:
+        """The size of the new context, with the real summary and any mends."""
         context = replace(self.workspace.context, summary_tokens=self.message.tokens if self.message else 0)
         predicted = predict(self.plan, context, self.assembly.head)
         return replace(predicted, after=predicted.after + self.assembly.extra_tokens)
 
     @cached_property
     def losses(self) -> list[losses.Loss]:
+        """What the new context lacks, the most likely to be needed first."""
         removed, kept, cleared = self._fates()
         facts = self.facts if len(removed) == len(self.plan.summarised) else None
         found = losses.find_losses(
@@ -95,11 +106,13 @@ def _pointer_to(transcript: Path) -> str:
 
 
 def kept_items(workspace: Workspace, plan: Plan) -> list[Item]:
+    """Return the items that the plan keeps, and the unanswered prompt if there is one."""
     session = workspace.session
     return [*map(session.item, plan.kept), *(item for item in session.live[-1:] if item.key == PENDING_KEY)]
 
 
 def summary_place(plan: Plan) -> SummaryPlace:
+    """Return where the plan's summary stands among the kept rounds. Pinned rounds after it do not count."""
     place = next(at for at, segment in enumerate(plan.segments) if isinstance(segment, Summarise))
     before, after = (replace(plan, segments=side).kept for side in (plan.segments[:place], plan.segments[place:]))
     if set(after) <= plan.pins:
@@ -108,6 +121,7 @@ def summary_place(plan: Plan) -> SummaryPlace:
 
 
 def request_for(workspace: Workspace, plan: Plan) -> SummaryRequest:
+    """Return what a summariser needs to summarise the plan's rounds."""
     session, config = workspace.session, workspace.config
     budget = config.summary.budget_chars if plan.summary_chars is None else plan.summary_chars
     items = list(map(session.item, plan.summarised))

@@ -1,4 +1,8 @@
-"""Meets a target size with the real summary, whose size a plan can only guess."""
+"""Finds the plan that gets a session under a target size, allowing for the real size of its summary.
+
+A plan can only guess how large its summary will be. So each plan is drafted, which writes the summary, and the next
+plan aims as much higher or lower as the guess was wrong.
+"""
 
 from dataclasses import replace
 
@@ -12,10 +16,14 @@ from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import predict
 
 _ATTEMPTS = 6
-_SLACK = 0.03  # of the current size
+_SLACK = 0.03  # A result this close under the target, as a share of the present size, is good enough.
 
 
 def fit_to_target(workspace: Workspace, target: int, base: Plan | None = None, own_summary: str = "") -> Draft:
+    """Return the draft that fits in `target` tokens and keeps most. Raises `Refused` if none does.
+
+    `base` holds the user's pins, drops and edits. `own_summary` is used in place of the offline one.
+    """
     context, config = workspace.context, workspace.config
     base = base or edits.keep_all(context)
     if own_summary:
@@ -39,7 +47,8 @@ def fit_to_target(workspace: Workspace, target: int, base: Plan | None = None, o
             break
         aim = min(target - (after - guessed), aim - 1) if after > target else target - (after - guessed)
     if fitting:
-        return max(fitting, key=lambda each: each.prediction.after)
+        return max(fitting, key=lambda draft: draft.prediction.after)
+    # Even summarising everything is too large, so the summary itself has to shrink.
     everything = edits.mark(base, context, base.kept, Fate.SUMMARISE)
     budget = config.summary.budget_chars
     while True:

@@ -1,11 +1,13 @@
-"""Good places to split: where one piece of work ended and another began."""
+"""Suggests where to split a session for a compaction: where one piece of work ended and another began."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.plan.context import Context
-from inspector.transcript.model import BlockKind, ToolAction
+from inspector.tokens.block_sizes import SizedItem
+from inspector.transcript.model import BlockKind, ToolAction, is_round
 
 _COMMIT = re.compile(r"\bgit (-\S+ \S+ )*commit\b")
 _LONG_PAUSE_MINUTES = 30
@@ -13,22 +15,30 @@ _SHORTEST_TASK_CHARS = 30  # "yes, do that" goes on with the same task.
 
 
 class Suggestion(NamedTuple):
-    key: int  # split before this round
+    """A round before which to split, and why."""
+
+    key: int  # the round's number
     reason: str
 
 
 def suggest_splits(context: Context) -> list[Suggestion]:
-    found = []
-    for before, after in pairwise(each for each in context.items if each.key > 0):
-        results = [block for block in before.blocks if block.kind is BlockKind.RESULT and not block.error]
-        finished = not any(block.kind is BlockKind.CALL for block in before.blocks)
-        prompts = [block for block in after.blocks[: after.lead] if block.kind is BlockKind.USER]
-        minutes = (after.time - before.time) / 60 if before.time else 0
-        reasons = {
-            "a new task": finished and any(block.size >= _SHORTEST_TASK_CHARS for block in prompts),
-            "after a commit": any(block.action is ToolAction.RUN and _COMMIT.search(block.target) for block in results),
-            f"after a pause of {minutes:.0f} minutes": minutes >= _LONG_PAUSE_MINUTES,
-        }
-        if said := [reason for reason, holds in reasons.items() if holds]:
-            found.append(Suggestion(after.key, ", ".join(said)))
-    return found
+    """Return the good places between the rounds that the client would send, the earliest first."""
+    suggestions = []
+    for earlier, later in pairwise(item for item in context.items if is_round(item.key)):
+        reasons = list(_reasons_to_split(earlier, later))
+        if reasons:
+            suggestions.append(Suggestion(later.key, ", ".join(reasons)))
+    return suggestions
+
+
+def _reasons_to_split(earlier: SizedItem, later: SizedItem) -> Iterator[str]:
+    ended_its_turn = not any(block.kind is BlockKind.CALL for block in earlier.blocks)
+    prompts = [block for block in later.blocks[: later.lead] if block.kind is BlockKind.USER]
+    if ended_its_turn and any(prompt.size >= _SHORTEST_TASK_CHARS for prompt in prompts):
+        yield "a new task"
+    results = [block for block in earlier.blocks if block.kind is BlockKind.RESULT and not block.error]
+    if any(result.action is ToolAction.RUN and _COMMIT.search(result.target) for result in results):
+        yield "after a commit"
+    minutes = (later.time - earlier.time) / 60 if earlier.time else 0
+    if minutes >= _LONG_PAUSE_MINUTES:
+        yield f"after a pause of {minutes:.0f} minutes"

@@ -1,4 +1,4 @@
-"""A session with everything that planning needs."""
+"""A snapshot of a session together with what planning needs: the settings, and the tokens of every block."""
 
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,10 @@ from inspector.transcript.session import Session
 
 
 class Workspace:
-    """Frozen: a change in the file or the config gives a new one."""
+    """It never changes. A change in the file or in the settings gives a new one."""
 
     def __init__(self, reader: Reader, session: Session, config: Config, previous: BlockSizes | None = None) -> None:
+        """`previous` holds the sizes of an earlier snapshot, which spare weighing the old rounds again."""
         self.reader, self.session, self.config = reader, session, config
         self.status = measure_context(session, config)
         self.block_sizes = BlockSizes(self.status, previous)
@@ -22,11 +23,12 @@ class Workspace:
 
     @classmethod
     def open(cls, path: Path, config: Config) -> "Workspace":
+        """Read a transcript. Raises `BadInput` if it cannot be read as one."""
         reader = Reader(path)
         return cls(reader, reader.read(), config)
 
     def refreshed(self, config: Config | None = None) -> "Workspace":
-        """As the file is now: this very one if nothing has changed."""
+        """Return a workspace for the file as it is now, which is this very one if nothing has changed."""
         session, config = self.reader.read(), config or self.config
         if session is self.session and config == self.config:
             return self
@@ -38,4 +40,5 @@ class Workspace:
 
     @cached_property
     def context(self) -> Context:
+        """The sizes of the rounds that the client would send, as strategies and predictions take them."""
         return context_of(self.block_sizes, self.config, self.sources)

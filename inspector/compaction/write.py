@@ -1,4 +1,8 @@
-"""Writes a draft: as a new session, or onto the end of its source."""
+"""Writes a draft (a plan with its summary) as a new session, or onto the end of its source.
+
+The result goes to a temporary file first, and is read back and verified there. Its first record carries the
+*provenance*, which says what was done to which file. Its last is the *seal*, a hash by which undo knows it unchanged.
+"""
 
 import hashlib
 import re
@@ -23,7 +27,7 @@ from inspector.transcript import locks, sidecars
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import Serialiser
-from inspector.transcript.model import Role
+from inspector.transcript.model import Item, Role
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.redaction import redact_excerpts
 from inspector.transcript.write_spec import Copy, WriteSpec
@@ -33,15 +37,17 @@ _TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
 
 @dataclass(frozen=True)
 class Written:
+    """What a write produced."""
+
     path: Path
     session_id: str
     draft: Draft  # as written: with any rounds that arrived after it was made
-    command: str
+    command: str  # resumes the written session
     notices: list[Notice]
 
 
 def check_writable(draft: Draft, in_place: bool = False) -> None:
-    """Raises what a write would, as far as that is known before it."""
+    """Raise `Refused` if a write of this draft would be refused, as far as that can be known beforehand."""
     workspace, plan = draft.workspace, draft.plan
     serialiser = serialiser_for(workspace.session)
     if not workspace.context.items and not plan.segments:
@@ -64,17 +70,21 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
 def write_draft(
     draft: Draft, output: Path | None = None, in_place: bool = False, operation: str = "compact"
 ) -> Written:
+    """Create a session, in the client's folder or at `output`, or append to the source. Raises `Refused`.
+
+    A refused write changes nothing. `operation` is "compact" or "restore", and is recorded in the file.
+    """
     if draft.plan.summarised and not draft.text.strip():
         raise BadInput("the summary is empty")
     if in_place:
-        return _commit_in_place(draft, operation)
+        return _write_in_place(draft, operation)
     draft, notices = _caught_up(draft)
     check_writable(draft)
     source, config = draft.workspace.session, draft.workspace.config
     serialiser = serialiser_for(source)
     session_id, path = new_session(source, output, config)
     with sidecars.copied(serialiser.sidecars(source, path), path, config, draft.plan.redactions) as digests:
-        spec = _outline(draft, session_id, operation, False, source.length, digests)
+        spec = _write_spec(draft, session_id, operation, False, source.length, digests)
         files.create(path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.head_parts))
     notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
     if client := serialiser.client_holding(source, config):
@@ -83,7 +93,7 @@ def write_draft(
     return _written(draft, path, session_id, notices)
 
 
-def _commit_in_place(draft: Draft, operation: str) -> Written:
+def _write_in_place(draft: Draft, operation: str) -> Written:
     source, config = draft.workspace.session, draft.workspace.config
     check_writable(draft, in_place=True)
     serialiser, path = serialiser_for(source), source.path.absolute()
@@ -94,7 +104,7 @@ def _commit_in_place(draft: Draft, operation: str) -> Written:
             opening = b"" if file.read(1) == b"\n" else b"\n"
         if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
             raise edits.stale(path)
-        spec = _outline(draft, source.id, operation, True, length, {})
+        spec = _write_spec(draft, source.id, operation, True, length, {})
         with files.staged(config.data_folder, _sealed(serialiser, spec, opening), files.path_key(path)) as staged:
             verify(staged, spec, draft.assembly.head_parts)
             append.append(path, staged.read_bytes(), length)
@@ -102,13 +112,13 @@ def _commit_in_place(draft: Draft, operation: str) -> Written:
 
 
 def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
-    """Keeps the rounds that have arrived since the plan was made."""
+    """Return the draft for the file as it is now, keeping the rounds that have arrived since the plan was made."""
     workspace, plan = draft.workspace.refreshed(), draft.plan
     if plan.basis == workspace.context.basis:
         return draft, []
     last = workspace.session.live_items.get(plan.basis.last_round)
     grown = []
-    if last and last.key in plan.summarised and any(e.reply and e.offset >= plan.basis.length for e in last.entries):
+    if last and last.key in plan.summarised and _has_grown(last, plan.basis.length):
         plan, grown = edits.mark(plan, workspace.context, [last.key], Fate.KEEP), [last.key]
     plan, arrived = edits.catch_up(plan, workspace.context)
     notices = []
@@ -118,9 +128,15 @@ def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
     return Draft(workspace, plan, draft.summary), notices
 
 
-def _outline(
+def _has_grown(item: Item, length: int) -> bool:
+    """Return whether a round got more of its reply or its results after the file was this long."""
+    return any(entry.reply and entry.offset >= length for entry in item.entries)
+
+
+def _write_spec(
     draft: Draft, session_id: str, operation: str, appended: bool, length: int, copied: dict[str, str]
 ) -> WriteSpec:
+    """Return all that the format's writer needs. `length` is the source's, and `copied` the files copied beside it."""
     source, status, plan = draft.workspace.session, draft.workspace.status, draft.plan
     title = one_line(redact_excerpts(source.title + "…", plan.redactions)[:-1], 80)
     if appended:
@@ -146,6 +162,7 @@ def _outline(
 
 
 def _sealed(serialiser: Serialiser, spec: WriteSpec, opening: bytes = b"") -> Iterator[bytes]:
+    """Yield the bytes of the write, ending with the seal. `opening` goes first, to end an unfinished line."""
     digest = hashlib.sha256(opening)
     yield opening
     for line in serialiser.lines(spec):
@@ -157,6 +174,7 @@ def _sealed(serialiser: Serialiser, spec: WriteSpec, opening: bytes = b"") -> It
 def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice]) -> Written:
     source, limits = draft.workspace.session, draft.workspace.status.limits
     replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
+    # The client takes the model from the last reply, but not a window larger than that model's usual one.
     model = "" if any(replies) else source.model
     if limits.window > model_named(source.model).window and (limits.origin != "set" or "claude" in source.model):
         model = serialiser_for(source).with_large_window(source.model)

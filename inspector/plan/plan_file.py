@@ -1,4 +1,7 @@
-"""Plans as JSON. A stored format: see docs/formats.md."""
+"""Saves and loads plans as JSON, and checks that a plan fits a session. docs/formats.md describes the format.
+
+A plan says which rounds the next context keeps or summarises, and which blocks of the kept ones it replaces.
+"""
 
 import json
 from dataclasses import replace
@@ -18,7 +21,7 @@ from inspector.transcript.write_spec import AdditionKind
 
 VERSION = 2
 _VERSION_WITHOUT_SUMMARY_TEXTS = 1  # A plan with neither notes nor instructions is still saved as this version.
-_MOST_ROUNDS = 5_000_000
+_MOST_ROUNDS = 5_000_000  # A damaged range could otherwise fill the memory.
 _Value = TypeVar("_Value")
 
 
@@ -29,7 +32,7 @@ def to_json(plan: Plan) -> dict[str, Any]:
         "plan_version": VERSION if has_summary_texts else _VERSION_WITHOUT_SUMMARY_TEXTS,
         "basis": plan.basis._asdict(),
         "segments": [_segment_json(segment) for segment in plan.segments],
-        "replacements": [each._asdict() for each in plan.replacements],
+        "replacements": [replacement._asdict() for replacement in plan.replacements],
         "pins": sorted(plan.pins),
         "redactions": list(plan.redactions),
         "summary_chars": plan.summary_chars,
@@ -43,11 +46,11 @@ def to_json(plan: Plan) -> dict[str, Any]:
 
 
 def to_provenance(plan: Plan) -> dict[str, Any]:
-    """Without its texts: those that belong in the written file are in it already, and a redacted one must not be."""
+    """Return the plan as a written transcript records it: without its texts, of which some must never be written."""
     bare = replace(
         plan,
-        segments=tuple(replace(each, text="") if isinstance(each, Insert) else each for each in plan.segments),
-        replacements=tuple(each._replace(text="") for each in plan.applied),
+        segments=tuple(replace(part, text="") if isinstance(part, Insert) else part for part in plan.segments),
+        replacements=tuple(replacement._replace(text="") for replacement in plan.applied),
         redactions=("",) * len(plan.redactions),
         notes="",
         instructions="",
@@ -56,12 +59,13 @@ def to_provenance(plan: Plan) -> dict[str, Any]:
 
 
 def from_json(data: Any) -> Plan:
+    """Return the plan that `to_json` gave, in any version up to ours. Raises `BadInput` for anything else."""
     try:
         if data["plan_version"] > VERSION:
             raise BadInput("the plan was saved by a newer release of inspector; upgrade to use it")
         basis, budget = data["basis"], data.get("summary_chars")
         ranges = (
-            each for segment in data["segments"] for kind in ("keep", "summarise") for each in segment.get(kind, ())
+            run for segment in data["segments"] for kind in ("keep", "summarise") for run in segment.get(kind, ())
         )
         if sum(abs(last - first) for first, last in ranges) > _MOST_ROUNDS:
             raise ValueError("its ranges are too long")
@@ -73,11 +77,11 @@ def from_json(data: Any) -> Plan:
                 *(_typed(basis[name], type(default)) for name, default in SessionRevision()._asdict().items())
             ),
             replacements=tuple(map(_replacement, data.get("replacements", ()))),
-            pins=frozenset(_typed(each, int) for each in data.get("pins", ())),
-            redactions=tuple(_typed(each, str) for each in _typed(data.get("redactions", []), list) if each),
+            pins=frozenset(_typed(key, int) for key in data.get("pins", ())),
+            redactions=tuple(_typed(text, str) for text in _typed(data.get("redactions", []), list) if text),
             summary_chars=None if budget is None else max(_typed(budget, int), 0),
             extract_memories=bool(data.get("extract_memories")),
-            reasons=tuple(_typed(each, str) for each in data.get("reasons", ())),
+            reasons=tuple(_typed(reason, str) for reason in data.get("reasons", ())),
             notes=_typed(data.get("notes", ""), str),
             instructions=_typed(data.get("instructions", ""), str),
             files_to_restore=max(_typed(data.get("files_to_restore", files_inserted), int), 0),
@@ -89,7 +93,7 @@ def from_json(data: Any) -> Plan:
 
 
 def validate(plan: Plan, context: Context) -> None:
-    """Raises unless all that the plan names is in the session, once."""
+    """Raise `BadInput` unless every round and block that the plan names is in the session, and is named once."""
     if len(plan.fates) != len(plan.kept) + len(plan.summarised):
         raise BadInput("the plan names a round twice")
     if unknown := [key for key in plan.summarised if key not in context.positions]:
@@ -98,17 +102,17 @@ def validate(plan: Plan, context: Context) -> None:
         if isinstance(segment, Keep):
             for key in segment.keys:
                 context.sized(key, segment.source)  # This raises if the transcript has no such round.
-    for each in plan.applied:
-        item = context.sized(each.key)
-        block = block_at(item, each.ref)[0] if each.ref in item.refs else None
-        if block is None or not (block.images if each.how is ReplacementKind.IMAGES else block.kind in EDITABLE):
-            raise BadInput(f"the plan replaces a block of round {each.key} that is not there or cannot be replaced")
-        if each.how is not ReplacementKind.SHORTENED and not each.text.strip():
-            raise BadInput(f"the plan leaves a block of round {each.key} empty, which the API refuses")
+    for change in plan.applied:
+        item = context.sized(change.key)
+        block = block_at(item, change.ref)[0] if change.ref in item.refs else None
+        if block is None or not (block.images if change.how is ReplacementKind.IMAGES else block.kind in EDITABLE):
+            raise BadInput(f"the plan replaces a block of round {change.key} that is not there or cannot be replaced")
+        if change.how is not ReplacementKind.SHORTENED and not change.text.strip():
+            raise BadInput(f"the plan leaves a block of round {change.key} empty, which the API refuses")
 
 
 def save(plan: Plan, path: Path) -> None:
-    """Over an earlier plan, but over no other file."""
+    """Write the plan to a file. Raises `Refused` if that file exists and holds anything but a plan."""
     data = (json.dumps(to_json(plan), indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
     if _holds_plan(path):
         files.replace(path, data)
@@ -124,6 +128,7 @@ def _holds_plan(path: Path) -> bool:
 
 
 def load(path: Path) -> Plan:
+    """Read a plan from a file. Raises `BadInput` if it holds none."""
     try:
         return from_json(orjson.loads(files.read_text(path)))
     except orjson.JSONDecodeError as error:
@@ -135,9 +140,8 @@ def _segment_json(segment: Segment) -> dict[str, Any]:
         return {"insert": segment.kind, "text": segment.text, "target": segment.target}
     if isinstance(segment, Summarise):
         return {"summarise": [list(run) for run in consecutive_runs(segment.keys)]}
-    return {"keep": [list(run) for run in consecutive_runs(segment.keys)]} | (
-        {"source": segment.source} if segment.source else {}
-    )
+    keep = {"keep": [list(run) for run in consecutive_runs(segment.keys)]}
+    return {**keep, "source": segment.source} if segment.source else keep
 
 
 def _segment(data: dict[str, Any]) -> Segment:

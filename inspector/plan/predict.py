@@ -1,6 +1,12 @@
-"""What a plan would leave, without writing anything."""
+"""Predicts the size of the context that a plan would leave, and says in words what the plan does.
+
+A plan keeps, summarises or drops *items*: rounds (requests to the model) and earlier summaries. Its *head* is the run
+of items at the start that it leaves untouched. The API's prompt cache stays valid for the head, and only there does the
+model's thinking stay. A *replacement* clears or edits one block of a kept item.
+"""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -9,53 +15,62 @@ from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Insert, Keep, Plan, Replacement, ReplacementKind, Summarise
 from inspector.text import consecutive_runs, count_of, format_runs
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
-from inspector.transcript.model import Block, BlockKind
+from inspector.transcript.model import Block, BlockKind, is_summary
+from inspector.transcript.write_spec import AdditionKind
 
+# The size of the note that takes a block's place.
 _NOTE_TOKENS = {ReplacementKind.CLEARED: 9, ReplacementKind.STUBBED: 18, ReplacementKind.IMAGES: 5}
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """The tokens of the next request, before and after a plan is written."""
+
     before: int
     after: int
     head: int  # live items that stay untouched at the start; they keep their thinking
     cached: int  # their tokens with the overhead, for which the prompt cache stays valid; 0 if there are none
-    summary: int
-    changes: bool
+    summary: int  # the part of `after` that is the summary
+    changes: bool  # False if the plan keeps everything as it is
 
     @property
     def change(self) -> str:
+        """The change in size, such as "−62%"."""
         share = (self.after - self.before) / max(self.before, 1)
         return f"{share:+.0%}".replace("-", "−")
 
     @property
     def cache(self) -> str:
+        """What happens to the prompt cache, in words."""
         return f"kept for ~{self.cached:,}" if self.cached else "rebuilt"
 
 
 def predict(plan: Plan, context: Context, most_head: int | None = None) -> Prediction:
-    """`most_head` shortens the untouched head, for a write that must mend something in it."""
+    """Return what the plan would leave. `most_head` shortens the head, for a write that must mend an item in it."""
     head, items = untouched_head(plan, context), context.items
-    kept = [each for each in plan.segments if isinstance(each, Keep)]
-    changes = head < len(items) or sum(len(each.keys) for each in kept) != head or any(map(_adds, plan.segments))
+    kept = [segment for segment in plan.segments if isinstance(segment, Keep)]
+    changes = head < len(items) or sum(len(keep.keys) for keep in kept) != head or any(map(_adds, plan.segments))
     head = head if most_head is None else min(head, most_head)
     bare_head = context.edited_before(head)
-    cached = (items[head].start if head < len(items) else context.tokens - context.pending) if head else 0
+    cached = 0
+    if head:
+        cached = items[head].start if head < len(items) else context.tokens - context.pending
     if changes and head and context.overhead + bare_head > cached + SILENT_DROP_TOKENS:
         cached = context.overhead + bare_head  # Results that a client dropped are still in the file, and come back.
-    rest = sum(context.edited(each.keys, each.source) for each in kept) - bare_head
-    ranges = [each.keys for each in plan.segments if isinstance(each, Summarise)]
+    rest = sum(context.edited(keep.keys, keep.source) for keep in kept) - bare_head
+    ranges = [segment.keys for segment in plan.segments if isinstance(segment, Summarise)]
     summary = context.expected_summary(ranges, plan.summary_chars) if ranges else 0
     after = (cached or context.overhead) + rest + summary + context.pending
-    after += sum(context.estimator.text(each.text) for each in plan.inserts)
-    after -= sum(saving(each, context) for each in plan.applied)
+    after += sum(context.estimator.text(insert.text) for insert in plan.inserts)
+    after -= sum(saving(replacement, context) for replacement in plan.applied)
     return Prediction(context.tokens, after, head, cached, summary, changes)
 
 
 def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Callable[[int], int | None]:
-    """A function from a live round to the size of the new context at its end, or None if it is not kept."""
+    """Return a function from a live round to the size of the new context at its end, or to None if it is not kept."""
     running, positions = context.edited_before, context.positions
     size = (prediction.cached or context.overhead) - running(prediction.head)
+    # For each run of kept items: where it starts, and what must be added to the running total to give the new size.
     summary, starts, offsets = prediction.summary, [], []
     for segment in plan.segments:
         if isinstance(segment, Insert):
@@ -68,7 +83,7 @@ def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Calla
                     starts.append(positions[keys[0]])
                     offsets.append(size - running(starts[-1]))
                 size += context.edited(keys, segment.source)
-    savings = sorted((positions.get(each.key, -1), saving(each, context)) for each in plan.applied)
+    savings = sorted((positions.get(change.key, -1), saving(change, context)) for change in plan.applied)
     saved = list(accumulate((tokens for _, tokens in savings), initial=0))
 
     def size_at(key: int) -> int | None:
@@ -82,6 +97,7 @@ def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Calla
 
 
 def untouched_head(plan: Plan, context: Context) -> int:
+    """Return how many items at the start of the context the plan leaves exactly as they are."""
     head = 0
     for segment in plan.segments:
         if plan.redactions or not isinstance(segment, Keep) or segment.source:
@@ -91,15 +107,17 @@ def untouched_head(plan: Plan, context: Context) -> int:
             head += next((at for at, key in enumerate(live) if key != segment.keys[at]), len(live))
             break
         head += len(live)
-    return min([head, *(context.positions.get(each.key, head) for each in plan.applied)])
+    return min([head, *(context.positions.get(replacement.key, head) for replacement in plan.applied)])
 
 
 def saving(replacement: Replacement, context: Context) -> int:
+    """Return the tokens that a replacement saves."""
     block, tokens = block_at(context.sized(replacement.key), replacement.ref)
     return tokens - tokens_left(replacement, block, tokens, context)
 
 
 def tokens_left(replacement: Replacement, block: Block, tokens: int, context: Context) -> int:
+    """Return the tokens that remain of a block of that size after the replacement."""
     estimator = context.estimator
     if replacement.how is ReplacementKind.SHORTENED:
         return min(replacement.tokens, tokens)
@@ -113,48 +131,56 @@ def tokens_left(replacement: Replacement, block: Block, tokens: int, context: Co
 
 
 def block_at(item: SizedItem, ref: str) -> tuple[Block, int]:
+    """Return the item's block with this name, and its tokens."""
     at = item.refs.index(ref)
     return item.blocks[at], item.sizes[at]
 
 
 def describe_plan(plan: Plan, context: Context) -> str:
-    """Such as `summarise 98–211, keep 212–231`."""
+    """Return the plan in words, such as "summarise 98–211, keep 212–231"."""
     return ", ".join(_clauses(plan, context)) or "keep everything"
 
 
 def _clauses(plan: Plan, context: Context) -> Iterator[str]:
-    live = context.positions
-    strays = [
-        each for each in plan.segments if isinstance(each, Keep) and (each.source or not context.place_of(each.keys))
-    ]
-    back = [key for each in strays for key in each.keys if each.source or key not in live]
-    kept = [key for key in plan.kept if key in live] if back else plan.kept
-    dropped = (
-        [key for key in context.keys if key not in plan.fates] if len(kept) + len(plan.summarised) < len(live) else []
-    )
-    clauses = {
-        "summarise": plan.runs_by_fate[Fate.SUMMARISE],
-        "drop": consecutive_runs(dropped),
-        "keep": (consecutive_runs(kept) if back else plan.runs_by_fate[Fate.KEEP])
-        if plan.summarised or dropped
-        else [],
-        "bring back": consecutive_runs(back),
-    }
-    for verb, found in clauses.items():
-        if found:
-            # That a summary is merged or stays goes without saying.
-            named = verb in ("drop", "bring back") and min(found)[0] < 0 < max(found)[1]
-            yield f"{verb} {'the earlier summary and ' * named}{format_runs(found) or 'the earlier summary'}"
-    if edited := sum(each.how is ReplacementKind.EDITED for each in plan.applied):
+    yield from _clauses_about_items(plan, context)
+    edited = sum(replacement.how is ReplacementKind.EDITED for replacement in plan.applied)
+    if edited:
         yield f"edit {count_of(edited, 'block')}"
-    if cleared := len(plan.applied) - edited:
-        images = all(block_at(context.sized(e.key), e.ref)[0].kind is BlockKind.IMAGE for e in plan.applied)
-        yield f"clear {count_of(cleared, 'image' if images else 'result')}"
+    if len(plan.applied) > edited:
+        kinds = {block_at(context.sized(change.key), change.ref)[0].kind for change in plan.applied}
+        yield f"clear {count_of(len(plan.applied) - edited, 'image' if kinds == {BlockKind.IMAGE} else 'result')}"
     if plan.redactions:
         yield f"redact {count_of(len(plan.redactions), 'string')}"
-    for kind in dict.fromkeys(each.kind for each in plan.inserts):
-        added = sum(each.kind is kind for each in plan.inserts)
-        yield f"add {kind}" if kind.endswith("s") else f"add {count_of(added, kind)}"
+    for kind, added in Counter(insert.kind for insert in plan.inserts).items():
+        yield f"add {kind}" if kind is AdditionKind.MEMORIES else f"add {count_of(added, kind)}"
+
+
+def _clauses_about_items(plan: Plan, context: Context) -> Iterator[str]:
+    """This runs at every move of the cursor, so it looks at single keys only where a plan is more than a split."""
+    live, brought_back, dropped = context.positions, [], []
+    for segment in plan.segments:
+        if isinstance(segment, Keep) and (segment.source or not context.place_of(segment.keys)):
+            brought_back += [key for key in segment.keys if segment.source or key not in live]
+    kept = [key for key in plan.kept if key in live] if brought_back else plan.kept
+    if len(kept) + len(plan.summarised) < len(live):
+        dropped = [key for key in context.keys if key not in plan.fates]
+    kept_runs = consecutive_runs(kept) if brought_back else plan.runs_by_fate[Fate.KEEP]
+    runs_by_verb = {
+        "summarise": plan.runs_by_fate[Fate.SUMMARISE],
+        "drop": consecutive_runs(dropped),
+        "keep": kept_runs if plan.summarised or dropped else [],
+        "bring back": consecutive_runs(brought_back),
+    }
+    for verb, runs in runs_by_verb.items():
+        if not runs:
+            continue
+        rounds, has_summary = format_runs(runs), any(is_summary(first) for first, _ in runs)
+        if not rounds:
+            yield f"{verb} the earlier summary"
+        elif has_summary and verb in ("drop", "bring back"):  # That a summary is merged or stays goes without saying.
+            yield f"{verb} the earlier summary and {rounds}"
+        else:
+            yield f"{verb} {rounds}"
 
 
 def _adds(segment: object) -> bool:

@@ -1,4 +1,8 @@
-"""Claude Code's layers: microcompact, session memory and the full summary."""
+"""The strategies that copy Claude Code's three layers of compaction. Each returns a plan for the next context.
+
+*Microcompact* clears old tool results. *Session memory* keeps a short tail, and lets notes stand in for the rest. The
+*full* summary replaces everything. An *item* of the context is a round (one request to the model) or a summary.
+"""
 
 from dataclasses import replace
 
@@ -7,31 +11,35 @@ from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
 from inspector.text import count_of
-from inspector.transcript.model import Block, BlockKind, ToolAction
+from inspector.transcript.model import Block, BlockKind, ToolAction, is_round, is_summary
 
 NOTES_STAND_IN = "notes stand in for the rest."
 _BULKY = {ToolAction.READ, ToolAction.RUN, ToolAction.SEARCH, ToolAction.FETCH, ToolAction.EDIT, ToolAction.WRITE}
 
 
 def is_bulky(result: Block) -> bool:
+    """Return whether a result is of a kind that the client clears, because the tool can simply be run again."""
     return result.action in _BULKY
 
 
 def cache_is_cold(context: Context, config: Config, now: float) -> bool:
-    """After a long pause the prefix is written to the cache again anyway, so editing it costs nothing."""
-    last = max((each.time for each in context.items[-3:]), default=0)
+    """Return whether the prompt cache has expired, in which case an edit of the context costs nothing extra."""
+    last = max((item.time for item in context.items[-3:]), default=0)
     return last > 0 and now - last > config.microcompact.cache_minutes * 60
 
 
 def because(plan: Plan, *reasons: str) -> Plan:
+    """Return the plan with these sentences ahead of its reasons, which the user is shown."""
     return replace(plan, reasons=(*reasons, *plan.reasons))
 
 
 def summarise_first(context: Context, items: int) -> Plan:
+    """Return the plan that summarises this many items at the start, and keeps the rest."""
     return edits.mark(edits.keep_all(context), context, context.keys[:items], Fate.SUMMARISE)
 
 
 def microcompact(context: Context, config: Config) -> Plan:
+    """Clear the results of bulky tools, except for the latest few."""
     recent = config.microcompact.keep_recent
     cleared = edits.clearings(context, is_bulky, recent)
     plan = edits.substitute(edits.keep_all(context), cleared)
@@ -39,17 +47,18 @@ def microcompact(context: Context, config: Config) -> Plan:
 
 
 def session_memory(context: Context, config: Config) -> Plan:
+    """Keep all that the notes do not cover, and more if the tail would be too short. Summarise the rest."""
     limits, items = config.session_memory, context.items
     covered = context.notes_cover
     start = len(items) if covered is None else sum(key <= covered for key in context.keys)
-    tokens = texts = 0
+    tokens = texts = 0  # of the tail, which grows backwards from the last item
     for at in range(len(items) - 1, -1, -1):
         enough = tokens >= limits.min_tokens and texts >= limits.min_text_messages
-        if at < start and (enough or items[at].key < 0 or tokens + items[at].tokens > limits.max_tokens):
+        if at < start and (enough or is_summary(items[at].key) or tokens + items[at].tokens > limits.max_tokens):
             break
         start, tokens = min(start, at), tokens + items[at].tokens
         texts += len({block.kind for block in items[at].blocks} & {BlockKind.USER, BlockKind.TEXT})
-    if not any(key > 0 for key in context.keys[:start]):
+    if not any(is_round(key) for key in context.keys[:start]):
         return because(edits.keep_all(context), "The tail that must be kept is the whole conversation.")
     tail = f"{count_of(len(items) - start, 'round')} (~{tokens:,} tokens, {count_of(texts, 'message')} with text)"
     rest = NOTES_STAND_IN if context.notes else "the session has no notes, so the rest is summarised."
@@ -57,4 +66,5 @@ def session_memory(context: Context, config: Config) -> Plan:
 
 
 def full(context: Context, config: Config) -> Plan:
+    """Summarise the whole conversation."""
     return because(summarise_first(context, len(context.items)), "Summarised the whole conversation.")
