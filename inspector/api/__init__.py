@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from inspector.api.listing import ListedSession, SessionList, list_sessions
     from inspector.api.memories import FoundMemories, Memories, StoredMemory
     from inspector.api.options import CompactOptions
+    from inspector.api.plan_editor import PlanEditor
     from inspector.api.playing import Playback
     from inspector.api.registries import strategies, summarisers
     from inspector.api.requests import PreparedRequest
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from inspector.api.settings import load_config
     from inspector.api.simulating import Knobs, Simulation, policies
     from inspector.api.status import RoundSize, Status, Thresholds
+    from inspector.api.summary_editor import SummaryEditor
     from inspector.api.undoing import UndoResult
     from inspector.api.values import as_json_value
     from inspector.api.writing import WriteResult, save_plan
@@ -47,6 +49,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.listing": ("ListedSession", "SessionList", "list_sessions"),
     "inspector.api.memories": ("FoundMemories", "Memories", "StoredMemory"),
     "inspector.api.options": ("CompactOptions",),
+    "inspector.api.plan_editor": ("PlanEditor",),
     "inspector.api.playing": ("Playback",),
     "inspector.api.registries": ("strategies", "summarisers"),
     "inspector.api.requests": ("PreparedRequest",),
@@ -56,6 +59,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.settings": ("load_config",),
     "inspector.api.simulating": ("Knobs", "Simulation", "policies"),
     "inspector.api.status": ("RoundSize", "Status", "Thresholds"),
+    "inspector.api.summary_editor": ("SummaryEditor",),
     "inspector.api.undoing": ("UndoResult",),
     "inspector.api.values": ("as_json_value",),
     "inspector.api.writing": ("WriteResult", "save_plan"),
@@ -90,6 +94,7 @@ __all__ = [
     "Notice",
     "OpenSession",
     "Plan",
+    "PlanEditor",
     "Playback",
     "PreparedDraft",
     "PreparedRequest",
@@ -106,6 +111,7 @@ __all__ = [
     "Status",
     "StoredMemory",
     "StrategyOutcome",
+    "SummaryEditor",
     "Thresholds",
     "UndoResult",
     "WriteResult",

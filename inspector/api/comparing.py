@@ -10,6 +10,7 @@ from inspector.analysis.request_cost import next_request_cost
 from inspector.api.drafts import PreparedDraft
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.strategies import STRATEGIES
+from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
@@ -57,6 +58,11 @@ def try_strategies(workspace: Workspace, adapt: Callable[[Plan], Plan] | None = 
         plan = strategy_plan(workspace, name)
         draft = offline_draft(workspace, adapt(plan) if adapt else plan)
         yield Option(_outcome(name, draft, is_cold), PreparedDraft(draft))
+
+
+def budget_of(workspace: Workspace) -> int:
+    """Return how many tokens the strategies that work to a budget allow the conversation."""
+    return conversation_budget(workspace.context, workspace.config)
 
 
 def is_cache_cold(workspace: Workspace) -> bool:

@@ -17,6 +17,8 @@ class HeavyBlock(msgspec.Struct, frozen=True):
     tokens: int
     kind: str
     text: str  # a few words that say what it is
+    key: int  # the round's number; negative for a summary, and 0 for a prompt that is not answered yet
+    ref: str  # the name by which a `PlanEditor` knows the block
 
 
 class Explanation(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,7 +44,14 @@ def explain(workspace: Workspace, round: int | None = None) -> Explanation:
         by_tool=parts.by_tool,
         by_file=parts.by_file,
         heaviest=[
-            HeavyBlock(round_number_of(heavy.key), heavy.tokens, heavy.block.kind, kind_and_label(heavy.block))
+            HeavyBlock(
+                round_number_of(heavy.key),
+                heavy.tokens,
+                heavy.block.kind,
+                kind_and_label(heavy.block),
+                heavy.key,
+                heavy.ref,
+            )
             for heavy in parts.heaviest
         ],
         findings=find_findings(workspace),

@@ -1,5 +1,20 @@
-"""What the commands `replay` and `demo` are made of: a transcript that is played into a file, and scripted scenes."""
+"""What the commands `replay` and `demo` are made of: a transcript that is played into a file, and scripted scenes.
 
-from inspector.demo import SCENES as SCENES
-from inspector.demo import demo_config as demo_config
-from inspector.demo.replay import Playback as Playback
+A *scene* plays one bundled sample, and its *beats* are the captions at which it stops.
+"""
+
+import tempfile
+from pathlib import Path
+
+from inspector.compaction.workspace import Workspace
+from inspector.config import Config
+from inspector.demo import SCENES, Beat, Scene, demo_config
+from inspector.demo.replay import Playback
+
+__all__ = ["SCENES", "Beat", "Playback", "Scene", "demo_config", "start_scene"]
+
+
+def start_scene(scene: Scene, config: Config) -> tuple[Playback, list[Beat]]:
+    """Return a playback of the scene's sample into a new file under `config.scratch`, and the scene's beats."""
+    target = Path(tempfile.mkdtemp(dir=config.scratch), scene.path.name)
+    return Playback(scene.path, target), scene.script(Workspace.open(scene.path, config))

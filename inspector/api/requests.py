@@ -11,6 +11,7 @@ from inspector.summary.llm.breaker import Breaker
 from inspector.summary.request import JobControl
 
 _Result = TypeVar("_Result")
+_Converted = TypeVar("_Converted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,10 @@ class PreparedRequest(Generic[_Result]):
         """Do the work on this thread, and return its result. Raises `Refused` if it fails or is cancelled."""
         with self._breaker.counting() if self._breaker else nullcontext():
             return self._work(control or JobControl())
+
+    def then(self, convert: Callable[[_Result], _Converted]) -> "PreparedRequest[_Converted]":
+        """Return the same request, with its result passed through `convert`."""
+        return PreparedRequest(self.disclosure, lambda control: convert(self._work(control)), self._breaker)
 
 
 class Breakers:

@@ -1,6 +1,6 @@
 """Brings back rounds that a compaction removed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -30,6 +30,25 @@ class RemovedRounds(msgspec.Struct, frozen=True):
     notices: list[Notice]
 
 
+class History:
+    """All that can be brought back into a session, for a front end that lets the user choose. Making one is slow."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lineage = workspace, lineage(workspace)
+        self.items = self._lineage.removed  # the rounds and summaries, each with the transcript that has it whole
+        self.round_count = len(self._lineage.rounds)
+        self.notices = _about_restoring(self._lineage)
+
+    def best_matches(self, query: str) -> list[int]:
+        """Return the positions in `items` of the few rounds that match best. Raises `NothingToDo` if none does."""
+        matches = {id(match) for match in restore.by_query(self._lineage, query)}
+        return [position for position, item in enumerate(self.items) if id(item) in matches]
+
+    def prepare(self, positions: Iterable[int]) -> PreparedDraft:
+        """Return a draft that brings back the items at these positions."""
+        return _restore_draft(self._workspace, self._lineage, [self.items[position] for position in sorted(positions)])
+
+
 def removed_rounds(workspace: Workspace, rounds: Sequence[int] = (), query: str | None = None) -> RemovedRounds:
     """List the removed rounds that have these numbers or match the query best; with neither, all of them."""
     history = lineage(workspace)
@@ -48,19 +67,15 @@ def prepare_restore(workspace: Workspace, rounds: Sequence[int] = (), query: str
     history = lineage(workspace)
     chosen = _chosen(history, rounds, query)
     serialiser_for(workspace.session)  # This raises if the session is read-only.
-    return restore_draft(workspace, history, chosen or restore.latest(workspace, history))
+    return _restore_draft(workspace, history, chosen or restore.latest(workspace, history))
 
 
-def restore_draft(workspace: Workspace, history: Lineage, chosen: Sequence[RemovedItem]) -> PreparedDraft:
+def _restore_draft(workspace: Workspace, history: Lineage, chosen: Sequence[RemovedItem]) -> PreparedDraft:
     """Return a draft that keeps everything that is live, and puts each chosen item back where it was."""
-    notices = _about_missing_history(history)
-    if history.redacted:
-        text = "warning: text that an earlier write redacted may come back with these rounds"
-        notices.append(Notice("may_restore_redacted", text))
     return PreparedDraft(
         Draft(workspace, restore.restore_plan(workspace, chosen)),
         operation="restore",
-        planning_notices=tuple(notices),
+        planning_notices=tuple(_about_restoring(history)),
         restored=tuple(RestoredRound(one.source, round_number_of(one.item.key)) for one in chosen),
     )
 
@@ -70,6 +85,14 @@ def _chosen(history: Lineage, rounds: Sequence[int], query: str | None) -> list[
     if query is not None:
         chosen += [match for match in restore.by_query(history, query) if match not in chosen]
     return chosen
+
+
+def _about_restoring(history: Lineage) -> list[Notice]:
+    notices = _about_missing_history(history)
+    if history.redacted:
+        text = "warning: text that an earlier write redacted may come back with these rounds"
+        notices.append(Notice("may_restore_redacted", text))
+    return notices
 
 
 def _about_missing_history(history: Lineage) -> list[Notice]:

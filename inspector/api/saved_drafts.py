@@ -1,4 +1,8 @@
-"""Edited summaries, kept on disk with their plans. A stored format: see docs/formats.md."""
+"""Keeps an edited summary on disk with its plan, as the *saved draft* of its transcript.
+
+A write *shelves* the draft, which puts it aside under another name, and undoing that write brings it back.
+docs/formats.md describes the file.
+"""
 
 import threading
 import time
@@ -22,21 +26,25 @@ _CHANGING = threading.Lock()  # The Session screen saves the plan, and the Previ
 
 
 class SavedDraft(NamedTuple):
+    """A summary with the plan that the user had last."""
+
     plan: Plan
     summary: Summary
     summary_of: tuple[int, ...] | None = None  # if the plan has been changed since the summary was made
 
     @property
     def covered(self) -> tuple[int, ...]:
+        """The keys of the rounds and earlier summaries that the summary was made for."""
         return self.plan.summarised if self.summary_of is None else self.summary_of
 
 
 def draft_path(transcript: Path, config: Config) -> Path:
+    """Return the file of a transcript's saved draft, which need not exist."""
     return _folder(config) / f"{files.path_key(transcript)}.json"
 
 
 def keep_text(summary: str, config: Config) -> Path:
-    """As a file of its own, which replaces no draft."""
+    """Store a summary as a new Markdown file that replaces no draft, and return its path."""
     path = _folder(config) / f"{uuid.uuid4()}.md"
     files.create(path, [summary.encode(errors="replace")])
     return path
@@ -47,12 +55,13 @@ def _folder(config: Config) -> Path:
 
 
 def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:
+    """Replace the transcript's saved draft. Raises `Refused` if it cannot be written."""
     with _CHANGING:
         _write(transcript, draft, config)
 
 
 def update_plan(transcript: Path, plan: Plan, config: Config) -> None:
-    """Of the saved draft, if there is one."""
+    """Put this plan into the saved draft, if there is one. Raises `Refused` if it cannot be read or written."""
     with _CHANGING:
         if (saved := load_draft(transcript, config)) and saved.plan != plan:
             _write(transcript, SavedDraft(plan, saved.summary, saved.covered), config)
@@ -70,6 +79,7 @@ def _write(transcript: Path, draft: SavedDraft, config: Config) -> None:
 
 
 def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
+    """Return the saved draft, or None. One that cannot be read is moved aside, and `Refused` is raised."""
     path = draft_path(transcript, config)
     if not path.exists():
         return None
@@ -78,7 +88,7 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
         sections = tuple(data["sections"])
-        if [type(each) for each in sections] != [str] * len(TITLES):
+        if [type(section) for section in sections] != [str] * len(TITLES):
             raise ValueError("it lacks sections")
         plan = plan_file.from_json(data["plan"])
         covered = tuple(map(int, data.get("summary_of", plan.summarised)))
@@ -90,12 +100,16 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
 
 
 def discard_draft(transcript: Path, config: Config) -> None:
+    """Delete the saved draft, if there is one."""
     with _CHANGING:
         draft_path(transcript, config).unlink(missing_ok=True)
 
 
 def shelve_draft(transcript: Path, written: Path, size_before: int, config: Config) -> None:
-    """Puts the draft aside after its write, under the size that undoing it would leave; 0 for a new file."""
+    """Put the draft aside after a write. `size_before` is the size that an undo would leave, or 0 for a new file.
+
+    Drafts that were shelved long ago are deleted.
+    """
     path, shelved = draft_path(transcript, config), _shelved_path(written, size_before, config)
     with _CHANGING:
         for old in path.parent.glob("*.written"):
@@ -106,7 +120,7 @@ def shelve_draft(transcript: Path, written: Path, size_before: int, config: Conf
 
 
 def unshelve_draft(transcript: Path, written: Path, config: Config) -> None:
-    """After the last write to `written` was undone. A draft that was begun since stays."""
+    """Bring the draft back after the last write to `written` was undone, unless another has been begun since."""
     path = draft_path(transcript, config)
     shelved = _shelved_path(written, written.stat().st_size if written.exists() else 0, config)
     with _CHANGING:

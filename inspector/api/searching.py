@@ -16,6 +16,7 @@ class SearchHit(msgspec.Struct, frozen=True):
     live: bool  # whether the model can still see it
     line: int  # in the transcript's file
     where: str  # the kind of block, or the file beside the transcript that holds it
+    key: int  # the round's number; negative for a summary, and 0 for a prompt that is not answered yet
 
 
 class SearchResult(msgspec.Struct, frozen=True):
@@ -28,7 +29,7 @@ class SearchResult(msgspec.Struct, frozen=True):
 def search(session: Session, text: str) -> SearchResult:
     """Search for `text` literally, in any case. Raises `BadInput` if it is empty."""
     hits = [
-        SearchHit(round_number_of(hit.key), hit.text, hit.live, hit.line, hit.where)
+        SearchHit(round_number_of(hit.key), hit.text, hit.live, hit.line, hit.where, hit.key)
         for hit in searcher.search(session, text)
     ]
     notices = []

@@ -25,6 +25,7 @@ from inspector.transcript.session import Session
 if TYPE_CHECKING:
     import threading
 
+    from inspector.analysis.findings import Finding
     from inspector.api.auditing import Forgotten
     from inspector.api.checking import CheckResult, RepairResult
     from inspector.api.comparing import StrategyOutcome
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from inspector.api.undoing import UndoResult
     from inspector.api.writing import WriteResult
     from inspector.compaction.workspace import Workspace
+    from inspector.tokens.block_sizes import BlockSizes
 
 _Path = str | PathLike[str]
 _MOST_DAMAGE_LISTED = 5
@@ -120,6 +122,11 @@ class OpenSession:
 
         return Workspace(self._reader, self.transcript, self.config, self._earlier_sizes)
 
+    @property
+    def block_sizes(self) -> BlockSizes:
+        """The tokens of every block, and the status of the context that they add up to."""
+        return self.workspace.block_sizes
+
     @cached_property
     def breakers(self) -> Breakers:
         """The counts of failed requests to models. Later snapshots of this session share them."""
@@ -140,12 +147,12 @@ class OpenSession:
 
     def follow(self, stop: threading.Event) -> Iterator[OpenSession]:
         """Yield a new snapshot whenever the file has changed, until `stop` is set. This blocks between changes."""
-        from inspector.transcript.tail import wakeups
+        from inspector.api.viewing import changes_to
 
-        path, latest = self.path.resolve(), self.refreshed()
+        latest = self.refreshed()
         if latest is not self:
             yield latest
-        for _ in wakeups([path.parent], lambda changed: changed.name == path.name, stop):
+        for _ in changes_to(self.path, stop):
             earlier, latest = latest, latest.refreshed()
             if latest is not earlier:
                 yield latest
@@ -175,6 +182,12 @@ class OpenSession:
         from inspector.api.explaining import explain
 
         return explain(self.workspace, round)
+
+    def findings(self) -> list[Finding]:
+        """List what went wrong in the session, as `explain` does."""
+        from inspector.analysis.findings import find_findings
+
+        return find_findings(self.workspace)
 
     def search(self, text: str) -> SearchResult:
         """Find text literally, in any case, in the history and the files beside the transcript too."""

@@ -8,9 +8,11 @@ from inspector import simulation
 from inspector.api.status import Thresholds
 from inspector.compaction.workspace import Workspace
 from inspector.simulation import ASSUMPTION as ASSUMPTION
-from inspector.simulation import USUAL_POLICIES, Growth, Run
+from inspector.simulation import USUAL_POLICIES, Growth
 from inspector.simulation import Knobs as Knobs
+from inspector.simulation import Run as Run
 from inspector.simulation import policies as policies
+from inspector.tokens.limits import Limits
 
 
 class CurvePoint(msgspec.Struct, frozen=True):
@@ -45,6 +47,21 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     assumption: str
     curve: list[CurvePoint]
     events: list[SimulatedEvent]
+
+
+class Simulator:
+    """Simulates one session again and again, for a front end in which the user turns the knobs. Making one is slow."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._growth, self._config = Growth.of(workspace), workspace.config
+
+    def limits(self, knobs: Knobs) -> Limits:
+        """Return the window and the thresholds that these knobs give."""
+        return knobs.limits(self._growth, self._config)
+
+    def run(self, policy: str, knobs: Knobs) -> Run:
+        """Replay the session under one policy. Raises `BadInput` for an unknown name."""
+        return simulation.simulate(self._growth, policy, self._config, knobs)
 
 
 def simulate(workspace: Workspace, names: Sequence[str] = (), knobs: Knobs | None = None) -> list[Simulation]:

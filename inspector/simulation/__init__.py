@@ -10,7 +10,6 @@ from inspector.simulation.run import Event, EventKind, Run
 
 __all__ = [
     "ASSUMPTION",
-    "POLICIES",
     "USUAL_POLICIES",
     "Event",
     "EventKind",
@@ -22,6 +21,3 @@ __all__ = [
 ]
 
 ASSUMPTION = "This assumes that the agent would have done the same things, whatever a policy took out of its context."
-
-# The description of each usual policy and preset, by name. `policies()` adds a policy for every other strategy.
-POLICIES = {name: about for name, about in policies().items() if name in USUAL_POLICIES or "progressive-" in name}

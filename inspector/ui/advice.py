@@ -16,7 +16,6 @@ _ADVICE = {
     "no_split": "s makes one",
     "plan_has_ranges": "s replaces them with a split",
     "pinned": "P unpins it",
-    "summariser_at_work": "esc cancels it",
 }
 
 

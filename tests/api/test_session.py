@@ -8,11 +8,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import inspector
+from inspector.plan.plan import Keep
 from inspector.transcript.discovery import samples_folder
 from tests.support.builder import working_session
 from tests.support.doc_examples import DOCS, run_examples
@@ -198,3 +200,19 @@ def test_wide_characters_keep_a_table_aligned(cli):
     cli("memory", "add", "second", "--project", "/home/dev/abcdefgh")  # Both names are eight cells wide.
     rows = {line.split()[-1]: line for line in cli("memory", "list").out.splitlines()}
     assert "项目名称  first" in rows["first"] and "abcdefgh  second" in rows["second"]
+
+
+def test_a_bundled_sample_is_never_written_in_place(cli):
+    sample = samples_folder() / "four-thresholds.jsonl"
+    before = sample.read_bytes()
+    result = cli("compact", sample, "--up-to", 50, "--in-place")
+    assert (result.code, "sample is never changed" in result.err, sample.read_bytes() == before) == (1, True, True)
+
+
+def test_a_plan_that_keeps_a_missing_round_of_another_transcript_names_it(source, tmp_path):
+    other = working_session(3, seed=7).write(tmp_path / "other")
+    session = inspector.open(source)
+    plan = session.prepare(inspector.CompactOptions(up_to=4)).plan
+    plan = replace(plan, segments=(*plan.segments, Keep((99,), str(other))))
+    with pytest.raises(inspector.BadInput, match="has no round 99"):
+        session.prepare(inspector.CompactOptions(plan=plan))

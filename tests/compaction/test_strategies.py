@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.api.planner import Planner
+from inspector import api
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
@@ -158,28 +158,27 @@ def test_compare_lists_every_strategy(source, cli):
 
 def test_undo_and_redo_while_planning(source, config):
     context = Workspace.open(source, config).context
-    planner = Planner(context)
-    planner.start_split(10)
-    planner.move_split(20)
-    planner.apply(edits.mark(planner.plan, context, [30], Fate.DROP))
-    planner.undo()
-    assert planner.plan.kept == tuple(range(20, 41))
-    planner.undo()
-    assert planner.plan == edits.keep_all(context)
+    editor = api.PlanEditor(api.open(source, config))
+    editor.toggle_split(10)
+    editor.move_split(20)
+    editor.apply(edits.mark(editor.plan, context, [30], Fate.DROP))
+    editor.undo()
+    assert editor.plan.kept == tuple(range(20, 41))
+    editor.undo()
+    assert editor.plan == edits.keep_all(context)
     with pytest.raises(Refused, match="nothing to undo"):
-        planner.undo()
-    planner.redo()
-    planner.redo()
-    assert (30 in planner.plan.kept, len(planner.plan.summarised)) == (False, 19)
+        editor.undo()
+    editor.redo()
+    editor.redo()
+    assert (30 in editor.plan.kept, len(editor.plan.summarised)) == (False, 19)
 
 
 def test_a_split_started_at_the_first_round_survives_new_rounds(source, config):
-    context = Workspace.open(source, config).context
-    planner = Planner(context)
-    planner.start_split(1)
-    planner.move_split(9)
-    planner.follow(context)
-    assert planner.plan.summarised == tuple(range(1, 9))
+    editor = api.PlanEditor(api.open(source, config))
+    editor.toggle_split(1)
+    editor.move_split(9)
+    editor.follow(api.open(source, config))
+    assert editor.plan.summarised == tuple(range(1, 9))
 
 
 def test_a_target_leaves_a_result_that_the_user_edited(tmp_path, config):

@@ -6,7 +6,7 @@ from inspector.compaction.strategies import STRATEGIES, Strategy, budget, layers
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.plan.predict import predict
-from inspector.simulation import POLICIES, EventKind, Growth, Knobs, policies, simulate
+from inspector.simulation import EventKind, Growth, Knobs, policies, simulate
 from inspector.simulation.client import Client
 from inspector.simulation.conversation import Conversation
 from tests.measure.backtest import cases, wrong_rounds
@@ -52,7 +52,7 @@ def test_on_real_sessions_none_is_the_measured_curve_and_claude_code_fires_with_
     assert [case for case in cases(workspace) if not case.hit] == []
     growth = Growth.of(workspace)
     assert {key for key in workspace.session.live_items if key > 0} <= {step.item.key for step in growth.steps}
-    for policy in POLICIES:
+    for policy in policies():
         assert 0 < simulate(growth, policy, config, Knobs(window=100_000)).information_kept <= 1
 
 
@@ -68,7 +68,7 @@ def test_any_session_runs_under_any_policy(seed, opened, config):
     growth = Growth.of(workspace)
     plain = simulate(growth, "none", config)
     assert workspace.session.compactions or wrong_rounds(workspace) == []
-    for policy in POLICIES:
+    for policy in policies():
         for knobs in (Knobs(window=1_000), Knobs(window=60_000, failures=2), Knobs(api_window=24_000, hook_tokens=9)):
             run = simulate(growth, policy, config, knobs)
             assert run.curve.keys() == plain.curve.keys()

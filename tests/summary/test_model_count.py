@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from inspector.api.drafts import PreparedDraft
+from inspector.api.summarising import request_count
 from inspector.compaction.draft import Draft
-from inspector.compaction.extras import exact_size
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
@@ -16,7 +17,8 @@ from tests.support.shared import corpus_files
 
 def count(path, config, change=lambda plan, context: plan):
     workspace = Workspace.open(path, config)
-    return exact_size(Draft(workspace, change(edits.keep_all(workspace.context), workspace.context), "THE SUMMARY"))
+    draft = Draft(workspace, change(edits.keep_all(workspace.context), workspace.context), "THE SUMMARY")
+    return request_count(PreparedDraft(draft)).run()
 
 
 def ids(message, key):

@@ -43,7 +43,7 @@ async def test_a_cut_below_the_cursor_in_the_turn_view(tmp_path, config):
         await user.press("t", "up")
         del session.records[-6:]
         session.write(tmp_path)
-        await user.until(lambda: len(user.screen.workspace.session.rounds) == 4)
+        await user.until(lambda: len(user.screen.session.workspace.session.rounds) == 4)
         await user.press("enter")
         assert "Round 4" in user.text
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 from textual import events
 
+from inspector.api import writing
 from inspector.api.saved_drafts import draft_path
 from inspector.demo.replay import Playback
 from inspector.ui.screens.player import PlayerScreen
-from inspector.ui.screens.preview import screen as preview_screen
 from inspector.ui.screens.sessions import SessionsScreen
 from tests.support.app_driver import using, viewing
 from tests.support.builder import working_session
@@ -66,7 +66,7 @@ async def test_a_dialog_does_not_swallow_quitting(path, config, keys):
 
 
 async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(path, config, monkeypatch):
-    go = held(monkeypatch, preview_screen, "write_draft")
+    go = held(monkeypatch, writing, "write_draft")
     async with viewing(path, config) as user:
         await preview(user)
         await user.press("w")
@@ -87,12 +87,12 @@ async def test_nothing_can_be_typed_that_a_models_reply_would_replace(path, conf
     with FakeApi() as api:
         async with viewing(path, api.config(config)) as user:
             await preview(user)
-            before = user.screen.summary
+            before = user.screen.editor.summary
             await regenerate(user)
             await user.pilot.press("y", "e", "1")
-            meanwhile = user.screen.summary
+            meanwhile = user.screen.editor.summary
             go.set()
-            await user.until("That cost")
+            await user.until("The summary cost")
             assert meanwhile == before
 
 
@@ -103,7 +103,7 @@ async def test_escape_asks_before_it_discards_an_edit(path, config):
         await user.press("e", "1", "escape", "n")
         assert user.screen.query_one("TextArea").text.startswith("1ROUND-12")
         await user.press("escape", "y")
-        assert (stack(user)[-1], user.app.screen_stack[1].planner.plan.replacements) == ("RoundScreen", ())
+        assert (stack(user)[-1], user.app.screen_stack[1].editor.plan.replacements) == ("RoundScreen", ())
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
@@ -116,7 +116,7 @@ async def test_ctrl_c_in_the_users_editor_is_not_the_apps(path, config, tmp_path
             user.app.suspend = nullcontext
             await preview(user)
             await user.press("E")
-            assert (caught, "STILL HERE" in user.screen.summary.text) == ([], True)
+            assert (caught, "STILL HERE" in user.screen.editor.summary.text) == ([], True)
             assert signal.getsignal(signal.SIGINT) is ours
     finally:
         signal.signal(signal.SIGINT, before)

@@ -59,7 +59,7 @@ async def test_no_way_to_plan_discards_hand_work(tmp_path, config, keys):
         await user.press("P", "down", "D", *keys.split())
         if keys == "T":
             await user.answer("45k")
-        plan = user.screen.planner.plan
+        plan = user.screen.editor.plan
         assert plan.summarised or len(plan.applied) > 1
         assert (plan.redactions, plan.pins, 6 in plan.fates) == (("retry path",), {5}, False)
         assert "MINE" in [each.text for each in plan.replacements]
@@ -79,7 +79,7 @@ async def test_rounds_that_are_brought_back_are_redacted_too(path, config, cli):
 async def test_a_redaction_is_counted_and_one_that_is_nowhere_is_refused(path, config):
     async with viewing(path, config) as user:
         await redact(user, "file-3.")
-        assert ("nowhere" in user.told, user.screen.planner.untouched, "redact" in user.text) == (True, True, False)
+        assert ("nowhere" in user.told, user.screen.editor.untouched, "redact" in user.text) == (True, True, False)
         await redact(user, "mod_3.py")
         assert ("it is in 2 records" in user.told, "redact 1 string" in user.text) == (True, True)
 
@@ -89,12 +89,12 @@ async def test_the_preview_shows_what_will_be_written(path, config):
         await redact(user, "retry path")
         await redact(user, "compute")
         await preview(user)
-        assert "make the [redacted] idempotent" in user.screen.editor.text
+        assert "make the [redacted] idempotent" in user.screen.text_area.text
         await user.press("f")
         for _ in user.screen.parts.rows:
-            assert not any(each in user.screen.editor.text for each in ("retry path", "compute"))
+            assert not any(each in user.screen.text_area.text for each in ("retry path", "compute"))
             await user.press("down")
-        assert "value = [redacted](x)" in user.screen.editor.text
+        assert "value = [redacted](x)" in user.screen.text_area.text
 
 
 async def test_a_saved_draft_follows_the_plan_and_knows_what_its_summary_covers(path, config):
@@ -104,11 +104,11 @@ async def test_a_saved_draft_follows_the_plan_and_knows_what_its_summary_covers(
         await redact(user, "retry path")
         await user.go_to(20)
         await user.press("D", "up", "S")
-        plan = user.screen.planner.plan
+        plan = user.screen.editor.plan
         await user.pilot.press("q")
         assert user.app._exit
     async with viewing(path, config) as user:
-        await user.until(lambda: user.screen.planner.plan == plan)
+        await user.until(lambda: user.screen.editor.plan == plan)
         await user.press("p")
         assert "an edited summary of other rounds" in user.text
 
@@ -157,7 +157,7 @@ async def test_undoing_a_write_in_place_brings_the_summary_back_after_a_restart_
         screen = user.screen
         await preview(user)
         await user.press("e", *"MINE", "escape", "W", "y")
-        await user.until(lambda: "on the clipboard" in user.text and screen.workspace.session.compactions)
+        await user.until(lambda: "on the clipboard" in user.text and screen.session.workspace.session.compactions)
         assert "starts again" not in user.told
         await user.press("u", "y", "W", "y")
         await user.until("on the clipboard")
@@ -193,9 +193,9 @@ async def test_files_stay_in_the_plan_and_follow_the_kept_rounds(path, config, t
         await user.press("s", "s", "ctrl+s")
         await user.answer(str(tmp_path / "plan.json"))
         await user.press("p")
-        assert files(user.screen.plan) == files(plan_file.load(tmp_path / "plan.json")) == [2, 1]
+        assert files(user.screen.editor.plan) == files(plan_file.load(tmp_path / "plan.json")) == [2, 1]
         await user.press("f", "escape", "p")
-        assert files(user.screen.plan) == []
+        assert files(user.screen.editor.plan) == []
 
 
 async def test_memories_stay_in_the_plan(path, config):
@@ -205,4 +205,4 @@ async def test_memories_stay_in_the_plan(path, config):
         await user.press("enter", "escape")
         await preview(user)
         await user.press("m", "escape", "d")
-        assert [each.kind for each in user.screen.planner.plan.inserts] == ["memories"]
+        assert [each.kind for each in user.screen.editor.plan.inserts] == ["memories"]

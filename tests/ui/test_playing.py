@@ -23,15 +23,15 @@ async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, 
         await user.press("comma")
         for beat in screen.beats:
             await user.until(beat.caption)
-            assert len(screen.workspace.session.rounds) == beat.round
+            assert len(screen.session.workspace.session.rounds) == beat.round
             assert {each.layer.name for each in screen.chart.overlays} >= {run.policy for run in beat.runs}
             if beat.kind in LEVELS:
-                assert screen.workspace.status.level == beat.kind
+                assert screen.session.workspace.status.level == beat.kind
             elif beat.kind in tuple(EventKind) and beat.runs and not beat.plan:
                 events = [each for run in beat.runs for each in run.of_kind(EventKind(beat.kind))]
                 assert any(each.round <= beat.round for each in events), beat
             if beat.plan:
-                assert screen.shown_plan.segments == beat.plan(screen.workspace).segments
+                assert screen.shown_plan.segments == beat.plan(screen.session.workspace).segments
             assert all(line.split()[0] in user.text for line in beat.lines if line.strip())
             await user.press("full_stop")
     assert [path for path in home.rglob("*") if path.is_file()] == []

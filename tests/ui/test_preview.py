@@ -58,7 +58,7 @@ async def test_the_users_own_editor(path, config, tmp_path):
         user.app.suspend = nullcontext  # There is no terminal to hand over.
         await preview(user)
         await user.press("E")
-        assert user.screen.summary.sections[-1].endswith("FROM THE EDITOR")
+        assert user.screen.editor.summary.sections[-1].endswith("FROM THE EDITOR")
 
 
 async def test_one_key_puts_a_loss_into_the_summary_and_another_puts_files_back(path, config):
@@ -68,7 +68,7 @@ async def test_one_key_puts_a_loss_into_the_summary_and_another_puts_files_back(
         await preview(user)
         assert "PROMPT-1" in user.screen.losses.current.text
         await user.press("a", "f")
-        assert ("PROMPT-1" in user.screen.summary.text, "add 5 files" in user.text) == (True, True)
+        assert ("PROMPT-1" in user.screen.editor.summary.text, "add 5 files" in user.text) == (True, True)
         assert not any("PROMPT-1" in loss.text for loss in user.screen.losses.rows)
 
 
@@ -87,9 +87,12 @@ async def test_a_model_is_asked_only_after_the_disclosure(path, config):
             await regenerate(user)
             assert ("127.0.0.1" in user.screen.question, "$" in user.screen.question, api.requests) == (True, True, [])
             await user.press("y")
-            await user.until("That cost")
+            await user.until("The summary cost")
             assert "dwell on retries" in str(api.requests)
-            assert (len(user.screen.summary.sections), "PROMPT-1" in user.screen.summary.text) == (len(TITLES), True)
+            assert (len(user.screen.editor.summary.sections), "PROMPT-1" in user.screen.editor.summary.text) == (
+                len(TITLES),
+                True,
+            )
             await user.press("c", "y")
             await user.until("The API counts")
 
@@ -99,11 +102,11 @@ async def test_a_failure_keeps_the_offline_draft_and_three_open_the_breaker(path
         async with viewing(path, api.config(config)) as user:
             await preview(user)
             screen = user.screen
-            offline = screen.summary
+            offline = screen.editor.summary
             for _ in range(3):
                 await regenerate(user)
                 await user.press("y")
-                assert ("Nothing was changed" in screen.status, screen.summary) == (True, offline)
+                assert ("Nothing was changed" in screen.status, screen.editor.summary) == (True, offline)
             await regenerate(user)
             assert "The breaker is open" in user.screen.question
 

@@ -46,7 +46,7 @@ async def test_curating_by_hand(path, config, tmp_path):
         await user.go_to(4)
         await user.press("P", "D")
         assert "pinned" in user.told
-        assert [screen.planner.plan.fates.get(n) for n in (3, 4, 5, 7)] == [
+        assert [screen.editor.plan.fates.get(n) for n in (3, 4, 5, 7)] == [
             Fate.SUMMARISE,
             Fate.KEEP,
             Fate.SUMMARISE,
@@ -59,7 +59,7 @@ async def test_curating_by_hand(path, config, tmp_path):
         user.screen.query_one("TextArea").text = "ROUND-30. Edited by hand."
         await user.press("ctrl+s", "escape", "ctrl+s")
         await user.answer(str(tmp_path / "plan.json"))
-        assert plan_file.load(tmp_path / "plan.json") == screen.planner.plan
+        assert plan_file.load(tmp_path / "plan.json") == screen.editor.plan
         written = await write(user)
     assert rounds_in(written)[:5] == [1, 2, 4, 6, 8]
     text = written.read_text()
@@ -244,17 +244,17 @@ async def test_a_range_holds_the_rows_between_its_ends(tmp_path, config):
         screen = user.screen
         await user.go_to(7)
         await user.press("r", "end", "D")
-        assert set(screen.planner.plan.kept) == {-1, 5, 6}
+        assert set(screen.editor.plan.kept) == {-1, 5, 6}
         await user.press("0")
         await user.go_to(5)
         await user.press("r", "up")
         assert set(screen.selected) == {-1, 5}
         await user.press("escape", "down", "t", "D")
-        assert set(screen.planner.plan.kept) == {-1, 7, 8}
+        assert set(screen.editor.plan.kept) == {-1, 7, 8}
         await user.press("P")
-        assert screen.planner.plan.pins == {5, 6}
+        assert screen.editor.plan.pins == {5, 6}
         await user.press("P")
-        assert not screen.planner.plan.pins
+        assert not screen.editor.plan.pins
 
 
 async def test_a_hit_shows_its_match_on_a_narrow_screen(tmp_path, config):

@@ -47,7 +47,7 @@ async def test_watch_split_preview_write(config, home, tmp_path, cli):
         await user.press("d", "p")
         await user.until("9 Optional Next Step")
         await user.press(*["down"] * 5)
-        assert "never touch legacy/" in user.screen.editor.text
+        assert "never touch legacy/" in user.screen.text_area.text
 
         before = source.read_bytes()
         await user.press("w", "y")

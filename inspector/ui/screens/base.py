@@ -1,4 +1,4 @@
-"""What all screens share: one list of keys for footer, palette and help, and work off the UI's thread."""
+"""What all screens share: one list of keys for the footer, the palette and the help, and work off the UI's thread."""
 
 import re
 from collections.abc import Callable
@@ -26,12 +26,13 @@ WRITE = "write"  # The name of the jobs that the app does not quit in the middle
 
 
 def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Binding:
-    """`name` stands in the footer; `about` in the help and the palette."""
+    """Return a key binding. `name` stands in the footer if `show` is set, and `about` in the help and the palette."""
     return Binding(keys, action, name, show=show, tooltip=about, id=action)
 
 
 def tell(app: App[Any], text: str, warning: bool = False) -> None:
-    if re.match(r"[a-z]+[ ,]", text):  # A word, and so no path.
+    """Show a message in a corner for as long as it takes to read. Its text is never taken for markup."""
+    if re.match(r"[a-z]+[ ,]", text):  # It starts with a word and not a path, so it can take a capital.
         text = text[0].upper() + text[1:]
     app.notify(
         sanitise_for_terminal(text),
@@ -43,14 +44,14 @@ def tell(app: App[Any], text: str, warning: bool = False) -> None:
 
 @dataclass
 class Delivery(Message, bubble=False):
-    """How a worker hands something to its screen."""
+    """Carries a call from a worker thread to its screen, which makes the call on the UI's thread."""
 
     receive: Callable[[], object]
 
 
 @dataclass
 class Open(Message):
-    """Asks the app for a transcript's Session screen."""
+    """Asks the app to open the Session screen of a transcript."""
 
     path: Path
     config: Config
@@ -58,12 +59,14 @@ class Open(Message):
 
 @dataclass
 class Farewell(Message):
-    """What the app prints once the terminal is back."""
+    """Sets the text that is printed after the app has given the terminal back."""
 
     text: str
 
 
 class Base(Screen[Result]):
+    """The base of every screen and dialog. `HELP_TITLE` heads the keys of a class on the help page."""
+
     HELP_TITLE: ClassVar[str] = ""
 
     @property
@@ -76,24 +79,27 @@ class Base(Screen[Result]):
         return ""
 
     def keys(self) -> dict[str, list[Binding]]:
-        """The screen's keys, under the title of the class that declares them."""
-        found: dict[str, list[Binding]] = {}
-        for each in reversed(type(self).__mro__):
-            if title := vars(each).get("HELP_TITLE"):
-                found[title] = [
-                    one for one in vars(each).get("BINDINGS", ()) if isinstance(one, Binding) and one.tooltip
-                ]
-        return found
+        """Return the screen's keys, grouped under the `HELP_TITLE` of the class that declares them."""
+        groups: dict[str, list[Binding]] = {}
+        for screen_class in reversed(type(self).__mro__):
+            title, bindings = vars(screen_class).get("HELP_TITLE"), vars(screen_class).get("BINDINGS", ())
+            if title:
+                groups[title] = [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
+        return groups
 
     def tell(self, text: str, warning: bool = False) -> None:
         tell(self.app, text, warning)
 
+    def warn(self, text: str) -> None:
+        tell(self.app, text, warning=True)
+
     def copy(self, text: str) -> None:
+        """Put the text on the clipboard, and say so."""
         self.app.copy_to_clipboard(sanitise_for_terminal(text))
         self.tell(f"Copied {len(text):,} characters.")
 
     def deliver(self, receive: Callable[..., object], *values: object) -> None:
-        """From any thread."""
+        """Have `receive` called with these values on the UI's thread. Any thread may call this."""
         self.post_message(Delivery(partial(receive, *values)))
 
     def on_delivery(self, delivery: Delivery) -> None:
@@ -109,38 +115,42 @@ class Base(Screen[Result]):
         done: Callable[[Value], object] | None = None,
         failed: Callable[[str], object] | None = None,
     ) -> None:
-        """Runs `work` in a thread. A later job of the same name makes its result void."""
+        """Run `work` in a thread, and then call `done` with its result, or `failed` with the reason for a refusal.
+
+        Both are called on the UI's thread, and neither is if a later job of the same name has started meanwhile.
+        """
 
         def run() -> None:
             worker = get_current_worker()
-            outcome: Callable[[], object] | None
+            if worker.is_cancelled:
+                return
             try:
-                outcome = partial(done or _ignore, work()) if not worker.is_cancelled else None
+                report = partial(done or _ignore, work())
             except (Refused, OSError) as error:
-                outcome = partial(failed or partial(self.tell, warning=True), describe_with_advice(error))
-            self.deliver(lambda: outcome and not worker.is_cancelled and outcome())
+                report = partial(failed or self.warn, describe_with_advice(error))
+            self.deliver(lambda: None if worker.is_cancelled else report())
 
         self.run_worker(run, name, group=name, exclusive=True, thread=True)
 
     def show(self, screen: Screen[Value | None], then: Callable[[Value], object] | None = None) -> None:
-        """Opens another screen. `then` is not called if the user backs out."""
+        """Open another screen, and call `then` with its result. It is not called if the user backs out."""
         if not self.is_active and type(self.app.screen) is type(screen) and not isinstance(screen, Dialog):
             return  # Its key was pressed twice before the first could open it.
         self.app.push_screen(screen, lambda result: None if result is None or not then else self.deliver(then, result))
 
     def dismiss(self, result: Result | None = None) -> AwaitComplete:
-        """Textual closes whichever screen is on top, so a key pressed twice would close two."""
+        """Close this screen only if it is on top, so that a key pressed twice does not close two screens."""
         return super().dismiss(result) if self.is_active else AwaitComplete()
 
 
 class Page(Base[Result | None]):
-    """A whole screen on top of another."""
+    """A screen that fills the terminal, and that Esc closes unless it is the first."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "Back")]
 
     @property
     def can_go_back(self) -> bool:
-        return self not in self.app.screen_stack[:2]  # Under the first lies Textual's blank one.
+        return self not in self.app.screen_stack[:2]  # Textual's own blank screen lies under our first.
 
     def action_back(self) -> None:
         if self.can_go_back:
@@ -148,6 +158,8 @@ class Page(Base[Result | None]):
 
 
 class Dialog(Base[Result | None], ModalScreen[Result | None]):
+    """A box on top of a screen. Its result is None if the user closes it with Esc."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)", "Close"),
         # A dialog hides the app's keys. With no text selected, the first of these passes ctrl+c on.

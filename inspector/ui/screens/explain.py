@@ -1,7 +1,11 @@
-"""Where the tokens went, and the findings."""
+"""The Explain screen, which shows where the tokens of one request went, and what went wrong in the session.
+
+A *finding* is one such problem, for example a file that was read many times. A *heavy* block is one of the largest
+messages or tool results in the context.
+"""
 
 from itertools import islice
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual import on
@@ -10,20 +14,13 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from inspector.analysis.breakdown import Breakdown, SizedBlock, breakdown
-from inspector.analysis.findings import Finding, find_findings
-from inspector.analysis.labels import kind_and_label
-from inspector.compaction.workspace import Workspace
+from inspector.api import Explanation, Finding, HeavyBlock, PlanEditor
 from inspector.errors import Refused
-from inspector.plan import edits
 from inspector.text import format_dollars, one_line, shorten_paths
 from inspector.ui.look import cell, meter, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.rows import Rows
-
-if TYPE_CHECKING:
-    from inspector.ui.screens.session.planning import Planning
 
 _LARGEST_SHOWN = 8
 
@@ -43,9 +40,10 @@ class ExplainScreen(Page[int]):
         )
     ]
 
-    def __init__(self, workspace: Workspace, number: int | None, owner: "Planning") -> None:
+    def __init__(self, editor: PlanEditor, number: int | None) -> None:
+        """`number` is the round to explain, or None for the next request."""
         super().__init__()
-        self._workspace, self._number, self._owner = workspace, number, owner
+        self._editor, self._number = editor, number
         self._total = 1
         self.parts = Rows[tuple[str, int | None]](self._draw_part, "parts", empty="Counting…")
         self.findings = Rows(self._draw_finding, "findings", "Findings", "Looking…")
@@ -59,25 +57,17 @@ class ExplainScreen(Page[int]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.job("parts", lambda: breakdown(self._workspace.block_sizes, self._number), self._show_parts)
-        self.job("findings", lambda: find_findings(self._workspace), self._show_findings)
+        session = self._editor.session
+        self.job("explain", lambda: session.explain(self._number), self._show)
 
-    def _show_parts(self, found: Breakdown) -> None:
-        rows: list[tuple[str, int | None]] = [
-            (name.replace("_", " "), size) for name, size in found.parts.items() if size
-        ]
-        names = shorten_paths(found.by_file)
-        files = {names[path]: size for path, size in found.by_file.items()}
-        for title, sizes in (("Results by tool", found.by_tool), ("Reads by file", files)):
-            rows += [("", None), (title, None), *islice(sizes.items(), _LARGEST_SHOWN)] if sizes else []
-        self._total = max(found.total, 1)
-        self.parts.border_title = f"{f'Round {self._number}' if self._number else 'Next request'}: {found.total:,}"
-        self.parts.show(rows)
-        self.heaviest.show(found.heaviest)
-
-    def _show_findings(self, findings: list[Finding]) -> None:
+    def _show(self, explanation: Explanation) -> None:
+        self._total = max(explanation.context_tokens, 1)
+        subject = f"Round {self._number}" if self._number else "Next request"
+        self.parts.border_title = f"{subject}: {explanation.context_tokens:,}"
+        self.parts.show(_rows_of_parts(explanation))
+        self.heaviest.show(explanation.heaviest)
         self.findings.empty = "Nothing went wrong that we can tell."
-        self.findings.show(findings)
+        self.findings.show(explanation.findings)
         self._advise()
 
     @on(Rows.Moved, "#findings")
@@ -93,7 +83,7 @@ class ExplainScreen(Page[int]):
     @on(Rows.Chosen)
     def _go(self, event: Rows.Chosen) -> None:
         chosen = event.rows.current
-        if isinstance(chosen, Finding | SizedBlock):
+        if isinstance(chosen, Finding | HeavyBlock):
             self.dismiss(chosen.round if isinstance(chosen, Finding) else chosen.key)
 
     def _draw_part(self, row: tuple[str, int | None], width: int) -> Text:
@@ -120,22 +110,29 @@ class ExplainScreen(Page[int]):
             ]
         )
 
-    def _draw_heavy(self, heavy: SizedBlock, width: int) -> Text:
-        cleared = any(each.ref == heavy.ref for each in self._owner.planner.plan.replacements)
-        label = f"{'✂ ' * cleared}{kind_and_label(heavy.block)}"
-        number = cell(str(max(heavy.key, 0) or ""), 5, self.colours.muted, True)
-        return Text(" ").join(
-            [
-                number,
-                cell(f"~{heavy.tokens:,}", 8, right=True),
-                cell(label, width - 15, self.colours.warning if cleared else ""),
-            ]
-        )
+    def _draw_heavy(self, heavy: HeavyBlock, width: int) -> Text:
+        number = cell(str(heavy.round or ""), 5, self.colours.muted, right=True)
+        if self._editor.replacement_of(heavy.ref):
+            label = cell(f"✂ {heavy.text}", width - 15, self.colours.warning)
+        else:
+            label = cell(heavy.text, width - 15)
+        return Text(" ").join([number, cell(f"~{heavy.tokens:,}", 8, right=True), label])
 
     def action_clear(self) -> None:
         heavy = self.heaviest.current
-        live = self._workspace.block_sizes.by_key.get(heavy.key) if heavy and heavy.key else None
-        if not (heavy and live and heavy.ref in live.refs):
-            raise Refused("Only what is live can be cleared.")
-        self._owner.toggle([edits.clearing(heavy.key, heavy.ref, heavy.block)], "result")
+        if heavy is None:
+            raise Refused("There is nothing to clear.")
+        self._editor.toggle_block(heavy.key, heavy.ref)
         self.heaviest.refresh()
+
+
+def _rows_of_parts(explanation: Explanation) -> list[tuple[str, int | None]]:
+    """Return each part of the context with its tokens. A row with no size is a heading."""
+    rows: list[tuple[str, int | None]] = []
+    rows += [(name.replace("_", " "), size) for name, size in explanation.breakdown.items() if size]
+    names = shorten_paths(explanation.by_file)
+    files = {names[path]: size for path, size in explanation.by_file.items()}
+    for title, sizes in (("Results by tool", explanation.by_tool), ("Reads by file", files)):
+        if sizes:
+            rows += [("", None), (title, None), *islice(sizes.items(), _LARGEST_SHOWN)]
+    return rows

@@ -1,4 +1,4 @@
-"""The stored memories."""
+"""The Memories screen, which lists, searches, adds and erases memories: short facts that outlive a session."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
@@ -10,18 +10,15 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Static
 
-from inspector.api.memories import EXTRACTORS
+from inspector.api import FoundMemories, Memories, Notice, OpenSession, PreparedRequest, StoredMemory
+from inspector.api.memories import EXTRACTORS, MemoryType
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.memory.extract import extract
-from inspector.memory.model import Memory, MemoryType
-from inspector.memory.store import MemoryMatches, MemoryStore
-from inspector.text import format_dollars, one_line
-from inspector.transcript.session import Session
+from inspector.text import one_line
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
-from inspector.ui.screens.models import breaker_for, consent
+from inspector.ui.screens.models import with_consent
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
@@ -40,11 +37,11 @@ class MemoriesScreen(Page[None]):
         key("y", "copy", "Markdown", "Copy them as Markdown, for a CLAUDE.md", show=True),
     ]
 
-    def __init__(self, config: Config, session: Session | None, redactions: Sequence[str]) -> None:
+    def __init__(self, config: Config, session: OpenSession | None = None, redactions: Sequence[str] = ()) -> None:
+        """With a session, only its project's memories are shown. No text in `redactions` is ever sent or stored."""
         super().__init__()
-        self._redactions = redactions
-        self._config, self._session, self._store = config, session, MemoryStore(config)
-        self._project = session.header.cwd if session else None
+        self._session, self._redactions, self._store = session, redactions, Memories(config)
+        self._project = session.transcript.header.cwd if session else None
         self._note = ""
         self.memories = Rows(self._draw, "memories", empty="None. e extracts them from a session, a adds one.")
         self.about = Static(id="advice")
@@ -59,28 +56,26 @@ class MemoriesScreen(Page[None]):
         self._after(lambda: "")
 
     def _after(self, change: Callable[[], str]) -> None:
-        """Makes the change, which says how it went, and lists the store again."""
+        """Make the change in a worker, and list the store again. `change` returns a few words on how it went."""
 
-        def work() -> MemoryMatches:
-            note = change()
-            return MemoryMatches(self._store.list(self._project), "", note)
+        def work() -> FoundMemories:
+            outcome = Notice("changed", change())
+            return FoundMemories(self._store.list(self._project), [outcome])
 
         self.job("store", work, self._list)
 
-    def _list(self, found: MemoryMatches) -> None:
-        self._note = found.note or (f"Searched by {found.method}." if found.method else "")
+    def _list(self, found: FoundMemories) -> None:
+        self._note = " ".join(notice.text for notice in found.notices)
         self.memories.show(found.memories)
         self.query(Line).refresh()
         self._describe()
 
     def _heading(self, width: int) -> Text:
         scope = "all projects" if self._project is None else PureWindowsPath(self._project).name
-        return Text.assemble(
-            ("Memories", "bold"),
-            plain(one_line(f"· {scope} · {self._note}".rstrip("· ")).join("  "), self.colours.muted),
-        )
+        facts = one_line(" · ".join(filter(None, [scope, self._note])))
+        return Text.assemble(("Memories", "bold"), plain(f" · {facts}", self.colours.muted))
 
-    def _draw(self, memory: Memory, width: int) -> Text:
+    def _draw(self, memory: StoredMemory, width: int) -> Text:
         colours = self.colours
         return Text(" ").join(
             [
@@ -94,37 +89,27 @@ class MemoriesScreen(Page[None]):
     def _describe(self) -> None:
         lines: Sequence[Text] = []
         if memory := self.memories.current:
-            source = f"round {memory.round} of session {memory.session[:8]}" if memory.round else "you"
-            life = f"until {memory.expires:%Y-%m-%d}" if memory.expires else "with no end date"
+            source = f"round {memory.round} of session {memory.session_id[:8]}" if memory.round else "you"
+            life = f"until {memory.expires.partition('T')[0]}" if memory.expires else "with no end date"
             lines = [plain(memory.content), plain(f"From {source}, for {memory.project}, {life}.", self.colours.muted)]
         self.about.update(Text("\n").join(lines))
 
     def action_extract(self) -> None:
-        if (session := self._session) is None:
+        session = self._session
+        if session is None:
             raise Refused("Open a session to extract its memories.")
 
-        def by_model(name: str) -> None:
-            from inspector.memory.by_model import disclose_extraction, extract_by_model
+        def run(request: PreparedRequest[FoundMemories]) -> str:
+            found = request.run()
+            return " ".join([f"stored {len(found.memories)}.", *(notice.text for notice in found.notices)])
 
-            def run() -> str:
-                if breaker.is_open:
-                    breaker.reset()
-                with breaker.counting():
-                    found = extract_by_model(session, name, self._config, self._redactions)
-                stored = self._store.remember(found.memories)
-                return f"stored {len(stored)}, for {format_dollars(found.cost_usd) or 'an unknown cost'}"
+        def ask(request: PreparedRequest[FoundMemories]) -> None:
+            with_consent(self, request, lambda: self._after(lambda: run(request)))
 
-            def ask(disclosure: str) -> None:
-                self.show(consent(breaker, disclosure), lambda _: self._after(run))
+        def prepare(extractor: str) -> None:
+            self.job("disclose", lambda: session.request_memories(extractor, redact=self._redactions), ask)
 
-            breaker = breaker_for(self.app, name, self._config)
-            self.job("disclose", lambda: disclose_extraction(session, name, self._config, self._redactions).text, ask)
-
-        def by_rules() -> str:
-            return f"stored {len(self._store.remember(extract(session, self._redactions)))}"
-
-        question = menu("Extract with", EXTRACTORS, "Offline goes by rules and sends nothing.")
-        self.show(question, lambda name: self._after(by_rules) if name == "offline" else by_model(name))
+        self.show(menu("Extract with", EXTRACTORS, "Offline goes by rules and sends nothing."), prepare)
 
     def action_add(self) -> None:
         project = str(Path.cwd()) if self._project is None else self._project

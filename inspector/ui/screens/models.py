@@ -1,22 +1,23 @@
-"""What the screens that use a model share."""
+"""Asks the user before any text is sent to a model."""
 
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from textual.app import App
-
-from inspector.config import Config
-from inspector.summary.llm.breaker import Breaker
+from inspector.api import PreparedRequest
+from inspector.ui.screens.base import Base
 from inspector.ui.screens.dialogs import Confirm
 
-_BREAKERS: "WeakKeyDictionary[App[Any], dict[str, Breaker]]" = WeakKeyDictionary()
 
+def with_consent(screen: Base[Any], request: PreparedRequest[Any], run: Callable[[], object]) -> None:
+    """Call `run` once the user has agreed to what the request would send, or at once if it sends nothing."""
+    if request.disclosure is None:
+        run()
+        return
 
-def breaker_for(app: App[Any], name: str, config: Config) -> Breaker:
-    """One for each app and summariser, so that it outlives a screen."""
-    return _BREAKERS.setdefault(app, {}).setdefault(name, Breaker(name, config.summary.breaker_failures))
+    def agreed(_: bool) -> None:
+        if request.is_paused:
+            request.resume()
+        run()
 
-
-def consent(breaker: Breaker, disclosure: str) -> Confirm:
-    note = "The breaker is open after several failures in a row; going on resets it.\n\n" if breaker.is_open else ""
-    return Confirm("Send to a model", f"{note}{disclosure}\nGo on?")
+    note = "The breaker is open after several failures in a row; going on resets it.\n\n" if request.is_paused else ""
+    screen.show(Confirm("Send to a model", f"{note}{request.disclosure.text}\nGo on?"), agreed)

@@ -1,4 +1,4 @@
-"""The dialogs around a write: what was written, repairing, and taking it back."""
+"""The dialogs around writing a transcript: what was written, taking a write back, and repairing a damaged file."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,14 +10,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from inspector.api import CheckResult, OpenSession, RepairResult
 from inspector.api.undoing import UndoResult, undo
-from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.integrity.check import Fault
-from inspector.integrity.repair.write import Repaired, repair
 from inspector.text import count_of, sanitise_for_terminal
-from inspector.transcript.destination import resume_command
 from inspector.ui.look import plain
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
 from inspector.ui.screens.dialogs import Confirm, box
@@ -26,7 +23,7 @@ _MOST_LINES = 200
 
 
 class WrittenDialog(Dialog[bool]):
-    """Dismissed with True if the write was undone."""
+    """Says what was written, and how to resume it. Its result is True if the user undid the write."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,escape", "dismiss(False)"),
@@ -79,6 +76,8 @@ class WrittenDialog(Dialog[bool]):
 
 
 def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
+    """Ask whether to take back our last write to `path`. If the user agrees, do so and call `then`."""
+
     def done(undone: UndoResult) -> None:
         screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
         for notice in undone.notices:
@@ -90,24 +89,16 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
     screen.show(question, lambda _: screen.job(WRITE, lambda: undo(path, config), done))
 
 
-def offer_repair(screen: Base[Any], workspace: Workspace, faults: Sequence[Fault]) -> None:
-    session, config = workspace.session, workspace.config
-    if not faults:
+def offer_repair(screen: Base[Any], session: OpenSession, check: CheckResult) -> None:
+    """List the faults, and write a repaired copy if the user agrees. Raises `Refused` if there are none."""
+    if not check.faults:
         raise Refused("No faults: the session resumes as it is.")
 
-    def mend() -> tuple[Repaired, str]:
-        done = repair(session, config)
-        command = resume_command(session, done.output, done.session_id, config)
-        return done, command
+    def report(copy: RepairResult) -> None:
+        headline = f"Repaired, with {count_of(len(copy.changes), 'change')}."
+        remarks = [*(notice.text for notice in copy.notices), *copy.changes]
+        screen.show(WrittenDialog(headline, copy.output, copy.resume, remarks, session.config))
 
-    def report(outcome: tuple[Repaired, str]) -> None:
-        done, command = outcome
-        screen.show(
-            WrittenDialog(
-                f"Repaired, with {count_of(len(done.changes), 'change')}.", done.output, command, done.changes, config
-            )
-        )
-
-    listed = "\n".join(f"line {each.line}, {each.severity}: {each.message}" for each in faults[:_MOST_LINES])
-    question = Confirm(count_of(len(faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
-    screen.show(question, lambda _: screen.job(WRITE, mend, report))
+    listed = "\n".join(f"line {fault.line}, {fault.severity}: {fault.message}" for fault in check.faults[:_MOST_LINES])
+    question = Confirm(count_of(len(check.faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
+    screen.show(question, lambda _: screen.job(WRITE, session.repair, report))

@@ -1,11 +1,13 @@
-"""Plays a transcript as if it were live: a replay, or a demo scene with captions."""
+"""Plays a transcript as if it were live: a replay of any session, or a demo scene.
 
-import tempfile
+A *scene* plays a bundled sample, and stops at *beats*: captions that may come with a plan to show, simulated curves and
+a few lines of numbers. A *position* is the number of rounds (requests to the model) that have been played.
+"""
+
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -14,12 +16,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Static
 
-from inspector.compaction.workspace import Workspace
+from inspector.api.playing import SCENES, Beat, Playback, Scene, start_scene
 from inspector.config import Config
-from inspector.demo import SCENES, Beat, Scene
-from inspector.demo.replay import Playback
 from inspector.errors import BadInput
-from inspector.plan import edits
 from inspector.text import parse_tokens
 from inspector.ui.look import cell, meter, plain, spread
 from inspector.ui.screens.base import Page, key
@@ -57,10 +56,12 @@ class PlayerScreen(SessionScreen):
         super().__init__(playback.target, config)
         self.playback, self.beats, self.speed = playback, beats, speed
         self.playing = True
-        self.beat = -1  # the last one reached
-        self._title, self._wanted, self._due = title, playback.position, 0.0
-        self._staged = False  # the plan on show is the beat's, not the viewer's
-        self._arrived = playback.position
+        self.beat = -1  # the index of the last beat that was reached
+        self._title = title
+        self._wanted = playback.position  # the position that a worker is moving the file to
+        self._arrived = playback.position  # the position on the screen, or -1 while the worker is at it
+        self._due = 0.0  # the time, on the monotonic clock, before which playing does not go on
+        self._shows_beats_plan = False  # The plan on show is the beat's, and not one that the viewer made.
         self._seeking = threading.Lock()
         self.caption = Static(id="caption")
 
@@ -75,33 +76,33 @@ class PlayerScreen(SessionScreen):
         self.set_interval(_TICK_SECONDS, self._tick)
 
     def _tick(self) -> None:
-        if (
-            self.playing
-            and self.is_current
-            and self.snapshot
-            and self._arrived == self._wanted
-            and time.monotonic() >= self._due
-        ):
-            if self.beat + 1 < len(self.beats) and self.beats[self.beat + 1].round <= self._wanted:
-                self._go(self._wanted, self.beat + 1)
-            elif self._wanted < self.playback.rounds and not (self.beats and self.beat == len(self.beats) - 1):
-                self._advance()
-            else:
-                self.playing = False
-                self.query(Line).refresh()
+        is_ready = self.snapshot and self._arrived == self._wanted and time.monotonic() >= self._due
+        if not (self.playing and self.is_current and is_ready):
+            return
+        has_next_beat = self.beat + 1 < len(self.beats)
+        if has_next_beat and self.beats[self.beat + 1].round <= self._wanted:
+            self._go(self._wanted, self.beat + 1)
+        elif self._wanted < self.playback.rounds and (has_next_beat or not self.beats):
+            self._advance()
+        else:
+            self.playing = False
+            self.query(Line).refresh()
 
     def _advance(self) -> None:
         if self.beats:
-            ahead = min(
-                self._wanted + max(round(_SCENE_ROUNDS_A_SECOND * self.speed * 2 * _TICK_SECONDS), 1),
-                self.beats[self.beat + 1].round,
-            )
-            self._go(ahead, self.beat + (ahead == self.beats[self.beat + 1].round))
+            step = max(round(_SCENE_ROUNDS_A_SECOND * self.speed * 2 * _TICK_SECONDS), 1)  # A step takes two ticks.
+            next_stop = self.beats[self.beat + 1].round
+            if self._wanted + step < next_stop:
+                self._go(self._wanted + step, self.beat)
+            else:
+                self._go(next_stop, self.beat + 1)
         else:
             self._go(self._wanted + max(int(_TICK_SECONDS / max(self.playback.delay(self.speed), 0.001)), 1), -1)
 
     def _go(self, position: int, beat: int) -> None:
-        self.planner.split_at, self.following = None, True  # First, since it refuses while the session loads.
+        """Play or rewind the file to a position, in a worker. `beat` is the last beat at or before it."""
+        self.editor.fix_split()  # This comes first, because it refuses while the session loads.
+        self.following = True
         self._wanted, self._arrived = max(min(position, self.playback.rounds), 0), -1
 
         def work() -> None:
@@ -120,9 +121,11 @@ class PlayerScreen(SessionScreen):
         self._wanted = self._arrived = self.playback.position
         self._due = time.monotonic() + (0 if self.beats else self.playback.delay(self.speed))
         now = self.beats[beat] if beat >= 0 and self.beats[beat].round == self._arrived else None
-        if self._staged or (now and now.plan):
-            self._staged = bool(now and now.plan)
-            self.planner.apply(now.plan(self.workspace) if now and now.plan else edits.keep_all(self.planner.context))
+        if now and now.plan:
+            self.editor.apply(now.plan(self.session.workspace))
+        elif self._shows_beats_plan:
+            self.editor.reset()
+        self._shows_beats_plan = bool(now and now.plan)
         if reached and now:
             self._due += (len(now.caption) / _READING_CHARS_A_SECOND + len(now.lines) / 2) / self.speed
         self.caption.update(plain(self.beats[beat].caption if beat >= 0 else ""))
@@ -134,23 +137,22 @@ class PlayerScreen(SessionScreen):
         self.chart.redraw()
 
     def plan_was_reset(self) -> None:
-        """Seeking back does that, and needs no notice."""
+        """Say nothing, because every step back in a replay resets the plan."""
 
     def cursor_moved(self) -> None:
         self.playing = False
         super().cursor_moved()
 
     def action_split(self) -> None:
-        self.playing = self._staged = False
+        self.playing = self._shows_beats_plan = False
         super().action_split()
 
     def other_curves(self) -> list[Overlay]:
-        runs = (
-            self.beats[min(self.beat + 1, len(self.beats) - 1) if self._between_beats else self.beat].runs
-            if self.beats
-            else ()
-        )
-        played = len(self.workspace.session.rounds)
+        if not self.beats:
+            return []
+        # On the way to a beat, its curves grow along with the bars.
+        runs = self.beats[min(self.beat + 1, len(self.beats) - 1) if self._between_beats else self.beat].runs
+        played = len(self.session.transcript.rounds)
         return curves((run.policy, {n: size for n, size in run.curve.items() if n <= played}) for run in runs)
 
     @property
@@ -199,7 +201,7 @@ class PlayerScreen(SessionScreen):
         def seek(answer: str) -> None:
             if (number := parse_tokens(answer)) is None:
                 raise BadInput(f"There is no round “{answer}”.")
-            self._go(number, sum(each.round <= number for each in self.beats) - 1)
+            self._go(number, sum(beat.round <= number for beat in self.beats) - 1)
 
         self.show(Ask("Seek", f"A round from 1 to {self.playback.rounds:,}"), seek)
 
@@ -233,8 +235,7 @@ class ScenesScreen(Page[None]):
     def _play(self) -> None:
         scene, config = self.scenes.rows[self.scenes.cursor], self._config
 
-        def work() -> tuple[Playback, list[Beat]]:
-            target = Path(tempfile.mkdtemp(dir=config.scratch), scene.path.name)
-            return Playback(scene.path, target), scene.script(Workspace.open(scene.path, config))
+        def play(playback: Playback, beats: list[Beat]) -> None:
+            self.show(PlayerScreen(playback, config, 1, scene.title, beats))
 
-        self.job("scene", work, lambda found: self.show(PlayerScreen(found[0], config, 1, scene.title, found[1])))
+        self.job("scene", lambda: start_scene(scene, config), lambda started: play(*started))

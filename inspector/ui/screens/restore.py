@@ -1,4 +1,7 @@
-"""What compactions removed, to read and to bring back."""
+"""The History screen, which lists the rounds that compactions removed, and brings chosen ones back.
+
+A *round* is one request to the model. Bringing rounds back writes a new session, after a preview.
+"""
 
 from typing import ClassVar
 
@@ -9,13 +12,12 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
-from inspector.analysis.labels import item_label
-from inspector.api.planner import ManualEdits
-from inspector.compaction.lineage import Lineage, RemovedItem, lineage
-from inspector.compaction.restore import by_query, restore_plan
-from inspector.compaction.workspace import Workspace
+from inspector.api import PlanEditor
+from inspector.api.restoring import History
+from inspector.api.viewing import item_label
 from inspector.errors import Refused
 from inspector.text import count_of, one_line
+from inspector.transcript.model import is_round, round_number_of
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask
@@ -37,13 +39,19 @@ class RestoreScreen(Page[None]):
         key("p,w", "preview", "Bring back", "Preview a new session with the chosen rounds back", show=True),
     ]
 
-    def __init__(self, workspace: Workspace, manual_edits: ManualEdits) -> None:
+    def __init__(self, editor: PlanEditor) -> None:
         super().__init__()
-        self._workspace, self._hand_work = workspace, manual_edits
-        self._found = Lineage([], "", False)
-        self._chosen: set[int] = set()
+        self._editor, self._session = editor, editor.session
+        self._loaded_history: History | None = None
+        self._chosen: set[int] = set()  # Positions among the history's items, as the rows of the list are.
         self.removed = Rows[int](self._draw, "rounds", "Removed", "Following the chain of files…")
         self.text = Static(id="text")
+
+    @property
+    def _history(self) -> History:
+        if self._loaded_history is None:
+            raise Refused("The history is still being read.")
+        return self._loaded_history
 
     def compose(self) -> ComposeResult:
         yield Line(self._heading, "heading")
@@ -53,61 +61,56 @@ class RestoreScreen(Page[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.job("lineage", lambda: lineage(self._workspace), self._list)
+        self.job("lineage", lambda: History(self._session.workspace), self._list)
 
-    def _list(self, found: Lineage) -> None:
-        self._found, self.removed.empty = found, "Nothing was removed."
-        self.removed.show(range(len(found.removed)))
-        if found.missing:
-            self.tell(f"The earlier history in {found.missing} is unavailable.", warning=True)
-        if found.redacted:
-            self.tell("Text that an earlier write redacted may come back with these rounds.", warning=True)
+    def _list(self, history: History) -> None:
+        self._loaded_history, self.removed.empty = history, "Nothing was removed."
+        self.removed.show(range(len(history.items)))
+        for notice in history.notices:
+            self.warn(f"{notice.text.removeprefix('warning: ')}.")
         self._show()
 
     def _heading(self, width: int) -> Text:
-        facts = f"  {count_of(len(self._found.rounds), 'round')} removed, {len(self._chosen)} chosen"
+        rounds = self._loaded_history.round_count if self._loaded_history else 0
+        facts = f"  {count_of(rounds, 'round')} removed, {len(self._chosen)} chosen"
         return Text.assemble(("History", "bold"), (facts, self.colours.muted))
 
-    def _draw(self, at: int, width: int) -> Text:
-        each, colours = self._found.removed[at], self.colours
-        where = "✂" if each.cleared_copy else "↑" if each.session is not self._workspace.session else " "
-        mark = Text("☑", colours.good) if at in self._chosen else Text("☐", colours.muted)
-        return Text(" ").join(
-            [
-                mark,
-                Text(f"{where}{max(each.item.key, 0) or '':>5}", colours.muted),
-                cell(item_label(each.item), width - 10),
-            ]
-        )
+    def _draw(self, position: int, width: int) -> Text:
+        removed, colours = self._history.items[position], self.colours
+        origin = " " if removed.session is self._session.transcript else "↑"
+        sign = "✂" if removed.cleared_copy else origin
+        box = Text("☑", colours.good) if position in self._chosen else Text("☐", colours.muted)
+        number = Text(f"{sign}{round_number_of(removed.item.key) or '':>5}", colours.muted)
+        return Text(" ").join([box, number, cell(item_label(removed.item), width - 10)])
 
     @on(Rows.Moved)
     def _show(self) -> None:
         self.query(Line).refresh()
         self.removed.refresh()
-        if (at := self.removed.current) is not None:
-            each, colours = self._found.removed[at], self.colours
-            name = f"Round {each.item.key}" if each.item.key > 0 else "A summary"
-            self.query_one("#detail").border_title = plain(one_line(f"{name} of {each.session.title}"))
-            self.job("text", lambda: item_text(each.session, each.item, None, {}, colours), self.text.update)
+        if self.removed.current is not None:
+            removed, colours = self._history.items[self.removed.current], self.colours
+            name = f"Round {removed.item.key}" if is_round(removed.item.key) else "A summary"
+            self.query_one("#detail").border_title = plain(one_line(f"{name} of {removed.session.title}"))
+            self.job("text", lambda: item_text(removed.session, removed.item, None, {}, colours), self.text.update)
 
     @on(Rows.Chosen)
     def action_toggle_round(self) -> None:
-        if (at := self.removed.current) is not None:
-            self._chosen ^= {at}
+        if self.removed.current is not None:
+            self._chosen ^= {self.removed.current}
             self.removed.action_move(1)
 
     def action_query(self) -> None:
-        def choose(best: list[RemovedItem]) -> None:
-            places = [at for at, each in enumerate(self._found.removed) if any(each is one for one in best)]
-            self._chosen.update(places)
-            self.removed.place(places[0])
+        history = self._history
+
+        def choose(positions: list[int]) -> None:
+            self._chosen.update(positions)
+            self.removed.place(positions[0])
             self._show()
 
         question = Ask("Best matches", "Words from what you are looking for.")
-        self.show(question, lambda words: self.job("query", lambda: by_query(self._found, words), choose))
+        self.show(question, lambda words: self.job("query", lambda: history.best_matches(words), choose))
 
     def action_preview(self) -> None:
         if not self._chosen:
             raise Refused("Choose rounds first, with space or /.")
-        plan = restore_plan(self._workspace, [self._found.removed[at] for at in sorted(self._chosen)])
-        self.show(PreviewScreen(self._workspace, self._hand_work.onto_text(plan), operation="restore"))
+        self.show(PreviewScreen(self._editor.preview_restore(self._history.prepare(self._chosen))))

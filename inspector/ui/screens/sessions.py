@@ -176,7 +176,7 @@ class SessionsScreen(Page[None]):
     def action_memories(self) -> None:
         from inspector.ui.screens.memories import MemoriesScreen
 
-        self.show(MemoriesScreen(self._config, None, ()))
+        self.show(MemoriesScreen(self._config))
 
 
 def _path(row: SessionRow) -> Path:

@@ -1,4 +1,7 @@
-"""What other policies would have done, drawn over what happened."""
+"""The What-if screen, which draws what other compaction policies would have done over what really happened.
+
+A *policy* says when and how a client compacts. A *knob* is a number of the simulation that the user can change.
+"""
 
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,9 +12,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 
-from inspector.compaction.workspace import Workspace
+from inspector.api import Knobs, OpenSession, policies
+from inspector.api.simulating import ASSUMPTION, Run, Simulator
 from inspector.errors import Refused
-from inspector.simulation import ASSUMPTION, POLICIES, Growth, Knobs, Run, simulate
 from inspector.text import abbreviate, format_dollars
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
@@ -22,7 +25,7 @@ from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import Series, curves, series_of
 
-# Each number's step, and its least value.
+# For each knob, how much one key press changes it, and its least value.
 _KNOBS = {
     "window": (50_000, 50_000),
     "auto_compact": (5_000, 5_000),
@@ -47,10 +50,11 @@ class SimulateScreen(Page[None]):
         key("e", "events", "Events", "List what the chosen policy did", show=True),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, session: OpenSession) -> None:
         super().__init__()
-        self._workspace, self._knobs = workspace, Knobs()
-        self._growth: Growth | None = None
+        self._session, self._knobs = session, Knobs()
+        self._simulator: Simulator | None = None  # The first worker makes it.
+        self._descriptions = policies()
         self._drawn = ["claude-code", "layered", "progressive"]
         self.runs: dict[str, Run] = {}
         self.chart = Chart()
@@ -66,16 +70,16 @@ class SimulateScreen(Page[None]):
     def on_mount(self) -> None:
         self.chart.notice = "Simulating…"
         self.knobs.show(list(_KNOBS))
-        self.policies.show(list(POLICIES))
+        self.policies.show(list(self._descriptions))
         self._simulate()
 
     def _simulate(self) -> None:
-        workspace, knobs, drawn = self._workspace, self._knobs, list(self._drawn)
+        session, knobs, drawn = self._session, self._knobs, list(self._drawn)
 
         def work() -> tuple[Series, dict[str, Run]]:
-            growth = self._growth = self._growth or Growth.of(workspace)
-            series = replace(series_of(workspace.block_sizes), limits=knobs.limits(growth, workspace.config))
-            return series, {name: simulate(growth, name, workspace.config, knobs) for name in drawn}
+            simulator = self._simulator = self._simulator or Simulator(session.workspace)
+            series = replace(series_of(session.block_sizes), limits=simulator.limits(knobs))
+            return series, {name: simulator.run(name, knobs) for name in drawn}
 
         self.knobs.refresh()
         self.job("simulate", work, lambda found: self._take(*found))
@@ -87,9 +91,8 @@ class SimulateScreen(Page[None]):
         self.query(Rows).refresh()
 
     def _value(self, name: str) -> int:
-        limits = (
-            self._knobs.limits(self._growth, self._workspace.config) if self._growth else self._workspace.status.limits
-        )
+        """Return what a knob is set to or, if the user has not turned it, the session's own value."""
+        limits = self._simulator.limits(self._knobs) if self._simulator else self._session.block_sizes.status.limits
         usual = {
             "window": limits.window,
             "summary_tokens": _USUAL_SUMMARY_TOKENS,
@@ -109,7 +112,7 @@ class SimulateScreen(Page[None]):
     def _draw_policy(self, name: str, width: int) -> Text:
         colours, run = self.colours, self.runs.get(name)
         if run is None:
-            return Text.assemble("  ", cell(f"{name}: {POLICIES[name]}", width - 2, colours.muted))
+            return Text.assemble("  ", cell(f"{name}: {self._descriptions[name]}", width - 2, colours.muted))
         layer = self.chart.overlays[list(self.runs).index(name)].layer
         cost = format_dollars(run.cost_usd) or "no price"
         figures = f"{len(run.compactions):>3} {abbreviate(run.peak_tokens):>5} {cost:>8} {run.information_kept:>4.0%}"
@@ -135,7 +138,7 @@ class SimulateScreen(Page[None]):
     @on(Rows.Chosen, "#policies")
     def action_toggle_policy(self) -> None:
         if name := self.policies.current:
-            self._drawn = [each for each in POLICIES if (each in self._drawn) != (each == name)]
+            self._drawn = [policy for policy in self._descriptions if policy in {*self._drawn} ^ {name}]
             self._simulate()
 
     def action_events(self) -> None:

@@ -1,6 +1,9 @@
-"""The strategies side by side."""
+"""The Strategies screen, which compares what each strategy would leave of one session.
 
-from collections.abc import Callable, Sequence
+A *strategy* is a rule that makes a whole *plan*, and a plan says which rounds a compaction keeps, summarises or drops.
+"""
+
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual import on
@@ -8,12 +11,9 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.api.comparing import COLUMNS, Option, is_cache_cold, try_strategies
-from inspector.compaction.strategies import STRATEGIES
-from inspector.compaction.strategies.budget import conversation_budget
-from inspector.compaction.workspace import Workspace
+from inspector.api import PlanEditor, strategies
+from inspector.api.comparing import COLUMNS, Option, budget_of, is_cache_cold
 from inspector.plan.plan import Plan
-from inspector.plan.predict import describe_plan
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page
 from inspector.ui.widgets.keybar import KeyBar
@@ -21,16 +21,16 @@ from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
-_WIDTHS = (14, 9, 6, 10, 6, 17, 8)
+_WIDTHS = (14, 9, 6, 10, 6, 17, 8)  # of the `COLUMNS`
 
 
 class StrategiesScreen(Page[Plan]):
     """Each strategy on this session, with the offline summary. Enter takes its plan, which you can go on editing.
     What you did by hand stays, and is in the numbers. "Cost" is that of the first request after the write."""
 
-    def __init__(self, workspace: Workspace, adapt: Callable[[Plan], Plan]) -> None:
+    def __init__(self, editor: PlanEditor) -> None:
         super().__init__()
-        self._workspace, self._adapt = workspace, adapt
+        self._session, self._options_to_come = editor.session, editor.compare()
         self.options = Rows[Option](self._draw, "options", empty="Trying them…")
         self.about = Static()
 
@@ -42,7 +42,7 @@ class StrategiesScreen(Page[Plan]):
 
     def on_mount(self) -> None:
         def work() -> None:
-            for option in try_strategies(self._workspace, self._adapt):
+            for option in self._options_to_come:
                 if self.is_attached:
                     self.deliver(self._add, option)
 
@@ -53,15 +53,16 @@ class StrategiesScreen(Page[Plan]):
         self._describe()
 
     def _cells(self, cells: Sequence[str], style: str) -> Text:
+        """Return one line of the table. A column whose title starts with ">" is aligned to the right."""
         columns = zip(COLUMNS, cells, _WIDTHS, strict=True)
         return Text(" ").join(cell(text.lstrip(">"), width, style, title[0] == ">") for title, text, width in columns)
 
     def _heading(self, width: int) -> Text:
-        context, config, colours = self._workspace.context, self._workspace.config, self.colours
-        facts = f"  now {context.tokens:,}; the conversation's budget is {conversation_budget(context, config):,}"
+        workspace, colours = self._session.workspace, self.colours
+        facts = f"  now {workspace.status.tokens:,}; the conversation's budget is {budget_of(workspace):,}"
         cache = (
             Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
-            if is_cache_cold(self._workspace)
+            if is_cache_cold(workspace)
             else Text("The cache may still be warm: an early edit has it written again.", colours.muted)
         )
         return Text("\n").join(
@@ -75,16 +76,16 @@ class StrategiesScreen(Page[Plan]):
     def _describe(self) -> None:
         if option := self.options.current:
             draft, pane = option.draft, self.query_one("#detail")
-            pane.border_title, pane.border_subtitle = STRATEGIES[option.outcome.strategy].about, "enter take this plan"
+            pane.border_title, pane.border_subtitle = strategies()[option.outcome.strategy], "enter take this plan"
             lines = [
-                plain(f"{describe_plan(draft.plan, self._workspace.context).capitalize()}.", "bold"),
+                plain(f"{draft.description.capitalize()}.", "bold"),
                 *map(plain, draft.plan.reasons),
             ]
             if draft.prediction.changes and draft.losses:
-                folder = self._workspace.session.header.cwd
+                folder = self._session.transcript.header.cwd
                 lines += [
                     Text("\nWould be lost:"),
-                    *(draw_loss(each, pane.size.width - 2, folder, self.colours) for each in draft.losses),
+                    *(draw_loss(loss, pane.size.width - 2, folder, self.colours) for loss in draft.losses),
                 ]
             self.about.update(Text("\n").join(lines))
 

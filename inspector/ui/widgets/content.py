@@ -1,4 +1,8 @@
-"""Blocks as text that is good to read: diffs for edits, highlighted code. Slow, so workers call it."""
+"""Turns blocks into text that is good to read, with diffs for edits and colours for code.
+
+A *block* is one piece of a message, such as a tool call, and a *body* is a block with its content. An *item* is a round
+(one request to the model) or a summary. Highlighting is slow, so workers call these functions.
+"""
 
 import difflib
 from collections.abc import Mapping
@@ -7,16 +11,15 @@ from pathlib import PureWindowsPath
 from rich.style import Style
 from rich.text import Text
 
-from inspector.analysis.labels import FILE_ACTIONS
+from inspector.api.viewing import FILE_ACTIONS, SizedItem
 from inspector.plan.plan import Replacement, ReplacementKind
 from inspector.text import count_of, one_line, sanitise_for_terminal
-from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.model import Block, BlockKind, Body, Change, Item, block_ref
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, plain
 
 _NAMES = {BlockKind.USER: "You", BlockKind.COMMAND: "You ran", BlockKind.TEXT: "Reply", BlockKind.ERROR: "API error"}
-_BRIEF_LINES = {
+_BRIEF_LINES = {  # How many lines of each kind of block an overview shows.
     BlockKind.USER: 30,
     BlockKind.TEXT: 40,
     BlockKind.SUMMARY: 200,
@@ -24,13 +27,15 @@ _BRIEF_LINES = {
     BlockKind.RESULT: 24,
     BlockKind.THINKING: 8,
 }
-_CHARS_A_LINE = 200
+_QUIET = (BlockKind.THINKING, BlockKind.INJECTED, BlockKind.SETUP)  # These are shown in the muted colour.
+_CHARS_A_LINE = 200  # An excerpt ends after this many characters for each line that it may have.
 _MOST_BLOCKS = 40
 _MOST_FOLDERS = 3
 _MOST_HIGHLIGHTED_CHARS = 60_000
 
 
 def block_title(block: Block, colours: Colours) -> Text:
+    """Return one line that says what a block is, such as a tool's name with its file."""
     if block.kind is BlockKind.CALL:
         target = _last_folders(block.target) if block.action in FILE_ACTIONS else block.target
         return Text.assemble((f"▸ {one_line(block.tool, 60)} ", f"bold {colours.accent}"), one_line(target))
@@ -50,6 +55,7 @@ def block_title(block: Block, colours: Colours) -> Text:
 
 
 def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
+    """Return the start of a block's content, in the form that suits its kind."""
     block, text = body.block, body.text
     if block.kind is BlockKind.THINKING and not text:
         return Text("(hidden, yet it fills the context)", colours.muted)
@@ -60,16 +66,16 @@ def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
         text = body.file.content if body.file else body.changes[0].new
         language = body.file.path if body.file else block.target
     elif body.command:
-        text, language = body.command, "x.sh"
+        text, language = body.command, "command.sh"
     elif body.todos and block.kind is BlockKind.CALL:
         text = "\n".join(
-            f"{'☑' if each.status == 'completed' else '☐'} {each.text or each.status}" for each in body.todos
+            f"{'☑' if todo.status == 'completed' else '☐'} {todo.text or todo.status}" for todo in body.todos
         )
     return excerpt(text, language, colours, most_lines, colours.muted if block.kind in _QUIET else "")
 
 
 def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: str = "") -> Text:
-    """`language` is "diff", a file's name, or nothing."""
+    """Return the first lines of a text, and how many follow. `language` is "diff", a file's name, or "" for none."""
     shown = "\n".join(text[: most_lines * _CHARS_A_LINE].split("\n")[:most_lines])
     code = sanitise_for_terminal(shown).expandtabs(4)
     if language == "diff":
@@ -90,7 +96,11 @@ def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: 
 def item_text(
     session: Session, item: Item, sized: SizedItem | None, replaced: Mapping[str, Replacement], colours: Colours
 ) -> Text:
-    """An item in brief. With `sized`, it is live, and what `sized` lacks is an abandoned branch."""
+    """Return an overview of an item, with the start of each block.
+
+    `sized` gives the tokens of an item that is still in the context; a block that it lacks belongs to an abandoned
+    branch. `replaced` holds the blocks that the plan clears or edits, by their names.
+    """
     sizes = dict(zip(sized.refs, sized.sizes, strict=True)) if sized else {}
     parts = []
     for entry, bodies in session.read(item.entries[:_MOST_BLOCKS]):
@@ -109,13 +119,16 @@ def item_text(
             if replacement := replaced.get(ref):
                 title.append(f"  ✂ {replacement.how} in the plan", colours.warning)
                 content = plain(replacement.text) if replacement.how is ReplacementKind.EDITED else content
-            said_it_all = (
-                block.kind is BlockKind.CALL and (body.command or body.text).count("\n") == 0 and not body.changes
-            )
-            parts.append(title if said_it_all and len(body.text) < 150 else Text("\n").join([title, content]))
+            parts.append(title if _fits_in_title(body) else Text("\n").join([title, content]))
     if more := len(item.entries[_MOST_BLOCKS:]):
         parts.append(Text(f"… and {count_of(more, 'more record')}", colours.muted))
     return Text("\n\n").join(parts)
+
+
+def _fits_in_title(body: Body) -> bool:
+    """Return whether the block is a call so short that its title says all of it."""
+    is_one_line = "\n" not in (body.command or body.text)
+    return body.block.kind is BlockKind.CALL and is_one_line and not body.changes and len(body.text) < 150
 
 
 def _last_folders(path: str) -> str:
@@ -140,6 +153,3 @@ def _highlighted(code: str, name: str, colours: Colours) -> Text:
     }
     theme = ANSISyntaxTheme({tuple(kind.split()): Style(color=colour) for kind, colour in kinds.items()})
     return Syntax(code, Syntax.guess_lexer(name), theme=theme).highlight(code)
-
-
-_QUIET = (BlockKind.THINKING, BlockKind.INJECTED, BlockKind.SETUP)

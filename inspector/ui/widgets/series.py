@@ -1,35 +1,41 @@
-"""What the chart draws, as numbers: one point for each round or turn."""
+"""What the chart draws, as numbers.
+
+A *round* is one request to the model, and a *turn* is a prompt with the rounds that answer it. A `Series` has one
+*point* for each round or for each turn. Its bars can be stacked in *layers*, and an *overlay* is a curve over them.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import cycle
 from typing import NamedTuple
 
-from inspector.analysis.breakdown import PARTS, parts_by_round
-from inspector.analysis.findings import silent_drops
+from inspector.api.charting import PARTS, parts_by_round, silent_drops
+from inspector.api.viewing import BlockSizes, round_cost
 from inspector.text import abbreviate, format_dollars
-from inspector.tokens.block_sizes import BlockSizes
-from inspector.tokens.context_status import round_cost
 from inspector.tokens.limits import Limits
 
 VIEWS = ("context", "parts", "cache", "cost")
-COMPACTION, DROP = "▼", "▽"
+COMPACTION, DROP = "▼", "▽"  # The marks above a bar. A drop is a fall in size that no record explains.
 
 
 class Layer(NamedTuple):
+    """How one part of a stacked bar, or one curve, is named and drawn."""
+
     name: str
     glyph: str  # so that colour is not the only signal
     colour: str  # a field of `Colours`
 
 
 class Overlay(NamedTuple):
+    """A curve that is drawn over the bars."""
+
     layer: Layer
-    size_in: Callable[[range], int]  # what to draw for those rounds; 0: nothing
+    size_in: Callable[[range], int]  # the height to draw for those rounds, or 0 for none
 
 
 def curves(named: Iterable[tuple[str, Mapping[int, int]]]) -> list[Overlay]:
-    """Each with a glyph and a colour of its own."""
+    """Return an overlay for each named curve of sizes by round, each with a glyph and a colour of its own."""
 
     def peak(curve: Mapping[int, int], rounds: range) -> int:
         return max(filter(None, map(curve.get, rounds)), default=0)
@@ -40,6 +46,7 @@ def curves(named: Iterable[tuple[str, Mapping[int, int]]]) -> list[Overlay]:
     ]
 
 
+# The layers of the view "parts", each with the kinds of content that it adds up.
 _PART_LAYERS = {
     Layer("overhead", "░", "muted"): ("overhead",),
     Layer("text", "▓", "good"): ("summary", "user_text", "replies"),
@@ -61,62 +68,64 @@ _CACHE_LAYERS = (Layer("read", "░", "good"), Layer("written", "█", "high"), 
 
 @dataclass(frozen=True)
 class Series:
+    """The bars of one chart."""
+
     name: str
     values: Sequence[float]  # by round, from round 1
     starts: Sequence[int]  # the first round of each point
-    limits: Limits | None = None
-    label: Callable[[float], str] = abbreviate
-    estimated: Collection[int] = ()
-    live: Collection[int] = ()
-    marks: Mapping[int, str] = field(default_factory=dict)
+    limits: Limits | None = None  # the thresholds to draw as lines
+    label: Callable[[float], str] = abbreviate  # writes a value for the axis
+    estimated: Collection[int] = ()  # the rounds whose size is not measured
+    live: Collection[int] = ()  # the rounds that the client would still send
+    marks: Mapping[int, str] = field(default_factory=dict)  # by round
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
     room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
-    ranks: Sequence[float] = ()  # by round, if not the values decide which one a column shows
+    ranks: Sequence[float] = ()  # A column for several rounds shows the one with the highest rank, or else value.
 
     @cached_property
     def peak(self) -> float:
         return max(self.values)
 
     def rounds_of(self, first_point: int, end_point: int) -> range:
+        """Return the rounds of the points from `first_point` up to, but without, `end_point`."""
         return range(
             self.starts[first_point], self.starts[end_point] if end_point < len(self.starts) else len(self.values) + 1
         )
 
 
 def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = False) -> Series:
+    """Return a session's bars in one of the `VIEWS`."""
     session, rounds = block_sizes.session, block_sizes.session.rounds
-    numbers = range(1, len(rounds) + 1)
-    starts = session.turn_starts if by_turn else numbers
     marks = dict.fromkeys(silent_drops(session), DROP)
-    marks |= {min(each.after_round + 1, len(rounds)): COMPACTION for each in session.compactions}
-    name = f"{view} per {'turn' if by_turn else 'round'}"
-    if view == "cost":
-        costs = [round_cost(each) or 0 for each in rounds]
-        name = f"{name}{', dearest round' * by_turn}" if any(costs) else f"{name}: no price is known for this model"
-        return Series(name, costs, starts, label=format_dollars, live=session.live_items, marks=marks)
-    layers: Sequence[Layer] = ()
-    parts: Sequence[Sequence[int]] = ()
-    ranks: Sequence[int] = ()
-    if view == "parts":
-        layers, places = list(_PART_LAYERS), [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
-        parts = [[sum(stack[at] for at in each) for each in places] for stack in parts_by_round(block_sizes, numbers)]
-    elif view == "cache":
-        layers = _CACHE_LAYERS
-        parts = [(u.cache_read, u.cache_write, u.uncached) if (u := each.usage) else (0, 0, 0) for each in rounds]
-        ranks = [written + uncached for _, written, uncached in parts]  # Some APIs count no writes.
-    estimated = set(block_sizes.unmeasured)
-    limits = block_sizes.status.limits
-    return Series(
-        name,
-        block_sizes.curve,
-        starts,
-        limits,
-        abbreviate,
-        estimated,
-        session.live_items,
-        marks,
-        layers,
-        parts,
-        ranks=ranks,
+    marks |= {min(compaction.after_round + 1, len(rounds)): COMPACTION for compaction in session.compactions}
+    series = Series(
+        name=f"{view} per {'turn' if by_turn else 'round'}",
+        values=block_sizes.curve,
+        starts=session.turn_starts if by_turn else range(1, len(rounds) + 1),
+        limits=block_sizes.status.limits,
+        estimated=set(block_sizes.unmeasured),
+        live=session.live_items,
+        marks=marks,
     )
+    if view == "parts":
+        return replace(series, layers=list(_PART_LAYERS), parts=_parts_in_layers(block_sizes))
+    if view == "cache":
+        usages = [round_.usage for round_ in rounds]
+        parts = [(usage.cache_read, usage.cache_write, usage.uncached) if usage else (0, 0, 0) for usage in usages]
+        ranks = [written + uncached for _, written, uncached in parts]  # Some APIs count no writes.
+        return replace(series, layers=_CACHE_LAYERS, parts=parts, ranks=ranks)
+    if view == "cost":
+        costs = [round_cost(round_) or 0 for round_ in rounds]
+        name = f"{series.name}, dearest round" if by_turn else series.name
+        if not any(costs):
+            name = f"{series.name}: no price is known for this model"
+        return replace(series, name=name, values=costs, limits=None, label=format_dollars, estimated=())
+    return series
+
+
+def _parts_in_layers(block_sizes: BlockSizes) -> list[list[int]]:
+    """Return, for each round, the tokens of each of the `_PART_LAYERS`."""
+    positions_by_layer = [[PARTS.index(name) for name in names] for names in _PART_LAYERS.values()]
+    stacks = parts_by_round(block_sizes, range(1, len(block_sizes.session.rounds) + 1))
+    return [[sum(stack[position] for position in positions) for positions in positions_by_layer] for stack in stacks]

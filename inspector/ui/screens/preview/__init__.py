@@ -1,1 +1,1 @@
-"""The Preview screen, in layers: the draft and its edits, summarisers, and the write."""
+"""The Preview screen, where the user reads and edits a summary, and then writes the compacted session."""

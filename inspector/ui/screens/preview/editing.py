@@ -1,11 +1,13 @@
-"""Shows a draft, lets the user edit it, and keeps the edits safe."""
+"""The part of the Preview screen that shows a draft and lets the user edit its summary.
 
-import threading
+A *plan* says what a compaction keeps, and a *draft* is a plan with its summary of nine sections. A *loss* is something
+that the result would lack. A `SummaryEditor` holds the plan and the summary; this class shows them, and runs the
+editor's slow work in workers.
+"""
+
 from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache, partial
 from pathlib import PureWindowsPath
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import on
@@ -15,38 +17,38 @@ from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import TextArea
 
-from inspector.api import saved_drafts
-from inspector.compaction.cautions import cautions
-from inspector.compaction.draft import Draft, offline_draft, request_for
-from inspector.compaction.workspace import Workspace
+from inspector.api import Loss, PreparedDraft, SummaryEditor
+from inspector.api.summary_editor import NewSummary
 from inspector.errors import Refused
-from inspector.plan.plan import Insert, Plan
-from inspector.plan.predict import describe_plan
-from inspector.summary.losses import Loss, with_loss
-from inspector.summary.required_parts import complete
-from inspector.summary.sections import TITLES, Summary, parse
+from inspector.plan.plan import Insert
+from inspector.summary.sections import TITLES
 from inspector.text import one_line, sanitise_for_terminal
-from inspector.transcript.redaction import redact_excerpts
 from inspector.ui.editor import edit_outside
 from inspector.ui.look import cell, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import menu
-from inspector.ui.screens.preview.notices import Notices, draw_sizes, idle_edits
+from inspector.ui.screens.preview.notices import Notices, draw_sizes
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
-_SETTLE_SECONDS = 0.3
+_SETTLE_SECONDS = 0.3  # Typing must pause for this long before it is saved and assessed.
 _KEEP_MINE, _START_AGAIN = "Keep my text, and add what it lacks for these rounds", "Discard it and summarise again"
 
-Part = int | Insert  # a section's position, or something that the plan adds
+Part = int | Insert  # the position of a section, or a message that the plan adds
 
-_redacted = lru_cache(maxsize=64)(redact_excerpts)  # Each key paints all the parts.
+
+class Assessment(NamedTuple):
+    """A draft with all that is slow to work out about it."""
+
+    draft: PreparedDraft
+    losses: list[Loss]
+    warnings: list[str]
 
 
 class DraftEditor(Page[int]):
-    """Dismissed with a round to go to."""
+    """Shows and edits a draft. Its result is a round that the user wants to go to."""
 
     HELP_TITLE = "Edit"
     AUTO_FOCUS = "#parts"
@@ -59,222 +61,172 @@ class DraftEditor(Page[int]):
         key("y", "copy", "Copy", "Copy the summary"),
     ]
 
-    def __init__(self, workspace: Workspace, plan: Plan) -> None:
+    def __init__(self, editor: SummaryEditor) -> None:
         super().__init__()
-        self.workspace, self.plan = workspace, plan
-        self.summary: Summary | None = None
-        self.draft: Draft | None = None  # lags behind the summary while the user types
-        self.own = False  # the summary was edited or paid for, so it is saved and not replaced without asking
-        self.status = "Summarising…" if plan.summarised else ""
+        self.editor = editor
+        self.draft: PreparedDraft | None = None  # the last one that was assessed; it lags while the user types
+        self.status = "Summarising…" if editor.plan.summarised else ""
         self.parts = Rows[Part](self._draw_part, "parts", "Sections", "Nothing is added.")
         self.losses = Rows(self._draw_loss, "losses", "Would be lost")
         self.notices = Notices()
+        self.text_area = TextArea(id="editor", read_only=True, highlight_cursor_line=False)
         self._warnings: list[str] = []
-        self.editor = TextArea(id="editor", read_only=True, highlight_cursor_line=False)
-        self._shown: tuple[Part | None, str] = (None, "")
-        self._timer: Timer | None = None
-        self._saving = threading.Lock()
-        self._unsaved = False
+        self._shown_section: int | None = None  # None while the text area shows something that cannot be edited
+        self._shown_text = ""
+        self._settle_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
         yield Line(self._heading, "heading")
         with Horizontal(id="panes"):
             yield Vertical(self.parts, self.losses, id="side")
-            yield self.editor
+            yield self.text_area
         yield self.notices
         yield KeyBar()
 
     def on_mount(self) -> None:
         self.say(self.status)
-        if self.plan.summarised:
-            path, config = self.workspace.session.path, self.workspace.config
-            self.job("draft", lambda: saved_drafts.load_draft(path, config), self._take_saved, self._draft_unread)
+        if self.editor.plan.summarised:
+            self.job("draft", self.editor.first_summary, self._take_first_summary)
         else:
             self.settle()
 
     def on_unmount(self) -> None:
-        with suppress(OSError):  # The user was told when an earlier save failed.
-            self.save()
+        with suppress(Refused, OSError):  # The user was told when an earlier save failed.
+            self.editor.save()
 
     def say(self, status: str) -> None:
+        """Put this text on the status line."""
         self.status = status
-        self.notices.show("\n".join(filter(None, [status, idle_edits(self.plan)])), self._warnings)
+        self.notices.show("\n".join(filter(None, [status, self.editor.idle_edits_warning])), self._warnings)
         self.query(Line).refresh()
 
-    def as_written(self, text: str) -> str:
-        return _redacted(text, self.plan.redactions)
+    def _take_first_summary(self, first: NewSummary | None) -> None:
+        if first is not None:
+            self.take_summary(first)
+            return
+        about = "You have an edited summary of other rounds. Esc leaves it as it is."
+        question = menu("Your edits", [_KEEP_MINE, _START_AGAIN], about)
+        self.app.push_screen(question, lambda choice: self.deliver(self._keep_or_discard, choice))
 
-    def _draft_unread(self, why: str) -> None:
-        self.tell(why, warning=True)
-        self.start_offline()
-
-    def _take_saved(self, saved: saved_drafts.SavedDraft | None) -> None:
-        if saved is None:
-            self.start_offline()
-        elif saved.covered == self.plan.summarised:
-            self.set_summary(saved.summary, own=True, status="This is the summary as you left it; o starts again.")
-        else:
-            about = "You have an edited summary of other rounds. Esc leaves it as it is."
-            question = menu("Your edits", [_KEEP_MINE, _START_AGAIN], about)
-            self.app.push_screen(question, lambda choice: self.deliver(self._resolve, saved, choice))
-
-    def _resolve(self, saved: saved_drafts.SavedDraft, choice: str | None) -> None:
+    def _keep_or_discard(self, choice: str | None) -> None:
         if choice is None:
             self.dismiss(None)
         elif choice == _START_AGAIN:
-            self.start_offline(discard=True)
+            self.job("draft", self.editor.offline_summary, self.take_summary)
         else:
-            work = partial(complete, saved.summary, request_for(self.workspace, self.plan))
-            self.job("draft", work, lambda summary: self.set_summary(summary, own=True))
+            self.job("draft", self.editor.completed_summary, self.take_summary)
 
-    def start_offline(self, instructions: str = "", discard: bool = False) -> None:
-        def work() -> Draft:
-            draft = offline_draft(self.workspace, replace(self.plan, instructions=instructions))
-            if discard:
-                self.discard_saved()
-            return draft
+    def take_summary(self, new: NewSummary) -> None:
+        self.editor.take_summary(new)
+        self.summary_changed("This is the summary as you left it; o starts again." if new.was_saved else new.remark)
 
-        def take(draft: Draft) -> None:
-            assert isinstance(draft.summary, Summary)
-            self.set_summary(draft.summary, own=False)
-
-        self.job("draft", work, take)
-
-    def set_summary(self, summary: Summary, own: bool, status: str = "") -> None:
-        self.summary, self.own, self._unsaved = summary, own, own
+    def summary_changed(self, status: str) -> None:
         self.say(status)
         self.list_parts()
         self.settle()
 
     def list_parts(self) -> None:
-        self.parts.show([*(range(len(TITLES)) if self.summary else ()), *self.plan.inserts])
+        sections = range(len(TITLES)) if self.editor.summary else ()
+        self.parts.show([*sections, *self.editor.plan.inserts])
         self.show_part()
 
-    def current(self) -> Draft:
-        if self.plan.summarised and self.summary is None:
-            raise Refused("The summary is not ready yet.")
-        return Draft(self.workspace, self.plan, self.summary or "")
-
     def settle(self) -> None:
-        """Saves the edits, and works out the size and the losses again."""
-        draft = self.current()
+        """Save the edits, and work out the size and the losses again."""
+        draft = self.editor.draft()
 
-        def work() -> tuple[Draft, list[Loss], list[str]]:
-            return draft, draft.losses, [notice.text for notice in cautions(draft)]
+        def assess() -> Assessment:
+            return Assessment(draft, draft.losses, [notice.text for notice in draft.notices])
 
-        self.job("save", self.save)
-        self.job("settle", work, lambda found: self.settled(*found))
+        self.job("save", self.editor.save, lambda _: self.query(Line).refresh())
+        self.job("settle", assess, self.settled)
 
-    def settled(self, draft: Draft, losses: list[Loss], warnings: list[str]) -> None:
-        self.draft, self._warnings = draft, warnings[::-1]
-        self.losses.empty, self.losses.border_title = "Nothing that we can tell.", f"Would be lost: {len(losses)}"
-        self.losses.show(losses)
-        if not self.summary:
+    def settled(self, assessment: Assessment) -> None:
+        self.draft, self._warnings = assessment.draft, assessment.warnings[::-1]
+        self.losses.empty = "Nothing that we can tell."
+        self.losses.border_title = f"Would be lost: {len(assessment.losses)}"
+        self.losses.show(assessment.losses)
+        if not self.editor.summary:
             self.list_parts()
         self.say(self.status)
 
-    def save(self) -> None:
-        with self._saving:
-            if self._unsaved and (summary := self.summary):
-                saved_drafts.save_draft(
-                    self.workspace.session.path, saved_drafts.SavedDraft(self.plan, summary), self.workspace.config
-                )
-                self._unsaved = summary is not self.summary
-
-    def discard_saved(self) -> None:
-        with self._saving:
-            self._unsaved = False
-            saved_drafts.discard_draft(self.workspace.session.path, self.workspace.config)
-
     @on(Rows.Moved, "#parts")
     def show_part(self) -> None:
-        part = self.parts.current
+        part, editor = self.parts.current, self.editor
         if part is None:
-            self.display_text(
-                "The plan",
-                "\n".join([f"{describe_plan(self.plan, self.workspace.context).capitalize()}.", *self.plan.reasons]),
-            )
+            self.display_text("The plan", "\n".join([f"{editor.description.capitalize()}.", *editor.plan.reasons]))
         elif isinstance(part, Insert):
             self.display_text(part.target or part.kind, part.text)
-        elif self.summary:
-            self.display_text(f"{part + 1}. {TITLES[part]}", self.summary.sections[part], part)
+        elif editor.summary:
+            self.display_text(f"{part + 1}. {TITLES[part]}", editor.summary.sections[part], part)
 
     def display_text(self, title: str, text: str, section: int | None = None) -> None:
-        self._shown = section, sanitise_for_terminal(self.as_written(text))
-        self.editor.border_title = plain(one_line(self.as_written(title)))
-        self.editor.read_only = section is None
-        self.editor.load_text(self._shown[1])
+        """Fill the text area, with the plan's redactions applied. Only the text of a `section` can be edited."""
+        self._shown_section, self._shown_text = section, sanitise_for_terminal(self.editor.as_written(text))
+        self.text_area.border_title = plain(one_line(self.editor.as_written(title)))
+        self.text_area.read_only = section is None
+        self.text_area.load_text(self._shown_text)
 
     def on_text_area_changed(self) -> None:
-        section, before = self._shown
-        if isinstance(section, int) and self.summary and self.editor.text != before:
-            self._shown = section, self.editor.text
-            self.summary = self.summary.with_section(section, self.editor.text)
-            self.own = self._unsaved = True
-            self.parts.refresh()
-            self.say("")
-            if self._timer:
-                self._timer.stop()
-            self._timer = self.set_timer(_SETTLE_SECONDS, self.settle)
+        if self._shown_section is None or self.text_area.text == self._shown_text:
+            return
+        self._shown_text = self.text_area.text
+        self.editor.edit_section(self._shown_section, self._shown_text)
+        self.parts.refresh()
+        self.say("")
+        if self._settle_timer:
+            self._settle_timer.stop()
+        self._settle_timer = self.set_timer(_SETTLE_SECONDS, self.settle)
 
     def _draw_loss(self, loss: Loss, width: int) -> Text:
-        return draw_loss(loss, width, self.as_written(self.workspace.session.header.cwd), self.colours)
+        folder = self.editor.as_written(self.editor.session.transcript.header.cwd)
+        return draw_loss(loss, width, folder, self.colours)
 
     def _draw_part(self, part: Part, width: int) -> Text:
+        editor = self.editor
         if isinstance(part, Insert):
-            name, text = f"+ {PureWindowsPath(self.as_written(part.target)).name or part.kind}", part.text
+            name, text = f"+ {PureWindowsPath(editor.as_written(part.target)).name or part.kind}", part.text
         else:
-            name, text = f"{part + 1} {TITLES[part]}", self.summary.sections[part] if self.summary else ""
-        size = f"~{self.workspace.context.estimator.text(self.as_written(text)):,}"
-        return Text.assemble(cell(name, width - 8), cell(size, 7, self.colours.muted, True))
+            name, text = f"{part + 1} {TITLES[part]}", editor.summary.sections[part] if editor.summary else ""
+        size = cell(f"~{editor.tokens_of(text):,}", 7, self.colours.muted, right=True)
+        return Text.assemble(cell(name, width - 8), size)
 
     def _heading(self, width: int) -> Text:
-        colours, status, draft = self.colours, self.workspace.status, self.draft
-        title = Text.assemble(("Preview  ", "bold"), plain(describe_plan(self.plan, self.workspace.context)))
-        if draft is None:
+        colours, editor = self.colours, self.editor
+        title = Text.assemble(("Preview  ", "bold"), plain(editor.description))
+        if self.draft is None:
             return title
-        prediction, size = draft.prediction, self.workspace.context.estimator.text
-        typed = (
-            size(self.summary.text) - size(draft.summary.text)
-            if self.summary and isinstance(draft.summary, Summary)
-            else 0
+        sizes = draw_sizes(editor.predict_from(self.draft), editor.session.block_sizes.status, width, colours)
+        return Text("\n").join(
+            [spread(title, Text("edits saved" if editor.is_own else "", colours.good), width), *sizes]
         )
-        sizes = draw_sizes(replace(prediction, after=prediction.after + typed), status, width, colours)
-        return Text("\n").join([spread(title, Text("edits saved" if self.own else "", colours.good), width), *sizes])
 
-    def editable(self) -> Summary:
-        if self.summary is None:
-            raise Refused("There is no summary here to change.")
-        return self.summary
+    def check_editable(self) -> None:
+        """Raise `Refused` unless there is a summary that can be changed now."""
+        self.editor.require_summary()
 
     @on(Rows.Chosen, "#parts")
     def action_edit(self) -> None:
-        self.editor.focus()
+        self.text_area.focus()
 
     def action_back(self) -> None:
-        if self.editor.has_focus:
+        if self.text_area.has_focus:
             self.parts.focus()
         else:
             super().action_back()
 
     def action_edit_outside(self) -> None:
-        summary = Summary(tuple(map(self.as_written, self.editable().sections)))
-        text = edit_outside(self.app, summary.text, self.workspace.config)
-        if text.strip() != summary.text.strip():
-            # With a heading gone, nothing is thrown away: all of it goes under the first.
-            whole = Summary((text.strip(), *[""] * (len(TITLES) - 1)))
-            self.set_summary(
-                parse(text) or whole,
-                own=True,
-                status="" if parse(text) else "A heading is missing, so all is in section 1.",
-            )
+        self.check_editable()
+        text = edit_outside(self.app, self.editor.text_for_editing(), self.editor.session.config)
+        self.summary_changed(self.editor.edit_text(text))
 
     def action_add_loss(self) -> None:
-        summary = self.editable()
-        if (loss := self.losses.current) is None:
+        self.check_editable()
+        chosen = self.losses.current
+        if chosen is None:
             raise Refused("Nothing is listed as lost.")
-        self.losses.show([each for each in self.losses.rows if each is not loss])
-        self.set_summary(with_loss(summary, loss), own=True, status=f"Added: {loss.text}")
+        self.editor.add_loss(chosen)
+        self.losses.show([loss for loss in self.losses.rows if loss is not chosen])
+        self.summary_changed(f"Added: {chosen.text}")
 
     @on(Rows.Chosen, "#losses")
     def _go_to_loss(self) -> None:
@@ -282,4 +234,4 @@ class DraftEditor(Page[int]):
             self.dismiss(self.losses.current.round)
 
     def action_copy(self) -> None:
-        self.copy(self.current().text)
+        self.copy(self.editor.draft().summary)

@@ -1,4 +1,4 @@
-"""What the Preview says around the draft: its sizes above, and its warnings below."""
+"""What the Preview screen shows around the summary: the sizes before and after a write above it, and warnings below."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,15 @@ from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.plan.plan import Plan, ReplacementKind
-from inspector.plan.predict import Prediction
-from inspector.text import format_rounds, format_tokens
-from inspector.tokens.context_status import ContextStatus
+from inspector.api.plan_editor import Prediction
+from inspector.api.viewing import ContextStatus
+from inspector.text import format_tokens
 from inspector.ui.look import Colours, meter, plain
 
 
 class Notices(VerticalScroll):
+    """The status line and the warnings. It takes the focus only if there is something to scroll."""
+
     def __init__(self) -> None:
         self._text = Static()
         super().__init__(self._text, id="notices")
@@ -26,16 +27,8 @@ class Notices(VerticalScroll):
         self._text.update(plain("\n".join(filter(None, lines))))
 
 
-def idle_edits(plan: Plan) -> str:
-    """A warning if text that the user edited away would be written after all."""
-    edited = {each.key for each in plan.replacements if each.how is ReplacementKind.EDITED}
-    if not (idle := sorted(edited & {*plan.summarised, *plan.pins})):
-        return ""
-    where = f"round {format_rounds(idle)}" if idle[-1] > 0 else "the earlier summary"
-    return f"Your edit of {where} has no effect: a summary or a pin takes the original text."
-
-
 def draw_sizes(prediction: Prediction, status: ContextStatus, width: int, colours: Colours) -> list[Text]:
+    """Return two bars on one scale: the size of the context now, and its predicted size after the write."""
     scale, bar = max(status.limits.ceiling, prediction.before, prediction.after), max(width - 50, 8)
 
     def row(name: str, tokens: int, measured: bool, note: str) -> Text:

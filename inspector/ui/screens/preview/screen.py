@@ -1,41 +1,25 @@
-"""The Preview screen: summarisers, extras, and the write."""
+"""The whole Preview screen. This part adds the keys that summarise again, add files or memories, and write.
+
+A *plan* says what a compaction keeps, and a *draft* is a plan with its summary. A `SummaryEditor` holds both and makes
+every decision. The *offline* summary is built without a model, and can be built again at any time.
+"""
 
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import BindingType
 
-from inspector.api import saved_drafts
-from inspector.compaction import extras
-from inspector.compaction.draft import Draft, request_for
-from inspector.compaction.file_inserts import with_files
-from inspector.compaction.memories import with_memories
-from inspector.compaction.workspace import Workspace
-from inspector.compaction.write import Written, check_writable, write_draft
+from inspector.api import JobControl, Plan, PreparedDraft, PreparedRequest, SummaryEditor, WriteResult
+from inspector.api.summary_editor import NewSummary
 from inspector.errors import Refused
-from inspector.plan.edits import with_inserts
-from inspector.plan.plan import Plan
-from inspector.plan.predict import describe_plan
-from inspector.summary.disclosure import Disclosure
-from inspector.summary.losses import Loss
-from inspector.summary.request import JobControl, SummaryRequest
-from inspector.summary.sections import Summary
-from inspector.summary.summarisers import SUMMARISERS, Summariser, SummaryResult
-from inspector.text import format_dollars
-from inspector.transcript.write_spec import AdditionKind
 from inspector.ui.screens.base import WRITE, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
-from inspector.ui.screens.models import breaker_for, consent
+from inspector.ui.screens.models import with_consent
 from inspector.ui.screens.outcomes import WrittenDialog
-from inspector.ui.screens.preview.editing import DraftEditor
-
-if TYPE_CHECKING:
-    from inspector.ui.screens.session.planning import Planning
+from inspector.ui.screens.preview.editing import Assessment, DraftEditor
 
 _STREAM_FRAME_SECONDS = 0.1
 _STREAMING = "The model is writing; esc cancels"
@@ -51,38 +35,35 @@ class PreviewScreen(DraftEditor):
         key("W", "write(True)", "In place", "Append to this session, which keeps its id"),
         key("g", "regenerate", "Regenerate", "Summarise again, with an instruction or a model", show=True),
         key("o", "offline", "Offline", "Go back to the offline summary"),
-        key("f", "extra('file')", "Files", "Put the latest files back, or stop that", show=True),
-        key("m", "extra('memories')", "Memories", "Put relevant memories first, or stop that"),
+        key("f", "files", "Files", "Put the latest files back, or stop that", show=True),
+        key("m", "memories", "Memories", "Put relevant memories first, or stop that"),
         key("c", "count", "Count", "Count the result exactly, through the API"),
     ]
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        plan: Plan,
-        write_at_once: bool = False,
-        operation: str = "compact",
-        owner: "Planning | None" = None,
-    ) -> None:
-        super().__init__(workspace, plan)
-        self._write_at_once, self._operation, self._owner = write_at_once, operation, owner
-        self._cancel: threading.Event | None = None  # set while a model is at work
+    def __init__(self, editor: SummaryEditor, write_at_once: bool = False) -> None:
+        """With `write_at_once`, the screen asks whether to write as soon as the summary is ready."""
+        super().__init__(editor)
+        self._write_at_once = write_at_once
+        self._cancel: threading.Event | None = None  # It exists while a model is at work, and stops it when set.
         self._writing = False
 
     def on_unmount(self) -> None:
         if self._cancel:
             self._cancel.set()
 
-    def settled(self, draft: Draft, losses: list[Loss], warnings: list[str]) -> None:
-        super().settled(draft, losses, warnings)
+    def settled(self, assessment: Assessment) -> None:
+        super().settled(assessment)
         if self._write_at_once:
             self._write_at_once = False
             self.action_write(False)
 
-    def editable(self) -> Summary:
+    def check_editable(self) -> None:
+        self._refuse_while_model_writes()
+        super().check_editable()
+
+    def _refuse_while_model_writes(self) -> None:
         if self._cancel:
             raise Refused("A model is writing; esc cancels it.")
-        return super().editable()
 
     def action_back(self) -> None:
         if self._cancel:
@@ -90,74 +71,53 @@ class PreviewScreen(DraftEditor):
         elif not self._writing:
             super().action_back()
 
-    def _unless_edits_are_lost(self, then: Callable[[], object]) -> None:
-        self.editable()
-        if self.own:
-            self.show(
-                Confirm("Replace the summary", "The present summary has your edits, or was paid for. Replace it?"),
-                lambda _: then(),
+    def _if_replaceable(self, then: Callable[[], object]) -> None:
+        """Call `then`, but ask first if the summary that it will replace was edited or paid for."""
+        self.check_editable()
+        if self.editor.is_own:
+            question = Confirm(
+                "Replace the summary", "The present summary has your edits, or was paid for. Replace it?"
             )
+            self.show(question, lambda _: then())
         else:
             then()
 
     def action_offline(self) -> None:
-        self._unless_edits_are_lost(lambda: self.start_offline(discard=True))
+        self._if_replaceable(lambda: self.job("draft", self.editor.offline_summary, self.take_summary))
 
     def action_regenerate(self) -> None:
-        def instruct(choice: str) -> None:
-            name = choice.split()[0]
-            start = (
-                (lambda words: self.start_offline(words, discard=True))
-                if name == "offline"
-                else partial(self._disclose, name)
-            )
-            self.show(Ask("Instruction", "What should the summary dwell on? It may be left empty."), start)
+        names_by_choice = {f"{name:<8} {about}": name for name, about in self.editor.summarisers.items()}
 
-        usual = self.workspace.config.summary.summarizer
-        choices = [
-            f"{name:<8} {SUMMARISERS[name].description}" for name in sorted(SUMMARISERS, key=lambda name: name != usual)
-        ]
-        self._unless_edits_are_lost(lambda: self.show(menu("Summarise with", choices), instruct))
+        def ask_for_instruction(choice: str) -> None:
+            question = Ask("Instruction", "What should the summary dwell on? It may be left empty.")
+            self.show(question, partial(self._request_summary, names_by_choice[choice]))
 
-    def _disclose(self, name: str, instructions: str) -> None:
-        request = request_for(self.workspace, replace(self.plan, instructions=instructions))
-        summariser, breaker = SUMMARISERS[name], breaker_for(self.app, name, self.workspace.config)
+        self._if_replaceable(lambda: self.show(menu("Summarise with", list(names_by_choice)), ask_for_instruction))
 
-        def ask(disclosure: Disclosure | None) -> None:
-            if disclosure:
-                self.show(consent(breaker, disclosure.text), lambda _: self._summarise(summariser, request))
-            else:
-                self._summarise(summariser, request)
+    def _request_summary(self, summariser: str, instructions: str) -> None:
+        def ask(request: PreparedRequest[NewSummary]) -> None:
+            with_consent(self, request, lambda: self._summarise(request))
 
-        self.job("draft", lambda: summariser.disclose(request), ask, self._failed)
+        self.job("draft", lambda: self.editor.request_summary(summariser, instructions), ask, self._summary_failed)
 
-    def _summarise(self, summariser: Summariser, request: SummaryRequest) -> None:
-        breaker = breaker_for(self.app, summariser.name, request.config)
-        if breaker.is_open:
-            breaker.reset()
+    def _summarise(self, request: PreparedRequest[NewSummary]) -> None:
         cancel = self._cancel = threading.Event()
-        shown = 0.0
+        last_shown = 0.0
 
         def stream(text: str) -> None:
-            nonlocal shown
-            if time.monotonic() - shown > _STREAM_FRAME_SECONDS:
-                shown = time.monotonic()
+            nonlocal last_shown
+            if time.monotonic() - last_shown > _STREAM_FRAME_SECONDS:
+                last_shown = time.monotonic()
                 self.deliver(self._show_stream, text)
 
-        def work() -> SummaryResult:
-            control = JobControl(stream, partial(self.deliver, self.say), cancel)
-            with breaker.counting():
-                return summariser.summarise(replace(request, control=control))
-
-        def take(made: SummaryResult) -> None:
+        def take(new: NewSummary) -> None:
             self._cancel = None
-            self.set_summary(
-                made.summary, True, f"That cost {format_dollars(made.cost_usd) or 'an unknown amount'}. {made.warning}"
-            )
+            self.take_summary(new)
 
-        self.display_text(_STREAMING, "")  # Read-only from now: the reply would replace what was typed.
-        self.say("Waiting for the model; esc cancels.")
-        self.job("draft", work, take, self._failed)
+        self.display_text(_STREAMING, "")  # It is read-only from now, because the reply would replace what was typed.
+        self.say("Waiting for the model; esc cancels." if request.disclosure else "Summarising…")
+        control = JobControl(stream, partial(self.deliver, self.say), cancel)
+        self.job("draft", lambda: request.run(control), take, self._summary_failed)
 
     def show_part(self) -> None:
         if not self._cancel:
@@ -166,115 +126,82 @@ class PreviewScreen(DraftEditor):
     def _show_stream(self, text: str) -> None:
         if self._cancel:
             self.display_text(_STREAMING, text)
-            self.editor.scroll_end(animate=False)
+            self.text_area.scroll_end(animate=False)
 
-    def _failed(self, why: str) -> None:
+    def _summary_failed(self, why: str) -> None:
         self._cancel = None
         self.show_part()
-        self.tell(why, warning=True)
+        self.warn(why)
         self.say("Nothing was changed or written. o goes to the offline summary; g tries again.")
 
-    def action_extra(self, name: str) -> None:
-        kind, workspace, plan = AdditionKind(name), self.workspace, self.plan
-        self.current()
+    def action_files(self) -> None:
+        self._change_plan(self.editor.plan_with_files_toggled)
 
-        def work() -> Plan:
-            if any(each.kind is kind for each in plan.inserts):
-                return with_inserts(plan, kind, [])
-            files = workspace.config.files.max_files
-            grown = with_files(workspace, plan, files) if kind is AdditionKind.FILE else with_memories(workspace, plan)
-            if grown == plan:
-                raise Refused(
-                    "No file is known as it now stands and missing from the kept rounds."
-                    if kind is AdditionKind.FILE
-                    else "No stored memory bears on the latest messages."
-                )
-            return grown
+    def action_memories(self) -> None:
+        self._change_plan(self.editor.plan_with_memories_toggled)
 
-        def take(changed: Plan) -> None:
-            self.plan = changed
-            if self._owner:
-                self._owner.add_extras(kind, [each for each in changed.inserts if each.kind is kind])
+    def _change_plan(self, make_plan: Callable[[], Plan]) -> None:
+        def take(plan: Plan) -> None:
+            self.editor.take_plan(plan)
             self.list_parts()
             self.settle()
 
-        self.job("extra", work, take)
+        self.editor.draft()  # This refuses until the summary is ready.
+        self.job("extra", make_plan, take)
 
     def action_count(self) -> None:
-        draft = self.current()
+        draft = self.editor.draft()
 
         def report(tokens: int) -> None:
             self.say(f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top.")
 
-        def ask(disclosure: Disclosure) -> None:
-            question = Confirm("Count exactly", f"{disclosure.text}\nGo on?")
-            self.show(question, lambda _: self.job("count", lambda: extras.exact_size(draft), report))
+        def ask(request: PreparedRequest[int]) -> None:
+            with_consent(self, request, lambda: self.job("count", request.run, report))
 
-        self.job("count", lambda: extras.disclose_exact_size(draft), ask)
+        self.job("count", lambda: self.editor.session.request_count(draft), ask)
 
     def action_write(self, in_place: bool) -> None:
-        if self._cancel or self._writing:
-            raise Refused("A model is writing; esc cancels it." if self._cancel else "The write is under way.")
-        draft = self.current()
+        self._refuse_while_model_writes()
+        if self._writing:
+            raise Refused("The write is under way.")
+        draft = self.editor.draft()
 
         def ask(_: None) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
-            what = describe_plan(draft.plan, draft.workspace.context).capitalize()
-            words = f"{what}: {_sizes(draft)}.\nWrite it {where}?"
-            self.show(Confirm("Write", words), lambda _: self._write(draft, in_place))
+            sizes = _sizes(draft.prediction.before, draft.prediction.after, draft.prediction.change)
+            question = Confirm("Write", f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?")
+            self.show(question, lambda _: self._write(draft, in_place))
 
-        self.job("check", lambda: check_writable(draft, in_place), ask)
+        self.job("check", lambda: self.editor.check_write(draft, in_place), ask)
 
-    def _write(self, draft: Draft, in_place: bool) -> None:
-        def work() -> Written:
-            source, config = draft.workspace.session.path, draft.workspace.config
-            size_before = source.stat().st_size if in_place else 0
-            written = write_draft(draft, None, in_place, self._operation)
-            with suppress(OSError):  # The write stands either way.
-                self.save()
-                if self.summary == draft.summary:
-                    saved_drafts.shelve_draft(source, written.path, size_before, config)
-            return written
+    def _write(self, draft: PreparedDraft, in_place: bool) -> None:
+        session = self.editor.session
 
-        def done(written: Written) -> None:
-            if self._owner:
-                self._owner.stored.append(draft.plan)
-            dialog = WrittenDialog(
-                _sizes(written.draft),
-                written.path,
-                written.command,
-                [notice.text for notice in written.notices],
-                self.workspace.config,
-            )
+        def done(result: WriteResult) -> None:
+            sizes = _sizes(result.before_tokens, result.after_tokens, result.change)
+            remarks = [notice.text for notice in result.notices]
+            dialog = WrittenDialog(sizes, result.output or session.path, result.resume or "", remarks, session.config)
             self.say("")
             self.show(dialog, partial(self._after_write, draft))
 
         def failed(why: str) -> None:
             self._writing = False
-            self.tell(why, warning=True)
+            self.warn(why)
             self.say("Nothing was written.")
 
         self._writing = True
         self.say("Writing…")
-        self.job(WRITE, work, done, failed)
+        self.job(WRITE, lambda: self.editor.write(draft, in_place=in_place), done, failed)
 
-    def _after_write(self, written: Draft, undone: bool) -> None:
+    def _after_write(self, written: PreparedDraft, was_undone: bool) -> None:
         self._writing = False
-        if undone:
-            if self._owner:
-                self._owner.stored.remove(written.plan)
-            self.job("refresh", self.workspace.refreshed, self._take_workspace)
-        elif self.summary and self.summary != written.summary:
+        if was_undone:
+            self.job("refresh", self.editor.write_was_undone)
+        elif self.editor.has_changed_since(written):
             self.say("What you changed during the write is not in it; w writes again.")
         else:
             self.dismiss(None)
 
-    def _take_workspace(self, workspace: Workspace) -> None:
-        """A write in place needs the file as it was read last, and undoing one has it read anew."""
-        if workspace.context.basis == self.workspace.context.basis:
-            self.workspace = workspace
 
-
-def _sizes(draft: Draft) -> str:
-    prediction = draft.prediction
-    return f"{prediction.before:,} → ~{prediction.after:,} tokens ({prediction.change})"
+def _sizes(before: int, after: int, change: str) -> str:
+    return f"{before:,} → ~{after:,} tokens ({change})"

@@ -1,4 +1,8 @@
-"""The Session screen with the keys that search, jump and open other screens."""
+"""The whole Session screen. This last part adds the keys that search, jump, and open other screens.
+
+The cursor is on an *item*: a round (one request to the model), an earlier summary, or an unanswered prompt. An item's
+*key* is the round's number, a negative number, or 0. Other screens are imported when needed, for a quick start.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +12,11 @@ from rich.text import Text
 from textual import on
 from textual.binding import BindingType
 
+from inspector.api.viewing import keys_with_errors, text_of
 from inspector.config import SMALLEST_WINDOW, Config
 from inspector.errors import BadInput, Refused
 from inspector.text import count_of, parse_tokens
-from inspector.transcript.model import BlockKind
+from inspector.transcript.model import is_summary, round_number_of
 from inspector.ui.look import cell
 from inspector.ui.screens.base import Open, key
 from inspector.ui.screens.session.planning import Planning
@@ -19,8 +24,7 @@ from inspector.ui.screens.session.view import Snapshot
 from inspector.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
-    from inspector.analysis.search import Hit
-    from inspector.integrity.check import Fault
+    from inspector.api import CheckResult, Finding, Forgotten, Loss, SearchHit, SearchResult
 
 
 class SessionScreen(Planning):
@@ -52,29 +56,24 @@ class SessionScreen(Planning):
 
     def __init__(self, path: Path, config: Config) -> None:
         super().__init__(path, config)
-        self._hits: list[int] = []
+        self._keys_of_hits: list[int] = []  # of the last search
 
     def take(self, snapshot: Snapshot) -> None:
-        old, new = self.snapshot and self.snapshot.workspace.session, snapshot.workspace.session
+        old, new = self.snapshot.session.transcript if self.snapshot else None, snapshot.session.transcript
         super().take(snapshot)
-        # A full check reads much, so it is not repeated for rounds that merely extend the chain.
+        # A check reads much of the file, so it is not repeated for rounds that merely extend the conversation.
         if old and (len(new.damage) > len(old.damage) + 1 or new.chain[:1] != old.chain[:1]):
-            self._check()
+            self._check_for_badge()
 
     def opened(self) -> None:
         super().opened()
-        self._check()
+        self._check_for_badge()
 
-    def _check(self) -> None:
-        self.job("badge", self._faults, self._show_badge, lambda _: None)
+    def _check_for_badge(self) -> None:
+        self.job("badge", lambda: self.session.check(), self._show_badge, failed=lambda _: None)
 
-    def _faults(self) -> "list[Fault]":
-        from inspector.integrity.check import find_faults
-
-        return find_faults(self.workspace.session)
-
-    def _show_badge(self, faults: "list[Fault]") -> None:
-        self.badge = "✗ damaged: ! repairs" if any(each.severity == "error" for each in faults) else ""
+    def _show_badge(self, check: "CheckResult") -> None:
+        self.badge = "✗ damaged: ! repairs" if check.broken else ""
         self.heading.refresh()
 
     @on(Rows.Chosen, "#rounds")
@@ -82,146 +81,149 @@ class SessionScreen(Planning):
         from inspector.ui.screens.round import RoundScreen
 
         if self.on_item:
-            self.show(RoundScreen(self.workspace, self.key, self))
+            self.show(RoundScreen(self.editor, self.key))
 
-    def _go_round(self, keys: Sequence[int], step: int, what: str) -> None:
-        """To the next of the keys in the list's order, starting again at its other end."""
-        places = ((self.snapshot.rows.place_of(key), key) for key in keys) if self.snapshot else ()
-        rows = sorted((at, key) for at, key in places if at is not None)
-        if not rows:
+    def _go_to_next(self, keys: Sequence[int], step: int, what: str) -> None:
+        """Go to the next (step 1) or previous (step -1) of these items, and wrap around at the end of the list."""
+        places = [(self.snapshot.rows.place_of(key), key) for key in keys] if self.snapshot else []
+        listed = sorted((place, key) for place, key in places if place is not None)[::step]
+        if not listed:
             raise Refused(f"There is no {what}.")
-        rows = rows[::step]
-        self.go_to(next((key for at, key in rows if (at - self.rounds.cursor) * step > 0), rows[0][1]))
+        ahead = [(place, key) for place, key in listed if (place - self.rounds.cursor) * step > 0]
+        _, next_key = (ahead or listed)[0]
+        self.go_to(next_key)
 
     def action_jump(self, what: str, step: int) -> None:
-        session = self.workspace.session
+        transcript = self.session.transcript
         if what == "error":
-            keys = [
-                item.key for item in session.recorded if any(b.error or b.kind is BlockKind.ERROR for b in item.blocks)
-            ]
+            self._go_to_next(keys_with_errors(transcript), step, what)
         elif what == "compaction":
-            keys = list(session.summaries.values()) or [each.after_round for each in session.compactions]
+            last_rounds = [compaction.after_round for compaction in transcript.compactions]
+            self._go_to_next(list(transcript.summaries.values()) or last_rounds, step, what)
+        elif what == "hit":
+            self._go_to_next(self._keys_of_hits, step, "search hit; / searches")
         else:
-            keys = self._hits if what == "hit" else list(session.turn_starts)
-        self._go_round(keys, step, "search hit; / searches" if what == "hit" else what)
+            self._go_to_next(transcript.turn_starts, step, what)
 
     def action_next_finding(self) -> None:
-        from inspector.analysis.findings import Finding, find_findings
+        def go(findings: "list[Finding]") -> None:
+            self._go_to_next([finding.round for finding in findings], 1, "finding")
+            here = [finding for finding in findings if finding.round == self.key]
+            self.tell("\n".join(f"{finding.text} {finding.advice}" for finding in here))
 
-        def go(findings: list[Finding]) -> None:
-            self._go_round([each.round for each in findings], 1, "finding")
-            self.tell("\n".join(f"{each.text} {each.advice}" for each in findings if each.round == self.key))
-
-        workspace = self.workspace
-        self.job("findings", lambda: find_findings(workspace), go)
+        self.job("findings", self.session.findings, go)
 
     def action_round(self) -> None:
         from inspector.ui.screens.dialogs import Ask
 
-        rounds = len(self.workspace.session.rounds)
+        rounds = len(self.session.transcript.rounds)
 
         def go(answer: str) -> None:
-            if not 1 <= (number := parse_tokens(answer) or 0) <= rounds:
+            number = parse_tokens(answer) or 0
+            if not 1 <= number <= rounds:
                 raise BadInput(f"There is no round “{answer}”.")
             self.go_to(number)
 
         self.show(Ask("Go to round", f"1 to {rounds:,}"), go)
 
     def action_search(self) -> None:
-        from inspector.analysis.search import search
         from inspector.ui.screens.dialogs import Ask
 
         def start(text: str) -> None:
-            session = self.workspace.session
-            self.job("search", lambda: search(session, text), lambda hits: self._show_hits(text, hits))
+            session = self.session
+            self.job("search", lambda: session.search(text), lambda result: self._show_hits(text, result))
 
         self.show(Ask("Search", "In the history, abandoned branches, subagents and saved output too."), start)
 
-    def _show_hits(self, text: str, hits: "list[Hit]") -> None:
+    def _show_hits(self, text: str, result: "SearchResult") -> None:
         from inspector.ui.screens.dialogs import Pick
 
-        colours, self._hits = self.colours, [hit.key for hit in hits]
+        hits, colours = result.hits, self.colours
+        about = " ".join(notice.text for notice in result.notices)
+        self._keys_of_hits = [hit.key for hit in hits]
         if not hits:
-            raise Refused(f"No match for “{text}”.")
+            raise Refused(f"No match for “{text}”. {about}".strip())
 
-        def draw(hit: "Hit", width: int) -> Text:
-            found = cell(_around(hit.text, text, width - 28), width - 28)
-            found.highlight_words([text], f"bold {colours.warning}", case_sensitive=False)
-            seen = cell("live", 7, colours.good) if hit.live else cell("history", 7, colours.muted)
-            return Text(" ").join(
-                [cell(str(max(hit.key, 0) or ""), 5, right=True), seen, cell(hit.where, 13, colours.muted), found]
-            )
+        def draw(hit: "SearchHit", width: int) -> Text:
+            match = cell(_around(hit.text, text, width - 28), width - 28)
+            match.highlight_words([text], f"bold {colours.warning}", case_sensitive=False)
+            state = cell("live", 7, colours.good) if hit.live else cell("history", 7, colours.muted)
+            number = cell(str(hit.round or ""), 5, right=True)
+            return Text(" ").join([number, state, cell(hit.where, 13, colours.muted), match])
 
         title = f"{count_of(len(hits), 'hit')}; the model still sees {sum(hit.live for hit in hits)}"
-        self.show(Pick(title, hits, draw, hint="enter go there, then n next"), lambda hit: self.go_to(hit.key))
+        self.show(Pick(title, hits, draw, about, hint="enter go there, then n next"), lambda hit: self.go_to(hit.key))
 
     def action_copy(self) -> None:
-        session, key = self.workspace.session, self.key
+        transcript, key = self.session.transcript, self.key
         if not self.on_item:
             raise Refused("There is nothing to copy yet.")
-        texts = lambda: "\n\n".join(b.text for _, bodies in session.read(session.item(key).entries) for b in bodies)  # noqa: E731
-        self.job("copy", texts, self.copy)
+        self.job("copy", lambda: text_of(transcript, key), self.copy)
 
     def action_explain(self) -> None:
         from inspector.ui.screens.explain import ExplainScreen
 
-        self.show(ExplainScreen(self.workspace, None if self.at_end or self.key <= 0 else self.key, self), self.go_to)
+        self.show(ExplainScreen(self.editor, None if self.at_end else round_number_of(self.key)), self.go_to)
 
     def action_forgot(self) -> None:
-        from inspector.summary.audit import Audit, audit
+        session, rows = self.session, self.rounds.rows
+        places = [place for place, row in enumerate(rows) if is_summary(row.key)]
+        if not places:
+            raise Refused("This session has no summary to audit.")
+        nearest = max((place for place in places if place <= self.rounds.cursor), default=places[0])
+        number = -rows[nearest].key  # The keys of summaries are -1, -2 and so on.
+        self.job("forgot", lambda: session.forgot(number), lambda forgotten: self._show_forgotten(number, forgotten))
+
+    def _show_forgotten(self, number: int, forgotten: "Forgotten") -> None:
         from inspector.ui.screens.dialogs import Pick
         from inspector.ui.widgets.losses import draw_loss
 
-        session = self.workspace.session
-        summaries = [at for at, row in enumerate(self.rounds.rows) if row.key < 0]
-        if not summaries:
-            raise Refused("This session has no summary to audit.")
-        summary = self.rounds.rows[max((at for at in summaries if at <= self.rounds.cursor), default=summaries[0])].key
+        if not forgotten.losses:
+            raise Refused("That summary lacks nothing that we can tell.")
+        is_this_file, folder = forgotten.source == self.session.path, self.session.transcript.header.cwd
 
-        def list_them(found: Audit) -> None:
-            losses, here = found.losses, found.session is session
-            if not losses:
-                raise Refused("That summary lacks nothing that we can tell.")
-            unredacted = ", which still holds what was redacted" * found.redacted
-            picker = Pick(
-                f"What summary {-summary} forgot",
-                losses,
-                lambda loss, width: draw_loss(loss, width, session.header.cwd, self.colours),
-                about="" if here else f"The rounds are those of {found.session.path}{unredacted}.",
-                hint="enter go there" if here else "enter open that file",
-            )
-            elsewhere = Open(found.session.path, self.config)
-            self.show(picker, lambda loss: self.go_to(loss.round) if here else self.app.post_message(elsewhere))
+        def go(loss: "Loss") -> None:
+            if is_this_file:
+                self.go_to(loss.round)
+            else:
+                self.app.post_message(Open(forgotten.source, self.config))
 
-        self.job("forgot", lambda: audit(session, summary, self.config), list_them)
+        picker = Pick(
+            f"What summary {number} forgot",
+            forgotten.losses,
+            lambda loss, width: draw_loss(loss, width, folder, self.colours),
+            about=" ".join(notice.text for notice in forgotten.notices),
+            hint="enter go there" if is_this_file else "enter open that file",
+        )
+        self.show(picker, go)
 
     def action_restore(self) -> None:
         from inspector.ui.screens.restore import RestoreScreen
 
-        self.show(RestoreScreen(self.workspace, self.planner.manual_edits))
+        self.show(RestoreScreen(self.editor))
 
     def action_memories(self) -> None:
         from inspector.ui.screens.memories import MemoriesScreen
 
-        self.show(MemoriesScreen(self.config, self.workspace.session, self.planner.plan.redactions))
+        self.show(MemoriesScreen(self.config, self.session, self.editor.plan.redactions))
 
     def action_simulate(self) -> None:
         from inspector.ui.screens.simulate import SimulateScreen
 
-        if not self.workspace.session.rounds:
+        if not self.session.transcript.rounds:
             raise Refused("There is no round to replay yet.")
-        self.show(SimulateScreen(self.workspace))
+        self.show(SimulateScreen(self.session))
 
     def action_check(self) -> None:
         from inspector.ui.screens.outcomes import offer_repair
 
-        workspace = self.workspace
-        self.job("check", self._faults, lambda faults: offer_repair(self, workspace, faults))
+        session = self.session
+        self.job("check", session.check, lambda check: offer_repair(self, session, check))
 
     def action_undo_write(self) -> None:
         from inspector.ui.screens.outcomes import offer_undo
 
-        if not self.workspace.session.header.provenance:
+        if not self.session.transcript.header.provenance:
             raise Refused("inspector has not written to this file.")
         offer_undo(self, self.path, self.config, self.load_saved_plan)
 
@@ -234,7 +236,7 @@ class SessionScreen(Planning):
             self.config = self.config.with_window(parse_tokens(answer) or 0)
             self.reload()
 
-        limits = self.workspace.status.limits
+        limits = self.session.block_sizes.status.limits
         self.show(
             Ask(
                 "Context window",
@@ -244,14 +246,13 @@ class SessionScreen(Planning):
         )
 
     def action_export(self) -> None:
-        from inspector.export import export
         from inspector.ui.screens.dialogs import Ask, menu, typed_path
 
-        workspace, choices = self.workspace, ["Numbers only", "With the title, paths and message text"]
+        session, choices = self.session, ["Numbers only", "With the title, paths and message text"]
 
         def write(name: str, with_text: bool) -> None:
             path = typed_path(name)
-            self.job("export", lambda: export(workspace, path, with_text), lambda _: self.tell(f"Wrote {path}"))
+            self.job("export", lambda: session.export(path, with_text), lambda _: self.tell(f"Wrote {path}"))
 
         def ask_about_text(name: str) -> None:
             self.show(menu("What goes into it?", choices), lambda choice: write(name, choice != choices[0]))
@@ -260,6 +261,6 @@ class SessionScreen(Planning):
 
 
 def _around(excerpt: str, match: str, width: int) -> str:
-    """The excerpt, with less before the match if that would push it out of the width."""
+    """Return the excerpt, without as much of its start as would push the match out of the width."""
     start = excerpt.lower().find(match.lower()) - max((width - len(match)) // 3, 1)
     return f"…{excerpt[start + 1 :]}" if start > 0 and len(excerpt) > width else excerpt

@@ -1,4 +1,9 @@
-"""Loads and follows a session, and shows it: chart, rounds and detail around one cursor."""
+"""The part of the Session screen that loads and follows a transcript.
+
+A chart, a list and a detail pane share one cursor, which is on an *item*: a round (one request to the model), an
+earlier summary, or a prompt that is not answered yet. An item's *key* is the round's number, a negative number, or 0.
+Subclasses add the *plan*, which says what a compaction will leave.
+"""
 
 import threading
 import time
@@ -14,17 +19,16 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.timer import Timer
 from textual.widgets import Static
 
-from inspector.api.session import OpenSession
-from inspector.api.session import open as open_session
-from inspector.catalogue.overview import is_recently_modified
-from inspector.compaction.workspace import Workspace
+from inspector import api
+from inspector.api import OpenSession
+from inspector.api.viewing import ContextStatus, changes_to, glance, is_recently_modified, round_cost
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.plan.plan import Plan
 from inspector.text import format_dollars, one_line
-from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
 from inspector.tokens.limits import LEVELS
-from inspector.transcript.discovery import read_ending
+from inspector.transcript.model import is_round, is_summary
+from inspector.transcript.session import Session
 from inspector.ui.look import plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.session import listing
@@ -36,8 +40,7 @@ from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import VIEWS, Series, series_of
 
 _PAINT_SECONDS = 0.08  # A busy worker holds the interpreter, so it stands back while the screen first paints.
-_DETAIL_SECONDS = 0.04
-_WORTH_A_GLANCE_BYTES = 4 * 2**20
+_DETAIL_SECONDS = 0.04  # The cursor must rest for this long before the detail pane is filled.
 
 
 class Snapshot(NamedTuple):
@@ -46,14 +49,16 @@ class Snapshot(NamedTuple):
     session: OpenSession
     series: Series
     rows: listing.Listing
-    modified: float
+    modified: float  # of the file, in seconds since the epoch
 
     @property
-    def workspace(self) -> Workspace:
-        return self.session.workspace
+    def status(self) -> ContextStatus:
+        return self.session.block_sizes.status
 
 
 class SessionView(Page[None]):
+    """Shows one transcript, and keeps up with it as it grows."""
+
     HELP_TITLE = "Look"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("left", "step(-1)", "Earlier", "Go to the round before (also ↑ k, page up, home, or a click)"),
@@ -67,18 +72,18 @@ class SessionView(Page[None]):
         self.path, self.config = path.absolute(), config
         self.snapshot: Snapshot | None = None
         self.key = 0  # the item under the cursor
-        self.following = True
-        self.trouble = ""
-        self.badge = ""
+        self.following = True  # whether the cursor moves on to each new round
+        self.trouble = ""  # why the file cannot be read at present
+        self.badge = ""  # a warning for the heading
         self.heading, self.chart = Line(self._heading, "heading"), Chart()
         self.rounds = Rows(self._draw_row, "rounds", "Rounds", can_stop=listing.can_stop, follow=self._row_moved)
         self.detail = Static(id="text")
-        self._glance: ContextStatus | None = None
+        self._glance: ContextStatus | None = None  # what the end of a large file tells, until all of it is read
         self._was_live = self._was_following = False
         self._detail_timer: Timer | None = None
         self._view, self._by_turn = VIEWS[0], False
         self._detail_key = 0
-        self._latest: OpenSession | None = None
+        self._latest: OpenSession | None = None  # the workers' last read, which may not be on the screen yet
         self._stop, self._preparing = threading.Event(), threading.Lock()
 
     @property
@@ -88,12 +93,8 @@ class SessionView(Page[None]):
         return self.snapshot.session
 
     @property
-    def workspace(self) -> Workspace:
-        return self.session.workspace
-
-    @property
     def on_item(self) -> bool:
-        """Whether the cursor is on anything."""
+        """Whether the cursor is on an item, which it is not in an empty session."""
         return (row := self.rounds.current) is not None and listing.can_stop(row)
 
     @property
@@ -102,10 +103,12 @@ class SessionView(Page[None]):
 
     @property
     def shown_plan(self) -> Plan | None:
+        """The plan whose marks the list shows, if there is one."""
         return None
 
     @property
     def selected(self) -> Collection[int]:
+        """The keys of the items in the range that the user is selecting."""
         return ()
 
     def compose(self) -> ComposeResult:
@@ -118,6 +121,7 @@ class SessionView(Page[None]):
         yield KeyBar()
 
     def compose_bars(self) -> ComposeResult:
+        """Yield the widgets that a subclass puts between the panes and the footer."""
         yield from ()
 
     def on_mount(self) -> None:
@@ -129,34 +133,32 @@ class SessionView(Page[None]):
         self._stop.set()
 
     def _follow(self) -> None:
+        """Read the file, and then read it again whenever it changes. This runs in a worker until the screen closes."""
         with suppress(Refused, OSError):  # The full read says what is wrong.
-            if self.path.stat().st_size > _WORTH_A_GLANCE_BYTES:
-                self.deliver(self._show_glance, measure_context(read_ending(self.path), self.config, calibrate=False))
+            if status := glance(self.path, self.config):
+                self.deliver(self._show_glance, status)
                 self._stop.wait(_PAINT_SECONDS)
         self.prepare()
         self._stop.wait(_PAINT_SECONDS)
-        from inspector.transcript.tail import wakeups
-
-        real = self.path.resolve()
         self.deliver(self.opened)
         self.prepare()
-        for _ in wakeups([real.parent], lambda path: path.name == real.name, self._stop):
+        for _ in changes_to(self.path, self._stop):
             self.prepare()
 
     def prepare(self, force: bool = False) -> None:
-        """In a worker: reads what is new, and hands the screen a snapshot."""
+        """Read what is new, and hand the screen a snapshot if anything changed or `force` is set. Slow."""
         with self._preparing:
             try:
                 old = self._latest
                 if old:
                     session = old.refreshed(self.config, self._report_progress)
                 else:
-                    session = open_session(self.path, self.config, progress=self._report_progress)
+                    session = api.open(self.path, self.config, progress=self._report_progress)
                 if session is old and not (force or self.trouble):
                     if self.snapshot and self._was_live != is_recently_modified(self.snapshot.modified):
                         self.deliver(self.heading.refresh)
                     return
-                series = series_of(session.workspace.block_sizes, self._view, self._by_turn)
+                series = series_of(session.block_sizes, self._view, self._by_turn)
                 snapshot = Snapshot(
                     session, series, listing.Listing(session.transcript, self._by_turn), self.path.stat().st_mtime
                 )
@@ -190,23 +192,23 @@ class SessionView(Page[None]):
         self.heading.refresh()
 
     def opened(self) -> None:
-        """For work that can wait until the session is on the screen."""
+        """Start the work that can wait until the session is on the screen. This is for subclasses."""
 
     def take(self, snapshot: Snapshot) -> None:
+        """Show a new snapshot, and keep the cursor on its item unless it follows the session."""
         before, self.snapshot, self.trouble = self.snapshot, snapshot, ""
-        status = snapshot.workspace.status
-        if before and self.config.ui.bell and LEVELS.index(status.level) > LEVELS.index(before.workspace.status.level):
+        status = snapshot.status
+        if before and self.config.ui.bell and LEVELS.index(status.level) > LEVELS.index(before.status.level):
             self.app.bell()
         self.chart.series, self.chart.notice = snapshot.series, "No reply yet."
         scrolled_away = before is not None and self.rounds.scroll_y < self.rounds.max_scroll_y - 1
-        at = None if self.following else snapshot.rows.place_of(self.key)
-        if at is None:
+        cursor = None if self.following else snapshot.rows.place_of(self.key)
+        if cursor is None:
             last = snapshot.rows.last_stop
-            at, self.key = (0, 0) if last is None else (last, snapshot.rows[last].key)
-        self.rounds.cursor = at
-        self.rounds.show(
-            snapshot.rows, None if scrolled_away and before and len(before.rows) <= len(snapshot.rows) else at
-        )
+            cursor, self.key = (0, 0) if last is None else (last, snapshot.rows[last].key)
+        self.rounds.cursor = cursor
+        has_only_grown = before is not None and len(before.rows) <= len(snapshot.rows)
+        self.rounds.show(snapshot.rows, None if scrolled_away and has_only_grown else cursor)
         self.heading.refresh()
         self.repaint()
 
@@ -228,7 +230,7 @@ class SessionView(Page[None]):
         self.go_to(picked.round)
 
     def repaint(self, rows: bool = True) -> None:
-        """Without `rows`, the list has redrawn those that the cursor passed."""
+        """Redraw the screen. Pass `rows=False` after a mere move of the cursor, for which the list redraws itself."""
         if rows:
             self.chart.cursor = self.key
             self.chart.redraw()
@@ -239,18 +241,20 @@ class SessionView(Page[None]):
             if isinstance(line, Line) and (line is not self.heading or self.following != self._was_following):
                 line.refresh()
         self._was_following = self.following
-        # After the paint, and not for every round that a held key passes.
+        # The detail follows the paint, and is not read for every round that a held key passes.
         if self._detail_timer:
             self._detail_timer.stop()
         self._detail_timer = self.set_timer(_DETAIL_SECONDS, self.cursor_rested, name="detail")
 
     def cursor_rested(self) -> None:
+        """Do the slower drawing that was put off while the cursor was moving."""
         if self.chart.lags:
             self.chart.redraw()
         self.load_detail()
 
     def load_detail(self) -> None:
-        workspace, key, colours, plan = self.workspace, self.key, self.colours, self.shown_plan
+        """Fill the detail pane with the item under the cursor."""
+        block_sizes, key, colours, plan = self.session.block_sizes, self.key, self.colours, self.shown_plan
         if not self.on_item:
             self.detail.update("")
             return
@@ -258,41 +262,37 @@ class SessionView(Page[None]):
         def read() -> Text:
             from inspector.ui.widgets.content import item_text
 
-            session, replaced = workspace.session, {each.ref: each for each in plan.applied} if plan else {}
-            return item_text(
-                session, session.for_reading(key), workspace.block_sizes.by_key.get(key), replaced, colours
-            )
+            transcript = block_sizes.session
+            replaced = {replacement.ref: replacement for replacement in plan.applied} if plan else {}
+            return item_text(transcript, transcript.for_reading(key), block_sizes.by_key.get(key), replaced, colours)
 
         self.job(
             "detail",
             read,
-            lambda text: self._show_detail(workspace, key, text),
+            lambda text: self._show_detail(block_sizes.session, key, text),
             lambda why: self.detail.update(plain(why)),
         )
 
-    def _show_detail(self, workspace: Workspace, key: int, text: Text) -> None:
-        pane, session = self.query_one("#detail", VerticalScroll), workspace.session
-        facts = [f"Round {key}" if key > 0 else "Summary" if key else "Not answered yet"]
-        facts += ["history"] * (key not in session.live_items)
-        if key > 0:
-            each = session.rounds[key - 1]
-            facts += filter(None, [format_dollars(round_cost(each)), _local_time(each.reply.lines[0].time)])
-        title = " · ".join(facts)
+    def _show_detail(self, transcript: Session, key: int, text: Text) -> None:
+        pane = self.query_one("#detail", VerticalScroll)
         if key != self._detail_key:
             pane.scroll_home(animate=False)
-        pane.border_title, self._detail_key = plain(title), key
+        pane.border_title, self._detail_key = plain(_detail_title(transcript, key)), key
         self.detail.update(text)
 
     def _draw_row(self, row: listing.Row, width: int) -> Text:
-        return listing.draw(row, width, self.workspace.block_sizes, self.shown_plan, self.selected, self.colours)
+        return listing.draw(row, width, self.session.block_sizes, self.shown_plan, self.selected, self.colours)
 
     def _heading(self, width: int) -> Text:
         self._was_live = bool(self.snapshot and is_recently_modified(self.snapshot.modified))
-        colours, status = self.colours, self.snapshot.workspace.status if self.snapshot else self._glance
+        colours, status = self.colours, self.snapshot.status if self.snapshot else self._glance
         if status is None:
             return plain(one_line(self.path.name), "bold")
-        notes = [("subagent", colours.summary)] * status.session.header.subagent
-        notes += [(self.badge, colours.bad)] * bool(self.badge)
+        notes = []
+        if status.session.header.subagent:
+            notes.append(("subagent", colours.summary))
+        if self.badge:
+            notes.append((self.badge, colours.bad))
         if self.trouble:
             notes.append(("✗ unreadable now", colours.bad))
         elif self._was_live:
@@ -309,6 +309,16 @@ class SessionView(Page[None]):
     def action_by_turn(self) -> None:
         self._by_turn = not self._by_turn
         self.reload()
+
+
+def _detail_title(transcript: Session, key: int) -> str:
+    history = "" if key in transcript.live_items else "history"
+    if is_round(key):
+        round_ = transcript.rounds[key - 1]
+        facts = [f"Round {key}", history, format_dollars(round_cost(round_)), _local_time(round_.reply.lines[0].time)]
+    else:
+        facts = ["Summary" if is_summary(key) else "Not answered yet", history]
+    return " · ".join(filter(None, facts))
 
 
 def _local_time(moment: float) -> str:

@@ -1,0 +1,78 @@
+"""Keeps a plan from being lost, and knows which of the user's typing is saved nowhere.
+
+A plan says what the next context holds. Once the user has edited a summary, that summary and its plan are on disk as
+the session's *saved draft*. From then on, every change to the plan is copied into that draft.
+"""
+
+import threading
+from pathlib import Path
+
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.plan.plan import Plan, Replacement, ReplacementKind
+
+
+class PlanKeeper:
+    """Looks after the plans of one transcript. The methods that touch the disk may be called from any thread."""
+
+    def __init__(self, transcript: Path, config: Config) -> None:
+        self._transcript, self._config = transcript, config
+        self.stored: list[Plan] = []  # the plans that were written as a session, or saved to a file
+        # Whether changes are copied into the saved draft: not before its own plan was taken in, nor after a failure.
+        self.draft_follows = False
+        self._changed: Plan | None = None  # the latest plan, until the saved draft has it
+        self._saving = threading.Lock()
+
+    @property
+    def needs_autosave(self) -> bool:
+        """Whether `autosave` has anything to do."""
+        return self.draft_follows and self._changed is not None
+
+    def note_change(self, plan: Plan) -> None:
+        """Remember the user's latest plan for the next `autosave`."""
+        self._changed = plan
+
+    def read_saved_plan(self) -> Plan | None:
+        """Return the plan of the saved draft, if there is one. Raises `Refused` if the draft cannot be read."""
+        from inspector.api.saved_drafts import load_draft
+
+        saved = load_draft(self._transcript, self._config)
+        return saved.plan if saved else None
+
+    def autosave(self) -> None:
+        """Copy the latest plan into the saved draft, if there is one. A failure is raised, and ends the copying."""
+        with self._saving:
+            plan = self._changed
+            if plan is None or not self.draft_follows:
+                return
+            from inspector.api.saved_drafts import update_plan
+
+            try:
+                update_plan(self._transcript, plan, self._config)
+            except (Refused, OSError):
+                self.draft_follows = False
+                raise
+            if self._changed is plan:
+                self._changed = None
+
+    def unsaved_in(self, plan: Plan) -> list[str]:
+        """Return, in words, the kinds of typing in this plan that are neither stored nor in the saved draft."""
+        redactions, edited = set(plan.redactions), _edited_blocks(plan)
+        for stored in self.stored:
+            redactions -= set(stored.redactions)
+            edited -= _edited_blocks(stored)
+        kinds = []
+        if redactions:
+            kinds.append("a redaction")
+        if edited:
+            kinds.append("text that you edited")
+        if kinds and self.draft_follows:
+            from inspector.api.saved_drafts import draft_path
+
+            if draft_path(self._transcript, self._config).exists():
+                return []
+        return kinds
+
+
+def _edited_blocks(plan: Plan) -> set[Replacement]:
+    return {replacement for replacement in plan.replacements if replacement.how is ReplacementKind.EDITED}
