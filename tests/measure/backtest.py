@@ -10,7 +10,7 @@ from typing import NamedTuple
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.simulation import POLICIES, Growth, Knobs, simulate
+from inspector.simulation import Growth, Knobs, policies, simulate
 from inspector.tokens.limits import LARGE_WINDOW, SMALL_WINDOW
 from tests.support.builder import Builder
 from tests.support.shared import SHARED
@@ -93,7 +93,7 @@ def speed(config, folder):
         started = time.process_time()
         growth = Growth.of(workspace)
         print(f"2,000 rounds, {label}: prepared once in {time.process_time() - started:.2f} s")
-        for policy in POLICIES:
+        for policy in policies():
             started = time.process_time()
             run = simulate(growth, policy, config, Knobs(window=SMALL_WINDOW))
             print(f"  {policy:26}{time.process_time() - started:.3f} s  {len(run.compactions):5} compactions")
