@@ -1,4 +1,4 @@
-"""A whole compaction in one call: prepare, summarise, count, save the plan and write."""
+"""Does a whole compaction in one call: it prepares a draft, summarises, saves the plan, counts and writes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -62,7 +62,11 @@ def compact(
     """Compact the session as the options say, and return what was written.
 
     Text leaves the machine only for a model summariser or an `exact` count, and `on_notice` is told before it does.
-    Everything that could refuse the write is checked before a summary is paid for. Raises `Refused`.
+    Everything that could refuse the write is checked before a summary is paid for. `breakers` count each summariser's
+    failures, and pause one that keeps failing. A plan file is saved even on a dry run.
+
+    Raises `Refused` (or its subclass `BadInput`) or `OSError`. No transcript has changed then, and a summary that was
+    paid for is kept in the data folder.
     """
     summariser = _summariser_to_run(workspace, options)
     serialiser_for(workspace.session)  # This raises if the session is read-only.
@@ -76,8 +80,9 @@ def compact(
     if exact:
         summarising.request_count(draft)  # This raises if the API cannot count it.
 
-    # A summariser that is only configured gives way to notes, which stand in for the summary.
-    if not summariser or not draft.plan.summarised or (draft.plan.notes and not draft.pending_summariser):
+    # Notes stand in for a summary. A summariser overrides them if this call names it, but not if the config does.
+    uses_notes = bool(draft.plan.notes) and options.summarizer is None
+    if not summariser or not draft.plan.summarised or uses_notes:
         return _finish(draft, destination, exact, options.summary is not None, log)
 
     request = summarising.request_summary(draft, breakers, summariser)

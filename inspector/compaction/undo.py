@@ -160,7 +160,7 @@ def _warn_about_descendants(session: Session, length_left: int, history: Path, c
     `history` is the file that will still hold the earlier rounds.
     """
     modified = session.path.stat().st_mtime
-    default_folder = serialiser_for(session).destination(session, "", config).parent
+    default_folder = serialiser_for(session).destination(session, "any-id", config).parent
     names = []
     for folder in {session.path.absolute().parent, default_folder}:
         for path in folder.glob("*.jsonl"):

@@ -119,7 +119,7 @@ def _wrapped(css_class: str, text: str, starts_paragraph: bool = False) -> list[
 def _shorten(line: str, width: int) -> str:
     """Return the line cut to the width of so many Latin characters."""
     while display_width(line) > width:
-        line = one_line(line, len(line) - 1)
+        line = one_line(line, len(line) - 1)  # This cuts it by a character, and ends it with an ellipsis.
     return line
 
 

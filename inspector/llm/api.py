@@ -43,12 +43,16 @@ class ApiBackend(Backend):
 
     @property
     def endpoint(self) -> str:
+        """Where a prompt would go, in words for the user."""
         return without_login(self._url)
 
     def check_access(self) -> None:
+        """Raise `NoAccess` if it is plain, without sending anything, that no request can succeed."""
         self._credential()
 
     def count_tokens(self, model: str, messages: Sequence[Any], cancel: threading.Event) -> int:
+        """Send API messages to be counted, and return their tokens. Raises a `ModelFailure` if that cannot be done."""
+
         async def count() -> int:
             async with self._client() as client:
                 counted = await client.messages.count_tokens(model=model, messages=messages)

@@ -48,10 +48,12 @@ class ClientBackend(Backend):
 
     @property
     def endpoint(self) -> str:
+        """Where a prompt would go, in words for the user."""
         url = without_login(self.env.get("ANTHROPIC_BASE_URL", ""))
         return f"{url or 'the provider it is set up for'} through your claude client"
 
     def check_access(self) -> None:
+        """Raise `NoAccess` if it is plain, without sending anything, that no request can succeed."""
         self._program()
 
     def _program(self) -> Path:

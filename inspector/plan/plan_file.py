@@ -1,6 +1,8 @@
 """Saves and loads plans as JSON, and checks that a plan fits a session. docs/formats.md describes the format.
 
-A plan says which rounds the next context keeps or summarises, and which blocks of the kept ones it replaces.
+A plan says which rounds the next context keeps or summarises, and which blocks of the kept ones it replaces. It
+names them by *key*: a round's number, or a negative number for an earlier summary. Its *basis* says what the session
+was like when the plan was made. A round is *live* if the client would still send it.
 """
 
 import json
@@ -74,7 +76,11 @@ def from_json(data: Any) -> Plan:
         return Plan(
             segments=segments,
             basis=SessionRevision(
-                *(_typed(basis[name], type(default)) for name, default in SessionRevision()._asdict().items())
+                session_id=_typed(basis["session_id"], str),
+                length=_typed(basis["length"], int),
+                last_round=_typed(basis["last_round"], int),
+                compactions=_typed(basis["compactions"], int),
+                last_live=_typed(basis["last_live"], int),
             ),
             replacements=tuple(map(_replacement, data.get("replacements", ()))),
             pins=frozenset(_typed(key, int) for key in data.get("pins", ())),
@@ -94,7 +100,8 @@ def from_json(data: Any) -> Plan:
 
 def validate(plan: Plan, context: Context) -> None:
     """Raise `BadInput` unless every round and block that the plan names is in the session, and is named once."""
-    if len(plan.fates) != len(plan.kept) + len(plan.summarised):
+    named = [*plan.kept, *plan.summarised]
+    if len(set(named)) != len(named):
         raise BadInput("the plan names a round twice")
     if unknown := [key for key in plan.summarised if key not in context.positions]:
         raise BadInput(f"the plan summarises round {unknown[0]}, which is not live")
@@ -102,7 +109,7 @@ def validate(plan: Plan, context: Context) -> None:
         if isinstance(segment, Keep):
             for key in segment.keys:
                 context.sized(key, segment.source)  # This raises if the transcript has no such round.
-    for change in plan.applied:
+    for change in plan.applied:  # These are the replacements in rounds that are kept and not pinned.
         item = context.sized(change.key)
         block = block_at(item, change.ref)[0] if change.ref in item.refs else None
         if block is None or not (block.images if change.how is ReplacementKind.IMAGES else block.kind in EDITABLE):
@@ -155,6 +162,7 @@ def _segment(data: dict[str, Any]) -> Segment:
 
 
 def _keys(ranges: list[list[int]]) -> tuple[int, ...]:
+    """Expand inclusive ranges. One that runs from a summary to a round passes over 0, which is neither."""
     return tuple(key for first, last in ranges for key in range(first, last + 1) if key)
 
 

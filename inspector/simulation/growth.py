@@ -1,8 +1,9 @@
 """Extracts from a recorded session what each round added to the context. This is what a simulation replays.
 
 A *round* is one API request with its reply and tool results, and its *context* is all that the model read for it. A
-round's *item* lists its blocks with their sizes; the first `item.lead` blocks are its prompt. The session's own
-compactions and the rounds that the user undid are taken out, so that any policy can be tried on what is left.
+round's *item* lists its blocks with their sizes; the first `item.lead` blocks are its prompt, and `item.unseen`
+counts measured tokens that no block explains. The session's own compactions and the rounds that the user undid are
+taken out, so that any policy can be tried on what is left.
 """
 
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ class Step(NamedTuple):
     model: Model
     removals: tuple[Removal, ...]  # What the real client silently left out of the context before this request.
     count_error: int  # How far the client's own count of the next request lies above its true size.
-    clearable: list[int]  # See `clearable_results`.
+    clearable: list[int]  # The tokens that clearing would win from each of its bulky results.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +64,31 @@ class Growth:
         session, status = workspace.session, workspace.status
         rounds = [round_ for round_ in rounds_not_rewound(session) if round_.number > after_round]
         items = [workspace.block_sizes.history[round_.number] for round_ in rounds]
+        # `start` is a measured size less an estimated prompt, so it can come out below zero.
         first_size = max(items[0].start, 0) if items else status.overhead
         overhead = min(status.overhead, first_size)
         opening = first_size - overhead
-        reconciled = reconcile(rounds, items, overhead, opening)
+        reconciled = reconcile(rounds, items, overhead, opening)  # Now the sizes add up to the measured contexts.
+        steps = [
+            _step(round_, current, following)
+            for round_, current, following in zip_longest(rounds, reconciled, reconciled[1:])
+        ]
 
         has_rules = session.format.has_simulated_rules
         client = session.format.limits(session, workspace.config) if has_rules else ClientLimits()
         prompt_is_waiting = bool(session.live) and is_pending(session.live[-1].key)
         return cls(
-            steps=[_step(*parts) for parts in zip_longest(rounds, reconciled, reconciled[1:])],
+            steps=steps,
             overhead=overhead,
             opening=opening,
             cached=rounds[0].usage.cache_read if rounds and rounds[0].usage else 0,
             goes_on=bool(rounds) and (prompt_is_waiting or bool(rounds[-1].reply.results)),
             limits=status.limits,
-            client=client._replace(auto_compact=True),
+            client=client._replace(auto_compact=True),  # Whether to compact is up to the policy that is simulated.
             estimator=status.estimator,
             hour_cache=any(round_.usage and round_.usage.cache_write_hour for round_ in rounds),
             old_client=session.format.compacts_early(session.header.version),
+            # Its settings let it compact, and yet the session shows that it did not do so in advance.
             waits_for_refusal=has_rules and client.auto_compact and not status.limits.auto_compact_enabled,
         )
 

@@ -40,9 +40,8 @@ _ANY_HEADINGS = tuple(
 )
 # Its group `line` matches a line of a body that would be read as one of our headings or as the start of a fence, also
 # behind backslashes. Whole fenced messages match first, without that group, so that their lines are passed over.
-_FENCE_OR_LOOKALIKE = re.compile(
-    rf"{FENCED.pattern}|^(?P<line>\\*(?:{'|'.join(map(re.escape, _HEADINGS))}|`{{4,}}message))$", re.MULTILINE
-)
+_LOOKALIKE = "|".join([*map(re.escape, _HEADINGS), "`{4,}message"])
+_FENCE_OR_LOOKALIKE = re.compile(rf"{FENCED.pattern}|^(?P<line>\\*(?:{_LOOKALIKE}))$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -116,8 +115,10 @@ def _unindent(body: str) -> str:
 
 
 def _escape(match: re.Match[str]) -> str:
+    """Put a backslash before a line that looks like a heading, and leave a fenced message as it is."""
     return f"\\{match[0]}" if match["line"] else match[0]
 
 
 def _unescape(match: re.Match[str]) -> str:
-    return match[0].removeprefix("\\")
+    """Take off the backslash that `_escape` added."""
+    return match[0].removeprefix("\\") if match["line"] else match[0]

@@ -51,9 +51,11 @@ class OfflineSummariser:
     description = "built from the transcript; nothing leaves this machine"
 
     def disclose(self, request: SummaryRequest) -> None:
-        return None
+        """Return None, because nothing leaves the machine."""
+        return
 
     def summarise(self, request: SummaryRequest) -> SummaryResult:
+        """Build the summary from the transcript."""
         from inspector.summary.offline.summariser import summarise
 
         return SummaryResult(summarise(request))
@@ -67,11 +69,13 @@ class ModelSummariser:
     description: str
 
     def disclose(self, request: SummaryRequest) -> Disclosure:
+        """Describe what would be sent, and its price. Raises `Refused` if credentials are missing."""
         from inspector.summary.llm.summariser import disclose_summary
 
         return disclose_summary(request, self.name)
 
     def summarise(self, request: SummaryRequest) -> SummaryResult:
+        """Send the rounds to the model, and return its summary. Raises `Refused` if no usable one comes."""
         from inspector.summary.llm.summariser import summarise_by_model
 
         written = summarise_by_model(request, self.name)

@@ -66,7 +66,7 @@ def _cause_and_advice(session: Session, previous: Round, current: Round) -> tupl
 
 def _setup_changed(session: Session, previous: Round, current: Round) -> bool:
     """Return whether the client recorded a new listing of tools or skills between the two requests."""
-    first, second = session.originals[previous.number], session.originals[current.number]
+    first, second = session.originals[previous.number], session.originals[current.number]  # as first recorded
     # `lead` is how many of a round's entries precede its reply, and so were part of its request.
     entries_between = (*first.entries[first.lead :], *second.entries[: second.lead])
     return any(block.kind is BlockKind.SETUP for entry in entries_between for block in entry.blocks)

@@ -10,6 +10,8 @@ from inspector.plan.plan import Plan
 
 
 class Strategy(NamedTuple):
+    """A function that makes a plan, with one line about it for menus."""
+
     plan: Callable[[Context, Config], Plan]
     about: str
     uses_notes: bool = False  # whether its context must carry the notes that were kept during the session

@@ -23,7 +23,10 @@ _MOST_LINES = 200
 
 
 class WrittenDialog(Dialog[bool]):
-    """Says what was written, and how to resume it. Its result is True if the user undid the write."""
+    """Says what was written, and how to resume it. Its result is True if the user undid the write.
+
+    Opening it puts the resume command on the clipboard, and has the app print that command when it exits.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,escape", "dismiss(False)"),
@@ -82,7 +85,7 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
         screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
         for notice in undone.notices:
             screen.tell(notice.text, warning=True)
-        screen.app.post_message(Farewell(""))
+        screen.app.post_message(Farewell(""))  # There is no resume command to print on exit any more.
         then()
 
     question = Confirm("Undo the write", f"Take back our last write to {path}?")

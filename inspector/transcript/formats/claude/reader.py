@@ -2,7 +2,8 @@
 
 A record with a `uuid` belongs to the conversation's tree, and names its parent. Any other record is metadata, such as a
 title or a setting. A reply is spread over one record for each of its blocks, all with the same message id. A sidechain
-record belongs to a subagent. The index keeps each record as an entry, with its role and the sizes of its blocks.
+record belongs to a subagent. The index keeps each record as an entry, with its role and its blocks. A
+block holds only a size and a `target`, which is a tool call's path or command, or else the start of the text.
 """
 
 from pathlib import Path, PureWindowsPath
@@ -31,15 +32,17 @@ _REPLY, _RESULT = Role.REPLY, Role.RESULT
 
 
 class ClaudeCode(Format):
-    """The format of Claude Code. `Format` says what each public member is for."""
+    """An instance indexes one file of Claude Code. The static members state facts about the client."""
 
     name = "claude-code"
     client = "Claude Code"
-    has_simulated_rules = True
-    signs_thinking = True
+    has_simulated_rules = True  # The simulator models this client's thresholds.
+    signs_thinking = True  # Thinking is sent back as it is, so it needs its signature.
+    # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"duplicate_result", "empty_message"})
     side_folders = frozenset({home.SUBAGENTS_FOLDER, home.SAVED_RESULTS_FOLDER})
     side_file_prefixes = (home.SUBAGENT_FILE_PREFIX,)
+    # How the lines begin that the client puts around a summary.
     summary_frame = (
         "This session is being continued from",
         "If you need specific details from before compaction",
@@ -60,12 +63,17 @@ class ClaudeCode(Format):
 
     @staticmethod
     def recognises(record: Record) -> bool:
+        """Return whether a record shows that Claude Code wrote its file."""
         record_type = record.get("type")
         if record_type in _CONVERSATION_TYPES:
             return "uuid" in record
         return type(record_type) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
+        """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line.
+
+        The first message that is not a subagent's replaces `index` with an empty one, if it held a subagent's records.
+        """
         # This runs for every record, so types are tested in line and not through `as_text`.
         record_type, uuid = record.get("type"), record.get("uuid")
         if type(uuid) is not str or not uuid:
@@ -238,6 +246,7 @@ class ClaudeCode(Format):
         self.index.header.discovered_tools |= {as_text(reference.get("tool_name")) for reference in references}
 
     def title(self) -> str:
+        """Return the title that the user gave, or else the one that a model gave, or else ""."""
         if title := self._titles.get("custom-title") or self._titles.get("ai-title"):
             return title
         for leaf_id, title in reversed(self._leaf_titles):
@@ -246,46 +255,57 @@ class ClaudeCode(Format):
         return ""
 
     def chain(self, first: Entry | None) -> list[Entry]:
+        """Return the entries that the client would resume, in sending order."""
         return self._branch.walk(first)
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
+        """Return the content of each of the entry's blocks, taken from its record."""
         return bodies.bodies(record, entry)
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
+        """Return whether a record that was read again is still the one that was indexed as `entry`."""
         return as_text(record.get("uuid")) == entry.id
 
     @staticmethod
     def sent_content(record: Record) -> object:
+        """Return the part of a record that the model sees, by which two records with the same id are compared."""
         return content_of(record.get("message")) or record.get("attachment")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
+        """Return the folders where the client keeps its sessions, whether or not they exist."""
         return [home.projects_folder(config)]
 
     @staticmethod
     def limits(session: SessionView, config: Config) -> ClientLimits:
+        """Read from the client's settings on this machine when it would compact the session."""
         return home.limits(session.header.cwd, config)
 
     @staticmethod
     def compacts_early(version: str) -> bool:
+        """Return whether that version of the client auto-compacted earlier than today's does."""
         return client.compacts_early(version)
 
     @staticmethod
     def may_wait_for_refusal(version: str) -> bool:
+        """Return whether that version of the client compacts some models only after the API has refused a request."""
         return client.may_wait_for_refusal(version)
 
     @staticmethod
     def error_notice_in(summary: str) -> str:
+        """Return the error message that the client saved in place of a summary, or "" if the text holds none."""
         return client.error_notice_in(summary)
 
     @staticmethod
     def is_failed_compaction(notice: str) -> bool:
+        """Return whether a notice from the client says that its own compaction failed."""
         return client.FAILED_COMPACTION in notice
 
     @staticmethod
     def serialiser() -> Serialiser:
+        """Return the writer of compacted sessions."""
         # The code that writes is loaded late, so that commands which only read start sooner.
         from inspector.transcript.formats.claude.writer import ClaudeSerialiser
 
@@ -293,22 +313,26 @@ class ClaudeCode(Format):
 
     @staticmethod
     def record_editor() -> RecordEditor:
+        """Return a new editor for one repair."""
         from inspector.transcript.formats.claude.record_editor import ClaudeRecordEditor
 
         return ClaudeRecordEditor()
 
     @staticmethod
     def subagent_path(session: SessionView, agent_id: str) -> Path | None:
+        """Return the transcript of one of the session's subagents, or None if it is not there."""
         name = f"{home.SUBAGENT_FILE_PREFIX}{agent_id}.jsonl"
         # Older versions put a subagent's file directly beside the session.
         return home.side_file(session, home.SUBAGENTS_FOLDER, name) or file_inside(session.path.parent, name)
 
     @staticmethod
     def notes_path(session: SessionView) -> Path | None:
+        """Return the file of notes that the client kept during the session, or None if there is none."""
         return home.side_file(session, "session-memory", "summary.md")
 
     @staticmethod
     def saved_output_path(session: SessionView, name: str) -> Path | None:
+        """Return the file that holds a tool result too big to send, or None. `name` is how the result refers to it."""
         path = PureWindowsPath(name)  # It takes either kind of slash.
         return home.side_file(session, home.SAVED_RESULTS_FOLDER, path.name, stated_owner=path.parent.parent.name)
 

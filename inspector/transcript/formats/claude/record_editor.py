@@ -27,23 +27,29 @@ class ClaudeRecordEditor(RecordEditor):
     """Changes Claude Code's records in place, and makes new ones."""
 
     def give_id(self, session: SessionView, record: Record) -> str:
+        """Give the record a fresh id if the session's file has ids, and return the record's id."""
         fresh_id = str(uuid.uuid4())
         record["uuid"] = fresh_id
         return fresh_id
 
     def new_call_id(self) -> str:
+        """Return an unused id for a tool call."""
         return f"toolu_{secrets.token_hex(12)}"
 
     def new_reply_id(self) -> str:
+        """Return an unused id for a reply."""
         return f"msg_{secrets.token_hex(12)}"
 
     def link(self, record: Record, parent: str | None) -> None:
+        """Make the record follow the one with that id. None makes it a root."""
         record["parentUuid"] = parent
 
     def remove_block(self, record: Record, position: int) -> None:
+        """Remove one block. It must not be the record's only one."""
         del _editable_blocks(record)[position]
 
     def replace_bad_images(self, record: Record, position: int, note: str) -> None:
+        """Put the note in place of each image in that block that the model API would refuse."""
         blocks = _editable_blocks(record)
         block = blocks[position]
         if image_fault(block):
@@ -53,25 +59,31 @@ class ClaudeRecordEditor(RecordEditor):
             record.pop("toolUseResult", None)  # That is the screen's copy of the same image.
 
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
+        """Set the call id of a block that is a tool call or its result."""
         block = _editable_blocks(record)[position]
         id_key = "id" if block.get("type") == "tool_use" else "tool_use_id"
         block[id_key] = call_id
 
     def set_summary(self, record: Record, summary: str) -> None:
+        """Replace the text of a summary's record."""
         record["message"] = {"role": "user", "content": summary}
 
     def zero_usage(self, record: Record) -> None:
+        """Set a reply's token counts to zero, so that the client does not take them for the present size."""
         as_dict(record.get("message"))["usage"] = dict.fromkeys(_USAGE_KEYS, 0)
 
     def error_result(self, reply: Record, position: int, words: str) -> Record:
+        """Return a new record that answers the reply's call at that position with an error."""
         call_id = _editable_blocks(reply)[position].get("id")
         block = {"type": "tool_result", "tool_use_id": call_id, "content": words, "is_error": True}
         return _new_record(reply, type="user", message={"role": "user", "content": [block]})
 
     def note(self, beside: Record, words: str) -> Record:
+        """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
         return _new_record(beside, type="user", message={"role": "user", "content": words}, isMeta=True)
 
     def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+        """Return the entries that the session's last compaction means to keep, as far as the file has them."""
         metadata = as_dict(compaction.get("compactMetadata"))
         listed_ids = [as_text(value) for value in as_list(as_dict(metadata.get("preservedMessages")).get("uuids"))]
         if listed_ids:
@@ -89,6 +101,7 @@ class ClaudeRecordEditor(RecordEditor):
         return [entry for entry in session.entries if entry.blocks and first_line <= entry.line <= last_line]
 
     def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+        """Make a compaction keep the records with those ids, in that order."""
         metadata = as_dict(compaction.get("compactMetadata"))
         listing = as_dict(metadata.pop("preservedMessages", None))
         segment = as_dict(metadata.pop("preservedSegment", None))
@@ -100,11 +113,13 @@ class ClaudeRecordEditor(RecordEditor):
         metadata["preservedMessages"] = {"anchorUuid": anchor_id, "uuids": ids}
 
     def stamp(self, session: SessionView, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
+        """Return a record for the end of the file that carries inspector's stamp, and changes nothing that is sent."""
         # The stamp rides on a title, which the client's resume picker looks for at the end of the file.
         title = one_line(session.title.removesuffix(_TITLE_SUFFIX), _LONGEST_TITLE) + _TITLE_SUFFIX
         return {"type": "custom-title", "customTitle": title, "sessionId": session_id, provenance.KEY: stamp._asdict()}
 
     def last_word(self, session: SessionView, session_id: str) -> Record:
+        """Return a record to end the chain with, so that the client takes the file for the new session."""
         # A file that is resumed by its path goes on in the session that its leaf names, which would be the source.
         return {
             "type": "system",
@@ -118,6 +133,7 @@ class ClaudeRecordEditor(RecordEditor):
         }
 
     def boundary(self, beside: Record, old_leaf: str | None, pre_tokens: int) -> Record:
+        """Return a new boundary for a summary that has lost its own. `pre_tokens` is the context's size before it."""
         record = _new_record(
             beside, type="system", subtype="compact_boundary", logicalParentUuid=old_leaf, level="info"
         )
@@ -126,6 +142,7 @@ class ClaudeRecordEditor(RecordEditor):
         return record
 
     def lost_summary(self, session: SessionView, boundary: Record, lost_id: str | None) -> Record | None:
+        """Return an empty summary in place of one that is gone, under the id that the boundary names or `lost_id`."""
         metadata = as_dict(boundary.get("compactMetadata"))
         preserved = as_dict(metadata.get("preservedMessages") or metadata.get("preservedSegment"))
         anchor_id = as_text(preserved.get("anchorUuid"))
@@ -135,12 +152,15 @@ class ClaudeRecordEditor(RecordEditor):
         return _new_record(boundary, type="user", uuid=summary_id, isCompactSummary=True)
 
     def choice(self, session_id: str, leaf: str) -> Record:
+        """Return a record that makes the client resume from the record whose id is `leaf`."""
         return {"type": "last-prompt", "leafUuid": leaf, "sessionId": session_id}
 
     def complete_boundary(self, record: Record, pre_tokens: int) -> None:
+        """Give a boundary the metadata that it lacks."""
         record["compactMetadata"] = {"trigger": "manual", "preTokens": pre_tokens}
 
     def name_reply(self, record: Record, reply_id: str) -> None:
+        """Give a record of a reply the reply id that it lacks."""
         record["message"] = as_dict(record.get("message")) | {"id": reply_id}
 
 

@@ -49,23 +49,27 @@ class ClaudeSerialiser(Serialiser):
     """Writes Claude Code sessions, and knows where the client looks for them."""
 
     def lines(self, spec: WriteSpec) -> Iterator[bytes]:
+        """Yield every line of a write but the last. They must read as a session on their own."""
         for record in _ChainBuilder(spec).records():
             if spec.redactions:
                 record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
             yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
+        """Return the last line of a write, which carries the seal: the digest of the lines before it."""
         # The title goes last, because the client's resume picker reads only the end of a file.
         title = {"type": "custom-title", "customTitle": spec.title, "sessionId": spec.session_id}
         return encode(title | {provenance.KEY: seal._asdict()})
 
     def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
+        """Return the path at which the client will find a new session that is written from `source`."""
         folder = source.path.absolute().parent
         if not _is_project_folder(folder, config):
             folder = home.projects_folder(config) / home.project_folder_name(source.header.cwd or str(Path.cwd()))
         return folder / f"{session_id}.jsonl"
 
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
+        """Return the unquoted words of the command that resumes a file. `model` is empty if the file carries it."""
         is_among_projects = path.resolve().parent.parent == home.projects_folder(config).resolve()
         is_found_by_id = is_among_projects and UUID.fullmatch(path.stem)
         words = ["claude", "--resume", path.stem if is_found_by_id else str(path.absolute())]
@@ -74,9 +78,11 @@ class ClaudeSerialiser(Serialiser):
         return words
 
     def with_large_window(self, model: str) -> str:
+        """Return the name by which the client selects a model together with its optional large window."""
         return model + LARGE_WINDOW_SUFFIX
 
     def resume_notices(self, path: Path, session_id: str) -> list[str]:
+        """Return warnings about anything unexpected that the client will do with a file of that name."""
         if path.suffix != ".jsonl":
             return [f"Warning: Claude Code resumes only a file that ends in .jsonl; rename it to {session_id}.jsonl."]
         if path.stem == session_id:
@@ -87,6 +93,7 @@ class ClaudeSerialiser(Serialiser):
         ]
 
     def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]]:
+        """Return the parts as (role, content block) of Anthropic's Messages API, or None if the format has none."""
         for part, record in with_records(parts):
             if isinstance(part, Addition):
                 role = "user"
@@ -99,6 +106,7 @@ class ClaudeSerialiser(Serialiser):
                 yield role, block
 
     def sidecars(self, source: SessionView, output: Path) -> list[tuple[Path, Path]]:
+        """Return the files that must be copied beside a new session, as (source, target) pairs."""
         # The client looks subagents up under the new id. Saved results are named by absolute path, and need no copy.
         if not output.suffix:  # The folder would have the same name as the file.
             return []
@@ -108,6 +116,7 @@ class ClaudeSerialiser(Serialiser):
         return [(path, new_folder / path.name) for path in paths if file_inside(old_folder, path.name)]
 
     def client_holding(self, session: SessionView, config: Config) -> int | None:
+        """Return the process id of a client that has the session open, or None if none is known."""
         return home.client_holding(session.id, config)
 
 

@@ -40,10 +40,11 @@ class _UserItem(NamedTuple):
 
 
 class Codex(Format):
-    """The format of Codex. `Format` says what each public member is for."""
+    """An instance indexes one file of Codex. The static members state facts about the client."""
 
     name = "codex"
     client = "Codex"
+    # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "orphan_result", "empty_text", "stale_usage", "starts_with_reply"})
 
     def __init__(self) -> None:
@@ -58,9 +59,11 @@ class Codex(Format):
 
     @staticmethod
     def recognises(record: Record) -> bool:
+        """Return whether a record shows that Codex wrote its file."""
         return record.get("type") in _RECORD_TYPES and type(record.get("payload")) is dict
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
+        """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line."""
         record_type, payload = record.get("type"), as_dict(record.get("payload"))
         entry = Entry(line, offset, length, piece, placed_id(offset, piece), None, as_text(record.get("timestamp")))
         header = self.index.header
@@ -199,6 +202,7 @@ class Codex(Format):
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
+        """Return the content of each of the entry's blocks, taken from its record."""
         payload = as_dict(record.get("payload"))
         if entry.role is Role.SUMMARY:
             bodies = items.compaction_bodies(payload)
@@ -213,22 +217,27 @@ class Codex(Format):
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
+        """Return whether a record that was read again is still the one that was indexed as `entry`."""
         return as_text(record.get("timestamp")) == entry.timestamp
 
     @staticmethod
     def sent_content(record: Record) -> object:
+        """Return the part of a record that the model sees, by which two records with the same id are compared."""
         return record.get("payload")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
+        """Return the folders where the client keeps its sessions, whether or not they exist."""
         return [_codex_folder(config) / "sessions"]
 
     @staticmethod
     def id_in_file_name(stem: str) -> str:
+        """Return the part of a file's name, given without its suffix, where this client puts the session's id."""
         return stem[-UUID_CHARS:]  # Codex puts "rollout" and the time before the id.
 
     @staticmethod
     def limits(session: SessionView, config: Config) -> ClientLimits:
+        """Read from the client's settings on this machine when it would compact the session."""
         import tomllib  # It is loaded late because most sessions are not Codex's.
 
         try:

@@ -25,11 +25,12 @@ _OPENCLAW_CUSTOM_TYPES = ("openclaw", "model-snapshot")  # how the `customType`s
 
 
 class Pi(Format):
-    """The format of pi and OpenClaw. `Format` says what each public member is for."""
+    """An instance indexes one file of pi and OpenClaw. The static members state facts about the client."""
 
     name = "pi"
     client = "pi"
     records_window = False
+    # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
 
@@ -44,6 +45,7 @@ class Pi(Format):
 
     @staticmethod
     def recognises(record: Record) -> bool:
+        """Return whether a record shows that pi or OpenClaw wrote its file."""
         match record.get("type"):
             case "session":
                 return "id" in record
@@ -54,6 +56,7 @@ class Pi(Format):
         return "customType" in record
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
+        """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line."""
         index = self.index
         record_type, own_id = as_text(record.get("type")), as_text(record.get("id"))
         if record_type == "session":
@@ -187,31 +190,38 @@ class Pi(Format):
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
+        """Return the content of each of the entry's blocks, taken from its record."""
         return blocks.bodies(record, entry)
 
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
+        """Return whether a record that was read again is still the one that was indexed as `entry`."""
         record_id = as_text(record.get("id")) or placed_id(entry.offset, entry.piece)
         return record_id == entry.id and as_text(record.get("timestamp")) == entry.timestamp
 
     @staticmethod
     def sent_content(record: Record) -> object:
+        """Return the part of a record that the model sees, by which two records with the same id are compared."""
         return blocks.message_of(record).get("content") or record.get("summary")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
+        """Return the folders where the client keeps its sessions, whether or not they exist."""
         return home.folders(config)
 
     @staticmethod
     def id_in_file_name(stem: str) -> str:
+        """Return the part of a file's name, given without its suffix, where this client puts the session's id."""
         return stem[-UUID_CHARS:]  # pi puts the time before the id.
 
     @staticmethod
     def limits(session: SessionView, config: Config) -> ClientLimits:
+        """Read from the client's settings on this machine when it would compact the session."""
         return home.limits(session, config)
 
     @staticmethod
     def serialiser() -> Serialiser:
+        """Return the writer of compacted sessions."""
         # The code that writes is loaded late, so that commands which only read start sooner.
         from inspector.transcript.formats.pi.writer import PiSerialiser
 
@@ -219,12 +229,14 @@ class Pi(Format):
 
     @staticmethod
     def record_editor() -> RecordEditor:
+        """Return a new editor for one repair."""
         from inspector.transcript.formats.pi.record_editor import PiRecordEditor
 
         return PiRecordEditor()
 
     @staticmethod
     def subagent_path(session: SessionView, agent_id: str) -> Path | None:
+        """Return the transcript of one of the session's subagents, or None if it is not there."""
         return home.subagent_path(session, agent_id)
 
 

@@ -24,18 +24,22 @@ class PiRecordEditor(RecordEditor):
         self._last_stamp_id: str | None = None
 
     def give_id(self, session: SessionView, record: Record) -> str:
+        """Give the record a fresh id if the session's file has ids, and return the record's id."""
         if new_records.has_ids(session):
             record["id"] = new_records.fresh_id()
         return as_text(record.get("id"))
 
     def link(self, record: Record, parent: str | None) -> None:
+        """Make the record follow the one with that id. None makes it a root."""
         if "id" in record:  # Format 1 goes by the order of the file.
             record["parentId"] = parent
 
     def remove_block(self, record: Record, position: int) -> None:
+        """Remove one block. It must not be the record's only one."""
         del message_of(record)["content"][position]
 
     def replace_bad_images(self, record: Record, position: int, note: str) -> None:
+        """Put the note in place of each image in that block that the model API would refuse."""
         message = message_of(record)
         content = content_of(message)
         for part_position, part in enumerate(content):
@@ -45,25 +49,31 @@ class PiRecordEditor(RecordEditor):
         message["content"] = content
 
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
+        """Set the call id of a block that is a tool call or its result."""
         if is_single_block(record):  # It is the result.
             message_of(record)["toolCallId"] = call_id
         else:
             content_of(message_of(record))[position]["id"] = call_id
 
     def set_summary(self, record: Record, summary: str) -> None:
+        """Replace the text of a summary's record."""
         text_key = "summary" if record.get("type") == "compaction" else "content"
         record[text_key] = summary
 
     def zero_usage(self, record: Record) -> None:
+        """Set a reply's token counts to zero, so that the client does not take them for the present size."""
         message_of(record)["usage"] = new_records.NO_USAGE
 
     def error_result(self, reply: Record, position: int, words: str) -> Record:
+        """Return a new record that answers the reply's call at that position with an error."""
         return new_records.error_result(content_of(message_of(reply))[position], words)
 
     def note(self, beside: Record, words: str) -> Record:
+        """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
         return new_records.custom_message("inspector.note", words)
 
     def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+        """Return the entries that the session's last compaction means to keep, as far as the file has them."""
         compaction_entry = session.compactions[-1].entry
         if not session.header.missing_kept_records:
             return [entry for entry in session.chain if entry.line < compaction_entry.line]
@@ -75,10 +85,12 @@ class PiRecordEditor(RecordEditor):
         return []
 
     def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+        """Make a compaction keep the records with those ids, in that order."""
         if "id" in compaction:
             compaction["firstKeptEntryId"] = ids[0] if ids else compaction["id"]
 
     def stamp(self, session: SessionView, session_id: str, stamp: provenance.Provenance | provenance.Seal) -> Record:
+        """Return a record for the end of the file that carries inspector's stamp, and changes nothing that is sent."""
         record = new_records.custom("inspector.repair") | {provenance.KEY: stamp._asdict()}
         if new_records.has_ids(session):
             # pi resumes from the file's last record, so each stamp has to go on from the leaf.
@@ -90,11 +102,13 @@ class PiRecordEditor(RecordEditor):
         return record
 
     def header(self, session: SessionView, session_id: str, first: Record) -> tuple[Record, bool]:
+        """Return the record that must open the repaired session, if any, and whether it replaces the `first` one."""
         if first.get("type") == "session":
             return first | {"id": session_id}, True
         return new_records.header(session_id, session.header.cwd, new_records.has_ids(session)), False
 
     def renumber(self, compaction: Record, moved: Callable[[int], int]) -> bool:
+        """Update a compaction that names records by their line, and return whether it changed."""
         position = as_count(compaction.get("firstKeptEntryIndex"))
         if not position:
             return False

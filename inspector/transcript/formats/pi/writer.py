@@ -45,12 +45,14 @@ class PiSerialiser(Serialiser):
     """Writes pi and OpenClaw sessions, and knows where those clients look for them."""
 
     def lines(self, spec: WriteSpec) -> Iterator[bytes]:
+        """Yield every line of a write but the last. They must read as a session on their own."""
         for record in _BranchBuilder(spec).records():
             if spec.redactions:
                 record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
             yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
+        """Return the last line of a write, which carries the seal: the digest of the lines before it."""
         if spec.provenance.appended:
             record = new_records.custom("inspector.seal")
         else:
@@ -60,6 +62,7 @@ class PiSerialiser(Serialiser):
         return encode(record | {provenance.KEY: seal._asdict()})
 
     def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
+        """Return the path at which the client will find a new session that is written from `source`."""
         folder = source.path.absolute().parent
         if home.belongs_to_openclaw(folder, config):
             return folder / f"{session_id}.jsonl"
@@ -68,6 +71,7 @@ class PiSerialiser(Serialiser):
         return folder / f"{re.sub('[:.]', '-', timestamp_now())}_{session_id}.jsonl"
 
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
+        """Return the unquoted words of the command that resumes a file. `model` is empty if the file carries it."""
         if home.belongs_to_openclaw(path.parent, config):
             return ["openclaw", "agent", "--session-id", session_id, "--message", "Go on."]
         return ["pi", "--session", str(path.absolute())]
