@@ -36,6 +36,7 @@ class SummarySettings:
     summarizer: str = "offline"  # The API checks it, because summarisers can be added.
     budget_chars: int = 12_000
     paste_chars: int = 6_000
+    max_share: float = 0.15  # of the auto-compact window
     model: str = ""  # empty: the session's
     max_output_tokens: int = 20_000
     too_long_retries: int = 3
@@ -111,6 +112,13 @@ class MemorySettings:
 
 
 @dataclass(frozen=True)
+class HistorySettings:
+    """Whether a write keeps a hard link to its source, so that `restore` outlives the client's clean-up."""
+
+    keep_sources: bool = True
+
+
+@dataclass(frozen=True)
 class UiSettings:
     """The app's theme, and whether it rings when a session crosses a threshold."""
 
@@ -130,6 +138,7 @@ class Config:
     budget: BudgetSettings = BudgetSettings()
     presets: Presets = Presets()
     memory: MemorySettings = MemorySettings()
+    history: HistorySettings = HistorySettings()
     ui: UiSettings = UiSettings()
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     home: Path = field(default_factory=Path.home)

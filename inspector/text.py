@@ -7,6 +7,12 @@ from collections.abc import Iterable
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters other than tab and newline, marks that change the direction of text, and lone surrogates.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
+SHORTEST_HEAD_CHARS = 400  # A shortened text keeps this much of its start before it keeps any of its end.
+# The note that `shorten_middle` leaves.
+CUT_NOTE = re.compile(
+    r"\n\[… (?P<count>[0-9][0-9,]*) characters left out …\](?: (?P<place>\(round [^)\n]*\)))?(?:\n|\Z)"
+)
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,12}(?:[,_][0-9]{3}){0,3}")
 _NUMBER_WITH_SUFFIX = re.compile(r"(?P<number>[0-9]{1,6}(?:\.[0-9]+)?)(?P<suffix>[km])")
 _SUFFIX_FACTORS = {"k": 1e3, "m": 1e6}
@@ -44,12 +50,37 @@ def pad(text: str, width: int, right: bool = False) -> str:
     return spaces + text if right else text + spaces
 
 
-def shorten_middle(text: str, limit: int) -> str:
-    """Return at most `limit` characters from the two ends of the text, with a note of how many lay between them."""
+def shorten_middle(text: str, limit: int, place: str = "") -> str:
+    """Return at most `limit` characters from the two ends of the text, with a note of how many lay between them.
+
+    `place` is a result of `place_of`, which the note then gives. A text that was shortened before keeps its one note.
+    """
     if len(text) <= limit:
         return text
-    head, tail = limit * 2 // 3, limit // 3
-    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[len(text) - tail :]}"
+    head_chars = max(limit * 2 // 3, min(limit, SHORTEST_HEAD_CHARS))
+    tail_chars, whole_chars = limit - head_chars, len(text)
+    if note := CUT_NOTE.search(text):
+        head, tail = text[: note.start()], text[note.end() :]
+        if len(head) + len(tail) <= limit:
+            return text
+        head_chars, tail_chars = min(head_chars, len(head)), min(tail_chars, len(tail))
+        whole_chars = len(head) + int(note["count"].replace(",", "")) + len(tail)
+        place = note["place"] or place
+    note_line = f"[… {whole_chars - head_chars - tail_chars:,} characters left out …] {place}".rstrip()
+    start_and_note = f"{text[:head_chars]}\n{note_line}"
+    return f"{start_and_note}\n{text[-tail_chars:]}" if tail_chars else start_and_note
+
+
+def place_of(round_number: int, session: str) -> str:
+    """Return words that say where a cut text is whole, such as `(round 12 of session 5e551011)`, or "" for no round."""
+    if round_number < 1:
+        return ""
+    return f"(round {round_number} of session {session})" if session else f"(round {round_number})"
+
+
+def plain_words(text: str) -> str:
+    """Return only the letters and digits of a text, in lower case and with one space between words, for comparing."""
+    return " ".join(_LETTERS_AND_DIGITS.findall(text.lower()))
 
 
 def shorten_paths(paths: Iterable[str]) -> dict[str, str]:
@@ -127,6 +158,14 @@ def parse_tokens(text: str) -> int | None:
     if match := _NUMBER_WITH_SUFFIX.fullmatch(text):
         return round(float(match["number"]) * _SUFFIX_FACTORS[match["suffix"]])
     return None
+
+
+def parse_target(text: str) -> int | float | None:
+    """Return a number of tokens as an integer, a percentage from 0 to 100 as a share of 1, and otherwise None."""
+    percentage = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]+)?) ?%", text.strip())
+    if percentage is None:
+        return parse_tokens(text)
+    return float(percentage[1]) / 100 if 0 < float(percentage[1]) <= 100 else None
 
 
 def format_dollars(cost: float | None) -> str:

@@ -46,7 +46,7 @@ def search(session: Session, text: str) -> list[Hit]:
     if not text.strip():
         raise BadInput("there is no text to search for")
     pattern = re.compile(re.escape(text), re.IGNORECASE)
-    recorded_keys = {entry: item.key for item in session.recorded for entry in item.entries}
+    recorded_keys = {entry: item.key for item in session.recorded for entry in session.with_queued(item).entries}
     hits = [
         *_hits_in_transcript(session, text, pattern, recorded_keys),
         *_hits_in_sidecars(session, text, pattern, recorded_keys),
@@ -129,7 +129,7 @@ def _entries_that_may_hold(session: Session, text: str) -> Sequence[Entry]:
     needle = max(_NEVER_ESCAPED.findall(text), key=len, default="").lower().encode()
     entries = []
     with lines.open_transcript(session.path) as file:
-        for entry in session.entries:
+        for entry in (*session.entries, *(message.entry for message in session.queued_messages)):
             if entry.blocks:
                 file.seek(entry.offset)
                 if needle in file.read(entry.length).lower():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from inspector.api.searching import SearchHit, SearchResult
     from inspector.api.session import OpenSession, locate, open
     from inspector.api.settings import load_config
+    from inspector.api.showing import ShownRound, ShownRounds
     from inspector.api.simulating import Knobs, Simulation, policies
     from inspector.api.status import RoundSize, Status, Thresholds
     from inspector.api.summary_editor import SummaryEditor
@@ -57,6 +58,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.searching": ("SearchHit", "SearchResult"),
     "inspector.api.session": ("OpenSession", "locate", "open"),
     "inspector.api.settings": ("load_config",),
+    "inspector.api.showing": ("ShownRound", "ShownRounds"),
     "inspector.api.simulating": ("Knobs", "Simulation", "policies"),
     "inspector.api.status": ("RoundSize", "Status", "Thresholds"),
     "inspector.api.summary_editor": ("SummaryEditor",),
@@ -107,6 +109,8 @@ __all__ = [
     "SearchHit",
     "SearchResult",
     "SessionList",
+    "ShownRound",
+    "ShownRounds",
     "Simulation",
     "Status",
     "StoredMemory",

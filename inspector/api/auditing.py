@@ -37,4 +37,7 @@ def forgot(session: Session, config: Config, summary: int | None = None) -> Forg
     if result.losses and result.redacted:
         text = "Warning: that file still holds what a later write redacted, so this list may show it."
         notices.append(Notice("may_show_redacted", text))
+    if result.is_encrypted:
+        text = "The summary is encrypted, so what it holds is unknown. Only messages that were not kept are listed."
+        notices.append(Notice("summary_encrypted", text))
     return Forgotten(result.losses, result.session.path, notices)

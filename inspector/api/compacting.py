@@ -117,6 +117,7 @@ def _finish(
         log.extend(writing.save_plan(draft.plan, destination.plan_file))
         if draft.plan.summarised and has_special_summary:
             log.add("plan_lacks_summary", "A saved plan holds no summary: ask for the same summary when you apply it.")
+    log.extend(draft.notices)  # What a write does beyond the request is said before it happens.
     exact_tokens = _count(draft, log) if exact else None
     if destination.dry_run:
         result = writing.dry_run(draft)

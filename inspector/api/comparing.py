@@ -15,10 +15,11 @@ from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
+from inspector.summary.losses import BULK_KINDS
 from inspector.text import format_dollars
 
 # The titles of the cells of an outcome. A leading ">" marks a column that is aligned to the right.
-COLUMNS = ("strategy", ">after", ">change", ">facts kept", ">losses", "cache", ">cost")
+COLUMNS = ("strategy", ">after", ">change", ">text kept", ">losses", "cache", ">cost")
 
 
 class StrategyOutcome(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,8 +31,8 @@ class StrategyOutcome(msgspec.Struct, frozen=True, kw_only=True):
     change: str  # of the size, such as "−62%"
     cached_tokens: int  # for how many tokens the prompt cache stays valid
     cache: str  # the same in words
-    information_kept: float
-    losses: int
+    information_kept: float  # the share of the conversation's text that stays word for word
+    losses: int  # not counting the ordinary bulk, such as tool results and names
     next_request_usd: float | None  # the cost of the first request after the write; None if the price is not known
     reasons: tuple[str, ...]
 
@@ -79,8 +80,8 @@ def _outcome(name: str, draft: Draft, is_cold: bool) -> StrategyOutcome:
         change=prediction.change,
         cached_tokens=0 if is_cold else prediction.cached,
         cache="cold" if is_cold else prediction.cache,
-        information_kept=draft.information_kept,
-        losses=len(draft.losses),
+        information_kept=draft.comparison.share_kept,
+        losses=sum(loss.kind not in BULK_KINDS for loss in draft.losses),
         next_request_usd=next_request_cost(draft.workspace, prediction.after, prediction.cached, is_cold),
         reasons=draft.plan.reasons,
     )

@@ -6,9 +6,11 @@ import msgspec
 
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
+from inspector.errors import NothingToDo
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
 from inspector.plan.predict import Prediction, describe_plan
+from inspector.summary.facts.stored_contents import store_in_data_folder
 from inspector.summary.losses import Loss
 from inspector.summary.sections import Summary
 
@@ -62,6 +64,18 @@ class PreparedDraft:
     def notices(self) -> list[Notice]:
         """Everything that the user should know before a write."""
         return [*self.planning_notices, *cautions(self.core)]
+
+    def remember_summary(self, session_id: str) -> str:
+        """Return the summary's whole message, for a client that will write it into this session by itself.
+
+        That record will have no stamp of ours, so what the summary holds is stored in the data folder instead. A later
+        compaction then keeps the user's text in it. Raises `Refused` if it cannot be stored, or if there is no summary.
+        """
+        if not self.plan.summarised:
+            raise NothingToDo("nothing to do: the plan summarises nothing")
+        contents = self.core.contents.as_stored(is_redacted=bool(self.plan.redactions))
+        store_in_data_folder(contents, session_id, self.core.workspace.config)
+        return self.core.framed_text
 
     def with_summary(self, summary: Summary | str) -> "PreparedDraft":
         """Return this draft with another summary. A plain text is written as it is, with nothing added."""

@@ -69,6 +69,10 @@ class Memories:
         folder = _project_name(project)
         return _as_values([self._store.add(text, str(Path.cwd()) if folder is None else folder, type, importance)])[0]
 
+    def holding(self, texts: Sequence[str]) -> builtins.list[StoredMemory]:
+        """Return the memories, of any project, that hold one of these texts or a piece of one."""
+        return _as_values(self._store.holding(texts))
+
     def forget(self, id: int) -> StoredMemory:
         """Erase a memory for good, and return it. Raises `BadInput` if there is none with this id."""
         return _as_values([self._store.forget(id)])[0]

@@ -23,9 +23,11 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
     from_round: int | None = None  # summarise this round and those after it
     strategy: str | None = None  # the name of a strategy
     target: int | None = None  # get under this many tokens, losing least
+    target_share: float | None = None  # the same, with the target as a share of the present size, from 0 to 1
     plan: Plan | Path | str | None = None  # a plan, or the path of a saved one
 
     # Changes that work alone, or on top of the starting point.
+    keep_turns: int | None = None  # keep the last turns word for word; alone, summarise all that precedes them
     ranges: Sequence[tuple[int, int]] = ()  # summarise these rounds
     drops: Sequence[tuple[int, int]] = ()  # leave these rounds out
     clear_tool_results: bool = False  # clear the old results of bulky tools
@@ -48,6 +50,24 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
         self._check_values()
         self._check_combination()
 
+    @property
+    def removes_something(self) -> bool:
+        """Whether any option but `keep_turns` and `redact` says what to take out."""
+        changes = (self.ranges, self.drops, self.clear_tool_results, self.clear_tools, self.clear_images)
+        return self._count_starting_points() > 0 or any(changes)
+
+    def _count_starting_points(self) -> int:
+        choices = (
+            self.all or None,
+            self.up_to,
+            self.from_round,
+            self.strategy,
+            self.target,
+            self.target_share,
+            self.plan,
+        )
+        return sum(choice is not None for choice in choices)
+
     def _check_values(self) -> None:
         for name in ("redact", "clear_tools"):
             if isinstance(getattr(self, name), str):  # It would be taken letter by letter.
@@ -62,16 +82,17 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
         for name in ("target", "keep_recent", "restore_files"):
             if (getattr(self, name) or 0) < 0:
                 raise BadInput(f"{name} cannot be negative")
+        if self.keep_turns is not None and self.keep_turns < 1:
+            raise BadInput("keep_turns must be 1 or more")
+        if self.target_share is not None and not 0 < self.target_share <= 1:
+            raise BadInput("target_share must be above 0 and at most 1")
         if self.summary is not None and not self.summary.strip():
             raise BadInput("your own summary is empty")
 
     def _check_combination(self) -> None:
-        choices = (self.all or None, self.up_to, self.from_round, self.strategy, self.target, self.plan)
-        starting_points = sum(choice is not None for choice in choices)
-        changes = (self.ranges, self.drops, self.clear_tool_results, self.clear_tools, self.clear_images, self.redact)
-        if starting_points > 1:
-            raise BadInput("give only one of all, up_to, from_round, strategy, target and plan")
-        if not starting_points and not any(changes):
+        if self._count_starting_points() > 1:
+            raise BadInput("give only one of all, up_to, from_round, strategy, target, target_share and plan")
+        if not (self.removes_something or self.redact or self.keep_turns):
             raise BadInput("say what to compact", code="nothing_asked")
         if self.summary is not None and self.summarizer is not None:
             raise BadInput("your own summary leaves nothing for a summariser to do; give only one of them")

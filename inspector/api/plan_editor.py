@@ -321,11 +321,15 @@ class PlanEditor:
 
         return try_strategies(session.workspace, with_manual_edits)
 
-    def plan_for_target(self, tokens: int) -> Plan:
-        """Return the plan that gets under this size and loses least, for `take`. Slow."""
+    def plan_for_target(self, size: int | float) -> Plan:
+        """Return the plan that gets under a size and loses least, for `take`. Slow.
+
+        An integer is a number of tokens, and a float is a share of the present size.
+        """
         from inspector.compaction.fit import fit_to_target
 
         session, plan = self._session_and_plan()
+        tokens = size if isinstance(size, int) else int(session.workspace.context.tokens * size)
         base = edits.mark(plan, session.workspace.context, plan.summarised, Fate.KEEP)
         return fit_to_target(session.workspace, tokens, edits.with_inserts(base, AdditionKind.FILE, [])).plan
 
@@ -417,7 +421,7 @@ class PlanEditor:
         self.fix_split()
         if load and self.needs_files:
             self.take_files(self.choose_files())
-        summary_editor = SummaryEditor(self.session, self.plan, self._keeper.stored, self._take_additions)
+        summary_editor = SummaryEditor(self.session, self.plan, self._keeper, self._take_additions)
         if load:
             summary_editor.load()
         return summary_editor
@@ -426,9 +430,7 @@ class PlanEditor:
         """Return an editor that can write this restore, with the user's redactions, edits and pins applied to it."""
         from inspector.api.summary_editor import SummaryEditor
 
-        return SummaryEditor(
-            self.session, self._manual_edits.protect(restore.plan), self._keeper.stored, restore=restore
-        )
+        return SummaryEditor(self.session, self._manual_edits.protect(restore.plan), self._keeper, restore=restore)
 
     def _take_additions(self, previewed: Plan) -> None:
         """Copy only what a preview can change, because this plan may have taken in new rounds since."""

@@ -5,11 +5,17 @@ the session's *saved draft*. From then on, every change to the plan is copied in
 """
 
 import threading
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.plan.plan import Plan, Replacement, ReplacementKind
+
+if TYPE_CHECKING:
+    from inspector.api.saved_drafts import DraftSlot
 
 
 class PlanKeeper:
@@ -23,6 +29,13 @@ class PlanKeeper:
         self._changed: Plan | None = None  # the latest plan, until the saved draft has it
         self._saving = threading.Lock()
 
+    @cached_property
+    def slot(self) -> "DraftSlot":
+        """The access to the saved draft, which the editor of the summary shares."""
+        from inspector.api.saved_drafts import DraftSlot
+
+        return DraftSlot(self._transcript, self._config)
+
     @property
     def needs_autosave(self) -> bool:
         """Whether `autosave` has anything to do."""
@@ -34,9 +47,7 @@ class PlanKeeper:
 
     def read_saved_plan(self) -> Plan | None:
         """Return the plan of the saved draft, if there is one. Raises `Refused` if the draft cannot be read."""
-        from inspector.api.saved_drafts import load_draft
-
-        saved = load_draft(self._transcript, self._config)
+        saved = self.slot.load()
         return saved.plan if saved else None
 
     def autosave(self) -> None:
@@ -45,10 +56,8 @@ class PlanKeeper:
             plan = self._changed
             if plan is None or not self.draft_follows:
                 return
-            from inspector.api.saved_drafts import update_plan
-
             try:
-                update_plan(self._transcript, plan, self._config)
+                self.slot.update_plan(plan)
             except (Refused, OSError):
                 self.draft_follows = False
                 raise
@@ -58,20 +67,16 @@ class PlanKeeper:
     def unsaved_in(self, plan: Plan) -> list[str]:
         """Return, in words, the kinds of typing in this plan that are neither stored nor in the saved draft."""
         redactions, edited = set(plan.redactions), _edited_blocks(plan)
-        for stored in self.stored:
-            redactions -= set(stored.redactions)
-            edited -= _edited_blocks(stored)
-        kinds = []
-        if redactions:
-            kinds.append("a redaction")
-        if edited:
-            kinds.append("text that you edited")
-        if kinds and self.draft_follows:
-            from inspector.api.saved_drafts import draft_path
-
-            if draft_path(self._transcript, self._config).exists():
-                return []
-        return kinds
+        safe_plans = list(self.stored)
+        if (redactions or edited) and self.draft_follows:
+            with suppress(Refused, OSError):
+                self.autosave()
+            if saved := self.slot.peek():
+                safe_plans.append(saved.plan)
+        for safe in safe_plans:
+            redactions -= set(safe.redactions)
+            edited -= _edited_blocks(safe)
+        return [kind for kind, left in (("a redaction", redactions), ("text that you edited", edited)) if left]
 
 
 def _edited_blocks(plan: Plan) -> set[Replacement]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from inspector.api.drafts import PreparedDraft
 from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
 from inspector.api.registries import strategy_named, summariser_named
@@ -18,10 +20,13 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, NothingToDo
 from inspector.notices import Notice
 from inspector.plan import edits, plan_file
+from inspector.plan.context import Context
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import block_at, predict
+from inspector.plan.turns import last_turns
 from inspector.text import format_rounds
+from inspector.transcript.model import is_round
 from inspector.transcript.write_spec import AdditionKind
 
 
@@ -37,6 +42,9 @@ def prepare(workspace: Workspace, options: CompactOptions) -> PreparedDraft:
         workspace = workspace.with_config(replace(config, microcompact=microcompact))
     if not workspace.context.items and options.plan is None:
         raise NothingToDo("nothing to do: the session has no live round")
+    if options.target_share is not None:
+        target = int(workspace.context.tokens * options.target_share)
+        options = msgspec.structs.replace(options, target=target, target_share=None)
     plan, notices = _starting_plan(workspace, options)
     draft = _draft_of(workspace, _with_changes(plan, workspace, options), options)
     notices += _about_absent_redactions(draft)
@@ -72,7 +80,15 @@ def _starting_plan(workspace: Workspace, options: CompactOptions) -> tuple[Plan,
         plan = edits.split(plan, context, options.up_to, Direction.UP_TO)
     elif options.from_round is not None:
         plan = edits.split(plan, context, options.from_round, Direction.FROM)
+    elif options.keep_turns and not options.removes_something:
+        plan = _summarising_before(plan, context, last_turns(context, options.keep_turns))
     return plan, []
+
+
+def _summarising_before(plan: Plan, context: Context, tail: list[int]) -> Plan:
+    if len(tail) == sum(map(is_round, context.keys)):
+        return replace(plan, reasons=("No round precedes the turns that are to be kept.",))
+    return edits.split(plan, context, tail[0], Direction.UP_TO)
 
 
 def load_plan(given: Plan | Path | str) -> Plan:
@@ -107,6 +123,8 @@ def _with_changes(plan: Plan, workspace: Workspace, options: CompactOptions) -> 
     for number in options.pins:
         edits.position_of(context, number)  # This raises unless the round is live.
         plan = edits.pin(plan, context, [number])
+    if options.keep_turns and options.removes_something:
+        plan = replace(edits.pin(plan, context, last_turns(context, options.keep_turns)), reasons=plan.reasons)
     if options.clear_tool_results:
         plan = edits.substitute(plan, edits.clearings(context, is_bulky, workspace.config.microcompact.keep_recent))
     if options.clear_images:
@@ -121,6 +139,7 @@ def _with_changes(plan: Plan, workspace: Workspace, options: CompactOptions) -> 
     return replace(
         plan,
         notes=plan.notes if options.notes is None else options.notes.strip(),
+        notes_are_own=plan.notes_are_own or options.notes is not None,
         instructions=options.instructions or plan.instructions,
         files_to_restore=options.restore_files or plan.files_to_restore,
     )

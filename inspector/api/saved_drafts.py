@@ -7,6 +7,8 @@ docs/formats.md describes the file.
 import threading
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +20,12 @@ from inspector.errors import BadInput, Refused
 from inspector.plan import plan_file
 from inspector.plan.plan import Plan
 from inspector.summary.sections import TITLES, Summary
+from inspector.transcript import locks
 from inspector.transcript.lines import encode
 
 VERSION = 1
 _SHELF_DAYS = 30
-_CHANGING = threading.Lock()  # The Session screen saves the plan, and the Preview the summary.
+_CHANGING = threading.RLock()  # One thread may save the plan while another saves the summary.
 
 
 class SavedDraft(NamedTuple):
@@ -54,17 +57,73 @@ def _folder(config: Config) -> Path:
     return config.data_folder / "drafts"
 
 
-def save_draft(transcript: Path, draft: SavedDraft, config: Config) -> None:
-    """Replace the transcript's saved draft. Raises `Refused` if it cannot be written."""
-    with _CHANGING:
-        _write(transcript, draft, config)
+class DraftSlot:
+    """One editor's access to a transcript's saved draft. It never replaces what another editor has saved meanwhile."""
 
+    def __init__(self, transcript: Path, config: Config) -> None:
+        self._transcript, self._config = transcript, config
+        self._seen: SavedDraft | None = None  # as this editor last read or wrote it
+        self._spare_file = _folder(config) / f"{uuid.uuid4()}.md"
 
-def update_plan(transcript: Path, plan: Plan, config: Config) -> None:
-    """Put this plan into the saved draft, if there is one. Raises `Refused` if it cannot be read or written."""
-    with _CHANGING:
-        if (saved := load_draft(transcript, config)) and saved.plan != plan:
-            _write(transcript, SavedDraft(plan, saved.summary, saved.covered), config)
+    def load(self) -> SavedDraft | None:
+        """Return the saved draft, or None, and take it as seen. Raises `Refused` if it cannot be read."""
+        with _CHANGING:
+            self._seen = load_draft(self._transcript, self._config)
+            return self._seen
+
+    def peek(self) -> SavedDraft | None:
+        """Return the saved draft without taking it as seen, or None if there is none that can be read."""
+        with suppress(Refused, OSError):
+            return load_draft(self._transcript, self._config)
+        return None
+
+    def save(self, draft: SavedDraft) -> None:
+        """Replace the saved draft. Raises `Refused` if that fails, or if another editor has saved another summary."""
+        with self._locked():
+            if self._holds_anothers_summary():
+                files.replace(self._spare_file, draft.summary.text.encode(errors="replace"))
+                raise Refused(
+                    f"another window has saved its own summary of this session; yours is in {self._spare_file}"
+                )
+            _write(self._transcript, draft, self._config)
+            self._seen = draft
+
+    def update_plan(self, plan: Plan) -> None:
+        """Put this plan into the draft, if this editor has seen one. Raises `Refused` if another has changed it."""
+        if self._seen is None:
+            return
+        with self._locked():
+            saved = load_draft(self._transcript, self._config)
+            if saved is None or saved.plan == plan:
+                return
+            if saved.summary != self._seen.summary or plan_file.to_json(saved.plan) != plan_file.to_json(
+                self._seen.plan
+            ):
+                raise Refused("another window has changed the saved draft")
+            self._seen = SavedDraft(plan, saved.summary, saved.covered)
+            _write(self._transcript, self._seen, self._config)
+
+    def discard(self) -> None:
+        """Delete the saved draft, unless its summary is another editor's."""
+        if self._seen is not None:
+            with self._locked():
+                if not self._holds_anothers_summary():
+                    draft_path(self._transcript, self._config).unlink(missing_ok=True)
+
+    def shelve(self, written: Path, size_before: int) -> None:
+        """Put the draft aside after a write, unless its summary is another editor's."""
+        with self._locked():
+            if not self._holds_anothers_summary():
+                shelve_draft(self._transcript, written, size_before, self._config)
+
+    def _holds_anothers_summary(self) -> bool:
+        saved = load_draft(self._transcript, self._config)
+        return saved is not None and (self._seen is None or saved.summary != self._seen.summary)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with _CHANGING, locks.locked(draft_path(self._transcript, self._config), self._config):
+            yield
 
 
 def _write(transcript: Path, draft: SavedDraft, config: Config) -> None:
@@ -73,6 +132,7 @@ def _write(transcript: Path, draft: SavedDraft, config: Config) -> None:
         "transcript": str(transcript.absolute()),
         "plan": plan_file.to_json(draft.plan),
         "sections": draft.summary.sections,
+        "generated": draft.summary.generated or draft.summary.sections,
         "summary_of": draft.covered,
     }
     files.replace(draft_path(transcript, config), encode(data))
@@ -87,22 +147,21 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         data = orjson.loads(files.read_text(path))
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
-        sections = tuple(data["sections"])
-        if [type(section) for section in sections] != [str] * len(TITLES):
+        # Where an earlier release did not say what it had generated, all of the text may be the user's.
+        sections, generated = tuple(data["sections"]), tuple(data.get("generated", [""] * len(TITLES)))
+        if [type(section) for section in (*sections, *generated)] != [str] * 2 * len(TITLES):
             raise ValueError("it lacks sections")
         plan = plan_file.from_json(data["plan"])
         covered = tuple(map(int, data.get("summary_of", plan.summarised)))
-        return SavedDraft(plan, Summary(sections), None if covered == plan.summarised else covered)
+        return SavedDraft(
+            plan,
+            Summary(sections, None if generated == sections else generated),
+            None if covered == plan.summarised else covered,
+        )
     except (ValueError, KeyError, TypeError, BadInput) as error:
         # Moved aside, so that the next edit cannot replace it.
         aside = path.replace(path.with_suffix(f".{path.stat().st_mtime_ns}.unread"))
         raise Refused(f"a saved draft could not be read ({error}); it is kept as {aside}") from error
-
-
-def discard_draft(transcript: Path, config: Config) -> None:
-    """Delete the saved draft, if there is one."""
-    with _CHANGING:
-        draft_path(transcript, config).unlink(missing_ok=True)
 
 
 def shelve_draft(transcript: Path, written: Path, size_before: int, config: Config) -> None:

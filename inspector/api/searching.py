@@ -26,6 +26,12 @@ class SearchResult(msgspec.Struct, frozen=True):
     notices: list[Notice]
 
 
+def stopped_by_redaction() -> Notice:
+    """Return the notice that the history behind a redaction was left alone."""
+    text = "This stops at a write that redacted something: the history before it still holds that, and is left out."
+    return Notice("stopped_at_redaction", text)
+
+
 def search(session: Session, text: str) -> SearchResult:
     """Search for `text` literally, in any case. Raises `BadInput` if it is empty."""
     hits = [
@@ -34,7 +40,9 @@ def search(session: Session, text: str) -> SearchResult:
     ]
     notices = []
     created_by = session.header.created_by
-    if created_by and created_by.operation != "repair":  # A repair copies the whole history.
+    if created_by and created_by.redacts:
+        notices.append(stopped_by_redaction())
+    elif created_by and created_by.operation != "repair":  # A repair copies the whole history.
         notice = f"Not searched: the earlier history, which is in {created_by.source_path}."
         notices.append(Notice("history_not_searched", notice))
     return SearchResult(hits, notices)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from inspector.api.requests import Breakers, PreparedRequest
     from inspector.api.restoring import RemovedRounds
     from inspector.api.searching import SearchResult
+    from inspector.api.showing import ShownRounds
     from inspector.api.simulating import Knobs, Simulation
     from inspector.api.status import RoundSize, Status
     from inspector.api.undoing import UndoResult
@@ -213,11 +214,20 @@ class OpenSession:
 
         return simulate(self.workspace, policies, knobs)
 
-    def export(self, output: _Path, with_text: bool = False) -> None:
+    def export(self, output: _Path, with_text: bool = False) -> list[Notice]:
         """Create an HTML or SVG file with the chart and findings. It quotes the session only `with_text`."""
+        from inspector.api.searching import stopped_by_redaction
         from inspector.export import export
 
         export(self.workspace, Path(output), with_text)
+        created_by = self.transcript.header.created_by
+        return [stopped_by_redaction()] if created_by and created_by.redacts else []
+
+    def show(self, first: int, last: int | None = None) -> ShownRounds:
+        """Return these rounds in full, history included."""
+        from inspector.api.showing import show
+
+        return show(self.transcript, first, first if last is None else last, self.config)
 
     def prepare(self, options: CompactOptions) -> PreparedDraft:
         """Return the draft of a compaction, to be looked at before `write`. This sends nothing and writes nothing."""

@@ -19,6 +19,7 @@ from os import PathLike
 from inspector.api import registries, saved_drafts, writing
 from inspector.api.drafts import PreparedDraft
 from inspector.api.options import OFFLINE_SUMMARISER
+from inspector.api.plan_keeper import PlanKeeper
 from inspector.api.requests import PreparedRequest
 from inspector.api.session import OpenSession
 from inspector.compaction.draft import Draft, offline_draft, request_for
@@ -30,13 +31,13 @@ from inspector.plan.plan import Plan, ReplacementKind
 from inspector.plan.predict import Prediction, describe_plan
 from inspector.summary.losses import Loss, with_loss
 from inspector.summary.required_parts import complete
-from inspector.summary.sections import TITLES, Summary, parse
+from inspector.summary.sections import TITLES, Summary, opening_of, parse
 from inspector.text import format_rounds
 from inspector.transcript.model import is_round
-from inspector.transcript.redaction import redact_excerpts
+from inspector.transcript.redaction import redact_derived
 from inspector.transcript.write_spec import AdditionKind
 
-_redacted = lru_cache(maxsize=64)(redact_excerpts)  # A front end draws every section again after each key.
+_redacted = lru_cache(maxsize=64)(redact_derived)  # A front end draws every section again after each key.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,8 @@ class NewSummary:
 class SummaryEditor:
     """The summary of one plan. `PlanEditor.preview` makes one. A method that cannot do its work raises `Refused`.
 
-    The plan of each write is added to `stored_plans`. `on_plan_changed` is called with the plan whenever its files,
+    `keeper` gives access to the saved draft, and is told the plan of each write.
+    `on_plan_changed` is called with the plan whenever its files,
     memories or instructions change. `restore` is the draft that the plan came from, if it brings rounds back.
     """
 
@@ -62,14 +64,15 @@ class SummaryEditor:
         self,
         session: OpenSession,
         plan: Plan,
-        stored_plans: list[Plan] | None = None,
+        keeper: PlanKeeper,
         on_plan_changed: Callable[[Plan], object] | None = None,
         restore: PreparedDraft | None = None,
     ) -> None:
         self.session, self.plan = session, plan
         self.summary: Summary | None = None  # None until one is taken, and for a plan that summarises nothing
         self.is_own = False
-        self._stored_plans = [] if stored_plans is None else stored_plans
+        self._stored_plans, self._slot = keeper.stored, keeper.slot
+        self.save_failure = ""  # why the last `save` failed, or "" if it did not
         self._on_plan_changed, self._restore = on_plan_changed, restore
         self._revision = self._saved_revision = 0  # They differ while the saved draft is behind.
         self._saving = threading.Lock()
@@ -91,6 +94,11 @@ class SummaryEditor:
             return ""
         where = f"round {format_rounds(idle)}" if is_round(idle[-1]) else "the earlier summary"
         return f"Your edit of {where} has no effect: a summary or a pin takes the original text."
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the summary is the user's own, and is on disk as it is now."""
+        return self.is_own and self._saved_revision == self._revision
 
     def as_written(self, text: str) -> str:
         """Return the text with the plan's redactions applied."""
@@ -144,7 +152,7 @@ class SummaryEditor:
         """
         remark = ""
         try:
-            saved = saved_drafts.load_draft(self.session.path, self.session.config)
+            saved = self._slot.load()
         except (Refused, OSError) as error:
             saved, remark = None, f"Warning: {describe_error(error)}"
         if saved is None:
@@ -155,7 +163,7 @@ class SummaryEditor:
 
     def completed_summary(self) -> NewSummary:
         """Return the saved draft's summary, with what it lacks for this plan's rounds added. Slow."""
-        saved = saved_drafts.load_draft(self.session.path, self.session.config)
+        saved = self._slot.load()
         if saved is None:
             raise Refused("the session has no edited summary")
         summary = complete(saved.summary, request_for(self.session.workspace, self.plan))
@@ -210,7 +218,8 @@ class SummaryEditor:
             return ""
         summary = parse(text)
         if summary is not None:
-            self._edited(summary)
+            # What the user typed above the first heading is kept, in the first section.
+            self._edited(summary.with_section(0, f"{opening_of(text)}\n\n{summary.sections[0]}".strip()))
             return ""
         self._edited(Summary(("",) * len(TITLES)).with_section(0, text.strip()))
         return "A heading is missing, so all is in section 1."
@@ -220,7 +229,7 @@ class SummaryEditor:
         self._edited(with_loss(self.require_summary(), loss))
 
     def _edited(self, summary: Summary) -> None:
-        self.summary, self.is_own = summary, True
+        self.summary, self.is_own = summary if summary.generated else self.require_summary().edited_to(summary), True
         self._revision += 1
 
     def save(self) -> None:
@@ -229,12 +238,15 @@ class SummaryEditor:
             revision = self._revision  # It is read first, so that an edit during the save is saved next time.
             if revision == self._saved_revision:
                 return
-            path, config = self.session.path, self.session.config
-            if self.is_own and self.summary:
-                saved_drafts.save_draft(path, saved_drafts.SavedDraft(self.plan, self.summary), config)
-            else:
-                saved_drafts.discard_draft(path, config)
-            self._saved_revision = revision
+            try:
+                if self.is_own and self.summary:
+                    self._slot.save(saved_drafts.SavedDraft(self.plan, self.summary))
+                else:
+                    self._slot.discard()
+            except (Refused, OSError) as error:
+                self.save_failure = describe_error(error)
+                raise
+            self._saved_revision, self.save_failure = revision, ""
 
     # What the plan adds beside the summary
 
@@ -288,7 +300,7 @@ class SummaryEditor:
         with suppress(Refused, OSError):  # The write stands either way.
             self.save()
             if self.summary == draft.core.summary:
-                saved_drafts.shelve_draft(source, written, size_before, self.session.config)
+                self._slot.shelve(written, size_before)
         return result
 
     def write_was_undone(self) -> None:

@@ -89,7 +89,9 @@ def blocks_of(block_sizes: BlockSizes, key: int) -> list[ShownBlock]:
 
 def text_of(session: Session, key: int) -> str:
     """Return all the text of an item, with an empty line between its blocks."""
-    return "\n\n".join(body.text for _, bodies in session.read(session.item(key).entries) for body in bodies)
+    return "\n\n".join(
+        body.text for _, bodies in session.read(session.with_queued(session.item(key)).entries) for body in bodies
+    )
 
 
 def record_as_json(session: Session, entry: Entry) -> str:

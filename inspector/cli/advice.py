@@ -18,6 +18,7 @@ _FLAGS_OF_NOTICES = {
     "unused_notes": "--notes",
     "unused_instructions": "--instructions",
     "unused_keep_recent": "--keep-recent",
+    "memories_hold_secret": "`inspector memory forget ID` erases one",
     "summary_kept": "give that file to --summary-file",
 }
 

@@ -19,9 +19,15 @@ def configure_compact(parser: ArgumentParser) -> None:
     what.add_argument("--up-to", type=number, metavar="N", help="summarise the live rounds before N")
     what.add_argument("--from", type=number, metavar="N", dest="from_round", help="summarise N and after")
     what.add_argument("--strategy", choices=strategies, metavar="NAME", help=", ".join(strategies))
-    what.add_argument("--target", type=options.tokens, metavar="TOKENS", help="get under this size, losing least")
+    what.add_argument("--target", type=options.target, metavar="SIZE", help="get under this size, such as 80k or 50%%")
     what.add_argument("--plan", type=Path, metavar="F", help="apply a saved plan")
     more = parser.add_argument_group("what, alone or combined")
+    more.add_argument(
+        "--keep-turns",
+        type=options.turn_count,
+        metavar="N",
+        help="keep the last N turns word for word; alone, summarise all before them",
+    )
     more.add_argument("--range", type=span, action="append", metavar="A:B", help="summarise these rounds")
     more.add_argument("--drop", type=span, action="append", metavar="A:B", help="leave these rounds out")
     more.add_argument("--clear-tool-results", action="store_true", help="clear old results of bulky tools")
@@ -70,7 +76,9 @@ def _options_of(arguments: Namespace) -> api.CompactOptions:
         up_to=arguments.up_to,
         from_round=arguments.from_round,
         strategy=arguments.strategy,
-        target=arguments.target,
+        target=arguments.target if isinstance(arguments.target, int) else None,
+        target_share=arguments.target if isinstance(arguments.target, float) else None,
+        keep_turns=arguments.keep_turns,
         plan=arguments.plan,
         ranges=arguments.range or (),
         drops=arguments.drop or (),

@@ -1,4 +1,4 @@
-"""The commands `explain`, `search`, `forgot`, `compare` and `export`, which look into one session."""
+"""The commands `explain`, `search`, `show`, `forgot`, `compare` and `export`, which look into one session."""
 
 from argparse import ArgumentParser, Namespace
 from itertools import islice
@@ -73,6 +73,28 @@ def run_search(arguments: Namespace, config: Config) -> int:
     return 0
 
 
+def configure_show(parser: ArgumentParser) -> None:
+    options.add_session(parser)
+    parser.add_argument("rounds", type=options.round_or_range, metavar="N[:M]", help="a round, or an inclusive range")
+    options.add_json(parser)
+
+
+def run_show(arguments: Namespace, config: Config) -> int:
+    session = open_and_report(arguments, config)
+    result = session.show(*arguments.rounds)
+    report(result.notices)
+    if arguments.json:
+        say_json(result.rounds)
+        return 0
+    for shown in result.rounds:
+        where = "" if shown.source == session.path else f" of the earlier session {one_line(shown.session_id)}"
+        say(f"=== Round {shown.round}{where} ({'live' if shown.live else 'history'}) ===\n")
+        for block in shown.blocks:
+            title = " ".join(filter(None, [block.kind, one_line(block.tool), "(failed)" if block.error else ""]))
+            say(f"[{title}]\n{block.text}\n")
+    return 0
+
+
 def configure_forgot(parser: ArgumentParser) -> None:
     options.add_session(parser)
     parser.add_argument(
@@ -119,6 +141,6 @@ def configure_export(parser: ArgumentParser) -> None:
 
 
 def run_export(arguments: Namespace, config: Config) -> int:
-    open_and_report(arguments, config).export(arguments.output, arguments.with_text)
+    report(open_and_report(arguments, config).export(arguments.output, arguments.with_text))
     say(f"Wrote {arguments.output}")
     return 0

@@ -32,6 +32,7 @@ COMMANDS = {
     "repair": Command("recover", "write a mended copy"),
     "explain": Command("explain", "where the tokens went, and what went wrong"),
     "search": Command("explain", "find text, in the history too"),
+    "show": Command("explain", "print rounds in full, history included"),
     "forgot": Command("explain", "what an earlier compaction lost"),
     "compare": Command("explain", "every strategy, side by side"),
     "export": Command("explain", "the chart and findings as HTML or SVG"),

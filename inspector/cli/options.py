@@ -4,7 +4,7 @@ import argparse
 import re
 
 from inspector.config import SMALLEST_WINDOW
-from inspector.text import parse_tokens
+from inspector.text import parse_target, parse_tokens
 
 
 def add_session(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,18 @@ def tokens(text: str) -> int:
     if number is None:
         raise argparse.ArgumentTypeError(f"{text!r} is no number of tokens, such as 80000 or 80k")
     return number
+
+
+def target(text: str) -> int | float:
+    """Parse a number of tokens as an integer, or a percentage as a share of 1."""
+    size = parse_target(text)
+    if size is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is no number of tokens or share, such as 80000, 80k or 50%")
+    return size
+
+
+def turn_count(text: str) -> int:
+    return _at_least_one(text, "keep at least 1 turn")
 
 
 def window(text: str) -> int:
@@ -58,6 +70,11 @@ def _at_least_one(text: str, complaint: str) -> int:
     if number < 1:
         raise argparse.ArgumentTypeError(complaint)
     return number
+
+
+def round_or_range(text: str) -> tuple[int, int]:
+    """Parse one round, or a range that includes both ends, into the first and the last round."""
+    return round_range(text) if ":" in text else (round_number(text), round_number(text))
 
 
 def round_range(text: str) -> tuple[int, int]:

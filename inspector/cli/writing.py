@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from inspector.cli import options
 from inspector.cli.output import say, say_json, warn
-from inspector.text import count_of, format_tokens, one_line
+from inspector.text import count_of, format_tokens, one_line, place_of
 
 if TYPE_CHECKING:
     from inspector.api import WriteResult
@@ -38,9 +38,12 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
     before = format_tokens(result.before_tokens, result.before_measured)
     say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); cache: {result.cache}")
     if result.losses:
-        say(f"Not carried over, {count_of(len(result.losses), 'thing')}, most likely to be needed first:")
+        say("Not carried over, most likely to be needed first:")
         for loss in result.losses[:_MOST_LOSSES_SHOWN]:
-            say(f"  round {loss.round}, {loss.kind}: {one_line(loss.text, 90)}")
+            place = place_of(loss.round, loss.session).strip("()") if loss.count == 1 else ""
+            say(f"  {', '.join(filter(None, [place, loss.kind]))}: {one_line(loss.text, 100)}")
+        if more := sum(loss.count for loss in result.losses[_MOST_LOSSES_SHOWN:]):
+            say(f"  and {count_of(more, 'more thing')}, which --json lists")
     if result.output:
         say(f"Wrote {result.output}\nResume it with:\n  {result.resume}")
     else:

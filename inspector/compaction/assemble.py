@@ -8,8 +8,8 @@ The head is the run of items at the start that are copied without any change. On
 because its signature is void once anything before it has changed.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from inspector.compaction.workspace import Workspace
 from inspector.integrity import rejections
@@ -17,10 +17,13 @@ from inspector.integrity.faults import FaultKind
 from inspector.integrity.rejections import Rejection
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import tokens_left, untouched_head
-from inspector.text import shorten_middle
+from inspector.summary.facts.earlier_summary import take_apart
+from inspector.summary.facts.stored_contents import recorded_contents, revised
+from inspector.text import place_of, shorten_middle
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.chain import walk_parents
-from inspector.transcript.model import PENDING_KEY, BlockKind, Entry, Item, Role, is_round, round_number_of
+from inspector.transcript.model import PENDING_KEY, BlockKind, Entry, Item, Record, Role, is_round, round_number_of
+from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy, Rewrite
 
@@ -42,10 +45,12 @@ class Assembly:
     head: int = 0  # how many items at the start are copied as they are
     head_parts: int = 0  # how many parts those items make
     extra_tokens: int = 0  # what mends and notes add to the size that the plan predicts; may be negative
+    void_thinking: dict[str, int] = field(default_factory=dict)  # the tokens of each thinking block that goes, by name
+    requeued: int = 0  # how many messages that only the client's queue recorded become ordinary ones
 
 
-def assemble(workspace: Workspace, plan: Plan, summary: Addition | None) -> Assembly:
-    """Return the context that a plan describes, with `summary` at the first place that the plan summarises.
+def assemble(workspace: Workspace, plan: Plan, summary: Sequence[Addition]) -> Assembly:
+    """Return the context that a plan describes, with the `summary` messages where it first summarises.
 
     Writes nothing. Raises `Refused` if a transcript that the plan takes rounds from cannot be read.
     """
@@ -57,9 +62,10 @@ def assemble(workspace: Workspace, plan: Plan, summary: Addition | None) -> Asse
         elif isinstance(segment, Insert):
             tokens = workspace.context.estimator.text(segment.text)
             assembler.add(Addition(segment.kind, segment.text, tokens, segment.target))
-        elif summary:
-            assembler.add(summary)
-            summary = None
+        else:
+            for addition in summary:
+                assembler.add(addition)
+            summary = ()
     if PENDING_KEY in workspace.session.live_items:  # No plan lists the unanswered prompt, which always stays.
         assembler.end_head()
         assembler.keep(_OWN_SESSION, PENDING_KEY, follows_gap=False)
@@ -71,7 +77,7 @@ class _Assembler:
 
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self.assembly = Assembly()
-        self._workspace = workspace
+        self._workspace, self._redactions = workspace, plan.redactions
         self._replacements = {replacement.ref: replacement for replacement in plan.applied}
         self._planned_head = untouched_head(plan, workspace.context)  # A mend can end the head sooner.
         self._in_head = True
@@ -95,17 +101,41 @@ class _Assembler:
                     rewrites[prompt, position] = REMOVE
         if rewrites or assembly.head >= self._planned_head:
             self.end_head()
-        if self._needs_user_message(follows_gap) and _opens_with_reply(item, rewrites):
+        queued_before, queued_after = self._queued_messages(session, item)
+        opens_with_reply = _opens_with_reply(item, rewrites) and (self._in_head or not queued_before)
+        if self._needs_user_message(follows_gap) and opens_with_reply:
             self.add(self._unplanned_addition(AdditionKind.NOTE, _GAP_NOTE))
         copies = list(self._copy_entries(session, item, sized, rewrites, apply_replacements=source == _OWN_SESSION))
         results = [self._unplanned_addition(AdditionKind.RESULT, _INTERRUPTED, id_) for id_ in unanswered_call_ids]
         reply_end = max((index + 1 for index, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
-        assembly.parts += [*copies[:reply_end], *results, *copies[reply_end:]]
+        assembly.parts += [*queued_before, *copies[:reply_end], *results, *copies[reply_end:], *queued_after]
         if self._in_head:
             assembly.head += 1
             assembly.head_parts = len(assembly.parts)
         if results:  # These come after this round's thinking, so the head ends only after this round.
             self.end_head()
+
+    def _queued_messages(self, session: Session, item: Item) -> tuple[list[Addition], list[Addition]]:
+        """Return the user's messages that only the client's queue recorded: those before the round, and those after.
+
+        A resume would not send them, so they become ordinary messages. In the head that would be an edit, so there they
+        stay as they are.
+        """
+        with_queued = session.with_queued(item)
+        if with_queued is item:
+            return [], []
+        count_before = with_queued.lead - item.lead
+        entries = [*with_queued.entries[:count_before], *with_queued.entries[count_before + len(item.entries) :]]
+        additions = []
+        for entry, bodies in session.read(entries):
+            text = "\n".join(body.text for body in bodies)
+            if self._in_head:
+                addition = Addition(AdditionKind.UNSENT_MESSAGE, text, 0)
+            else:
+                addition = self._unplanned_addition(AdditionKind.MESSAGE, text)
+                self.assembly.requeued += 1
+            additions.append(replace(addition, timestamp=entry.timestamp))
+        return additions[:count_before], additions[count_before:]
 
     def _unplanned_addition(self, kind: AdditionKind, text: str, call_id: str = "") -> Addition:
         """Return an addition that the plan's prediction does not know of, and count its tokens as extra."""
@@ -171,19 +201,45 @@ class _Assembler:
                 rewrite = mends.get((entry, position))
                 if not self._in_head and rejections.is_voided_by_earlier_edit(block):
                     rewrite = REMOVE  # The plan's prediction already allows for this.
+                    self.assembly.void_thinking[ref] = size
                 elif rewrite is REMOVE:
                     self.assembly.extra_tokens -= size
                 elif apply_replacements and ref in self._replacements:
                     replacement = self._replacements[ref]
-                    rewrite = _rewrite_for(replacement, session, entry, position, size)
+                    rewrite = self._rewrite_for(replacement, entry, position, size)
                     size = tokens_left(replacement, block, size, self._workspace.context)
                 if rewrite:
                     rewrites[position] = rewrite
                 if rewrite is not REMOVE:
                     remaining_sizes.append(size)
             if remaining_sizes and entry.role is not Role.UNSENT:
-                yield Copy(session, entry, round_number_of(item.key) or 0, remaining_sizes, unseen, rewrites)
+                contents = self._new_contents(session, entry, rewrites.get(0)) if entry.role is Role.SUMMARY else None
+                yield Copy(session, entry, round_number_of(item.key) or 0, remaining_sizes, unseen, rewrites, contents)
                 unseen = 0
+
+    def _rewrite_for(self, replacement: Replacement, entry: Entry, position: int, block_tokens: int) -> Rewrite:
+        """Return the change to one block that a replacement in the plan asks for. A cut names its round."""
+        if replacement.how is ReplacementKind.EDITED:
+            return Rewrite(replacement.text)
+        session = self._workspace.redacted_session(self._redactions)
+        place = place_of(replacement.key, session.short_id)
+        stub = f"{replacement.text} {place}".rstrip()
+        if replacement.how is not ReplacementKind.SHORTENED:
+            return Rewrite(stub, images_only=replacement.how is ReplacementKind.IMAGES)
+        _, bodies = next(session.read([entry]))
+        text = bodies[position].text
+        return Rewrite(shorten_middle(text, len(text) * replacement.tokens // max(block_tokens, 1), place) or stub)
+
+    def _new_contents(self, session: Session, summary: Entry, rewrite: Rewrite | None) -> Record | None:
+        """Return what a kept summary holds, as data, once it is edited and redacted, or None if that is unknown."""
+        session, frame = session.redacted(self._redactions), session.format.summary_frame
+        contents = recorded_contents(session, summary, self._workspace.config)
+        if rewrite and rewrite.text:
+            [(_, bodies)] = session.read([summary])
+            old_text = redact_derived("\n".join(body.text for body in bodies), self._redactions)
+            new_text = redact_derived(rewrite.text, self._redactions)
+            contents = revised(contents or take_apart(old_text, frame), old_text, new_text, frame)
+        return contents.as_stored(is_redacted=bool(self._redactions)) if contents else None
 
 
 def _opens_with_reply(item: Item, rewrites: _BlockRewrites) -> bool:
@@ -213,13 +269,3 @@ def _rewound_prompts(session: Session, item: Item) -> set[Entry]:
         if parent is None or parent.line >= entry.line:  # Across a damaged link there is no telling, so all stay.
             return set()
     return rewound
-
-
-def _rewrite_for(replacement: Replacement, session: Session, entry: Entry, position: int, block_tokens: int) -> Rewrite:
-    """Return the change to one block that a replacement in the plan asks for."""
-    if replacement.how is not ReplacementKind.SHORTENED:
-        return Rewrite(replacement.text, images_only=replacement.how is ReplacementKind.IMAGES)
-    _, bodies = next(session.read([entry]))
-    text = bodies[position].text
-    characters = len(text) * replacement.tokens // max(block_tokens, 1)
-    return Rewrite(shorten_middle(text, characters) or replacement.text)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from inspector.compaction.draft import Draft
+from inspector.compaction.draft import Draft, summary_limit
+from inspector.compaction.redactions import about_redactions
 from inspector.errors import Refused
 from inspector.notices import Notice
 from inspector.plan.plan import Keep
 from inspector.summary.facts import replaced_rounds
-from inspector.text import count_of
+from inspector.text import count_of, one_line
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import Role, is_round, is_summary
@@ -24,6 +25,7 @@ def cautions(draft: Draft) -> list[Notice]:
     return [
         *_about_mends(draft),
         *_about_damage(session),
+        *_about_side_effects(draft),
         *_about_size(draft),
         *_about_redactions(draft),
         *_about_read_only(session),
@@ -37,6 +39,34 @@ def _about_mends(draft: Draft) -> Iterator[Notice]:
         yield Notice("mended", f"Mended in the copy, {mend}.")
     if len(mends) > _MOST_MENDS_LISTED:
         yield Notice("mended", f"Mended {len(mends) - _MOST_MENDS_LISTED} more faults in the copy.")
+
+
+def _about_side_effects(draft: Draft) -> Iterator[Notice]:
+    """Report what a write does beyond the plan."""
+    thinking = draft.assembly.void_thinking
+    if thinking:
+        cause = "a redaction counts as an edit of everything" if draft.plan.redactions else "an edit precedes it"
+        yield Notice(
+            "thinking_removed",
+            f"The model's thinking goes from the kept rounds too ({count_of(len(thinking), 'block')}, "
+            f"~{sum(thinking.values()):,} tokens): {cause}, and the API refuses thinking after an edit.",
+        )
+    if draft.assembly.requeued:
+        yield Notice(
+            "messages_put_back",
+            f"{count_of(draft.assembly.requeued, 'message')} that you typed in mid-turn, which a resume of the source "
+            "would not send, will be sent again in the kept rounds.",
+        )
+    for skills in (addition.skills for addition in draft.additions if addition.skills):
+        names = one_line(", ".join(skill.name for skill in skills))
+        yield Notice("skills_carried_over", f"Skills that are carried over beside the summary: {names}.")
+    limit = summary_limit(draft.workspace)
+    if draft.additions and draft.additions[0].tokens > limit:
+        yield Notice(
+            "summary_over_limit",
+            f"Warning: the summary has ~{draft.additions[0].tokens:,} tokens, which is over its limit of {limit:,}. "
+            "Your own text and the changed paths are never cut.",
+        )
 
 
 def _about_damage(session: Session) -> Iterator[Notice]:
@@ -81,6 +111,8 @@ def _about_size(draft: Draft) -> Iterator[Notice]:
             "The prediction is larger: the context once fell for a reason that the file does not show, "
             "and a resume may send that part again.",
         )
+    else:
+        yield Notice("larger", f"Warning: this makes the session larger, from {before:,} to ~{after:,} tokens.")
 
 
 def _largest_fall(session: Session) -> int:
@@ -108,9 +140,7 @@ def _about_redactions(draft: Draft) -> Iterator[Notice]:
             "Messages that the client's summary left out are not recovered: they lie behind a redaction.",
         )
     if draft.plan.redactions:
-        yield Notice(
-            "source_not_redacted", f"The source still holds what was redacted: {session.path}, and any files beside it."
-        )
+        yield from about_redactions(draft)
 
 
 def _about_read_only(session: Session) -> Iterator[Notice]:

@@ -26,7 +26,8 @@ def with_files(workspace: Workspace, plan: Plan, most: int | None = None) -> Pla
     if most:
         replaced_refs = {replacement.ref for replacement in plan.applied}
         kept, count_tokens = kept_items(workspace, plan), workspace.context.estimator.text
-        for view in files_to_restore(workspace.session, kept, most, workspace.config, count_tokens, replaced_refs):
+        session = workspace.redacted_session(plan.redactions)  # A long file is cut, perhaps in the middle of a secret.
+        for view in files_to_restore(session, kept, most, workspace.config, count_tokens, replaced_refs):
             inserts.append(Insert(AdditionKind.FILE, _file_message(view), view.path))
     return with_inserts(replace(plan, files_to_restore=most), AdditionKind.FILE, inserts)
 

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
+from inspector.config import Config
 from inspector.transcript.ancestry import ancestors, source_of
 from inspector.transcript.model import BlockKind, Item, is_pending, is_round, is_summary
 from inspector.transcript.reader import open_as_it_was
@@ -81,6 +82,43 @@ def _add_removed_items(
             removed[identity] = RemovedItem(str(session.path.absolute()), session, item)
         elif _is_thinned(live_copy) and not _is_thinned(item):
             removed[identity] = RemovedItem(str(session.path.absolute()), session, item, live_copy.key)
+
+
+class WholeRounds(NamedTuple):
+    """The rounds that have certain numbers, in a session and in its sources."""
+
+    rounds: list[tuple[Session, Item, bool]]  # each with the transcript that has it whole, and whether it is live
+    stopped_at: Session | None  # the file whose write redacted something, behind which nothing was looked at
+    missing: str  # the path of a source that is gone, or ""
+
+
+def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRounds:
+    """Find the session's rounds with these numbers, and those of its sources that it no longer holds whole.
+
+    A thinned round is given as its original. The oldest file comes first, and no redaction is looked behind.
+    """
+    chain, sources = [session], ancestors(session, config)
+    while (write := chain[-1].header.created_by) and not write.redacts and (source := next(sources, None)):
+        chain.append(source)
+    wholes: dict[Hashable, tuple[Session, Item]] = {}
+    for transcript in reversed(chain):
+        for item in transcript.originals.values():
+            if is_round(item.key) and not _is_thinned(item):
+                wholes[_identity(transcript, item)] = transcript, item
+    live = _live_items_by_identity(session)
+    found: dict[Hashable, tuple[Session, Item, bool]] = {}
+    for transcript in reversed(chain):
+        for number in range(numbers.start, min(numbers.stop, len(transcript.rounds) + 1)):
+            item = transcript.originals[number]
+            identity = _identity(transcript, item)
+            is_live = identity in live and not _is_thinned(live[identity])
+            # A source's round that is live here has a number of its own here, unless this file has none so high.
+            if transcript is session or not is_live or number > len(session.rounds):
+                whole = (transcript, item) if not _is_thinned(item) else wholes.get(identity, (transcript, item))
+                found[identity] = (*whole, is_live)
+    is_redacted = bool(write and write.redacts)
+    missing = write.source_path if write and not is_redacted else ""
+    return WholeRounds(list(found.values()), chain[-1] if is_redacted else None, missing)
 
 
 def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedItem]:

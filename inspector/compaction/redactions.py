@@ -1,23 +1,98 @@
-"""Checks that a text which is to be redacted occurs in the session, because a mistyped one would look removed."""
+"""Finds where the texts that a plan redacts stand, in a session and around it.
 
+A *piece* of such a text is 12 or more of its letters and digits in a row. A *saved output* is a tool's result that was
+too big to send, and that the client keeps in a file beside the transcript.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from inspector.compaction.draft import Draft
 from inspector.compaction.workspace import Workspace
-from inspector.errors import NothingToDo
-from inspector.text import one_line
+from inspector.errors import NothingToDo, Refused
+from inspector.notices import Notice
+from inspector.text import count_of, one_line
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.destination import serialiser_for
-from inspector.transcript.redaction import lines_holding
+from inspector.transcript.model import BlockKind, Entry, Role
+from inspector.transcript.redaction import PIECE_CHARS, find_pieces, lines_holding
+from inspector.transcript.session import Session
+from inspector.transcript.write_spec import Copy
 
-_SHOWN_CHARS = 12  # enough to tell which one is meant, and not all of a key
+_SHOWN_CHARS = PIECE_CHARS  # With its ellipsis, this is enough to tell which text is meant, and less than a piece.
 
 
 def require_found(workspace: Workspace, text: str) -> int:
-    """Return how many records hold the text, in the session, its side files or its sources. Raises `NothingToDo`."""
+    """Return how many records hold the text, in the session, its side files or its sources.
+
+    Raises `NothingToDo` if none does, because a mistyped text would otherwise look removed.
+    """
     session = workspace.session
-    paths = [session.path, *(path for path, _ in serialiser_for(session).sidecars(session, session.path))]
-    found = sum(lines_holding(path, [text]) for path in paths)
+    subagents = [path for path, _ in serialiser_for(session).sidecars(session, session.path)]
+    found = sum(lines_holding(path, [text]) for path in (session.path, *subagents, *saved_outputs(session).values()))
     found = found or sum(lines_holding(source.path, [text]) for source in ancestors(session, workspace.config))
+    if not found:  # An earlier summary may still hold a part of it.
+        derived = [entry for item in session.live for entry in item.entries if is_derived(entry)]
+        found = _count_pieces(session, derived, [text])
     if not found:
         raise NothingToDo(
             f"“{one_line(text, _SHOWN_CHARS)}” is nowhere in the session, so it was not redacted; the case must match"
         )
     return found
+
+
+def saved_outputs(session: Session) -> dict[str, Path]:
+    """Return the file of each saved output that can be found, by the path with which the session names it."""
+    entries = [entry for entry in session.entries if any(block.spilled for block in entry.blocks)]
+    names = [body.saved_output for _, bodies in session.read(entries) for body in bodies if body.saved_output]
+    paths = {name: session.format.saved_output_path(session, name) for name in names}
+    return {name: path for name, path in paths.items() if path}
+
+
+def is_derived(entry: Entry) -> bool:
+    """Return whether a record's text was cut or put together from other text, as that of a summary or a stub is."""
+    return entry.role is Role.SUMMARY or bool(entry.origin and entry.origin.edited)
+
+
+def about_redactions(draft: Draft) -> Iterator[Notice]:
+    """Yield a notice for each place where a redacted text, or a piece of it, will remain after the write."""
+    secrets, session = draft.plan.redactions, draft.workspace.session
+    yield Notice(
+        "source_not_redacted", f"The source still holds what was redacted: {session.path}, and any files beside it."
+    )
+    untouched: dict[Session, list[Entry]] = {}
+    for part in draft.assembly.parts:
+        if not isinstance(part, Copy) or is_derived(part.entry) or not isinstance(part.session, Session):
+            continue
+        is_only_thinking = all(block.kind is BlockKind.THINKING for block in part.entry.blocks)
+        if not is_only_thinking and not any(rewrite.text for rewrite in part.rewrites.values()):
+            untouched.setdefault(part.session, []).append(part.entry)
+    pieces = sum(_count_pieces(source.redacted(secrets), entries, secrets) for source, entries in untouched.items())
+    if pieces:
+        yield Notice(
+            "pieces_remain",
+            f"Warning: the kept rounds still hold {count_of(pieces, 'piece')} of what was redacted, each of "
+            f"{PIECE_CHARS} or more letters and digits. A piece may be an ordinary word; redact it too if it is not.",
+        )
+    yield from _about_memories(draft)
+
+
+def _count_pieces(session: Session, entries: list[Entry], secrets: Sequence[str]) -> int:
+    if all(len(secret) < PIECE_CHARS for secret in secrets):
+        return 0
+    return sum(len(list(find_pieces(body.text, secrets))) for _, bodies in session.read(entries) for body in bodies)
+
+
+def _about_memories(draft: Draft) -> Iterator[Notice]:
+    from inspector.memory.store import MemoryStore
+
+    try:
+        memories = MemoryStore(draft.workspace.config).holding(draft.plan.redactions)
+    except Refused as failure:
+        yield Notice("memories_not_checked", f"Warning: the stored memories were not checked for it: {failure}.")
+        return
+    if memories:
+        ids = ", ".join(str(memory.id) for memory in memories)
+        yield Notice(
+            "memories_hold_secret", f"Warning: what was redacted is also in the stored memories with the ids {ids}."
+        )

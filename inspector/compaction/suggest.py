@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.plan.context import Context
+from inspector.plan.turns import SHORTEST_TASK_CHARS
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.model import BlockKind, ToolAction, is_round
 
 _COMMIT = re.compile(r"\bgit (-\S+ \S+ )*commit\b")
 _LONG_PAUSE_MINUTES = 30
-_SHORTEST_TASK_CHARS = 30  # "yes, do that" goes on with the same task.
 
 
 class Suggestion(NamedTuple):
@@ -34,7 +34,7 @@ def suggest_splits(context: Context) -> list[Suggestion]:
 def _reasons_to_split(earlier: SizedItem, later: SizedItem) -> Iterator[str]:
     ended_its_turn = not any(block.kind is BlockKind.CALL for block in earlier.blocks)
     prompts = [block for block in later.blocks[: later.lead] if block.kind is BlockKind.USER]
-    if ended_its_turn and any(prompt.size >= _SHORTEST_TASK_CHARS for prompt in prompts):
+    if ended_its_turn and any(prompt.size >= SHORTEST_TASK_CHARS for prompt in prompts):
         yield "a new task"
     results = [block for block in earlier.blocks if block.kind is BlockKind.RESULT and not block.error]
     if any(result.action is ToolAction.RUN and _COMMIT.search(result.target) for result in results):

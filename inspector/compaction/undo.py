@@ -15,7 +15,7 @@ from inspector import files
 from inspector.compaction import append
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
-from inspector.transcript import locks, provenance, sidecars
+from inspector.transcript import kept_sources, locks, provenance, sidecars
 from inspector.transcript.ancestry import source_of
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.provenance import Provenance
@@ -58,7 +58,7 @@ def undo(path: Path, config: Config) -> Undone:
             notice = _warn_about_descendants(session, last_write.source_length, path, config)
             append.truncate(path, size, last_write.source_length)
             return Undone(removed=False, session=path, notice=notice)
-        source = source_of(last_write, path, config)
+        source = source_of(last_write, path, config, kept=False)  # The client cannot resume our link to it.
         if source is None or source.stat().st_size < last_write.source_length:
             raise Refused(f"{path} was kept: its source, {last_write.source_path}, is gone or shorter than it was")
         notice = _warn_about_descendants(session, 0, source, config)
@@ -66,6 +66,7 @@ def undo(path: Path, config: Config) -> Undone:
             raise append.changed(path)
         path.unlink()
         sidecars.remove(last_write.sidecars, path)
+        kept_sources.prune(config)
         return Undone(removed=True, session=source, notice=notice)
 
 

@@ -7,12 +7,13 @@ an `origin`, which holds the id of its original and the tokens of its blocks. A 
 from collections.abc import Iterator
 from pathlib import Path
 
+from inspector.compaction.redactions import is_derived
 from inspector.errors import Refused
 from inspector.integrity.check import find_faults
 from inspector.integrity.rejections import is_voided_by_earlier_edit
 from inspector.transcript.model import BlockKind, Entry
 from inspector.transcript.reader import open_session
-from inspector.transcript.redaction import lines_holding
+from inspector.transcript.redaction import find_pieces, shows_secret
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Copy, WriteSpec
 
@@ -25,10 +26,20 @@ def verify(path: Path, spec: WriteSpec, head_parts: int) -> None:
     written = open_session(path)
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
     problems += _departures_from_spec(written, spec, head_parts)
-    if spec.redactions and lines_holding(path, spec.redactions):
-        problems.append("a redacted string is part of the file's own structure; choose a longer one")
+    problems += _leaks(written, spec) if spec.redactions else ()
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
+
+
+def _leaks(written: Session, spec: WriteSpec) -> Iterator[str]:
+    """Yield a problem if a redacted string is anywhere but in encoded media, or a piece of it is in a derived text."""
+    with written.path.open("rb") as file:
+        if any(shows_secret(line, spec.redactions) for line in file):
+            yield "a redacted string is part of the file's own structure, such as an id; choose a longer one"
+    derived = [entry for entry in written.entries if is_derived(entry)]
+    texts = [spec.title, *(body.text for _, bodies in written.read(derived) for body in bodies)]
+    if any(next(find_pieces(text, spec.redactions), None) for text in texts):
+        yield "a summary, a stub or the title still holds a piece of a redacted string"
 
 
 def _departures_from_spec(written: Session, spec: WriteSpec, head_parts: int) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A snapshot of a session together with what planning needs: the settings, and the tokens of every block."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +20,7 @@ class Workspace:
         self.reader, self.session, self.config = reader, session, config
         self.status = measure_context(session, config)
         self.block_sizes = BlockSizes(self.status, previous)
+        self._last_redacted = session
         self.sources = SourceSessions(self.block_sizes, config)
 
     @classmethod
@@ -37,6 +39,13 @@ class Workspace:
     def with_config(self, config: Config) -> "Workspace":
         """Return a workspace for the same snapshot of the session, with other settings."""
         return Workspace(self.reader, self.session, config, self.block_sizes)
+
+    def redacted_session(self, secrets: Sequence[str]) -> Session:
+        """Return the session as it reads without these texts. Whatever is made from a plan reads it this way."""
+        redacted = self._last_redacted  # Another thread may replace it meanwhile.
+        if redacted.redactions != tuple(secrets):
+            redacted = self._last_redacted = self.session.redacted(secrets)
+        return redacted
 
     @cached_property
     def context(self) -> Context:

@@ -8,7 +8,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector import files
@@ -16,6 +16,8 @@ from inspector.compaction import append
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
 from inspector.compaction.memories import store_memories
+from inspector.compaction.redactions import saved_outputs
+from inspector.compaction.source_links import update_links
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.notices import Notice
@@ -29,7 +31,7 @@ from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.model import Item, Role
 from inspector.transcript.provenance import Provenance, Seal
-from inspector.transcript.redaction import redact_excerpts
+from inspector.transcript.redaction import redact_derived
 from inspector.transcript.write_spec import Copy, WriteSpec
 
 _TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
@@ -83,9 +85,18 @@ def write_draft(
     source, config = draft.workspace.session, draft.workspace.config
     serialiser = serialiser_for(source)
     session_id, path = new_session(source, output, config)
-    with sidecars.copied(serialiser.sidecars(source, path), path, config, draft.plan.redactions) as digests:
-        spec = _write_spec(draft, session_id, operation, False, source.length, digests)
+    side_files, moved_paths = serialiser.sidecars(source, path), {}
+    # The model may be told to read a saved output, so a redacted session gets redacted copies of its own.
+    for name, saved in saved_outputs(source).items() if draft.plan.redactions else ():
+        if copy := serialiser.saved_output_place(path, saved.name):
+            side_files.append((saved, copy))
+            moved_paths[name] = str(copy)
+    with sidecars.copied(side_files, path, config, draft.plan.redactions) as digests:
+        spec = replace(
+            _write_spec(draft, session_id, operation, False, source.length, digests), moved_paths=moved_paths
+        )
         files.create(path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.head_parts))
+    notices += update_links(source, spec.provenance, path, session_id, config)
     notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
     if client := serialiser.client_holding(source, config):
         text = f"Warning: the old session is still open in a client (process {client}), which will not see this."
@@ -108,7 +119,7 @@ def _write_in_place(draft: Draft, operation: str) -> Written:
         with files.staged(config.data_folder, _sealed(serialiser, spec, opening), files.path_key(path)) as staged:
             verify(staged, spec, draft.assembly.head_parts)
             append.append(path, staged.read_bytes(), length)
-    return _written(draft, path, source.id, [])
+    return _written(draft, path, source.id, update_links(source, spec.provenance, path, source.id, config))
 
 
 def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
@@ -138,7 +149,8 @@ def _write_spec(
 ) -> WriteSpec:
     """Return all that the format's writer needs. `length` is the source's, and `copied` the files copied beside it."""
     source, status, plan = draft.workspace.session, draft.workspace.status, draft.plan
-    title = one_line(redact_excerpts(source.title + "…", plan.redactions)[:-1], 80)
+    # The title may be the start of a prompt, which the ellipsis marks as cut. It is sanitised before it is redacted.
+    title = one_line(redact_derived(one_line(source.title, 400) + "…", plan.redactions)[:-1], 80)
     if appended:
         title = source.header.title or title
     else:

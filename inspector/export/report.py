@@ -96,9 +96,11 @@ def _label(compaction: Compaction) -> str:
 
 def _prompts(session: Session) -> list[tuple[int, str]]:
     round_of_prompt = {round_.prompt: round_.number for round_ in session.rounds if round_.prompt}
+    for message in session.queued_messages:
+        round_of_prompt[message.entry] = session.round_at_line(message.delivered_line)
     return [
         (round_of_prompt[entry], one_line(body.text, _PROMPT_CHARS))
-        for entry, bodies in session.read(round_of_prompt)
+        for entry, bodies in session.read(sorted(round_of_prompt, key=lambda entry: entry.line))
         for body in bodies
         if body.block.kind is BlockKind.USER
     ]

@@ -18,6 +18,7 @@ from inspector.llm.encoding import replace_surrogates
 from inspector.llm.failures import Cancelled, ModelFailure
 from inspector.usage import Usage
 
+THINKING_TOKENS = 8_000  # the part of a request's output limit that is meant for the model's thinking
 SILENCE_SECONDS = 600.0  # How long a model may say nothing. A long prompt and hidden thinking precede its first word.
 _POLL_SECONDS = 0.05
 _URL_LOGIN = re.compile(r"(?<=//)[^/]*@")

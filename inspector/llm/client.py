@@ -15,7 +15,15 @@ from typing import IO, Any, TypeVar
 
 import psutil
 
-from inspector.llm.backend import SILENCE_SECONDS, Backend, Completion, Prompt, update_usage, without_login
+from inspector.llm.backend import (
+    SILENCE_SECONDS,
+    THINKING_TOKENS,
+    Backend,
+    Completion,
+    Prompt,
+    update_usage,
+    without_login,
+)
 from inspector.llm.failures import (
     ModelFailure,
     NoAccess,
@@ -33,6 +41,7 @@ _ISOLATE = ("--tools", "", "--no-session-persistence", "--safe-mode", "--strict-
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Without it, an @path in the text is read and sent.
     "CLAUDE_CODE_MAX_RETRIES": "0",  # Its own retries go on for minutes.
+    "MAX_THINKING_TOKENS": str(THINKING_TOKENS),  # Without it, some models may think up to the whole output limit.
     "DISABLE_AUTO_COMPACT": "1",
     "DISABLE_PROMPT_CACHING": "1",  # Writing a cache costs extra, and nobody would read this one.
 }

@@ -22,7 +22,7 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     secrets = [text for text in redactions if text]
     round_of_prompt: dict[Entry, int | None] = {}
     for item in items_not_rewound(session) if items is None else items:
-        for entry in item.entries:
+        for entry in session.with_queued(item).entries:
             if any(block.kind is BlockKind.USER for block in entry.blocks):
                 round_of_prompt[entry] = round_number_of(item.key)
 

@@ -3,9 +3,7 @@
 It needs the optional `fastembed` package and the model's files. Only `fetch_model` touches the network.
 """
 
-import json
 import os
-import re
 import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
@@ -19,8 +17,8 @@ from inspector.llm.encoding import replace_surrogates
 from inspector.text import one_line
 
 MODEL = "all-MiniLM-L6-v2"
-# Cached vectors are stored under this name. Raise the number when glossary.json changes, so that they are made anew.
-VECTOR_KIND = f"{MODEL}/1"
+# Cached vectors are stored under this name. Raise the number when what is embedded changes, to have them made anew.
+VECTOR_KIND = f"{MODEL}/2"
 FOLDER_VARIABLE = "INSPECTOR_MODEL_DIR"  # the environment variable that says where models are kept
 _REPOSITORY = f"Xenova/{MODEL}"  # an ONNX export of sentence-transformers' model
 _FILES = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "onnx/model.onnx")
@@ -57,15 +55,6 @@ def fetch_model(config: Config) -> Path:
     return folder
 
 
-def with_tool_kinds(text: str) -> str:
-    """Return the text followed by the kind of each tool that it names, as in `Use pnpm (package manager)`.
-
-    So small a model hardly knows such names, and would not relate them to a question about their kind.
-    """
-    kinds = [kind for kind, names in _glossary().items() if names.search(text)]
-    return f"{text} ({', '.join(kinds)})" if kinds else text
-
-
 def is_mostly_latin(text: str) -> bool:
     """Return whether the model can read the text. It knows English, and all text in other scripts looks alike to it."""
     letters = [character for character in text[:_MAX_TEXT_CHARS] if character.isalpha()]
@@ -90,17 +79,6 @@ def best_cosines(vectors: Sequence[bytes], query_vectors: Sequence[bytes]) -> li
 
     cosines = as_matrix(vectors) @ as_matrix(query_vectors).T
     return [float(cosine) for cosine in cosines.max(axis=1)]
-
-
-@lru_cache(maxsize=1)
-def _glossary() -> dict[str, re.Pattern[str]]:
-    """Return, for each kind of tool in glossary.json, a pattern that finds the name of any such tool."""
-    patterns = {}
-    for kind, names in json.loads(Path(__file__).with_name("glossary.json").read_bytes()).items():
-        # A name that is listed with a capital, such as Swift, is also a common word, so its case must match.
-        choices = [f"(?i:{re.escape(name)})" if name.islower() else re.escape(name) for name in names]
-        patterns[kind] = re.compile(rf"\b(?:{'|'.join(choices)})(?!\w)")
-    return patterns
 
 
 def _download(folder: Path) -> None:

@@ -2,17 +2,21 @@
 
 Each rule gives a sentence a type and an importance from 1 to 5. The rules know English, and a little Chinese and
 Japanese. They are narrow on purpose, because a wrong memory costs more than a missed one.
+
+A memory must stand alone. So a sentence that opens with "it" or "that" comes with the sentence before it, and one that
+points further away, as "option B" does, is skipped. So is whatever the user pasted, such as a plan.
 """
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inspector.credentials import find_credentials
 from inspector.memory.model import MemoryType
 
 _MAX_SENTENCE_CHARS = 300
-_MAX_TYPED_CHARS = 2_000  # A longer message is mostly pasted, so only the surest rules apply to it.
-_MIN_IMPORTANCE_IF_PASTED = 4
+_MAX_TYPED_CHARS = 2_000  # A longer message is mostly pasted.
+_MIN_IMPORTANCE_IF_PASTED = 4  # Only the surest rules apply to the line that introduces a paste.
 _HIGHEST_IMPORTANCE = 5
 _TEMPORARY_IMPORTANCE = 2
 _CODE_FENCES = ("```", "~~~")
@@ -27,7 +31,16 @@ _FILLER = re.compile(
     r"|one more thing)\b[,:!]? +){1,5}",
     re.IGNORECASE,
 )
-# What looks like a credential: a long token with a digit, a login in a URL, or a named password or key.
+_HEADING = re.compile(r"^#{1,4} \S", re.MULTILINE)  # People paste documents with headings, and rarely type them.
+_LEANS_ON_LAST_SENTENCE = re.compile(
+    r"(?:it|they|that|those|these|this(?= is | means | has ))\b(?! is an? )|.{0,40}\b(?:do (?:that|this|so)|it|them)\b",
+    re.IGNORECASE,
+)
+_POINTS_AWAY = re.compile(
+    r"\b(?:[Oo]ption|[Dd]irection|[Aa]pproach|[Vv]ariant|[Ss]tep) (?:[A-D]|#?\d)\b|\b[Tt]he above\b"
+)
+# Beyond what the detector of credentials finds, this is not risked either: a long token with a digit, a login in a URL,
+# or a named password or key.
 _SECRET = re.compile(
     r"\b(?=[\w-]{0,60}\d)[\w-]{32}|://\S{1,60}:\S{1,60}@"
     r"|(?:password|passwd|secret|token|api.?key)(?: ?[:=] ?| is | )\S{0,60}\d",
@@ -49,6 +62,15 @@ _NAMED = (
 )
 _PROJECT_PART = (
     r"(?:project|repo(?:sitory)?|code ?base|app(?:lication)?|service|back ?end|front ?end|api|database|stack|team|ci)"
+)
+_PLATFORM = (
+    r"(?:windows|mac(?:os|book)?|linux|ubuntu|debian|fedora|arch|nixos|wsl2?|apple silicon|arm64|zsh|fish|powershell"
+    r"|(?:node|python|java|go|ruby|php) ?v?\d)"
+)
+_PLACE = r"[`@]?(?:[~.]{0,2}/|[A-Z]:\\|https?://|[\w.-]+/)\S"  # the start of a path or a URL
+_ARTEFACTS = (
+    r"(?:commits?|commit messages|branch(?:es| names)|prs?|pull requests|tests|migrations|components|functions|files"
+    r"|endpoints|errors|imports|comments|changes|releases|logs|docs)"
 )
 
 
@@ -94,6 +116,23 @@ _RULES = (
         r"\bclaude (?:should|must) (?:ask|not|only)\b",
         r"我(?:更喜欢|偏好)",
     ),
+    _rule(  # standing rules
+        MemoryType.PREFERENCE,
+        4,
+        r"^(?:whenever|every time|each time|any ?time) (?:you|we|i)\b.{3,120}, \w",
+        r"^(?:ask|check with) (?:me )?(?:first )?before \w|^(?:do not|don't) \w.{2,80} (?:unless|without) (?:i |ask|my )",
+        r"\b(?:before|after) (?:every|each|any) (?:commit|push|pr|merge|release|change|edit)\b",
+        r"^call me \w+[.!]?$|^(?:answer|reply|respond) (?:to me )?in (?-i:[A-Z])\w+[.!]?$",
+    ),
+    _rule(  # conventions
+        MemoryType.PROJECT,
+        4,
+        r"\b(?:our|the|house) (?:\w+ )?(?:convention|pattern|policy|rule|standard|style)(?: here)? (?:is|was) (?:to|that) ",
+        r"\bby convention\b|\bin this (?:repo|project|code ?base),? we\b|^we (?:don't|do not) (?:use|support|allow) \w",
+        rf"^(?:all|every|each) (?:new )?(?:\w+ )?{_ARTEFACTS}? ?(?:must|should|needs? to|ha(?:ve|s) to) (?!pass\b)\w",
+        rf"^(?:new )?{_ARTEFACTS} (?:go|belong|live) (?:in|into|under) {_PLACE}",
+        r"^(?:commit messages|branch names|pr titles) (?:must|should|follow|are|start)\b",
+    ),
     _rule(MemoryType.PROJECT, 4, r"^remember(?: that|:|,) ", r"^请?记住"),
     _rule(
         MemoryType.DECISION,
@@ -106,6 +145,7 @@ _RULES = (
         MemoryType.PREFERENCE,
         3,
         rf"^use {_NAMED}.{{0,60}}(?:\binstead of|\brather than|, not|\bfor (?:all|every)|\beverywhere)\b",
+        rf"{_CLAUSE_START}use {_NAMED}[\w .-]{{1,30}} (?:as|for) (?:the )?(?:subagents?|reviews?|package manager)\b",
         r"^use (?-i:[A-Z])[\w.+#-]+(?:[.!]?$| for\b)",
         rf"^(?:do not|don't|stop|avoid) (?:use|using|commit|committing|push|pushing|mock|mocking) {_NAMED}",
         r"^(?:do not|don't) (?:add|write|touch|edit|modify) (?:any|comments|emojis?|files in|anything)\b",
@@ -119,6 +159,18 @@ _RULES = (
         rf"^(?:this is an? [\w .+-]{{1,40}} {_PROJECT_PART}\b|our (?:\w+ )?{_PROJECT_PART} is (?-i:[A-Z]))",
         rf"{_CLAUSE_START}we(?: use|(?:'re| are) using| deploy (?:to|on|with)| host on| only support) {_NAMED}",
         r"项目(?:使用|用的是|基于)|プロジェクト(?:は|では).{1,40}(?:使って|使用して)",
+    ),
+    _rule(  # the environment
+        MemoryType.PROJECT,
+        3,
+        rf"{_CLAUSE_START}(?:i'm|i am|we're|we are|i|we) (?:on|running|using|use|run|work on) (?:an? )?{_PLATFORM}\b",
+        rf"^(?!it|this|that)(?:[\w-]+ ){{1,4}}(?:is|are|lives?) (?:located |stored |checked out )?(?:at|in|under) {_PLACE}",
+        r"\b(?:i|we|and) (?:host|deploy) (?:it |this )?(?:on|to|with) (?-i:[A-Z])",
+        r"^(?!it|this|that)(?:[\w-]+ ){1,4}(?:runs|listens|is served) on (?:port |localhost:)\d",
+        r"^(?:the )?(?:\w+ )?(?:tests|builds?) (?:needs?|requires?) (?:an? running |docker|(?-i:[A-Z]))",
+        r"\b(?:i|we) (?:don't|do not) have (?:sudo|root|docker|admin)\b|\bthere(?:'s| is) no (?:internet|network)\b",
+        r"\b(?:machine|laptop|server|sandbox|container) (?:has no|doesn't have|can't|cannot|runs|is on) \w",
+        r"^(?:i'm|i am) (?:in |on )?(?-i:[A-Z]{1,3}T|UTC)\b|^my time ?zone is\b",
     ),
     _rule(MemoryType.OTHER, 3, r"^(?:remember|don't forget) to\b", r"\b(?:deadline|freeze) is\b"),
     _rule(MemoryType.OTHER, 2, r"^(?:fyi|for your information)\b"),
@@ -135,18 +187,20 @@ class LastingSentence(NamedTuple):
 
 def lasting_sentences(message: str) -> Iterator[LastingSentence]:
     """Yield the sentences of a user's message that a rule matches. Questions and likely credentials are skipped."""
-    min_importance = _MIN_IMPORTANCE_IF_PASTED if len(message) > _MAX_TYPED_CHARS else 1
-    for sentence in _sentences(message):
+    min_importance = 1
+    if len(message) > _MAX_TYPED_CHARS or _HEADING.search(message):
+        message, min_importance = message.strip().partition("\n")[0], _MIN_IMPORTANCE_IF_PASTED
+    for sentence, with_context in _sentences(message):
         plain = sentence.replace("’", "'").replace("**", "")
-        if _is_question(plain) or _SECRET.search(plain):
+        if _is_question(plain) or _POINTS_AWAY.search(with_context):
             continue
         rule = _first_matching_rule(plain, min_importance)
-        if rule is None:
+        if rule is None or _SECRET.search(with_context) or find_credentials(with_context):
             continue
         if _TEMPORARY.search(plain) and rule.importance < _HIGHEST_IMPORTANCE:
-            yield LastingSentence(sentence, MemoryType.OTHER, _TEMPORARY_IMPORTANCE)
+            yield LastingSentence(with_context, MemoryType.OTHER, _TEMPORARY_IMPORTANCE)
         else:
-            yield LastingSentence(sentence, rule.type, rule.importance)
+            yield LastingSentence(with_context, rule.type, rule.importance)
 
 
 def _is_question(sentence: str) -> bool:
@@ -160,12 +214,17 @@ def _first_matching_rule(sentence: str, min_importance: int) -> Rule | None:
     return None
 
 
-def _sentences(message: str) -> Iterator[str]:
+def _sentences(message: str) -> Iterator[tuple[str, str]]:
+    """Yield each sentence twice: alone, and as it has to be quoted in order to be understood."""
     for line in _prose_lines(message):
-        for sentence in _SENTENCE_END.split(_BULLET.sub("", line).rstrip("\\")):
+        previous = ""
+        for written in _SENTENCE_END.split(_BULLET.sub("", line).rstrip("\\")):
+            sentence = _FILLER.sub("", written.strip())
+            needs_previous = bool(previous) and _LEANS_ON_LAST_SENTENCE.match(sentence) is not None
             # A sentence that ends with a colon means nothing without what follows it.
-            if len(sentence) <= _MAX_SENTENCE_CHARS and not sentence.endswith(":"):
-                yield _FILLER.sub("", sentence.strip())
+            if len(written) <= _MAX_SENTENCE_CHARS and not written.endswith(":"):
+                yield sentence, f"{previous} {written.strip()}" if needs_previous else sentence
+            previous = sentence if len(sentence) <= _MAX_SENTENCE_CHARS else ""
 
 
 def _prose_lines(message: str) -> Iterator[str]:

@@ -21,6 +21,7 @@ from inspector.memory import keywords, meaning
 from inspector.memory.database import reading, writing
 from inspector.memory.model import IMPORTANCES, LIFETIMES, MAX_CONTENT_CHARS, Memory, MemoryType, fingerprint
 from inspector.memory.render import as_markdown
+from inspector.transcript.redaction import redact_derived
 
 _COLUMNS = "id, type, content, importance, project, session, round, created, expires"
 _MIN_COSINE = 0.15  # Below this, a memory does not count as related in meaning.
@@ -95,6 +96,10 @@ class MemoryStore:
             )
             return [_memory_from_row(row) for row in rows]
 
+    def holding(self, secrets: Sequence[str]) -> builtins.list[Memory]:
+        """Return the memories, of any project, that hold one of these texts or a piece of one."""
+        return [memory for memory in self.list() if redact_derived(memory.content, secrets) != memory.content]
+
     def forget(self, id: int) -> Memory:
         """Erase a memory and return it. Its fingerprint is kept, so that no extraction brings it back.
 
@@ -158,7 +163,7 @@ class MemoryStore:
             vectors = dict(database.execute("SELECT id, vector FROM vectors WHERE model = ?", (meaning.VECTOR_KIND,)))
         missing = [memory for memory in memories if memory.id not in vectors]
         if missing:
-            computed = meaning.embed([meaning.with_tool_kinds(memory.content) for memory in missing], self.config)
+            computed = meaning.embed([memory.content for memory in missing], self.config)
             for memory, vector in zip(missing, computed, strict=True):
                 vectors[memory.id] = vector
             # This is only a cache, so a read-only store can be searched too. The SELECT skips a memory that another

@@ -99,6 +99,7 @@ class Plan:
     extract_memories: bool = False  # whether a write stores memories from the summarised rounds
     reasons: tuple[str, ...] = ()  # what a strategy did, and why
     notes: str = ""  # kept during the session; they stand in for most of the summary
+    notes_are_own: bool = False  # the user wrote them and not the client, so later summaries keep them too
     instructions: str = ""  # what the summary should dwell on
     files_to_restore: int = 0  # how many of the latest files to put back; the chosen ones are among the inserts
 

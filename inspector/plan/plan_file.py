@@ -19,7 +19,7 @@ from inspector.plan.edits import EDITABLE
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind, Segment, SessionRevision, Summarise
 from inspector.plan.predict import block_at
 from inspector.text import consecutive_runs
-from inspector.transcript.write_spec import AdditionKind
+from inspector.transcript.write_spec import INSERTABLE, AdditionKind
 
 VERSION = 2
 _VERSION_WITHOUT_SUMMARY_TEXTS = 1  # A plan with neither notes nor instructions is still saved as this version.
@@ -43,7 +43,7 @@ def to_json(plan: Plan) -> dict[str, Any]:
         "files_to_restore": plan.files_to_restore,
     }
     if has_summary_texts:
-        data |= {"notes": plan.notes, "instructions": plan.instructions}
+        data |= {"notes": plan.notes, "notes_are_own": plan.notes_are_own, "instructions": plan.instructions}
     return data
 
 
@@ -89,6 +89,7 @@ def from_json(data: Any) -> Plan:
             extract_memories=bool(data.get("extract_memories")),
             reasons=tuple(_typed(reason, str) for reason in data.get("reasons", ())),
             notes=_typed(data.get("notes", ""), str),
+            notes_are_own=bool(data.get("notes_are_own")),
             instructions=_typed(data.get("instructions", ""), str),
             files_to_restore=max(_typed(data.get("files_to_restore", files_inserted), int), 0),
         )
@@ -153,7 +154,7 @@ def _segment_json(segment: Segment) -> dict[str, Any]:
 
 def _segment(data: dict[str, Any]) -> Segment:
     if "insert" in data:
-        if AdditionKind(data["insert"]) in (AdditionKind.SUMMARY, AdditionKind.RESULT):
+        if AdditionKind(data["insert"]) not in INSERTABLE:
             raise ValueError(f"a {data['insert']} cannot be inserted")
         return Insert(AdditionKind(data["insert"]), _typed(data["text"], str), _typed(data.get("target", ""), str))
     if "summarise" in data:

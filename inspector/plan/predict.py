@@ -18,8 +18,8 @@ from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
 from inspector.transcript.model import Block, BlockKind, is_summary
 from inspector.transcript.write_spec import AdditionKind
 
-# The size of the note that takes a block's place.
-_NOTE_TOKENS = {ReplacementKind.CLEARED: 9, ReplacementKind.STUBBED: 18, ReplacementKind.IMAGES: 5}
+# The size of the note that takes a block's place, with the words that name its round.
+_NOTE_TOKENS = {ReplacementKind.CLEARED: 22, ReplacementKind.STUBBED: 31, ReplacementKind.IMAGES: 18}
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,15 @@ if the client compacted the session, or if we did so in place. If we wrote a new
 file that it was written from.
 """
 
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.summary.facts import replaced_rounds
 from inspector.summary.facts.gather import gather
-from inspector.summary.facts.kept_rounds import KeptRounds
-from inspector.summary.losses import Loss, find_losses, rank_losses
-from inspector.summary.retained import Retained
-from inspector.transcript.ancestry import ancestors
-from inspector.transcript.model import Compaction, Entry, is_round
-from inspector.transcript.reader import open_as_it_was
+from inspector.summary.loss import Loss, LossKind
+from inspector.summary.losses import Comparison
+from inspector.transcript.model import Compaction, Entry, Role, block_ref, is_round
 from inspector.transcript.session import Session
 
 
@@ -27,6 +23,7 @@ class Audit(NamedTuple):
     losses: list[Loss]  # The worst come first.
     session: Session  # The losses' round numbers refer to this. It may be a source of the session asked about.
     redacted: bool  # A later write redacted strings that this session still holds, so the losses may show them.
+    is_encrypted: bool = False  # The summary cannot be read, so only the lost messages of the user's are listed.
 
 
 def audit(session: Session, summary_key: int, config: Config) -> Audit:
@@ -39,35 +36,31 @@ def audit(session: Session, summary_key: int, config: Config) -> Audit:
         raise Refused(f"this session has no summary {-summary_key}; it has {len(session.summaries)}")
     item = session.item(summary_key)
     # The summary may be a copy that a later write of ours made. `home` is the session in which it was first written.
-    home, summary, redacted = replaced_rounds.home_of(session, item.entries[item.lead], config)
-    written_by_us = replaced_rounds.is_ours(summary)
-    paste_chars = config.summary.paste_chars
+    home = replaced_rounds.home_of(session, item.entries[item.lead], config)
+    before = replaced_rounds.session_before(home, config)
+    compaction = home.session.compaction_of(home.summary)
+    if before is None or compaction is None:
+        message = "the rounds behind that summary are not in this file, so there is no telling what it forgot"
+        if home.session.header.created_by:
+            message += f"; its source, {home.session.header.created_by.source_path}, is gone"
+        raise Refused(message)
 
-    compaction = home.compaction_of(summary)
-    if compaction and compaction.after_round:  # Rounds precede it, so it happened within this file.
-        before = open_as_it_was(home.path, compaction.entry.offset)
-        if written_by_us:
-            losses = _losses_of_our_summary(home, summary, before, paste_chars)
-        else:
-            losses = _losses_of_client_summary(home, summary, compaction, before, paste_chars)
-        return Audit(losses, home, redacted)
-
-    if written_by_us:
-        for copy, source in pairwise(chain([home], ancestors(home, config))):
-            if copy.header.created_by and copy.header.created_by.redacts:
-                redacted = True
-            # The source of a repair has the very same summary record. The rounds are then further back.
-            if summary.id not in source.by_id:
-                return Audit(_losses_of_our_summary(home, summary, source, paste_chars), source, redacted)
-
-    message = "the rounds behind that summary are not in this file, so there is no telling what it forgot"
-    if home.header.created_by:
-        message += f"; its source, {home.header.created_by.source_path}, is gone"
-    raise Refused(message)
+    if replaced_rounds.is_ours(home.summary):
+        losses = _losses_of_our_summary(home.session, home.summary, before.session, config)
+    else:
+        losses = _losses_of_client_summary(home.session, home.summary, compaction, before.session, config)
+    [(_, bodies)] = home.session.read([home.summary])
+    is_encrypted = any(body.is_encrypted for body in bodies)
+    # A summary is not blamed for a message that it quotes in part.
+    losses = [loss for loss in losses if loss.kind != LossKind.SHORTENED]
+    if is_encrypted:
+        losses = [loss for loss in losses if loss.kind == LossKind.INSTRUCTION]
+    rounds_are_in = home.session if before.session.path == home.session.path else before.session
+    return Audit(losses, rounds_are_in, before.redacted, is_encrypted)
 
 
 def _losses_of_client_summary(
-    session: Session, summary: Entry, compaction: Compaction, before: Session, paste_chars: int
+    session: Session, summary: Entry, compaction: Compaction, before: Session, config: Config
 ) -> list[Loss]:
     """Return the losses of a summary that the client wrote. `before` is the session just before its compaction."""
     replaced = [item for item in replaced_rounds.replaced_by(session, summary) if item.key in before.live_items]
@@ -81,19 +74,47 @@ def _losses_of_client_summary(
         if is_round(item.key) and (item.key in session.live_items or item.key in rounds_after)
     ]
     removed = replaced_rounds.not_kept(session, replaced, {item.key for item in kept})
-    facts = gather(session, removed, recover=False)
-    kept_rounds = KeptRounds(session, [], [item for item in kept if item.key > facts.last_round])
-    summary_item = session.item(session.summaries[summary])
-    retained = Retained(session, [*kept, summary_item], text="", cleared=(), facts_include_kept=False)
-    return rank_losses(facts, kept_rounds, retained, paste_chars)
+    facts = gather(session, removed, recover=False, config=config)
+    text = _text_of_compaction(session, summary)
+    return Comparison(session, removed, kept, text, config, facts=facts, is_our_write=False).losses
 
 
-def _losses_of_our_summary(session: Session, summary: Entry, before: Session, paste_chars: int) -> list[Loss]:
+def _losses_of_our_summary(session: Session, summary: Entry, before: Session, config: Config) -> list[Loss]:
     """Return the losses of a summary that we wrote into `session`. `before` is the session that we compacted."""
-    copied_ids = {entry.origin.uuid for entry in session.entries if entry.origin}  # Each copy names its original.
-    kept = {item.key: item for item in before.live if any(entry.id in copied_ids for entry in item.entries)}
-    removed = [item for item in before.live if item.key not in kept]
-    [(_, bodies)] = session.read([summary])
-    text = "\n".join(body.text for body in bodies)
-    facts = gather(before, removed, recover=False)
-    return find_losses(before, removed, list(kept.values()), text, paste_chars, facts)
+    origins = {entry.origin.uuid: entry.origin for entry in _entries_of_compaction(session, summary) if entry.origin}
+    kept = [item for item in before.live if any(entry.id in origins for entry in item.entries)]
+    kept_keys = {item.key for item in kept}
+    removed = [item for item in before.live if item.key not in kept_keys]
+    cleared = {
+        block_ref(entry, position)
+        for item in kept
+        for entry in item.entries
+        if entry.id in origins and origins[entry.id].edited and not (entry.origin and entry.origin.edited)
+        for position in range(len(entry.blocks))
+    }
+    facts = gather(before, removed, recover=False, config=config)
+    text = _text_of_compaction(session, summary)
+    return Comparison(before, removed, kept, text, config, cleared, facts=facts, is_our_write=False).losses
+
+
+def _entries_of_compaction(session: Session, summary: Entry) -> list[Entry]:
+    """Return the records from the compaction that wrote this summary up to the next one."""
+    compaction = session.compaction_of(summary)
+    first_line = compaction.entry.line if compaction else 0
+    later_lines = [later.entry.line for later in session.compactions if later.entry.line > summary.line]
+    end_line = min(later_lines, default=session.entries[-1].line + 1)
+    return [entry for entry in session.entries if first_line <= entry.line < end_line]
+
+
+def _text_of_compaction(session: Session, summary: Entry) -> str:
+    """Return the summary with what was put back beside it, such as skills, and with the texts that we edited."""
+    entries, has_replied = [], False
+    for entry in _entries_of_compaction(session, summary):
+        has_replied = has_replied or (entry.role is Role.REPLY and not entry.origin)
+        if entry.origin:
+            is_added = entry.origin.edited or not entry.origin.uuid
+        else:
+            is_added = not has_replied and not entry.opens_round and entry.role is not Role.RESULT
+        if is_added or entry is summary:
+            entries.append(entry)
+    return "\n".join(body.text for _, bodies in session.read(entries) for body in bodies)

@@ -1,7 +1,7 @@
 """Writes and reads the labelled lists inside a summary's sections, and cuts prose down to fit into them.
 
 A list is a `Label` on a line of its own, followed by its entries. An entry is a line that opens with "- ", or a fenced
-block if it has several lines. A later compaction reads these lists back in order to merge them into its own summary.
+block if it has several lines. A write reads these lists back, to record what the summary holds as data.
 
 Prose that is not in such a list, such as a model's Markdown, is handled as *points*: one line for each paragraph or
 list item.
@@ -19,7 +19,8 @@ NOTHING = "Nothing recorded."  # The body of an empty section.
 
 _BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")  # The marker of a Markdown list item, such as "- " or "12. ".
 _LISTED_PATH = re.compile(r"`(.+)`(?: \([^`]*\))?")  # A path in backticks, perhaps with a remark: "`a.py` (2 edits)".
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")  # The white space after a sentence or a semicolon.
+# The white space after a sentence or a semicolon, but not after the number of a list item.
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!^\d\.)(?<![;:.] \d\.)\s+")
 _RULE_CHARACTERS = "-|:=_─ "  # A line of only these is a horizontal rule, or the rule of a table.
 
 _PIECE_CHARS = 420  # A long point is split into pieces of about this length.
@@ -36,6 +37,9 @@ class Label(StrEnum):
     ASKED = "What the user asked for (in full in section 6):"
     BRIEF = "What the request referred to:"
     PLAN = "The plan that the user approved:"
+    AGREED = "The proposal that the user agreed to:"
+    TICKET = "The ticket:"
+    OWN = "Written into an earlier summary by the user, and still valid:"
     EARLIER = "From before an earlier compaction:"
     ADDED = "Also keep in mind:"
     COMMANDS = "Commands that worked:"
@@ -47,13 +51,25 @@ class Label(StrEnum):
     SEEN = "Files that came up but were not opened:"
     OPEN = "Not seen fixed:"
     CLOSED = "Fixed or left behind:"
+    STORY = "What happened, oldest first (where entries disagree, the later one holds):"
+    # The next four are only read, from summaries that earlier releases wrote.
     OUTCOMES = "What the assistant reported at the end of its turns:"
     FINDINGS = "What it found and decided on the way:"
     REPORTS = "What subagents reported:"
     COMMITS = "Commits made:"
     MESSAGES = "Word for word, oldest first:"
+    LEFT_OUT = "Left out, because the summary has reached its size limit:"
     RETOLD = "As a model's summary retold them:"
     TODOS = "Open on the to-do list:"
+    STATE_AS_OF = "The lists below are as of:"
+    BRANCH = "Git branch:"
+    LAST_COMMIT = "The last commit seen:"
+    UNCOMMITTED = "Changed, with no commit seen since:"
+    UNCHECKED = "Changed, with no test, build or lint seen since:"
+    CHECKS = "The last result of each test, build or lint, oldest first:"
+    PULL_REQUESTS = "Pull requests, not seen merged or closed:"
+    BACKGROUND = "Started in the background, and not seen to end:"
+    NOTES = "Notes kept during the session:"
     LAST_ASKED = "The last thing the user said:"
     PROPOSAL = "It answered this from the assistant:"
     LAST_EDIT = "The last edit:"
@@ -65,7 +81,7 @@ class Label(StrEnum):
 _LABEL_BY_TEXT = {label.value: label for label in Label}
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     """Holds one line of a section, or the whole content of a fenced block."""
 
     text: str
@@ -73,7 +89,18 @@ class _Line(NamedTuple):
 
     @property
     def looks_like_entry(self) -> bool:
+        """Whether it could be an entry of a list."""
         return self.is_fenced or self.text.startswith("- ")
+
+    @property
+    def is_layout(self) -> bool:
+        """Whether it says nothing itself, as an empty line or a label does."""
+        return not self.is_fenced and (not self.text.strip() or self.text == NOTHING or self.text in _LABEL_BY_TEXT)
+
+    @property
+    def as_written(self) -> str:
+        """The line as it stands in a section, with its fence if it has one."""
+        return fenced(self.text) if self.is_fenced else self.text
 
 
 def listing(label: Label, entries: Iterable[str]) -> str:
@@ -99,7 +126,7 @@ def entries(body: str, prose: bool = True) -> Iterator[tuple[Label | None, str]]
     """
     label: Label | None = None
     prose_lines: list[str] = []
-    for line in _lines(body):
+    for line in lines_of(body):
         is_entry = line.is_fenced or (label is not None and line.looks_like_entry)
         is_label = line.text in _LABEL_BY_TEXT
         if prose_lines and (is_entry or is_label):
@@ -121,30 +148,31 @@ def _unlabelled_points(lines: list[str]) -> list[tuple[None, str]]:
 def with_entries(body: str, label: Label, added: Iterable[str]) -> str:
     """Return the section with more entries at the end of one of its lists. The list is started if there is none."""
     new_list = listing(label, added)
-    lines = list(_lines(body))
-    label_line = _Line(label, is_fenced=False)
+    lines = list(lines_of(body))
+    label_line = Line(label, is_fenced=False)
     if not new_list or label_line not in lines:
         return join_blocks(body, new_list)
 
     end = lines.index(label_line) + 1
     while end < len(lines) and lines[end].looks_like_entry:
         end += 1
-    texts = [fenced(line.text) if line.is_fenced else line.text for line in lines]
+    texts = [line.as_written for line in lines]
     new_entries = new_list.removeprefix(f"{label}\n")
     return "\n".join([*texts[:end], new_entries, *texts[end:]])
 
 
-def _lines(body: str) -> Iterator[_Line]:
+def lines_of(body: str) -> Iterator[Line]:
+    """Yield the lines of a section, with each fenced block as one."""
     offset = 0
     for match in FENCED.finditer(body):
         if match.start() > offset:
             for text in body[offset : match.start() - 1].split("\n"):
-                yield _Line(text, is_fenced=False)
-        yield _Line(match["message"], is_fenced=True)
+                yield Line(text, is_fenced=False)
+        yield Line(match["message"], is_fenced=True)
         offset = match.end() + 1  # This skips the newline after the fence.
     if offset < len(body):
         for text in body[offset:].split("\n"):
-            yield _Line(text, is_fenced=False)
+            yield Line(text, is_fenced=False)
 
 
 def listed_path(entry: str) -> str:
@@ -181,7 +209,7 @@ def markdown_points(text: str) -> list[str]:
             heading = f"{line.lstrip('# ').rstrip(':')}: "
         else:
             bullet = _BULLET.match(line)
-            if bullet:
+            if bullet and not line[0].isdigit():  # A number stays, because the user may answer with it.
                 line = line[bullet.end() :]
             is_indented = raw_line.startswith("  ")
             is_wrapped = not at_paragraph_start and not bullet

@@ -1,218 +1,173 @@
-"""Finds what a compaction would forget.
+"""Lists what a compaction would forget, with what a person would want back first.
 
-The *facts* of the removed rounds are the user's messages, open to-dos, unresolved failures, commands that worked, paths
-and identifiers. A *loss* is a fact that neither the summary nor the kept rounds hold. Each fact has a weight of up to
-10, which is a judgement of how likely it is to be needed and how hard it would be to find again. Most weights rise with
-*freshness*, which is 1 for the last of the gathered rounds and falls towards 0 with age.
+There are two sources. The accounting compares the text of every removed block with the result, and so misses nothing.
+The *facts* of the removed rounds, such as the open to-dos, tell which of those losses matter. Each loss has a weight,
+and the many light ones of a kind are *folded* into one that counts them.
 
 An *item* is a round or an earlier summary. A *cleared* block is one that a plan removes from an item that it keeps.
 """
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-import msgspec
-
-from inspector.summary.facts.failures import LINE_SEPARATOR
-from inspector.summary.facts.gather import Facts, Message, gather
+from inspector.config import Config
+from inspector.errors import Refused
+from inspector.summary.accounting import RemovedBlock, ResultText, removed_blocks, share_kept, unknown_records
+from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.kept_rounds import KeptRounds
-from inspector.summary.facts.names import base_name
 from inspector.summary.layout import Label, with_entries
+from inspector.summary.loss import Loss as Loss
+from inspector.summary.loss import LossKind, LostPart
+from inspector.summary.lost_blocks import BlockWeigher, Weighed
+from inspector.summary.lost_facts import FactWeigher
 from inspector.summary.retained import Retained
-from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, USER_MESSAGES, Summary
-from inspector.text import one_line, shorten_middle
+from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, REQUEST, SOLVING, USER_MESSAGES, Summary
+from inspector.text import count_of, format_rounds
 from inspector.transcript.model import Item, block_ref
+from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
 
-# The kinds of loss. `--json` prints these values.
-INSTRUCTION = "instruction"  # Any message from the user.
-PATH = "path"
-IDENTIFIER = "identifier"
-COMMAND = "command"
-ERROR = "error"
-TODO = "todo"
-
-
-class _KindRules(NamedTuple):
-    section: int  # The section of a summary that such a loss is put back into.
-    label: Label  # The list within that section.
-    most_listed: int  # Only so many of the heaviest losses of the kind are reported.
-
-
-_RULES = {
-    INSTRUCTION: _KindRules(USER_MESSAGES, Label.MESSAGES, most_listed=200),
-    PATH: _KindRules(FILES, Label.ADDED, most_listed=100),
-    IDENTIFIER: _KindRules(CONCEPTS, Label.ADDED, most_listed=25),
-    COMMAND: _KindRules(CONCEPTS, Label.ADDED, most_listed=15),
-    ERROR: _KindRules(ERRORS, Label.ADDED, most_listed=20),
-    TODO: _KindRules(PENDING_TASKS, Label.TODOS, most_listed=50),
+# The ordinary bulk of a session, with a noun for each kind. Up to `_FEW` of a kind are listed one by one.
+_BULK = {
+    LossKind.REPLY: "reply text",
+    LossKind.SUMMARY: "earlier summary text",
+    LossKind.RESULT: "tool result",
+    LossKind.CALL: "tool call",
+    LossKind.IMAGE: "image",
+    LossKind.THINKING: "thinking block",
+    LossKind.NOTE: "client note",
+}
+BULK_KINDS = frozenset({*_BULK, LossKind.IDENTIFIER})
+_FEW = 8
+# Of these kinds only the heaviest are listed one by one. Of any other kind, all are.
+_MOST_LISTED = {
+    LossKind.DECISION: 15,
+    LossKind.CONCLUSION: 15,
+    LossKind.UNKNOWN: 20,
+    LossKind.PATH: 100,
+    LossKind.COMMAND: 8,
+    LossKind.IDENTIFIER: 0,
+}
+_NAMES_SHOWN = 6
+# The section of a summary that a loss is put back into, if that is not the one on problem solving.
+_SECTIONS: dict[str, int] = {
+    LossKind.INSTRUCTION: USER_MESSAGES,
+    LossKind.PLAN: REQUEST,
+    LossKind.PATH: FILES,
+    LossKind.IDENTIFIER: CONCEPTS,
+    LossKind.COMMAND: CONCEPTS,
+    LossKind.ERROR: ERRORS,
+    **dict.fromkeys((LossKind.TODO, LossKind.PROCESS, LossKind.CHECK), PENDING_TASKS),
 }
 
-# A message with one of these words is taken to be a rule or a correction.
-_RULE_WORD = re.compile(
-    r"\b(?:don'?t|do not|never|always|must|instead|only|stop|no|not|make sure|avoid|prefer)\b", re.IGNORECASE
-)
-_RULE_SEARCH_CHARS = 2_000  # Only the start of a message is searched for them, because the rest tends to be a paste.
-_BRIEF_MESSAGE_CHARS = 15  # A shorter message is a word or two, such as "go on".
-_MOST_NAMES_WEIGHED = 150  # Names that rank lower do not count as facts.
-_MOST_COMMANDS_WEIGHED = 30  # Nor do commands that rank lower.
-_MOST_RUNS_COUNTED = 4  # Further runs of a command add nothing to its weight.
-_QUOTED_ERROR_CHARS = 60  # A summary holds a failure if it quotes this much of the start of its message.
 
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Compares a session with what a compaction leaves of it. Its results are worked out when first read."""
 
-class Loss(msgspec.Struct, frozen=True):
-    """Describes one fact that the context no longer holds."""
+    session: Session
+    removed: Sequence[Item]
+    kept: Sequence[Item]
+    text: str  # All that the compaction adds or changes: the summary, edited blocks, and inserted messages.
+    config: Config
+    cleared: Collection[str] = ()  # The names of the blocks that are cleared, edited or shortened in kept items.
+    stripped: Collection[str] = ()  # Those of other blocks that go from kept items, such as void thinking.
+    facts: Facts | None = None  # Those of `removed`, if the caller has gathered them.
+    is_our_write: bool = True  # A write of ours also leaves out the records of unknown types.
 
-    kind: str  # INSTRUCTION, PATH, IDENTIFIER, COMMAND, ERROR or TODO.
-    text: str
-    round: int  # Where it last came up, or 0 if it is known only from an earlier summary.
+    @cached_property
+    def losses(self) -> list[Loss]:
+        """What the result lacks, the most likely to be needed first. The session's redactions are applied."""
+        facts, items = self._gather()
+        retained = Retained(self.session, self.kept, self.text, self.cleared, facts_include_kept=bool(self.cleared))
+        kept_rounds, paste_chars = KeptRounds(self.session, items, self.kept), self.config.summary.paste_chars
+        blocks = BlockWeigher(self.session, facts, self._result)
+        weighed = [
+            *FactWeigher(facts, kept_rounds, retained, self.session.short_id, paste_chars).weigh(),
+            *blocks.weigh(self._lost_blocks),
+            *blocks.weigh_records(unknown_records(self.session) if self.is_our_write else ()),
+        ]
+        return [_redacted(loss, self.session.redactions) for loss in _ranked_and_folded(weighed)]
 
+    @property
+    def share_kept(self) -> float:
+        """The share of the conversation's text that stays word for word. No summariser's judgement goes into it."""
+        return share_kept(self.session, self._lost_blocks)
 
-class _WeighedFact(NamedTuple):
-    loss: Loss  # What is reported unless the fact is held. A message is still whole here.
-    weight: float
-    is_held: bool
-    may_be_shortened: bool = False  # It is a message that no earlier summary has shortened already.
+    @cached_property
+    def _result(self) -> ResultText:
+        return ResultText(self.text)
 
+    @cached_property
+    def _lost_blocks(self) -> list[RemovedBlock]:
+        refs = {*self.cleared, *self.stripped}
+        return list(removed_blocks(self.session, self.removed, self.kept if refs else [], refs, self._result))
 
-def find_losses(
-    session: Session,
-    removed: Sequence[Item],
-    kept: Sequence[Item],
-    text: str,
-    paste_chars: int,
-    facts: Facts | None = None,
-    cleared: Collection[str] = (),
-) -> list[Loss]:
-    """Return what `removed` and the `cleared` blocks hold, and neither the summary `text` nor `kept` does, worst first.
-
-    A lost message of over `paste_chars` characters is given without its middle, as a summary would quote it. `facts`
-    saves reading `removed` again if the caller has gathered them.
-    """
-    if cleared:
+    def _gather(self) -> tuple[Facts, Sequence[Item]]:
+        if not self.cleared:
+            return self.facts or gather(self.session, self.removed, config=self.config), self.removed
         # Gather from the kept items too, from the first cleared block on. What they still hold is then found in them.
-        first = next((position for position, item in enumerate(kept) if _has_cleared_block(item, cleared)), len(kept))
-        removed = _in_session_order(session, [*removed, *kept[first:]])
-        facts = None
-    if not removed:
-        return []
-    facts = facts or gather(session, removed)
-    retained = Retained(session, kept, text, cleared, facts_include_kept=bool(cleared))
-    return rank_losses(facts, KeptRounds(session, removed, kept), retained, paste_chars)
-
-
-def rank_losses(facts: Facts, kept_rounds: KeptRounds, retained: Retained, paste_chars: int) -> list[Loss]:
-    """Return the facts that `retained` lacks, heaviest first and then latest first, up to a limit for each kind.
-
-    To-dos and failures that `kept_rounds` settle are no losses. Messages are shortened to `paste_chars`.
-    """
-    lost = [fact for fact in _weigh_facts(facts, kept_rounds, retained) if not fact.is_held]
-    lost.sort(key=lambda fact: (-fact.weight, -fact.loss.round))
-    counts: Counter[str] = Counter()
-    losses = []
-    for fact in lost:
-        loss = fact.loss
-        counts[loss.kind] += 1
-        if counts[loss.kind] > _RULES[loss.kind].most_listed:
-            continue
-        if fact.may_be_shortened:
-            loss = Loss(loss.kind, shorten_middle(loss.text, paste_chars), loss.round)
-        losses.append(loss)
-    return losses
-
-
-def information_kept(
-    session: Session, removed: Sequence[Item], kept: Sequence[Item], text: str, cleared: Collection[str] = ()
-) -> float:
-    """Return the share, by weight, of the facts of the whole context that the summary `text` and `kept` still hold.
-
-    The facts are gathered from the removed and the kept items together, so different plans can be compared.
-    """
-    facts = gather(session, _in_session_order(session, [*removed, *kept]), recover=False)
-    retained = Retained(session, kept, text, cleared, facts_include_kept=True)
-    weighed = list(_weigh_facts(facts, KeptRounds(session, [], []), retained))
-    total = sum(fact.weight for fact in weighed)
-    return sum(fact.weight for fact in weighed if fact.is_held) / total if total else 1.0
+        first = next(
+            (at for at, item in enumerate(self.kept) if _has_cleared_block(item, self.cleared)), len(self.kept)
+        )
+        items = _in_session_order(self.session, [*self.removed, *self.kept[first:]])
+        return gather(self.session, items, recover=self.is_our_write, config=self.config), items
 
 
 def with_loss(summary: Summary, loss: Loss) -> Summary:
-    """Return a copy of the summary with the loss put back, in a list that later compactions carry on."""
-    rules = _RULES[loss.kind]
-    entry = f"`{loss.text}`" if loss.kind in (PATH, IDENTIFIER, COMMAND) else loss.text
-    return summary.with_section(rules.section, with_entries(summary.sections[rules.section], rules.label, [entry]))
+    """Return the summary with the loss put back, as the user's own text. Raises `Refused` for a mere count."""
+    if loss.kind == LossKind.IDENTIFIER:
+        entry = ", ".join(f"`{part.text}`" for part in loss.parts) or f"`{loss.text}`"
+    elif loss.parts or loss.count > 1 or loss.kind in (LossKind.SHORTENED, LossKind.SKILL, LossKind.IMAGE):
+        raise Refused("That cannot be put into a summary; keep or pin its round instead.")
+    elif loss.kind == LossKind.INSTRUCTION and loss.round:
+        entry = f"In round {loss.round} the user said: {loss.text}"
+    else:
+        entry = f"`{loss.text}`" if loss.kind in (LossKind.PATH, LossKind.COMMAND) else loss.text
+    section = _SECTIONS.get(loss.kind, SOLVING)
+    label = Label.TODOS if loss.kind == LossKind.TODO else Label.ADDED
+    edited = summary.with_section(section, with_entries(summary.sections[section], label, [entry]))
+    if loss.kind == LossKind.TODO and summary.generated:  # It stays a to-do, which a later call can close.
+        generated = Summary(summary.generated)
+        return generated.with_section(section, with_entries(generated.sections[section], label, [entry])).edited_to(
+            edited
+        )
+    return edited if loss.kind == LossKind.TODO else summary.edited_to(edited)
 
 
-def _weigh_facts(facts: Facts, kept_rounds: KeptRounds, retained: Retained) -> Iterator[_WeighedFact]:
-    yield from _weigh_messages(facts, retained)
-    yield from _weigh_todos(facts, kept_rounds, retained)
-    yield from _weigh_failures(facts, kept_rounds, retained)
-    yield from _weigh_commands(facts, retained)
-    yield from _weigh_files_and_names(facts, retained)
+def _ranked_and_folded(weighed: Iterable[Weighed]) -> list[Loss]:
+    by_kind: dict[LossKind, list[Weighed]] = {}
+    for entry in sorted(weighed, key=lambda entry: (-entry.weight, -entry.loss.round)):
+        by_kind.setdefault(LossKind(entry.loss.kind), []).append(entry)
+    listed = []
+    for kind, entries in by_kind.items():
+        most = _MOST_LISTED.get(kind, len(entries))
+        if kind in _BULK and (len(entries) > _FEW or not all(entry.loss.text for entry in entries)):
+            most = 0
+        listed += entries[:most]
+        if entries[most:]:
+            weight = entries[0].weight if not most else min(entries[most].weight, 0.65)
+            listed.append(Weighed(_folded(kind, [entry.loss for entry in entries[most:]]), weight))
+    return [entry.loss for entry in sorted(listed, key=lambda entry: (-entry.weight, -entry.loss.round))]
 
 
-def _weigh_messages(facts: Facts, retained: Retained) -> Iterator[_WeighedFact]:
-    latest_by_text = {message.text: message for message in facts.messages}
-    for message in latest_by_text.values():
-        loss = Loss(INSTRUCTION, message.text, message.round)
-        is_held = retained.has_message(message.text)
-        yield _WeighedFact(loss, _message_weight(message, facts), is_held, may_be_shortened=not message.from_summary)
+def _folded(kind: LossKind, losses: list[Loss]) -> Loss:
+    rounds = sorted({loss.round for loss in losses} - {0})
+    if kind is LossKind.IDENTIFIER:
+        text = f"{count_of(len(losses), 'name')}, such as {', '.join(loss.text for loss in losses[:_NAMES_SHOWN])}"
+    else:
+        text = count_of(len(losses), _BULK.get(kind, f"more {kind} item"))
+        text += f" in {'round' if len(rounds) == 1 else 'rounds'} {format_rounds(rounds)}" if rounds else ""
+    parts = tuple(LostPart(loss.text, loss.round) for loss in losses if loss.text)
+    return Loss(kind, text, max(rounds, default=0), count=len(losses), parts=parts)
 
 
-def _message_weight(message: Message, facts: Facts) -> float:
-    """Return 10 for a rule or a correction, which does not age; 1 to 2 for a word or two; otherwise 5 to 10."""
-    if _RULE_WORD.search(message.text[:_RULE_SEARCH_CHARS]):
-        return 10
-    least = 1 if len(message.text) < _BRIEF_MESSAGE_CHARS else 5
-    return least * (1 + facts.freshness(message.round))
-
-
-def _weigh_todos(facts: Facts, kept_rounds: KeptRounds, retained: Retained) -> Iterator[_WeighedFact]:
-    for open_todo in kept_rounds.open_todos(facts):
-        is_held = retained.has_phrase(one_line(open_todo.todo.text).rstrip("…"))
-        yield _WeighedFact(Loss(TODO, open_todo.list_entry, open_todo.round), weight=8, is_held=is_held)
-
-
-def _weigh_failures(facts: Facts, kept_rounds: KeptRounds, retained: Retained) -> Iterator[_WeighedFact]:
-    """Weigh the latest unresolved failures at 3 to 8."""
-    for failure in kept_rounds.unresolved(facts)[-_RULES[ERROR].most_listed :]:
-        message_start = failure.message.partition(LINE_SEPARATOR)[0][:_QUOTED_ERROR_CHARS].rstrip("…")
-        is_held = failure.call.call_id in retained.result_ids or retained.has_phrase(message_start)
-        weight = 3 + 5 * facts.freshness(failure.round)
-        yield _WeighedFact(Loss(ERROR, failure.describe(working_folder=""), failure.round), weight, is_held)
-
-
-def _weigh_commands(facts: Facts, retained: Retained) -> Iterator[_WeighedFact]:
-    """Weigh the best commands at 0.5 to 3, by how often and how lately they ran."""
-    for command in facts.best_commands()[:_MOST_COMMANDS_WEIGHED]:
-        without_pipe = command.text.partition(" 2>&1")[0].partition(" |")[0]
-        is_held = command.text in retained.targets or retained.has_phrase(without_pipe)
-        weight = min(command.times, _MOST_RUNS_COUNTED) ** 0.5 * (0.5 + facts.freshness(command.round))
-        yield _WeighedFact(Loss(COMMAND, command.text, command.round), weight, is_held)
-
-
-def _weigh_files_and_names(facts: Facts, retained: Retained) -> Iterator[_WeighedFact]:
-    """Weigh a changed file at 4 to 7, a file that was read at 0.7 to 2.7, and a name that only came up at up to 2."""
-    files_by_name = Counter(base_name(path) for path in facts.files)
-    names = [name for name in facts.names[:_MOST_NAMES_WEIGHED] if name.text not in files_by_name]
-    present = retained.names_among([*files_by_name, *(name.text for name in names)])  # One search serves both loops.
-
-    for path, use in facts.files.items():
-        file_name = base_name(path)
-        name_suffices = file_name in present and files_by_name[file_name] == 1
-        is_held = path in retained.targets or name_suffices or retained.has_path(path)
-        freshness = facts.freshness(use.round)
-        weight = 4 + 3 * freshness if use.changed else 0.7 + 2 * freshness
-        yield _WeighedFact(Loss(PATH, path, use.round), weight, is_held)
-
-    for name in names:
-        if name.is_file:
-            loss = Loss(PATH, name.path or name.text, name.round)
-        else:
-            loss = Loss(IDENTIFIER, name.text, name.round)
-        share_of_best_score = name.score / facts.names[0].score
-        yield _WeighedFact(loss, 2 * share_of_best_score**0.5, name.text in present)
+def _redacted(loss: Loss, secrets: Sequence[str]) -> Loss:
+    if not secrets:
+        return loss
+    parts = tuple(LostPart(redact_derived(part.text, secrets), part.round) for part in loss.parts)
+    return Loss(loss.kind, redact_derived(loss.text, secrets), loss.round, loss.session, loss.count, parts)
 
 
 def _in_session_order(session: Session, items: Sequence[Item]) -> list[Item]:

@@ -45,8 +45,10 @@ class SummaryRequest:
     kept: Sequence[Item]  # what stays in the context beside the summary
     shape: SummaryPlace  # where the summary will stand
     config: Config
-    budget_chars: int  # the length to aim for, not counting the user's messages and the list of changed files
+    budget_chars: int  # the length to aim for, apart from the user's words, the specification and the changed files
     redactions: Sequence[str]  # the strings that the user has asked to take out; they must not leave the machine
     instructions: str = ""  # the user's own words on what the summary should dwell on
     model: str = ""  # if empty, the configured model, or else the session's
+    max_tokens: int = 10**9  # the limit for all of the summary
+    specification_chars: int | None = None  # if set, the ticket and the plan are cut to this, to meet a target size
     control: JobControl = field(default_factory=JobControl)

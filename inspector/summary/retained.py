@@ -11,12 +11,12 @@ from inspector.summary.facts import shell
 from inspector.summary.facts.names import names_present
 from inspector.summary.facts.reading_limits import count_items_holding, must_be_read
 from inspector.summary.layout import entries
-from inspector.transcript.model import BlockKind, Body, Entry, Item, ToolAction, block_ref, is_summary
+from inspector.text import plain_words
+from inspector.transcript.model import BlockKind, Body, Entry, Item, Role, ToolAction, block_ref, is_summary
 from inspector.transcript.session import Session
 
 _SEARCHED_CHARS = 350_000  # Only this much at each end of the kept items is read in full, which bounds the time.
-_SHORTENED_NOTE = "characters left out …]"  # It ends the note that stands for the middle of a shortened message.
-_MESSAGE_END_CHARS = 40  # A shortened message counts as held if this much of each of its ends is there.
+_MESSAGE_START_CHARS = 40  # A summary quotes a message if it has this much of its start.
 _SHORT_PHRASE_CHARS = 20  # A shorter phrase has to stand as whole words, so that "no" is not found in "nothing".
 _FOLDER_CHARS = 500  # An entry that lists the files of one folder names that folder within so many characters.
 
@@ -45,7 +45,7 @@ class Retained:
         for item in kept:
             is_searched = item.key in searched_keys
             read_all = is_searched or is_summary(item.key)
-            for entry in item.entries:
+            for entry in session.with_queued(item).entries:
                 if read_all or entry.opens_round or (facts_include_kept and must_be_read(entry)):
                     to_read.append((entry, is_searched))
 
@@ -53,7 +53,7 @@ class Retained:
         for (entry, bodies), (_, is_searched) in zip(contents, to_read, strict=True):
             for position, body in enumerate(bodies):
                 if not cleared or block_ref(entry, position) not in cleared:
-                    self._add_body(body, is_searched)
+                    self._add_body(body, is_searched, entry.role is Role.SUMMARY)
         self._statements = list(dict.fromkeys(self._statements))
 
     def _collect_targets(self, kept: Sequence[Item], working_folder: str) -> None:
@@ -67,7 +67,7 @@ class Retained:
         with_cd = [target for target in self.targets if target.startswith("cd ")]
         self.targets.update(shell.without_leading_cd(command, working_folder).strip() for command in with_cd)
 
-    def _add_body(self, body: Body, is_searched: bool) -> None:
+    def _add_body(self, body: Body, is_searched: bool, is_beside_summary: bool) -> None:
         kind = body.block.kind
         if kind is BlockKind.THINKING:  # A compaction removes the thinking that follows its first edit.
             return
@@ -76,7 +76,9 @@ class Retained:
         if kind is BlockKind.RESULT:
             self.result_ids.add(body.block.call_id)
         self._statements += [todo.text for todo in body.todos]
-        if kind is BlockKind.SUMMARY:
+        if body.plan:
+            self._statements.append(body.plan)
+        if kind is BlockKind.SUMMARY or is_beside_summary:  # Codex keeps the user's messages beside its summary.
             self._statements.append(body.text)
         elif is_searched:
             self._other_texts.append(body.text)
@@ -96,15 +98,21 @@ class Retained:
             start = prose.find(phrase, start + 1)
         return False
 
-    def has_message(self, text: str) -> bool:
-        """Return whether a user's message is there word for word, or with its middle left out."""
-        if text in self._messages or text in self._list_entries or self.has_phrase(text):
-            return True
-        return (
-            _SHORTENED_NOTE in self._statements_on_one_line
-            and self.has_phrase(text[:_MESSAGE_END_CHARS])
-            and self.has_phrase(text[-_MESSAGE_END_CHARS:])
-        )
+    def has_words(self, text: str) -> bool:
+        """Return whether a summary or a to-do has all the words of the text in a row, punctuation and markup aside."""
+        words = plain_words(text)
+        return not words or f" {words} " in self._words_of_statements
+
+    def has_whole_message(self, text: str) -> bool:
+        """Return whether a user's message is there word for word."""
+        return text in self._messages or text in self._list_entries or self.has_phrase(text)
+
+    def has_start_of_message(self, text: str) -> bool:
+        """Return whether a summary quotes a message in shortened form, which is taken from how the message starts."""
+        start = plain_words(text[: 4 * _MESSAGE_START_CHARS])[:_MESSAGE_START_CHARS]
+        if len(start) < _MESSAGE_START_CHARS:  # All of so short a message has to be there.
+            return bool(start) and f" {start} " in self._words_of_statements
+        return f" {start}" in self._words_of_statements
 
     def has_path(self, path: str) -> bool:
         """Return whether a summary or a to-do names the file and the folder that it is in, which suffice to find it."""
@@ -126,6 +134,10 @@ class Retained:
     @cached_property
     def _statements_on_one_line(self) -> str:
         return " ".join(" ".join(self._statements).split())
+
+    @cached_property
+    def _words_of_statements(self) -> str:
+        return f" {plain_words(self._statements_on_one_line)} "
 
     @cached_property
     def _list_entries(self) -> set[str]:

@@ -5,7 +5,7 @@ Text from a client or a model is read leniently, because their headings come in 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 TITLES = (
     "Primary Request and Intent",
@@ -33,10 +33,18 @@ _ANY_HEADINGS = tuple(
     re.compile(
         r"^ {0,3}(?:#+ *|\*\*|(?=\d))"  # The line opens with `#`, with bold or with a number, so it is not prose.
         rf"(?:\*\*)?(?:{number}[.)] *)?(?:\*\*)?"  # The number is optional, and bold may start on either side of it.
-        rf"{title}[*:]* *",
+        rf"{title}s?[*:]* *",
         re.IGNORECASE | re.MULTILINE,
     )
     for number, title in enumerate(TITLES, 1)
+)
+# Each matches a Markdown heading or a bold line with the section's number, whatever title a model gave it.
+_NUMBERED_HEADINGS = tuple(
+    re.compile(
+        rf"^ {{0,3}}(?:#+ *\**{number}[.):] [^\n]*|(?:\*\*{number}[.)] |{number}[.)] \*\*)[^\n*]{{3,60}}\*\*:? *$)",
+        re.M,
+    )
+    for number in range(1, len(TITLES) + 1)
 )
 # Its group `line` matches a line of a body that would be read as one of our headings or as the start of a fence, also
 # behind backslashes. Whole fenced messages match first, without that group, so that their lines are passed over.
@@ -49,6 +57,8 @@ class Summary:
     """Holds the body of each of the nine sections, in the order of `TITLES`."""
 
     sections: tuple[str, ...]
+    # The sections as a summariser wrote them, once the user has changed any. What differs from these is the user's.
+    generated: tuple[str, ...] | None = field(default=None, compare=False)
 
     @property
     def text(self) -> str:
@@ -58,7 +68,11 @@ class Summary:
 
     def with_section(self, position: int, body: str) -> "Summary":
         """Return a copy in which the section at that position has another body."""
-        return Summary((*self.sections[:position], body, *self.sections[position + 1 :]))
+        return replace(self, sections=(*self.sections[:position], body, *self.sections[position + 1 :]))
+
+    def edited_to(self, edited: "Summary") -> "Summary":
+        """Return the other summary, marked as what the user made of this one."""
+        return Summary(edited.sections, self.generated or self.sections)
 
 
 def fenced(message: str) -> str:
@@ -70,13 +84,7 @@ def fenced(message: str) -> str:
 
 def split_sections(text: str) -> dict[int, str]:
     """Return the bodies of those sections that the text has, by position. Text before the first one is left out."""
-    # Blanking the fenced messages hides the headings in them, and keeps every offset valid for `text`.
-    masked = FENCED.sub(lambda match: "." * len(match[0]), text)
-    headings = _find_headings(_OWN_HEADINGS, masked)
-    written_by_us = len(headings) == len(TITLES)
-    if not written_by_us:
-        headings = _find_headings(_ANY_HEADINGS, masked)
-
+    headings, written_by_us = _headings_of(text)
     starts = [heading.start() for heading in headings.values()]
     ends = [*starts[1:], len(text)]
     bodies = {}
@@ -84,6 +92,24 @@ def split_sections(text: str) -> dict[int, str]:
         body = text[heading.end() : end]
         bodies[position] = _FENCE_OR_LOOKALIKE.sub(_unescape, body).strip() if written_by_us else _unindent(body)
     return bodies
+
+
+def opening_of(text: str) -> str:
+    """Return the text before the first heading, or "" if there is no heading."""
+    headings, _ = _headings_of(text)
+    return text[: min((heading.start() for heading in headings.values()), default=0)].strip()
+
+
+def _headings_of(text: str) -> tuple[dict[int, re.Match[str]], bool]:
+    """Return the headings by the position of their section, and whether they are all exactly as we write them."""
+    # Blanking the fenced messages hides the headings in them, and keeps every offset valid for `text`.
+    masked = FENCED.sub(lambda match: "." * len(match[0]), text)
+    headings = _find_headings(_OWN_HEADINGS, masked)
+    if len(headings) == len(TITLES):
+        return headings, True
+    headings = _find_headings(_ANY_HEADINGS, masked)
+    _add_numbered_headings(headings, masked)
+    return headings, False
 
 
 def parse(text: str) -> Summary | None:
@@ -102,6 +128,18 @@ def _find_headings(patterns: tuple[re.Pattern[str], ...], text: str) -> dict[int
             headings[position] = match
             offset = match.end()
     return headings
+
+
+def _add_numbered_headings(headings: dict[int, re.Match[str]], text: str) -> None:
+    """Look for each missing section by its number alone, between the sections around it. Then sort the headings."""
+    for position, pattern in enumerate(_NUMBERED_HEADINGS):
+        if position not in headings:
+            start = max((match.end() for other, match in headings.items() if other < position), default=0)
+            end = min((match.start() for other, match in headings.items() if other > position), default=len(text))
+            if match := pattern.search(text, start, end):
+                headings[position] = match
+    for position in sorted(headings):
+        headings[position] = headings.pop(position)
 
 
 def _unindent(body: str) -> str:

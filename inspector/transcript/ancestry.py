@@ -11,6 +11,7 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.errors import BadInput
+from inspector.transcript import kept_sources
 from inspector.transcript.discovery import locate
 from inspector.transcript.formats.client_files import is_remote
 from inspector.transcript.model import UUID
@@ -19,12 +20,13 @@ from inspector.transcript.reader import check_is_transcript, open_as_it_was, ope
 from inspector.transcript.session import Session
 
 
-def source_of(written: Provenance, copy: Path, config: Config | None = None) -> Path | None:
+def source_of(written: Provenance, copy: Path, config: Config | None = None, kept: bool = True) -> Path | None:
     """Return the file that `copy` was written from, or None if it cannot be found.
 
-    It is looked for where it was and beside the copy. With `config`, it is also looked for in the clients' folders.
+    It is looked for where it was and beside the copy. With `config`, it is also looked for in the clients' folders
+    and, unless `kept` is false, among the links that we keep to sources.
     """
-    for candidate in _candidates(written, copy, config):
+    for candidate in _candidates(written, copy, config, kept):
         if not is_remote(candidate) and _is_source(candidate, written, copy):
             return candidate
     return None
@@ -48,13 +50,15 @@ def _open_cached(path: Path, length: int, _modified: int) -> Session:
     return open_as_it_was(path, length)
 
 
-def _candidates(written: Provenance, copy: Path, config: Config | None) -> Iterator[Path]:
+def _candidates(written: Provenance, copy: Path, config: Config | None, kept: bool) -> Iterator[Path]:
     yield Path(written.source_path)
     if UUID.fullmatch(written.source_id):
         yield copy.with_name(f"{written.source_id}.jsonl")
         if config:
             with suppress(BadInput):
                 yield locate(written.source_id, config)
+    if config and kept and (link := kept_sources.link_of(written, config)):
+        yield link
 
 
 def _is_source(candidate: Path, written: Provenance, copy: Path) -> bool:

@@ -12,7 +12,19 @@ from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
-from inspector.transcript.model import Block, BlockKind, Compaction, Damage, Entry, Microcompaction, Reply, Role, Round
+from inspector.transcript.model import (
+    Block,
+    BlockKind,
+    Compaction,
+    Damage,
+    Entry,
+    Microcompaction,
+    QueuedMessage,
+    Reply,
+    Role,
+    Round,
+    UnknownRecord,
+)
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
 from inspector.usage import Usage
 
@@ -58,6 +70,8 @@ class Index:
         self.compactions: list[Compaction] = []
         self.microcompactions: list[Microcompaction] = []
         self.damage: list[Damage] = []
+        self.queued_messages: list[QueuedMessage] = []
+        self.unknown_records: list[UnknownRecord] = []
         self.first_changed_line = 0  # What the last snapshot holds from before this line is still true.
 
         self._first_entry_ids: dict[str, str] = {}  # by reply id, the first entry of that reply's latest appearance

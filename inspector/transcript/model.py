@@ -88,6 +88,8 @@ class Block:
     spilled: bool = False  # a result too big to send, which lies whole in a file beside the transcript
     refusal: bool = False  # a result in which the user says why they refused the call
     more_targets: tuple[str, ...] = ()  # the other files of a call that changes several (its result repeats them)
+    is_mid_turn: bool = False  # a message that the user typed while the model worked
+    has_skills: bool = False  # it holds the instructions of a skill that was invoked
 
 
 @dataclass(slots=True, eq=False)
@@ -186,6 +188,31 @@ class Damage(NamedTuple):
     entry: Entry | None = None  # the record concerned, so that it can be read even if the index passed it over
 
 
+class QueuedMessage(NamedTuple):
+    """A message that the user typed while the model worked, and that the client recorded only in its queue.
+
+    The model read it at the time, but a resume does not send it again. Its entry is on no chain, and has no size.
+    """
+
+    entry: Entry
+    delivered_line: int  # The first request after this line of the file held the message.
+
+
+class UnknownRecord(NamedTuple):
+    """A record of a type that inspector does not know, and that a write therefore leaves out."""
+
+    entry: Entry
+    type: str
+
+
+class Skill(NamedTuple):
+    """Instructions that were loaded into the context by name, and that the model follows from then on."""
+
+    name: str
+    path: str
+    content: str
+
+
 class Change(NamedTuple):
     """A replacement of text that a tool call makes in a file."""
 
@@ -226,10 +253,17 @@ class Body:
     user_words: str = ""  # what the user said outside a prompt: in a refusal, an answer or a slash command
     declined: bool = False  # the call never ran: the user refused it, or the client cancelled it
     plan: str = ""  # a plan of work that the user approved
-    report: str = ""  # a subagent's final answer
+    report: str = ""  # a subagent's final answer, or another agent's message
+    sender: str = ""  # the name of that other agent
     read_only: bool = False  # a call to a subagent that cannot change files
     original: str | None = None  # the file as an edit found it
     amended: bool = False  # the user changed an edit before accepting it
+    skills: tuple[Skill, ...] = ()
+    options: str = ""  # the questions that the user answered, each with the options that they chose between
+    started_task: str = ""  # the id of a command or a subagent that this call left running in the background
+    ended_task: str = ""  # the id of such a task, which this block reports as finished or stopped
+    is_encrypted: bool = False  # the model reads it, but we cannot, and `text` only says so
+    branch: str = ""  # the git branch that the client saw at the time
 
 
 def is_round(key: int) -> bool:

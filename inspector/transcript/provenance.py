@@ -7,6 +7,8 @@ format, so their field names must not change. See docs/formats.md.
 from typing import Any, NamedTuple, get_origin
 
 KEY = "inspector"  # the key of a record that holds its stamp
+SUMMARY_KEY = "summary"  # In the stamp of a summary, this key holds what the summary says, as data.
+ADDED_KEY = "added"  # It is true in the stamp of a text that inspector made, and in that of every later copy of it.
 VERSION = 1
 
 

@@ -200,6 +200,8 @@ class Reader:
             compactions=index.compactions.copy(),
             microcompactions=index.microcompactions.copy(),
             damage=damage,
+            queued_messages=index.queued_messages.copy(),
+            unknown_records=index.unknown_records.copy(),
             chain=live.chain,
             live=live.items,
         )

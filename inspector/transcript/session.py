@@ -7,7 +7,7 @@ would send if the session were resumed now. All others are history.
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -26,10 +26,13 @@ from inspector.transcript.model import (
     Entry,
     Item,
     Microcompaction,
+    QueuedMessage,
     Record,
     Round,
+    UnknownRecord,
     is_round,
 )
+from inspector.transcript.redaction import redact_body
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,19 @@ class Session:
     damage: Sequence[Damage]
     chain: Sequence[Entry]  # the live branch, from its root to the leaf
     live: Sequence[Item]  # what the client would send, in order
+    queued_messages: Sequence[QueuedMessage] = ()
+    unknown_records: Sequence[UnknownRecord] = ()
+    redactions: tuple[str, ...] = ()  # `read` takes these texts out of all that it returns
+
+    def redacted(self, secrets: Sequence[str]) -> "Session":
+        """Return this snapshot as it reads without these texts, so that nothing made from it can hold a part of one."""
+        redactions = tuple(dict.fromkeys((*self.redactions, *filter(None, secrets))))
+        return self if redactions == self.redactions else replace(self, redactions=redactions)
+
+    @property
+    def short_id(self) -> str:
+        """The start of the id, which is enough to name the session to a command."""
+        return self.id[:8] if UUID.fullmatch(self.id) else ""
 
     @property
     def id(self) -> str:
@@ -99,8 +115,37 @@ class Session:
         """Return an item as it would be sent if it is live, or else as it was first recorded. Raises `KeyError`."""
         return self.live_items.get(key) or self.originals[key]
 
+    def with_queued(self, item: Item) -> Item:
+        """Return the item with the messages that the model read in that round, but that only the queue recorded."""
+        queued = self._queued_by_round.get(item.key)
+        if not queued:
+            return item
+        # A write may have made an ordinary record of such a message, with the same time.
+        times = {entry.timestamp for entry in item.entries if entry.opens_round}
+        missing = [message for message in queued if message.entry.timestamp not in times]
+        reply_line = self.rounds[item.key - 1].reply.lines[0].line
+        before = [message.entry for message in missing if message.delivered_line < reply_line]
+        after = [message.entry for message in missing if message.delivered_line >= reply_line]
+        return Item(item.key, (*before, *item.entries, *after), item.lead + len(before))
+
+    @cached_property
+    def _queued_by_round(self) -> dict[int, list[QueuedMessage]]:
+        """A message belongs to the first round after its delivery, or to the last round until there is one."""
+        by_round: dict[int, list[QueuedMessage]] = {}
+        for message in self.queued_messages if self.rounds else ():
+            by_round.setdefault(self.round_at_line(message.delivered_line), []).append(message)
+        return by_round
+
+    def round_at_line(self, line: int) -> int:
+        """Return the number of the first round whose reply comes after this line, or else that of the last round."""
+        earlier = bisect_left(self.rounds, line, key=lambda round_: round_.reply.lines[0].line)
+        return min(earlier + 1, len(self.rounds))
+
     def for_reading(self, key: int) -> Item:
-        """Return an item to show to the user. Unlike `item`, a live round includes the abandoned prompts before it."""
+        """Return an item to show to the user, with its queued messages and with the abandoned prompts before it."""
+        return self.with_queued(self._with_abandoned_prompts(key))
+
+    def _with_abandoned_prompts(self, key: int) -> Item:
         if not is_round(key):
             return self.item(key)
         live_item = self.live_items.get(key)
@@ -130,7 +175,8 @@ class Session:
     def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, list[Body]]]:
         """Yield each entry with its content, one body for each block. Raises as `records` does."""
         for entry, record in self.records(entries):
-            yield entry, self.format.bodies(record, entry)
+            bodies = self.format.bodies(record, entry)
+            yield entry, [redact_body(body, self.redactions) for body in bodies] if self.redactions else bodies
 
     def records(self, entries: Iterable[Entry], exact: bool = False) -> Iterator[tuple[Entry, Record]]:
         """Yield each entry with its record, freshly parsed from the file. `exact` keeps integers over 64 bits exact.

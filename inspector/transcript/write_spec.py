@@ -10,8 +10,8 @@ from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
-from inspector.transcript.model import Entry, Record
-from inspector.transcript.provenance import Origin, Provenance
+from inspector.transcript.model import Entry, Record, Skill
+from inspector.transcript.provenance import ADDED_KEY, KEY, SUMMARY_KEY, Origin, Provenance, origin_of_addition
 from inspector.transcript.session_view import SessionView
 
 
@@ -33,6 +33,13 @@ class AdditionKind(StrEnum):
     MEMORIES = "memories"
     FILE = "file"  # the content of a file that is put back into the context
     RESULT = "result"  # an error result for a call that has none
+    SKILLS = "skills"  # the instructions of skills that summarised rounds had loaded
+    MESSAGE = "message"  # a message of the user's that the source has only in the client's queue
+    UNSENT_MESSAGE = "unsent message"  # the same, recorded as the source has it, so that nothing new is sent
+
+
+# The kinds that a plan may ask for. The writer adds the others by itself.
+INSERTABLE = (AdditionKind.NOTE, AdditionKind.MEMORIES, AdditionKind.FILE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +52,7 @@ class Copy:
     tokens: Sequence[int]  # of each block that remains
     unseen: int = 0  # measured tokens that no block explains
     rewrites: Mapping[int, Rewrite] = field(default_factory=dict)  # by the block's position
+    summary_contents: Record | None = None  # for a summary that changes, this replaces the contents in its stamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +63,9 @@ class Addition:
     text: str
     tokens: int
     target: str = ""  # a file's path, or the id of the call that a result answers
+    timestamp: str = ""  # for a message of the user's, when it was typed
+    skills: Sequence[Skill] = ()
+    summary_contents: Record | None = None  # for a summary, what it holds as data; this goes into its stamp
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,8 @@ class WriteSpec:
     provenance: Provenance  # the stamp for the write's first record
     before_tokens: int  # the size of the context before the write
     redactions: Sequence[str] = ()  # strings that must not appear in what is written
+    # For a write that redacts: the path of the redacted copy of each saved tool output, by the path that names it now.
+    moved_paths: Mapping[str, str] = field(default_factory=dict)
 
 
 def with_records(parts: Sequence[Copy | Addition]) -> Iterator[tuple[Copy | Addition, Record]]:
@@ -90,11 +103,11 @@ def _session_of(part: Copy | Addition) -> SessionView | None:
     return part.session if isinstance(part, Copy) else None
 
 
-def origin_of_copy(copy: Copy, recorded_usage: Record) -> Origin:
-    """Return the stamp for a copied record. A copy of a copy keeps the usage that was first recorded."""
+def stamp_of_copy(copy: Copy, record: Record, recorded_usage: Record) -> Record:
+    """Return the stamp for a copy of this record. A copy of a copy keeps the usage that was first recorded."""
     earlier = copy.entry.origin
     edited_now = any(rewrite.text for rewrite in copy.rewrites.values())
-    return Origin(
+    origin = Origin(
         uuid=copy.entry.id,
         round=copy.round,
         tokens=list(copy.tokens),
@@ -102,3 +115,22 @@ def origin_of_copy(copy: Copy, recorded_usage: Record) -> Origin:
         usage=earlier.usage if earlier else recorded_usage,
         edited=edited_now or bool(earlier and earlier.edited),
     )
+    earlier_stamp = record[KEY] if earlier else {}
+    # Older stamps lack the key, and tell an addition only by its having no original.
+    is_added = bool(earlier_stamp.get(ADDED_KEY, earlier and not earlier.uuid))
+    return _stamp(origin, is_added, copy.summary_contents or earlier_stamp.get(SUMMARY_KEY))
+
+
+def stamp_of_addition(addition: Addition) -> Record:
+    """Return the stamp for a record that is no copy."""
+    is_users_own = addition.kind is AdditionKind.MESSAGE
+    return _stamp(origin_of_addition([addition.tokens]), not is_users_own, addition.summary_contents)
+
+
+def _stamp(origin: Origin, is_added: bool, summary_contents: object) -> Record:
+    stamp = origin._asdict()
+    if is_added or not origin.uuid:
+        stamp[ADDED_KEY] = is_added
+    if summary_contents:
+        stamp[SUMMARY_KEY] = summary_contents
+    return stamp

@@ -15,7 +15,7 @@ from inspector.errors import Refused
 from inspector.plan import plan_file
 from inspector.summary.sections import TITLES, Summary
 from tests.support import victim
-from tests.support.files import assert_one_line, contents, settled
+from tests.support.files import assert_one_line, contents, save_draft, settled
 from tests.support.other_formats import working_pi
 from tests.support.victim import command
 
@@ -113,11 +113,11 @@ def test_saving_over_a_draft(source, home, config, cli, stopped, fault):
     old, new = (
         saved_drafts.SavedDraft(plan_file.load(home / "plan.json"), Summary((each,) * len(TITLES))) for each in "ab"
     )
-    saved_drafts.save_draft(source, old, config)
+    save_draft(source, old, config)
 
     def save():
         try:
-            return saved_drafts.save_draft(source, new, config)
+            return save_draft(source, new, config)
         except (Refused, OSError):
             return 1
 

@@ -31,6 +31,7 @@ from inspector.plan import plan_file
 from inspector.summary.sections import TITLES, Summary
 from inspector.text import sanitise_for_terminal
 from tests.support.builder import random_session, working_session
+from tests.support.files import save_draft
 from tests.support.mutations import mutate
 from tests.support.other_formats import working_pi
 from tests.transcript.formats.test_hostile import codex, pi
@@ -65,9 +66,7 @@ class Fuzzer:
         self._command(f"compact {self.whole} {RICH_PLAN} --dry-run --save-plan sources/plan.json")
         self.plan = Path("sources/plan.json").read_bytes()
         summary = Summary(("text",) * len(TITLES))
-        saved_drafts.save_draft(
-            self.whole, saved_drafts.SavedDraft(plan_file.load(Path("sources/plan.json")), summary), self.config
-        )
+        save_draft(self.whole, saved_drafts.SavedDraft(plan_file.load(Path("sources/plan.json")), summary), self.config)
         self.draft = saved_drafts.draft_path(self.whole, self.config).read_bytes()
 
     def _seeds(self):
@@ -115,7 +114,7 @@ class Fuzzer:
     def _draft(self, pick):
         saved_drafts.draft_path(self.whole, self.config).write_bytes(mutate(self.draft, pick, whole=True))
         saved = saved_drafts.load_draft(self.whole, self.config)
-        saved_drafts.save_draft(self.whole, saved, self.config)
+        save_draft(self.whole, saved, self.config)
 
     def _config(self, pick):
         keys = pick.sample(list(_keys(self.config)), pick.randint(1, 2))

@@ -1,4 +1,4 @@
-"""Tokens won and facts kept by each strategy, on real transcripts.
+"""Tokens won and text kept by each strategy, on real transcripts.
 
 python -m tests.measure.strategies FOLDER
 """
@@ -40,8 +40,9 @@ def main(folder):
         for path in sorted(folder.glob("*.jsonl")) or sys.exit(f"{folder} holds no transcript itself"):
             for name, draft in drafts(path, Config(env={}, home=Path(home))):
                 if draft.prediction.changes:
-                    found[name].append((1 - draft.prediction.after / draft.prediction.before, draft.information_kept))
-    print("| strategy | sessions | tokens won | facts kept | OpenClaw-style claim, won / kept |\n" + "| --- " * 5 + "|")
+                    won = 1 - draft.prediction.after / draft.prediction.before
+                    found[name].append((won, draft.comparison.share_kept))
+    print("| strategy | sessions | tokens won | text kept | OpenClaw-style claim, won / kept |\n" + "| --- " * 5 + "|")
     for name, pairs in found.items():
         won, kept = (
             f"{statistics.median(each):.0%} ({min(each):.0%} to {max(each):.0%})" for each in zip(*pairs, strict=True)

@@ -18,7 +18,6 @@ from inspector.config import Config, FileSettings
 from inspector.summary.audit import audit
 from inspector.summary.facts.file_contents import files_to_restore
 from inspector.summary.facts.replaced_rounds import replaced_by
-from inspector.summary.losses import information_kept
 from inspector.text import shorten_middle
 from inspector.transcript.model import BlockKind, ToolAction
 from inspector.transcript.reader import open_session
@@ -49,7 +48,6 @@ def measure_summaries(session, counts, series):
     facts, text = recorded_facts(session, session.live), summary_of(session).text
     if len(session.live) >= 20:
         series["characters"].append(len(text))
-        series["information kept"].append(information_kept(session, session.live, [], text))
     count_found(counts, "first compaction", facts, text)
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):
@@ -92,7 +90,7 @@ def main():
     if len(sys.argv) < 2 and not SHARED:
         sys.exit(__doc__)
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else SHARED / "corpus"
-    counts, series = Counter(), {"characters": [], "information kept": []}
+    counts, series = Counter(), {"characters": []}
     for path in sorted(folder.rglob("*.jsonl")):
         session = open_session(path)
         counts["transcripts"] += 1

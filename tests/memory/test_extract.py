@@ -34,6 +34,19 @@ from tests.support.shared import corpus_files
         ("Remember that staging shares its database with QA.", "project", 4),
         ("Remember to bump the version.", "other", 3),
         ("For now let's use SQLite.", "other", 2),
+        ("I'm on Windows 11 with PowerShell.", "project", 3),
+        ("The staging config is at ~/deploy/staging.toml", "project", 3),
+        ("The dev server runs on port 5173.", "project", 3),
+        ("Integration tests need Docker.", "project", 3),
+        ("I don't have sudo on this box.", "project", 3),
+        ("Ask me before running the e2e tests.", "preference", 4),
+        ("Don't push unless I say so.", "preference", 4),
+        ("Whenever you add a flag, document it.", "preference", 4),
+        ("Run the formatter before every commit.", "preference", 4),
+        ("Our convention is to name tests after the behaviour.", "project", 4),
+        ("Migrations go in db/migrate.", "project", 4),
+        ("Commit messages should be in the imperative.", "project", 4),
+        ("All new endpoints must be versioned.", "project", 4),
         ("请总是使用中文回答。", "preference", 5),
         ("我们决定使用数据库。", "decision", 4),
         ("常に日本語で答えてください。", "preference", 5),
@@ -57,6 +70,10 @@ def test_lasting_sentences_are_found(message, kind, importance):
         "I prefer a over b.",
         "I prefer A here.",
         "don't use that",
+        "I actually prefer the visual appearance of direction A.",
+        "Implement the following plan:\n\n## Steps\n\nAlways write the file first, never the index.",
+        "All tests should pass.",
+        "It is in src/app.py",
         "One way would be to have two colours and always use the parent's.",
         "```\nAlways use TypeScript\n```",
         "> Always use TypeScript",
@@ -70,6 +87,12 @@ def test_lasting_sentences_are_found(message, kind, importance):
 )
 def test_other_sentences_are_not(message):
     assert not list(lasting_sentences(message))
+
+
+def test_a_sentence_that_leans_on_the_one_before_comes_with_it():
+    message = "Thanks. The billing module is frozen. Never touch it. Always sign commits."
+    found = [sentence.text for sentence in lasting_sentences(message)]
+    assert found == ["The billing module is frozen. Never touch it.", "Always sign commits."]
 
 
 def test_only_the_users_standing_words_count_each_once_with_its_round(tmp_path):

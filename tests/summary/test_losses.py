@@ -1,21 +1,22 @@
 import pytest
 
+from inspector.config import Config
 from inspector.errors import Refused
 from inspector.summary.audit import audit
 from inspector.summary.facts.replaced_rounds import replaced_by
-from inspector.summary.losses import Loss, find_losses, information_kept, with_loss
+from inspector.summary.losses import BULK_KINDS, Comparison, Loss, with_loss
 from inspector.summary.sections import Summary
 from inspector.transcript.model import BlockKind, block_ref
 from inspector.transcript.reader import open_session
 from tests.support.builder import Builder
 from tests.support.shared import corpus_files
-from tests.support.summaries import APP, busy_session, edit, summary_of, todo_list
+from tests.support.summaries import APP, edit, summary_of, todo_list
 
 RULE = "Never push to main.\nUse a branch."
 EVERYTHING = {
     Loss("instruction", RULE, 1),
     Loss("path", f"{APP}/retry.py", 2),
-    Loss("identifier", "MAX_RETRIES", 1),
+    Loss("check", "`pytest` failed: “Error: no table”", 4),
     Loss("command", "npm run migrate", 3),
     Loss("error", "`pytest` failed: Error: no table", 4),
     Loss("todo", "Do docs", 5),
@@ -33,6 +34,19 @@ def small_session():
     return session
 
 
+def compared(session, removed, kept, text, cleared=()):
+    return Comparison(session, removed, kept, text, Config(env={}), cleared)
+
+
+def notable(losses):
+    """Without the ordinary bulk, such as tool results."""
+    return [loss for loss in losses if loss.kind not in BULK_KINDS]
+
+
+def find_losses(*arguments, **options):
+    return notable(compared(*arguments, **options).losses)
+
+
 def results_of(items):
     entries = (entry for item in items for entry in item.entries)
     return {
@@ -46,13 +60,13 @@ def results_of(items):
 def test_each_kind_is_found_ranked_and_can_be_put_back(tmp_path):
     session = small_session().open(tmp_path)
     summary = Summary(("Nothing.",) * 9)
-    losses = find_losses(session, session.live, [], summary.text, 6_000)
+    losses = find_losses(session, session.live, [], summary.text)
     assert set(losses) == EVERYTHING
     assert losses[0].kind == "instruction"
-    assert {loss.kind for loss in losses[-2:]} == {"identifier", "command"}
+    assert losses[-1].kind == "command"
     for position, loss in enumerate(losses, 1):
         summary = with_loss(summary, loss)
-        assert find_losses(session, session.live, [], summary.text, 6_000) == losses[position:]
+        assert find_losses(session, session.live, [], summary.text) == losses[position:]
 
 
 def test_what_kept_rounds_hold_or_close_is_no_loss(tmp_path):
@@ -62,9 +76,7 @@ def test_what_kept_rounds_hold_or_close_is_no_loss(tmp_path):
     builder.tool("Bash", command="pytest")
     todo_list(builder, docs="completed")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live[:5], session.live[5:], "", 6_000) == [
-        Loss("command", "npm run migrate", 3)
-    ]
+    assert find_losses(session, session.live[:5], session.live[5:], "") == [Loss("command", "npm run migrate", 3)]
 
 
 def test_a_short_message_is_not_found_inside_a_word(tmp_path):
@@ -72,7 +84,7 @@ def test_a_short_message_is_not_found_inside_a_word(tmp_path):
     builder.prompt("no")
     builder.reply("Fine.")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live, [], "nothing of note", 6_000) == [Loss("instruction", "no", 1)]
+    assert find_losses(session, session.live, [], "nothing of note") == [Loss("instruction", "no", 1)]
 
 
 def test_one_name_does_not_stand_for_two_files(tmp_path):
@@ -80,28 +92,25 @@ def test_one_name_does_not_stand_for_two_files(tmp_path):
     edit(builder, "api/index.ts")
     edit(builder, "web/index.ts")
     session = builder.open(tmp_path)
-    assert find_losses(session, session.live, [], "Changed web/index.ts.", 6_000) == [
-        Loss("path", f"{APP}/api/index.ts", 1)
-    ]
+    assert find_losses(session, session.live, [], "Changed web/index.ts.") == [Loss("path", f"{APP}/api/index.ts", 1)]
 
 
 def test_cleared_results_count_as_lost(tmp_path):
     session = small_session().open(tmp_path)
     cleared = results_of(session.live)
-    assert {loss.kind for loss in find_losses(session, [], session.live, "", 6_000, cleared=cleared)} == {
-        "identifier",
-        "error",
-    }
-    assert 0.5 < information_kept(session, [], session.live, "", cleared=cleared) < 1
+    comparison = compared(session, [], session.live, "", cleared)
+    assert {"error", "result", "identifier"} <= {loss.kind for loss in comparison.losses}
+    assert sum(loss.count for loss in comparison.losses if loss.kind == "result") == 5
 
 
-def test_information_kept_orders_the_choices(tmp_path):
-    session = busy_session().open(tmp_path)
-    removed, kept = session.live[:30], session.live[30:]
-    texts = ["", summary_of(session, 30, budget=0).text, summary_of(session, 30).text]
-    dropped, bare, summarised = (information_kept(session, removed, kept, text) for text in texts)
-    assert information_kept(session, session.live, [], "") == 0 < dropped < bare < summarised
-    assert information_kept(session, [], session.live, "") == 1
+def test_the_share_kept_counts_text_and_owes_nothing_to_the_summariser(tmp_path):
+    builder = Builder()
+    for number in range(4):
+        builder.tool("Bash", f"output {number} " * 1_000, command="ls")
+    session = builder.open(tmp_path)
+    assert compared(session, [], session.live, "").share_kept == 1
+    assert compared(session, session.live[:1], session.live[1:], "").share_kept == pytest.approx(0.75, abs=0.01)
+    assert compared(session, session.live, [], summary_of(session).text).share_kept < 0.01
 
 
 def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path, config):
@@ -112,13 +121,10 @@ def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path, config):
     builder.compact("We work on retry.py.")
     builder.reply("Going on.")
     session = builder.open(tmp_path)
-    assert set(audit(session, -1, config).losses) == {
-        loss for loss in EVERYTHING if loss.kind not in ("path", "identifier")
-    }
-    assert audit(session, -2, config).losses == [
-        Loss("instruction", "Always sign commits.", 6),
-        Loss("identifier", "MAX_RETRIES", 0),
-    ]
+    assert set(notable(audit(session, -1, config).losses)) == {loss for loss in EVERYTHING if loss.kind != "path"}
+    second = audit(session, -2, config).losses
+    assert notable(second) == [Loss("instruction", "Always sign commits.", 6)]
+    assert [part.text for loss in second if loss.kind == "identifier" for part in loss.parts] == ["MAX_RETRIES"]
     with pytest.raises(Refused, match="no summary 3"):
         audit(session, -3, config)
 
@@ -127,7 +133,7 @@ def test_an_audit_blames_each_compaction_for_its_own_losses(tmp_path, config):
 def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path, config):
     session = open_session(path)
     cut = len(session.live) * 2 // 3
-    losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text, 6_000)
+    losses = find_losses(session, session.live[:cut], session.live[cut:], summary_of(session, cut).text)
     assert [loss for loss in losses if loss.kind in ("instruction", "todo")] == []
     for entry, key in session.summaries.items():
         if replaced_by(session, entry):

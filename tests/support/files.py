@@ -2,6 +2,8 @@
 
 import os
 
+from inspector.api.saved_drafts import DraftSlot
+
 
 def settled(path):
     """As if last written long ago, so that an in-place write need not wait."""
@@ -16,3 +18,10 @@ def contents(folder):
 def assert_one_line(outcome, code, cause):
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (code, "", 1), outcome.err
     assert cause in outcome.err
+
+
+def save_draft(transcript, draft, config):
+    """As an editor would that has seen whatever draft was there."""
+    slot = DraftSlot(transcript, config)
+    slot.load()
+    slot.save(draft)

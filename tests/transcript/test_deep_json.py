@@ -10,7 +10,7 @@ import pytest
 from inspector.transcript import lines
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import open_session
-from inspector.transcript.redaction import redact_file, redact_value
+from inspector.transcript.redaction import RecordKeys, redact_file, redact_record
 from inspector.transcript.write_spec import Copy, WriteSpec
 from tests.support.builder import working_session
 from tests.support.other_formats import CodexSample, PiSample
@@ -56,7 +56,10 @@ def test_a_deep_record_is_indented_as_the_standard_library_would():
 
 def test_a_deep_record_is_redacted():
     expected = DEEP.replace(b"hunter2", b"[redacted]") + b"\n"
-    assert lines.encode(redact_value(lines.record_at(DEEP, 0, exact=True), ["hunter2"], {"id"}, ())) == expected
+    assert (
+        lines.encode(redact_record(lines.record_at(DEEP, 0, exact=True), ["hunter2"], RecordKeys({"id"}, ())))
+        == expected
+    )
     assert redact_file(DEEP.replace(b"hunter2", b"hunter\\u0032"), ["hunter2"]) == expected
 
 

@@ -1,30 +1,42 @@
-"""Takes an earlier summary apart, so that it can be merged into the next one.
+"""Takes a summary apart into its *contents*, which are what the next summary merges.
 
-A summary of ours has labelled lists, from which messages, files and to-dos are read back exactly. A model's summary
-usually has the same nine sections, but as free prose. Its paragraphs and list items become *notes*, and what it says of
-messages and files is kept apart as less certain.
+A summary of ours has labelled lists, from which messages, files and to-dos are read exactly. That is done once, when it
+is written, and the result is stored with it. A model's summary usually has the same nine sections, but as free prose.
+Its paragraphs and list items become *notes*, and what it says of messages and files is kept apart as less certain.
 """
 
+import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from inspector.summary import sections
+from inspector.summary.facts.messages import Message
 from inspector.summary.facts.names import is_file_name
 from inspector.summary.facts.todos import parse_list_entry
 from inspector.summary.layout import Label, entries, listed_path, markdown_points
+from inspector.text import plain_words
 from inspector.transcript.model import Todo
 
+CONTENTS_VERSION = 1
 _FEWEST_SECTIONS = 4  # A text with fewer of the nine headings is read as prose without sections.
 # These lists are not carried over, because the next summary computes its own.
-_RECOMPUTED_LISTS = (Label.WHERE, Label.ASKED, Label.NAMES, Label.SEEN, Label.LAST_ASKED)
+_RECOMPUTED_LISTS = (
+    Label.WHERE,
+    Label.ASKED,
+    Label.NAMES,
+    Label.SEEN,
+    Label.LAST_ASKED,
+    Label.LEFT_OUT,
+    Label.STATE_AS_OF,
+)
 _SUMMARY_TAGS = ("<summary>", "</summary>")  # A model is asked to put its summary between these.
 
 _PATH_CANDIDATE = re.compile(r"[^\s`*\"'(),;<>\[\]]+")  # A word without the Markdown and punctuation around it.
 _FEWEST_SLASHES = 3  # With fewer, and no known extension, `/a/b` may as well be a slash command or a URL's route.
 _AFTER_QUOTATION_MARK = re.compile(r"[\"“](.{8,})")  # The rest of the line, if that has at least 8 characters.
-_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 _QUOTED_CHARS = 40  # An entry quotes a message if this much of its start, punctuation aside, occurs in the message.
 
 
@@ -36,26 +48,35 @@ class Note(NamedTuple):
     text: str
 
 
-@dataclass
-class EarlierSummary:
-    """Holds the content of an earlier summary, by kind."""
+class SummaryContents(msgspec.Struct, kw_only=True):
+    """Holds what a summary says, by kind. A stored format: see docs/formats.md."""
 
-    messages: list[str] = field(default_factory=list)  # The user's messages, word for word.
-    retold: list[str] = field(default_factory=list)  # A model's account of the user's messages.
-    changed_paths: list[str] = field(default_factory=list)
-    read_paths: list[str] = field(default_factory=list)
-    named_paths: list[str] = field(default_factory=list)  # These may have been changed, or only read.
-    todos: list[Todo] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)  # Everything else.
+    version: int = CONTENTS_VERSION
+    digest: str = ""  # Of the text that these contents describe.
+    messages: list[Message] = []  # The user's messages, word for word.
+    retold: list[str] = []  # A model's account of the user's messages.
+    changed_paths: list[str] = []
+    read_paths: list[str] = []
+    named_paths: list[str] = []  # These may have been changed, or only read.
+    todos: list[Todo] = []
+    own_text: list[Note] = []  # What the user wrote into this summary or an earlier one.
+    notes: list[Note] = []  # Everything else.
+
+    def as_stored(self, is_redacted: bool) -> dict[str, Any]:
+        """Return the contents as JSON values. After a redaction they do not name the session that has the secret."""
+        messages = [message._replace(round=0, session="") if is_redacted else message for message in self.messages]
+        values = msgspec.to_builtins(msgspec.structs.replace(self, messages=messages))
+        stored: dict[str, Any] = json.loads(json.dumps(values))  # This turns tuples into lists, as a redaction needs.
+        return stored
 
 
-def take_apart(text: str, frame_openings: tuple[str, ...]) -> EarlierSummary:
-    """Return the content of a summary.
+def take_apart(text: str, frame_openings: tuple[str, ...]) -> SummaryContents:
+    """Return the contents of a summary, as far as its text tells them.
 
     `frame_openings` are the first words of the lines that the client puts around a summary. Those lines speak of that
     compaction and not of the work, so they are left out.
     """
-    earlier = EarlierSummary()
+    earlier = SummaryContents()
     bodies = sections.split_sections(text)
     if len(bodies) < _FEWEST_SECTIONS:
         points = markdown_points(_without_frame(text, frame_openings))
@@ -78,11 +99,13 @@ def _without_frame(text: str, frame_openings: tuple[str, ...]) -> str:
     return "\n".join("" if line.startswith(frame_openings) or line in _SUMMARY_TAGS else line for line in lines)
 
 
-def _add_entry(earlier: EarlierSummary, section: int, label: Label | None, entry: str) -> None:
+def _add_entry(earlier: SummaryContents, section: int, label: Label | None, entry: str) -> None:
     path = listed_path(entry)
     if label is Label.MESSAGES:
-        earlier.messages.append(entry)
-    elif section == sections.USER_MESSAGES:
+        earlier.messages.append(Message(entry))
+    elif label is Label.OWN or label is Label.ADDED:
+        earlier.own_text.append(Note(section, None, entry))
+    elif section == sections.USER_MESSAGES and label is not Label.LEFT_OUT:
         earlier.retold.append(entry)
     elif label is Label.CHANGED and path:
         earlier.changed_paths.append(path)
@@ -121,22 +144,18 @@ def _has_folder(path: str) -> bool:
 
 def without_quotations(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
     """Return a model's accounts of user messages, each once, less those that only quote one of the exact `messages`."""
-    plain_messages = {_plain_words(message) for message in messages}
+    plain_messages = {plain_words(message) for message in messages}
     all_messages = "\n".join(plain_messages)
 
     def starts_like_a_message(text: str) -> bool:
-        start = _plain_words(text[: _QUOTED_CHARS * 2])[:_QUOTED_CHARS]  # The margin allows for the punctuation.
+        start = plain_words(text[: _QUOTED_CHARS * 2])[:_QUOTED_CHARS]  # The margin allows for the punctuation.
         return len(start) == _QUOTED_CHARS and start in all_messages
 
     def is_quotation(entry: str) -> bool:
         between_quotation_marks = entry.partition('"')[2].rpartition('"')[0]
-        if _plain_words(between_quotation_marks or entry) in plain_messages or starts_like_a_message(entry):
+        if plain_words(between_quotation_marks or entry) in plain_messages or starts_like_a_message(entry):
             return True
         quoted = _AFTER_QUOTATION_MARK.search(entry)
         return quoted is not None and starts_like_a_message(quoted[1])
 
     return [entry for entry in dict.fromkeys(retold) if not is_quotation(entry)]
-
-
-def _plain_words(text: str) -> str:
-    return " ".join(_LETTERS_AND_DIGITS.findall(text.lower()))

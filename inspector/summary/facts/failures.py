@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.summary.facts import shell
@@ -34,14 +35,9 @@ _NOISE_LINE = re.compile(
     re.IGNORECASE,
 )
 _ERROR_TAG = re.compile(r"</?(?:tool_use_error|error)>")  # A client may wrap the text of an error in these.
-# How test runners and compilers say in words that they failed.
-_FAILURE_VERDICT = re.compile(
-    r"\n(?:--- FAIL|FAIL\b|FAILED |error(?:\[E\d+\])?: |npm ERR!)"  # A line of go, jest, pytest, rustc or npm.
-    r"|[ \n][1-9]\d{0,5} failed\b"  # A count such as "3 failed", but not "0 failed".
-)
+_TEST_FILTERS = ("-k", "-run", "--run", "-t", "--filter", "--grep", "-g", "--only", "--test", "--testNamePattern")
 
 _OUTPUT_END_CHARS = 1_500  # This much is kept of each end of a failure's output.
-_VERDICT_SEARCH_CHARS = 3_000  # A verdict is looked for in this much of the end of an output.
 _ERROR_LINE_SEARCH_CHARS = 300  # A word that comes later in a line does not make it an error line.
 _KEPT_REACTION_CHARS = 1_500  # This much is kept of what the assistant said next.
 _MOST_EDITED_FILES = 3  # Only the first few files that were changed after a failure are put down to it.
@@ -76,6 +72,8 @@ class Failure:
     attempts: tuple[Attempt, ...]
     times: int = 1  # How often in a row these attempts failed with this very output.
     fixed: bool = False
+    proof: str = ""  # The line of the later output that shows it fixed, if there is one.
+    failed_again: bool = False  # It was fixed, and then the same attempts failed again and still do.
     superseded: bool = False  # The same attempts failed again later, so that failure is the one that is open.
     reaction: str = ""  # What the assistant said in the next round.
     edited: list[str] = field(default_factory=list)  # The names of the files that were changed in response.
@@ -100,7 +98,7 @@ class Failure:
 
     def is_covered_by(self, others: Collection[Attempt]) -> bool:
         """Return whether each attempt of this failure, or a wider one, is among the others."""
-        return all(any(wider in others for wider in _attempts_covering(attempt)) for attempt in self.attempts)
+        return are_covered_by(self.attempts, others)
 
     def describe(self, working_folder: str) -> str:
         """Return a line such as "`pytest` failed 2 times: no table", with the working folder left out of its target."""
@@ -118,8 +116,8 @@ class Failure:
             parts.append(f"The assistant: “{gist(self.reaction, _REACTION_WIDTH)}”")
         if self.edited:
             parts.append(f"Then changed {', '.join(self.edited)}.")
-        if fixed:
-            parts.append("A later try worked.")
+        if fixed and not self.failed_again:
+            parts.append(f"A later try worked. It printed “{self.proof}”." if self.proof else "A later try worked.")
         return " ".join(parts)
 
 
@@ -137,30 +135,43 @@ def _lines_worth_quoting(lines: list[str]) -> list[str]:
     return [errors[0], errors[1], errors[-1]]
 
 
+def are_covered_by(attempts: tuple[Attempt, ...], others: Collection[Attempt]) -> bool:
+    """Return whether each of the attempts, or a wider one, is among the others."""
+    return all(any(wider in others for wider in _attempts_covering(attempt)) for attempt in attempts)
+
+
 def attempts_of(call: Block) -> tuple[Attempt, ...]:
     """Return what a call tried to do. Calls that share an attempt try the same thing."""
     if call.action is ToolAction.RUN:
-        return _command_attempts(call.target)
+        return command_attempts(call.target)
     if call.action in _FILE_CHANGES:
         return (Attempt(f"change {call.target}"),)
-    # A read is tried again by reading a file of that name anywhere. Any other call is, by any use of its tool.
-    file_name = base_name(call.target) if call.action is ToolAction.READ else ""
-    return (Attempt(f"{call.tool} {file_name}"),)
+    # A read is tried again by reading a file of that name anywhere.
+    return (Attempt(f"{call.tool} {base_name(call.target) if call.action is ToolAction.READ else call.target}"),)
 
 
 @lru_cache(maxsize=4096)
-def _command_attempts(command: str) -> tuple[Attempt, ...]:
-    """Return the command's checks, one for each path that they name; failing that, its programs or its whole text."""
+def command_attempts(command: str) -> tuple[Attempt, ...]:
+    """Return the command's checks, one for each path that they name; failing that, its steps or its whole text."""
     checks = []
     for step in shell.working_steps(command):
         if step.is_check:
-            # `::` opens the name of a test within a file.
-            scopes = [word.partition("::")[0].strip("./") for word in step.arguments if _looks_like_path(word)]
-            checks += [Attempt(step.program, scope) for scope in scopes or [""]]
+            # A test's name, after `::` or a filter option, narrows a path as a file narrows a folder.
+            paths = [word.strip("./").replace("::", "/#") for word in step.arguments if _looks_like_path(word)]
+            names = [f"#{name}" for name in _test_filters(step.arguments)]
+            checks += [Attempt(step.program, "/".join(filter(None, [path, *names]))) for path in paths or [""]]
     if checks:
         return tuple(checks)
+    # `python a.py` is no second try of `python b.py`, so the first argument that is no option counts too.
     steps = shell.working_steps(command) or shell.steps(command)
-    return tuple(Attempt(step.program) for step in steps) or (Attempt(command),)
+    subjects = (next((word for word in step.arguments if word[0] != "-" and ">" not in word), "") for step in steps)
+    attempts = (Attempt(f"{step.program} {base_name(subject)}") for step, subject in zip(steps, subjects, strict=True))
+    return (Attempt(command),) if "<<" in command or not steps else tuple(attempts)
+
+
+def _test_filters(arguments: tuple[str, ...]) -> list[str]:
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    return [name for option, name in pairwise(words) if option in _TEST_FILTERS]
 
 
 def _looks_like_path(argument: str) -> bool:
@@ -176,16 +187,6 @@ def _attempts_covering(attempt: Attempt) -> set[Attempt]:
     return {attempt.by_file_name(), *(Attempt(attempt.what, scope) for scope in scopes)}
 
 
-def may_fail_quietly(call: Block) -> bool:
-    """Return whether the call is a check whose exit status a pipe or a following command can hide."""
-    return call.action is ToolAction.RUN and ("|" in call.target or ";" in call.target) and shell.is_check(call.target)
-
-
-def failed_quietly(call: Block, output: str) -> bool:
-    """Return whether the output says that a check failed, although its exit status may have been hidden."""
-    return may_fail_quietly(call) and bool(_FAILURE_VERDICT.search(f"\n{output[-_VERDICT_SEARCH_CHARS:]}"))
-
-
 class FailureTracker:
     """Works out what became of each failure from the results and remarks that it is given, in order."""
 
@@ -193,6 +194,7 @@ class FailureTracker:
         self._failures: list[Failure] = []  # A position in this list also serves as a point in time.
         self._repeated: set[Failure] = set()  # A later failure with the same output stands for each of these.
         self._failures_before_success: dict[Attempt, int] = {}  # How many preceded the attempt's last success.
+        self._proofs: dict[Attempt, str] = {}  # The line that shows each attempt's last success.
         self._last_position: dict[tuple[Attempt, ...], int] = {}  # That of the latest failure of these attempts.
 
     def add_failure(self, call: Block, output: str, round_number: int) -> None:
@@ -213,13 +215,14 @@ class FailureTracker:
         self._last_position[key] = len(self._failures)
         self._failures.append(failure)
 
-    def add_success(self, call: Block) -> None:
+    def add_success(self, call: Block, proof: str = "") -> None:
         """Record a call that worked. It may fix earlier failures, and an edit is taken as a response to the last."""
         count = len(self._failures)
         if not count:
             return
         for attempt in attempts_of(call):
             self._failures_before_success[attempt] = count
+            self._proofs[attempt] = proof
             if attempt.scope:
                 self._failures_before_success[attempt.by_file_name()] = count
         if call.action in _FILE_CHANGES:
@@ -240,6 +243,15 @@ class FailureTracker:
         """Set `fixed` on every failure and return them, oldest first, with exact repeats given once."""
         for position, failure in enumerate(self._failures):
             failure.fixed = self._is_fixed(position)
+        # A failure of a whole suite may be that of any test in it, and the other way round.
+        still_failing = {attempt for failure in self._failures if not failure.fixed for attempt in failure.attempts}
+        around_failing = {wider for attempt in still_failing for wider in _attempts_covering(attempt)}
+        for failure in self._failures:
+            if failure.fixed:
+                covering = _attempts_covering(failure.attempts[0])
+                failure.failed_again = failure.is_covered_by(still_failing) or failure.attempts[0] in around_failing
+                latest = max(sorted(covering), key=lambda attempt: self._failures_before_success.get(attempt, 0))
+                failure.proof = self._proofs.get(latest, "")
         return [failure for failure in self._failures if failure not in self._repeated]
 
     def _is_fixed(self, position: int) -> bool:

@@ -5,7 +5,8 @@ and perhaps an unanswered prompt. User messages, files, commands, failures and t
 assistant's prose and the ranked names come only from its recent part, which bounds the time and memory that a huge
 range takes.
 
-Every fact has the number of its round. That is 0 for a fact from an earlier summary or from the unanswered prompt.
+Every fact has the number of its round. That is 0 for a fact from an earlier summary or from the unanswered prompt,
+except for a message, which keeps the round and the session in which it was said.
 """
 
 import math
@@ -13,35 +14,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from inspector.config import Config
 from inspector.summary.facts import earlier_summary, replaced_rounds, shell
-from inspector.summary.facts.earlier_summary import Note
-from inspector.summary.facts.failures import Failure, FailureTracker, failed_quietly
+from inspector.summary.facts.earlier_summary import Note, SummaryContents
+from inspector.summary.facts.failures import Failure, FailureTracker
+from inspector.summary.facts.messages import Message, identified, in_order_said, message_in
 from inspector.summary.facts.names import Name, NameRanking
-from inspector.summary.facts.reading_limits import count_items_holding, must_be_read
+from inspector.summary.facts.quoting import Quoter
+from inspector.summary.facts.reading_limits import first_recent_item, must_be_read
 from inspector.summary.facts.recent_activity import RecentActivity
+from inspector.summary.facts.specification import Specification
+from inspector.summary.facts.stored_contents import recorded_contents
 from inspector.summary.facts.todos import TodoUpdate
-from inspector.text import shorten_middle
+from inspector.summary.facts.verdicts import Outcome, Verdict, verdict_of
+from inspector.summary.facts.work_state import WorkState
+from inspector.summary.layout import Label
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, ToolAction, round_number_of
 from inspector.transcript.session import Session
 
-_RECENT_CHARS = 600_000  # The size of the recent part: about all that a window of 200,000 tokens holds.
-_HUGE_RANGE_ITEMS = 2_000  # A longer range takes so long to pass over that its recent part is cut to a third.
-_PLAN_CHARS = 12_000  # Only this much of an approved plan is kept.
 _LONGEST_COMMAND_CHARS = 240  # A longer command is taken for a one-off script, and is not worth suggesting again.
 _MOST_NAMES = 1_500  # Names that rank lower are forgotten.
+_SPECIFICATION_LABELS = (Label.TICKET, Label.BRIEF, Label.PLAN, Label.AGREED)
 _HALF_FRESH_ROUNDS = 12  # A fact of this age counts half as much as one of the last round.
-
-
-class Message(NamedTuple):
-    """Holds something that the user said."""
-
-    text: str
-    round: int
-    from_summary: bool = False  # It was read back from a summary of ours, so it is shortened already.
-
-    def shortened(self, paste_chars: int) -> str:
-        """Return the text as a summary quotes it: without its middle if it has over `paste_chars` characters."""
-        return self.text if self.from_summary else shorten_middle(self.text, paste_chars)
 
 
 @dataclass(slots=True)
@@ -68,14 +62,17 @@ class Command(NamedTuple):
 class Facts:
     """Holds all that `gather` learned about a range. Lists are oldest first unless their comment says otherwise."""
 
+    quoter: Quoter  # It knows the credentials that came up.
     messages: list[Message] = field(default_factory=list)
+    own_text: list[Note] = field(default_factory=list)  # What the user wrote into earlier summaries.
     retold: list[str] = field(default_factory=list)  # User messages known only in the words of a model's summary.
     files: dict[str, FileUse] = field(default_factory=dict)  # By path, least recently used first.
     inherited: list[str] = field(default_factory=list)  # Paths that a model's summary named; they may have changed.
     commands: dict[str, Command] = field(default_factory=dict)  # By text.
     failures: list[Failure] = field(default_factory=list)
     todo_updates: list[TodoUpdate] = field(default_factory=list)
-    plan: str = ""  # The last plan that the user approved.
+    specification: Specification = field(default_factory=Specification)
+    state: WorkState = field(default_factory=WorkState)
     recent: RecentActivity = field(default_factory=RecentActivity)
     names: list[Name] = field(default_factory=list)  # Identifiers and file names, best first.
     notes: list[Note] = field(default_factory=list)  # All else that earlier summaries said.
@@ -108,16 +105,18 @@ class Facts:
         return list(best_by_programs.values())
 
 
-def gather(session: Session, items: Sequence[Item], recent_chars: int = _RECENT_CHARS, recover: bool = True) -> Facts:
-    """Read the items from the transcript and return their facts. `recent_chars` is the size of the recent part.
+def gather(
+    session: Session, items: Sequence[Item], *, recent: bool = True, recover: bool = True, config: Config | None = None
+) -> Facts:
+    """Read the items from the transcript and return their facts. Without `recent`, no part counts as recent.
 
     A summary that the client wrote leaves out user messages and changed files. With `recover`, those are taken from the
-    rounds that it replaced, if they can still be found.
+    rounds that it replaced, if they can still be found. With `config`, our data folder is looked in too.
     """
-    if len(items) > _HUGE_RANGE_ITEMS:
-        recent_chars //= 3
-    first_recent = len(items) - count_items_holding(reversed(items), recent_chars)
-    gatherer = _Gatherer(session, items, recover)
+    if session.queued_messages:
+        items = [session.with_queued(item) for item in items]
+    first_recent = first_recent_item(items) if recent else len(items)
+    gatherer = _Gatherer(session, items, recover, config)
     gatherer.add_items(items[:first_recent], are_recent=False)
     gatherer.add_items(items[first_recent:], are_recent=True)
     return gatherer.finish()
@@ -134,12 +133,14 @@ def _with_forward_slashes(path: str) -> str:
 class _Gatherer:
     """Builds `Facts` from items that are given to it in order."""
 
-    def __init__(self, session: Session, items: Sequence[Item], recover: bool) -> None:
-        self._session = session
+    def __init__(self, session: Session, items: Sequence[Item], recover: bool, config: Config | None) -> None:
+        self._session, self._config = session, config
         self._recover = recover
         # These items need no recovering, because they are in the range, are live, or have been recovered already.
         self._known_keys = {item.key for item in items} | session.live_items.keys() if recover else set()
-        self._facts = Facts()
+        self._facts = Facts(Quoter(session), state=WorkState(session.header.cwd))
+        self._said_in_rounds: list[Message] = []
+        self._said_in_summaries: list[list[Message]] = []
         self._failures = FailureTracker()
         self._ranking = NameRanking()
 
@@ -156,18 +157,21 @@ class _Gatherer:
             for entry in item.entries:
                 if entry in read_entries:
                     _, bodies = next(contents)
-                    for body in bodies:
-                        self._add_body(body, entry, round_number, freshness)
+                    for block_position, body in enumerate(bodies):
+                        self._add_users_words(body, entry, block_position, round_number)
+                        self._add_body(self._facts.quoter.cleaned(body), entry, round_number, freshness)
                 else:
                     for block in entry.blocks:
-                        if block.kind is result_kind:  # It worked, or it would have been read.
-                            self._add_success(block, round_number)
+                        if block.kind is result_kind:  # It reports no error, or it would have been read.
+                            self._add_result(block, "", verdict_of(block, None), round_number)
             if round_number:
                 self._facts.last_round = round_number
 
     def finish(self) -> Facts:
         """Return the facts, less what a model's summary said of messages and files that are known exactly."""
         facts = self._facts
+        facts.messages = in_order_said([*self._said_in_summaries, self._said_in_rounds])
+        facts.own_text = list(dict.fromkeys(facts.own_text))
         facts.failures = self._failures.finish()
         facts.names = self._ranking.best(_MOST_NAMES)
         if facts.retold:
@@ -180,30 +184,30 @@ class _Gatherer:
         ]
         return facts
 
+    def _add_users_words(self, body: Body, entry: Entry, position: int, round_number: int) -> None:
+        words = body.text if body.block.kind is BlockKind.USER else body.user_words
+        if words:
+            self._said_in_rounds.append(message_in(self._session, entry, position, words, round_number))
+            self._facts.unanswered = True
+        elif body.block.kind in (BlockKind.CALL, BlockKind.TEXT):
+            self._facts.unanswered = False
+
     def _add_body(self, body: Body, entry: Entry, round_number: int, freshness: float | None) -> None:
         """Add the facts of one block that has been read. `freshness` is None outside the recent part."""
         facts, block, kind = self._facts, body.block, body.block.kind
-        failed = kind is BlockKind.RESULT and (block.error or failed_quietly(block, body.text))
+        verdict = verdict_of(block, body.text) if kind is BlockKind.RESULT else None
         if freshness is not None:
             self._ranking.add(body, round_number, freshness)
-            facts.recent.add(body, entry, round_number, failed)
-
-        user_words = body.text if kind is BlockKind.USER else body.user_words
-        if user_words:
-            facts.messages.append(Message(user_words, round_number))
-            facts.unanswered = True
-        elif kind in (BlockKind.CALL, BlockKind.TEXT):
-            facts.unanswered = False
-        if body.plan:
-            facts.plan = body.plan[:_PLAN_CHARS]
+            facts.recent.add(body, entry, round_number, failed=bool(verdict and verdict.outcome is Outcome.FAILED))
+        facts.specification.add(body, entry, round_number)
+        facts.state.add_body(body, round_number)
         if body.todos:
             facts.todo_updates.append(TodoUpdate(round_number, body.todos))
 
-        if failed:
-            if not body.declined:  # A call that was refused or cancelled never ran.
-                self._failures.add_failure(block, body.text, round_number)
-        elif kind is BlockKind.RESULT:
-            self._add_success(block, round_number)
+        if verdict:
+            # A call that was refused never ran, and one that went into the background has no outcome yet.
+            if not (body.declined or body.started_task):
+                self._add_result(block, body.text, verdict, round_number)
         elif kind is BlockKind.TEXT:
             self._failures.add_remark(body.text, round_number)
         elif kind is BlockKind.SUMMARY:
@@ -211,35 +215,44 @@ class _Gatherer:
         elif kind is BlockKind.INJECTED and block.action is ToolAction.READ and block.target:
             self._use_file(block.target, round_number)  # The client attached the file.
 
-    def _add_success(self, result: Block, round_number: int) -> None:
-        """Add a call that worked. Its result repeats the call's action and target."""
-        self._failures.add_success(result)
+    def _add_result(self, result: Block, output: str, verdict: Verdict, round_number: int) -> None:
+        """Add a call that ran. Its result repeats the call's action and target."""
         action, target = result.action, result.target
-        if not target:
+        if verdict.outcome is Outcome.FAILED:
+            self._failures.add_failure(result, output, round_number)
+        elif verdict.outcome is Outcome.WORKED:
+            self._failures.add_success(result, verdict.line)
+        if action is ToolAction.RUN:
+            self._add_command(result, output, verdict, round_number)
+        elif result.error or not target:
             return
-        if action is ToolAction.READ:
+        elif action is ToolAction.READ:
             self._use_file(target, round_number)
         elif action is ToolAction.EDIT or action is ToolAction.WRITE:
-            use = self._use_file(target, round_number)
-            use.changed = True
+            use = self._change_file(target, round_number)
             if action is ToolAction.EDIT:
                 use.edits += 1
             else:
                 use.written = True
             for path in result.more_targets:
-                self._use_file(path, round_number).changed = True
-        elif action is ToolAction.RUN:
-            self._add_command(target, round_number)
+                self._change_file(path, round_number)
 
-    def _add_command(self, command: str, round_number: int) -> None:
-        for path in shell.files_written_by(command):
-            use = self._use_file(self._known_path_for(path), round_number)
-            use.changed = True
-            use.by_shell = True
+    def _add_command(self, result: Block, output: str, verdict: Verdict, round_number: int) -> None:
+        command = result.target
+        for path in () if result.error else shell.files_written_by(command):
+            self._change_file(self._known_path_for(path), round_number).by_shell = True
+        self._facts.state.add_command(result, output, verdict, round_number)
         if len(command) <= _LONGEST_COMMAND_CHARS and command.isprintable() and shell.is_reusable(command):
             text = shell.without_leading_cd(command, self._session.header.cwd).strip()
-            last_run = self._facts.commands.get(text)
-            self._facts.commands[text] = Command(text, round_number, last_run.times + 1 if last_run else 1)
+            last_run = self._facts.commands.pop(text, None)  # A command counts only if its last run worked.
+            if verdict.outcome is Outcome.WORKED:
+                self._facts.commands[text] = Command(text, round_number, last_run.times + 1 if last_run else 1)
+
+    def _change_file(self, path: str, round_number: int) -> FileUse:
+        self._facts.state.add_change(path)
+        use = self._use_file(path, round_number)
+        use.changed = True
+        return use
 
     def _known_path_for(self, path: str) -> str:
         """Return the latest known path that ends with this one, since a command names a file from any folder."""
@@ -259,11 +272,16 @@ class _Gatherer:
         return use
 
     def _add_earlier_summary(self, text: str, entry: Entry) -> None:
-        facts = self._facts
-        earlier = earlier_summary.take_apart(text, self._session.format.summary_frame)
+        facts, earlier = self._facts, self._contents_of(text, entry)
         if self._recover and not earlier.messages:  # Only our own summaries hold messages word for word.
             self._recover_behind(entry)
-        facts.messages += [Message(message, 0, from_summary=True) for message in earlier.messages]
+        self._said_in_summaries.append(earlier.messages)
+        facts.own_text += earlier.own_text
+        for label in _SPECIFICATION_LABELS:
+            if passages := [note.text for note in earlier.notes if note.label is label]:
+                facts.specification.keep(label, "\n\n".join(passages), 0)
+        for note in earlier.notes:
+            facts.state.add_note(note)
         facts.retold += earlier.retold
         facts.inherited += earlier.named_paths
         facts.notes += earlier.notes
@@ -276,20 +294,37 @@ class _Gatherer:
         numbered = tuple(todo for todo in earlier.todos if todo.id)
         facts.todo_updates += [TodoUpdate(0, todos) for todos in (unnumbered, numbered) if todos]
 
+    def _contents_of(self, text: str, summary: Entry) -> SummaryContents:
+        """Return what was recorded about a summary, or else what its text tells."""
+        session = self._session
+        recorded = recorded_contents(session, summary, self._config)
+        if recorded:
+            return recorded
+        contents = earlier_summary.take_apart(text, session.format.summary_frame)
+        if contents.messages and self._recover:
+            # An earlier release wrote it, and gave its messages no identity. The session that it came from has them.
+            before = replaced_rounds.session_before(
+                replaced_rounds.home_of(session, summary, self._config), self._config
+            )
+            if before:
+                known = gather(before.session, before.session.live, recent=False, config=self._config).messages
+                contents.messages = identified((message.text for message in contents.messages), known)
+        return contents
+
     def _recover_behind(self, summary: Entry) -> None:
-        """Add the user messages and changed files of the rounds that a client's summary replaced."""
-        home = replaced_rounds.home_of(self._session, summary)
+        """Add the user's words and the changed files from the rounds that a client's summary replaced."""
+        home = replaced_rounds.home_of(self._session, summary, self._config)
         if home.redacted:  # Those rounds still hold the strings that were redacted since.
             return
         in_this_file = home.session is self._session
         # What was live in a file that this one was written from has been copied here, or was left out on purpose.
         known_keys = self._known_keys if in_this_file else home.session.live_items
         items = replaced_rounds.items_behind(home.session, home.summary, known_keys)
-        recovered = gather(home.session, items, recent_chars=0, recover=False)
-        # The round numbers of another file mean nothing in this one.
-        for message in recovered.messages:
-            self._facts.messages.append(message if in_this_file else message._replace(round=0))
-        for path in recovered.changed:
+        source = home.session.redacted(self._session.redactions)
+        recovered = gather(source, items, recent=False, recover=False, config=self._config)
+        self._said_in_summaries.append(recovered.messages)
+        self._facts.own_text += recovered.own_text
+        for path in recovered.changed:  # The round numbers of another file mean nothing in this one.
             self._use_file(path, recovered.files[path].round if in_this_file else 0).changed = True
         if in_this_file:
             self._known_keys.update(item.key for item in items)

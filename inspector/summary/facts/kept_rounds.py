@@ -7,9 +7,10 @@ running pytest on one file. Only to-do calls are read from the transcript; the i
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from inspector.summary.facts.failures import Attempt, Failure, attempts_of, may_fail_quietly
+from inspector.summary.facts.failures import Attempt, Failure, are_covered_by, attempts_of
 from inspector.summary.facts.gather import Facts
 from inspector.summary.facts.todos import OpenTodo, TodoUpdate, still_open
+from inspector.summary.facts.verdicts import Outcome, verdict_of
 from inspector.transcript.model import Block, BlockKind, Item, ToolAction, is_round
 from inspector.transcript.session import Session
 
@@ -65,9 +66,14 @@ class KeptRounds:
                 unresolved.append(failure)
         return unresolved
 
-    def fixes(self, failure: Failure) -> bool:
-        """Return whether these rounds succeed in all that the failed call tried."""
-        return failure.is_covered_by(self._succeeded)
+    def tries(self, attempts: tuple[Attempt, ...]) -> bool:
+        """Return whether these rounds make all of the attempts again, and so have the later news of them."""
+        return are_covered_by(attempts, self._tried)
+
+    def leaves_fixed(self, failure: Failure) -> bool:
+        """Return whether all that the failed call tried has worked since, and these rounds do not put that in doubt."""
+        has_worked = failure.fixed or failure.is_covered_by(self._succeeded)
+        return has_worked and not failure.is_covered_by(self._not_succeeded)
 
     @cached_property
     def _distinct_results(self) -> list[Block]:
@@ -79,6 +85,7 @@ class KeptRounds:
             for entry in reply.results:
                 for block in entry.blocks:
                     if block.kind is BlockKind.RESULT:
+                        results.pop((block.tool, block.target, block.error), None)  # The latest comes last.
                         results[block.tool, block.target, block.error] = block
         return list(results.values())
 
@@ -89,7 +96,17 @@ class KeptRounds:
     @cached_property
     def _succeeded(self) -> set[Attempt]:
         # The output is not read, so a command whose exit status a pipe may hide proves nothing.
-        return _attempts_in(block for block in self._distinct_results if not (block.error or may_fail_quietly(block)))
+        return _attempts_in(
+            block for block in self._distinct_results if verdict_of(block, None).outcome is Outcome.WORKED
+        )
+
+    @cached_property
+    def _not_succeeded(self) -> set[Attempt]:
+        """Return the attempts whose last try in these rounds did not clearly work."""
+        worked_last: dict[Attempt, bool] = {}
+        for block in self._distinct_results:
+            worked_last |= dict.fromkeys(attempts_of(block), verdict_of(block, None).outcome is Outcome.WORKED)
+        return {attempt for attempt, worked in worked_last.items() if not worked}
 
 
 def _attempts_in(results: Iterable[Block]) -> set[Attempt]:

@@ -9,6 +9,7 @@ An *item* is a round (its key is its number), a summary (a negative key) or a pr
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -16,6 +17,7 @@ from inspector.transcript.ancestry import ancestors
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.grouping import as_recorded, group
 from inspector.transcript.model import PENDING_KEY, Entry, Item, Role, is_pending, is_round, is_summary
+from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
@@ -56,6 +58,21 @@ def home_of(session: Session, summary: Entry, config: Config | None = None) -> H
         visited.add(original)
         home = Home(session, original, redacted)
     return home
+
+
+def session_before(home: Home, config: Config | None) -> Home | None:
+    """Return the session as it was just before the summary was written, or None if that can no longer be found."""
+    session, summary, redacted = home
+    compaction = session.compaction_of(summary)
+    if compaction and compaction.after_round:  # Rounds precede it, so it happened within this file.
+        return Home(open_as_it_was(session.path, compaction.entry.offset), summary, redacted)
+    for copy, source in pairwise(chain([session], ancestors(session, config))) if is_ours(summary) else ():
+        if copy.header.created_by and copy.header.created_by.redacts:
+            redacted = True
+        # The source of a repair has the very same summary record. The rounds are then further back.
+        if summary.id not in source.by_id:
+            return Home(source, summary, redacted)
+    return None
 
 
 def replaced_by(session: Session, summary: Entry) -> list[Item]:

@@ -5,19 +5,23 @@ A *check* is a step that tests, lints or builds. Results are cached, because a s
 """
 
 import re
+import zlib
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
 from inspector.summary.facts.names import base_name, is_file_name
+from inspector.transcript.model import PREVIEW_CHARS
 
+INDEXED_COMMAND_CHARS = 2 * PREVIEW_CHARS  # The index keeps only this much of a command.
 _STEP_END = re.compile(r"&&|\|\||[;\n]")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")  # A string in single or double quotes.
 # A word that may precede the program: `NAME=value`, a wrapper, the duration given to `timeout`, or a shell keyword.
 _BEFORE_PROGRAM = re.compile(r"(?:\w+=\S*|sudo|time|env|timeout|\d+[smh]?|do|then|else)$")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*$")  # A plain word such as `test` or `build:prod`: no option, and no path.
 _ARGUMENT = re.compile(r"""[^\s"'<>|;&(),=]+""")  # A word between any punctuation, so also inside an inline script.
+_HIDES_STATUS = re.compile(r"[|;\n]|(?<![&>])&(?![&>])")  # A pipe, `||`, a further step, or a job in the background.
 _PATH_SEPARATOR = re.compile(r"[/\\]")
 
 # These only set the scene for other steps, and do not count as steps themselves.
@@ -61,7 +65,7 @@ class Step(NamedTuple):
     """Holds one program that a command runs."""
 
     program: str  # Its name without a folder, and its subcommands: `pytest`, `go test`, `npm run build`.
-    arguments: tuple[str, ...]  # A quoted argument stands here as `''`.
+    arguments: tuple[str, ...]  # A quoted argument stands here as a hash in single quotes.
 
     @property
     def is_chore(self) -> bool:
@@ -77,10 +81,19 @@ class Step(NamedTuple):
 @lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
     """Return the steps of a command, up to its first here-document."""
-    before_here_document = command.partition("<<")[0]
-    unquoted = _QUOTED.sub("''", before_here_document)  # A separator inside quotes must not end a step.
+    unquoted = without_quotations(command)  # A separator inside quotes must not end a step.
     parsed = (_parse_step(text) for text in _STEP_END.split(unquoted))
     return tuple(step for step in parsed if step is not None)
+
+
+def without_quotations(command: str) -> str:
+    """Return the command up to its first here-document, with a harmless word in place of each quoted string."""
+    return _QUOTED.sub(_stand_in_for, command.partition("<<")[0])
+
+
+def _stand_in_for(quoted: re.Match[str]) -> str:
+    """Return one harmless word that differs for different strings, so that `-k "a"` is not taken for `-k "b"`."""
+    return f"'{zlib.crc32(quoted[0].encode(errors='replace')):x}'"
 
 
 def _parse_step(text: str) -> Step | None:
@@ -114,6 +127,17 @@ def working_steps(command: str) -> tuple[Step, ...]:
 def is_check(command: str) -> bool:
     """Return whether any step of the command tests, lints or builds."""
     return any(step.is_check for step in working_steps(command))
+
+
+@lru_cache(maxsize=4096)
+def hides_exit_status(command: str) -> bool:
+    """Return whether a step may fail while the command succeeds, as in `pytest | tail`. In doubt, the answer is yes."""
+    if len(command) >= INDEXED_COMMAND_CHARS:  # The rest of it is not known.
+        return True
+    unquoted = without_quotations(command).replace("\\\n", " ").strip().rstrip(";")
+    if "pipefail" in unquoted:
+        unquoted = re.sub(r"(?<!\|)\|(?!\|)", " ", unquoted.partition("pipefail")[2].lstrip("; &\n"))
+    return _HIDES_STATUS.search(unquoted) is not None
 
 
 @lru_cache(maxsize=4096)

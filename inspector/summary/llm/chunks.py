@@ -53,7 +53,7 @@ def render_items(
     pieces = []
     for item in items:
         blocks = []
-        for _entry, bodies in session.read(item.entries):
+        for _entry, bodies in session.read(session.with_queued(item).entries):
             blocks += [f"[{_label(body)}]\n{body.text}" for body in bodies if body.block.kind in kinds and body.text]
         if blocks:
             text = redact("\n".join([f"=== {_title(item.key)} ===", *blocks]))
@@ -132,7 +132,7 @@ def _title(key: int) -> str:
 
 def _label(body: Body) -> str:
     block = body.block
-    label = _LABELS[block.kind]
+    label = f"message from the agent {body.sender}" if body.sender else _LABELS[block.kind]
     if block.tool and block.kind in (BlockKind.CALL, BlockKind.RESULT):
         label += f": {block.tool}"
     if block.error:

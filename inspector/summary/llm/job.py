@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.llm.api import ApiBackend
-from inspector.llm.backend import Backend, Prompt
+from inspector.llm.backend import THINKING_TOKENS, Backend, Prompt
 from inspector.llm.client import ClientBackend
 from inspector.llm.failures import (
     BadReply,
@@ -105,8 +105,13 @@ class ModelJob:
     @property
     def room(self) -> int:
         """The number of tokens of transcript text that one request can hold."""
-        input_tokens = model_named(self.model).window - self.config.summary.max_output_tokens
+        input_tokens = model_named(self.model).window - self._output_limit
         return max(int(input_tokens * _USABLE_SHARE) - _WORDING_TOKENS, SMALLEST_ROOM)
+
+    @property
+    def _output_limit(self) -> int:
+        """Thinking counts against a request's limit, so it gets room on top of what is configured for the answer."""
+        return self.config.summary.max_output_tokens + THINKING_TOKENS
 
     @property
     def cost_usd(self) -> float | None:
@@ -163,6 +168,8 @@ class ModelJob:
                 if had_bad_reply or not waits:
                     raise
                 had_bad_reply = True
+                cause, _, _advice = str(failure).rpartition(";")
+                text += f"\n\nAn earlier answer to this request could not be used: {cause}. Avoid that this time."
                 waits.pop(0)
                 self._wait_to_retry(failure, 0.0)
             except Unavailable as failure:
@@ -196,7 +203,7 @@ class ModelJob:
     def _send(self, system: str, text: str, on_text: Callable[[str], object]) -> str:
         if self.control.cancel.is_set():
             raise Cancelled
-        prompt = Prompt(self.model, self.redact(system), self.redact(text), self.config.summary.max_output_tokens)
+        prompt = Prompt(self.model, self.redact(system), self.redact(text), self._output_limit)
         self.requests += 1
         completion = self._backend.complete(prompt, on_text, self.control.cancel)
         self._usages.append(completion.usage)

@@ -6,6 +6,7 @@ text. If they do not fit one request, they are summarised in chunks, and those s
 
 from dataclasses import dataclass
 
+from inspector.credentials import mask_credentials
 from inspector.errors import NothingToDo
 from inspector.summary.disclosure import Disclosure
 from inspector.summary.llm import prompt
@@ -76,7 +77,7 @@ def disclose_summary(request: SummaryRequest, backend_name: str) -> Disclosure:
 
 
 def summarise_by_model(request: SummaryRequest, backend_name: str) -> ModelSummary:
-    """Send the request's rounds to a model, and return its summary with every user message and changed file added.
+    """Send the request's rounds to a model, and return its summary with the required parts added.
 
     This blocks, and reports through `request.control` on the calling thread. It raises a `ModelFailure` if no usable
     summary comes, and `NothingToDo` if the rounds hold no text.
@@ -87,7 +88,7 @@ def summarise_by_model(request: SummaryRequest, backend_name: str) -> ModelSumma
         summary = summariser.summarise(pieces)
     dropped = tuple(dict.fromkeys(summariser.dropped_keys))
     return ModelSummary(
-        summary=complete(summary, request),
+        summary=complete(Summary(tuple(map(mask_credentials, summary.sections))), request),
         cost_usd=job.cost_usd,
         dropped_rounds=tuple(key for key in dropped if is_round(key)),
         requests=job.requests,

@@ -8,12 +8,13 @@ Some lists only enumerate *names* (identifiers and file names). A name needs no 
 """
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.summary.facts.names import names_in
 from inspector.summary.layout import Label, listing
+from inspector.summary.room import Room
 
 # What the punctuation around a text costs, in characters.
 _LINE_OVERHEAD = len("- \n")
@@ -28,6 +29,8 @@ class Offer(NamedTuple):
     order: float = 0  # Taken entries are shown sorted by this. Equal ones stay in the order offered.
     group: str = ""  # Entries of one group share a line, as in "group: first, second".
     name: str = ""  # This is set if the entry is there only to mention that name.
+    passage: int = 0  # Entries with the same number, if it is not 0, are pieces of one text and share a line.
+    piece: int = 0  # Its position in that text.
 
 
 @dataclass
@@ -39,27 +42,35 @@ class Part:
     weight: float  # A part with twice the weight gets twice the characters, as long as it has offers.
     offers: Iterable[Offer]  # The best come first. A generator is run only as far as the budget reaches.
     taken: list[Offer] = field(default_factory=list)
-    is_specification: bool = False  # It holds the ticket or the agreed plan, which are cut only after all other lists.
 
     @property
     def text(self) -> str:
         """Return the taken entries as they stand in the summary, or "" if there are none."""
         entries: list[str] = []
         line_of_group: dict[str, int] = {}
-        for offer in sorted(self.taken, key=lambda offer: offer.order):
-            if not offer.group:
+        previous = Offer("")
+        for offer in sorted(self.taken, key=lambda offer: (offer.order, offer.passage, offer.piece)):
+            if offer.passage and offer.passage == previous.passage:
+                entries[-1] += f" {offer.text}" if offer.piece == previous.piece + 1 else f" […] {offer.text}"
+            elif not offer.group:
                 entries.append(offer.text)
             elif offer.group in line_of_group:
                 entries[line_of_group[offer.group]] += f", {offer.text}"
             else:
                 line_of_group[offer.group] = len(entries)
                 entries.append(f"{offer.group}: {offer.text}")
+            previous = offer
         return listing(self.label, entries) if self.label else "\n".join(entries)
 
 
-def fill(parts: list[Part], budget_chars: int, mentioned_names: Iterable[str]) -> None:
-    """Add offers to each part's `taken` until the budget is spent. The summary has `mentioned_names` already."""
-    _Filler(parts, budget_chars, mentioned_names).run()
+def fill(
+    parts: list[Part], budget_chars: int, room: Room, mentioned_names: Iterable[str], mask: Callable[[str], str]
+) -> None:
+    """Add offers to each part's `taken` until the budget or the summary's room is spent.
+
+    The summary has `mentioned_names` already. `mask` takes credentials out of an offer's text.
+    """
+    _Filler(parts, budget_chars, mentioned_names).run(room, mask)
 
 
 class _Turn(NamedTuple):
@@ -78,17 +89,21 @@ class _Filler:
         self._chars_left = budget_chars
         self._mentioned_names = set(mentioned_names)
         self._name_entries: dict[str, tuple[Part, Offer]] = {}  # The taken entries that only mention a name, by name.
-        self._taken_texts: set[tuple[str, str]] = set()  # As (group, text), so that no entry is given twice.
+        self._taken_texts: set[tuple[int, str, str]] = set()  # By part and group, so that no list repeats itself.
         self._paid_groups: dict[int, set[str]] = {}  # By part number. A part is here once its label is paid for.
 
-    def run(self) -> None:
+    def run(self, room: Room, mask: Callable[[str], str]) -> None:
         for part_number in range(len(self._parts)):
             self._queue_next_offer(part_number, progress=0)
         while self._queue:
             progress, part_number, offer = heapq.heappop(self._queue)
-            if offer.name not in self._mentioned_names and (offer.group, offer.text) not in self._taken_texts:
+            if (
+                offer.name not in self._mentioned_names
+                and (part_number, offer.group, offer.text) not in self._taken_texts
+            ):
+                offer = offer._replace(text=mask(offer.text))
                 self._chars_left -= self._cost(part_number, offer)
-                if self._chars_left < 0:
+                if self._chars_left < 0 or not room.take(f"{offer.group}{offer.text}"):
                     return
                 self._take(part_number, offer)
             self._queue_next_offer(part_number, progress)
@@ -103,6 +118,8 @@ class _Filler:
     def _cost(self, part_number: int, offer: Offer) -> int:
         """Return the characters that the offer adds, with its list's label and its group's name if it is the first."""
         cost = len(offer.text) + (_GROUPED_OVERHEAD if offer.group else _LINE_OVERHEAD)
+        if offer.piece:
+            cost += len(" […] ") - _LINE_OVERHEAD
         if part_number not in self._paid_groups:
             cost += len(self._parts[part_number].label or "") + _LABEL_OVERHEAD
         if offer.group and offer.group not in self._paid_groups.get(part_number, ()):
@@ -112,7 +129,7 @@ class _Filler:
     def _take(self, part_number: int, offer: Offer) -> None:
         part = self._parts[part_number]
         part.taken.append(offer)
-        self._taken_texts.add((offer.group, offer.text))
+        self._taken_texts.add((part_number, offer.group, offer.text))
         self._paid_groups.setdefault(part_number, set()).add(offer.group)
         if offer.name:
             self._mentioned_names.add(offer.name)

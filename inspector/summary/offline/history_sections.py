@@ -6,37 +6,20 @@ the summary's budget of characters. Taken entries are shown sorted by their `ord
 earlier summaries.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from inspector.summary.facts.failures import Failure
-from inspector.summary.facts.names import base_name, names_in
+from inspector.summary.facts.names import base_name
 from inspector.summary.facts.recent_activity import ToolCall
+from inspector.summary.facts.worth import LEAD_IN
 from inspector.summary.layout import Label, gist, sentences
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import TOP_WEIGHT, Material, prose_offers
-from inspector.summary.sections import CONCEPTS, CURRENT_WORK, ERRORS, FILES, REQUEST, SOLVING
+from inspector.summary.offline.material import Material
+from inspector.summary.offline.story import Story
+from inspector.summary.sections import CONCEPTS, ERRORS, FILES, REQUEST, SOLVING
 from inspector.text import one_line
 from inspector.transcript.model import ToolAction
-
-# A word that marks a cause, a decision, a limit or a contradiction.
-_INSIGHT_WORD = re.compile(
-    r"\b(?:because|cause|(?:issue|problem|bug|fix|reason)s?|turns out|found|instead|decid\w+|confirm\w*|means|must"
-    r"|never|only|already|\w+n't|not|cannot|wrong|actually|however|but)\b",
-    re.IGNORECASE,
-)
-# A sentence that only acknowledges, with at most 16 more characters: "Great, that works."
-_ACKNOWLEDGEMENT = re.compile(
-    r"(?:good|great|perfect|excellent|right|ok|okay|done|i see|you're (?:\w+ )?right)\b.{0,16}$", re.IGNORECASE
-)
-# The opening of a sentence that announces an action: "Now let me also ".
-_LEAD_IN = re.compile(
-    r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.IGNORECASE
-)
-# Another such opening: "Now update the tests", but not "Now the tests pass".
-_NOW_AND_VERB = re.compile(r"Now (?!the |it |we |that |there )[a-z]")
-_FOCUS_WORD = re.compile(r"\w{4,}")  # A word of the user's instructions for the summary. Shorter ones say too little.
 
 _BASE_BUDGET_CHARS = 12_000  # The widths here suit this budget. Those that are scaled grow with a larger one.
 _SUBSTANTIAL_CHARS = 40  # A shorter message or remark is mostly "yes" or "go on".
@@ -47,17 +30,14 @@ _NAMES_PER_LINE = 14  # So many names of one file or folder are offered before t
 _UNGROUPED_LINES = 3  # The names of no known file or folder get the room of so many lines.
 _FOLDER_CHARS = 60  # A folder is named only if its path is shorter.
 
+_UNGROUPED_FILES_SHARE = 12  # The paths of files that were read may take one part in so many of the budget.
 _EDITS_SEARCHED = 8  # The purpose of a file's changes is looked for in so many of its latest edits.
 _MOST_PURPOSES = 3  # This is for each file.
 _MOST_DEFINITIONS = 8  # This is for each file.
 _INTENT_CHARS = 600  # The purpose of an edit is looked for in this much of the end of the remark before it.
 _SHORTEST_PURPOSE_CHARS = 12  # A shorter sentence, such as "Fix it", tells nothing.
 
-_MOST_FAILURES = 100  # Only so many are offered in a list, or compared with remarks.
-_LONG_OUTCOMES = 2  # So many of the best ends of turns are quoted at twice the width of the others.
-_QUESTION_CHARS = 200  # A closing question is looked for in this much of the end of a remark.
-_MOST_REMARKS = 300  # Only so many of the latest remarks are searched for findings.
-_COMPARED_CHARS = 100  # Two remarks count as the same if this much of their starts is.
+_MOST_FAILURES = 100  # Only so many are offered in a list.
 
 
 class HistorySections:
@@ -68,32 +48,24 @@ class HistorySections:
         self._facts = material.facts
         self._recent = material.facts.recent
         self._scale = max(material.request.budget_chars / _BASE_BUDGET_CHARS, 1)
-        self._focus_words = set(_FOCUS_WORD.findall(material.request.instructions.lower()))
-        # Unless kept rounds follow, section 8 quotes the last remark.
-        self._remarks = self._recent.remarks if material.kept_rounds_follow else self._recent.remarks[:-1]
 
     def parts(self) -> list[Part]:
         """Return the parts in the order in which they stand in the summary."""
         material = self._material
         return [
-            Part(REQUEST, Label.ASKED, 8, self._requests()),
+            Part(REQUEST, Label.ASKED, 6, self._requests()),
             Part(REQUEST, Label.WHERE, 8, self._working_folder()),
-            Part(REQUEST, Label.BRIEF, 6, self._text_or_notes(self._recent.brief, Label.BRIEF), is_specification=True),
-            Part(REQUEST, Label.PLAN, 9, self._text_or_notes(self._facts.plan, Label.PLAN), is_specification=True),
-            material.earlier_prose(REQUEST, 14),
+            material.earlier_prose(REQUEST, 10),
             material.earlier_prose(CONCEPTS, 4),
-            material.continued_list(CONCEPTS, Label.COMMANDS, 5, self._commands()),
-            Part(CONCEPTS, Label.NAMES, 14, self._spread_over_groups(self._identifiers())),
-            material.continued_list(FILES, Label.EDITS, 10, self._purposes_of_edits()),
-            Part(FILES, Label.READ, TOP_WEIGHT, self._files_read()),
-            Part(FILES, Label.SEEN, 5, self._spread_over_groups(self._files_not_opened())),
-            material.earlier_prose(FILES, 4),
+            material.continued_list(CONCEPTS, Label.COMMANDS, 3, self._commands()),
+            Part(CONCEPTS, Label.NAMES, 4, self._spread_over_groups(self._identifiers())),
+            material.continued_list(FILES, Label.EDITS, 6, self._purposes_of_edits()),
+            Part(FILES, Label.READ, 7, self._files_read()),
+            Part(FILES, Label.SEEN, 1.5, self._spread_over_groups(self._files_not_opened())),
+            material.earlier_prose(FILES, 3),
             *self._error_parts(),
             material.earlier_prose(SOLVING, 5),
-            material.continued_list(SOLVING, Label.OUTCOMES, 13, self._outcomes()),
-            material.continued_list(SOLVING, Label.FINDINGS, 9, self._findings()),
-            material.continued_list(SOLVING, Label.REPORTS, 5, self._subagent_reports()),
-            material.continued_list(SOLVING, Label.COMMITS, 4, self._commits()),
+            Part(SOLVING, Label.STORY, 55, Story(material).offers()),
         ]
 
     # Section 1: the request.
@@ -111,10 +83,6 @@ class HistorySections:
     def _working_folder(self) -> Iterator[Offer]:
         if self._material.working_folder:
             yield Offer(f"`{one_line(self._material.working_folder, width=400)}`")
-
-    def _text_or_notes(self, text: str, label: Label) -> Iterator[Offer]:
-        """Offer the text. If there is none, what an earlier summary had under the label still stands."""
-        return prose_offers(text) if text else self._material.notes(REQUEST, label)
 
     # Section 2: commands and identifiers.
 
@@ -163,10 +131,12 @@ class HistorySections:
                 yield Offer(f"{one_line(base_name(path))}: {' '.join(statements)}", order=edits[0].round)
 
     def _files_read(self) -> Iterator[Offer]:
-        """Offer the files that were only read, latest first. If they would take a third of the budget, group them."""
+        """Offer the files that were only read, latest first. If they would take much of the budget, group them."""
         listed_elsewhere = {*self._facts.changed, *self._facts.inherited}
         paths = [path for path in reversed(self._facts.files) if path not in listed_elsewhere and path.isprintable()]
-        group_by_folder = sum(len(path) for path in paths) > self._material.request.budget_chars // 3
+        group_by_folder = (
+            sum(len(path) for path in paths) > self._material.request.budget_chars // _UNGROUPED_FILES_SHARE
+        )
         for path in paths:
             name = base_name(path)
             # A later compaction has to be able to read the path back from "`folder/`: a.py, b.py".
@@ -198,7 +168,7 @@ class HistorySections:
             earlier = material.earlier_prose(ERRORS, 4)
         return [
             Part(ERRORS, Label.OPEN, 14, still_open),
-            material.continued_list(ERRORS, Label.CLOSED, 6, self._failures(closed)),
+            material.continued_list(ERRORS, Label.CLOSED, 5, self._failures(closed)),
             earlier,
         ]
 
@@ -207,73 +177,8 @@ class HistorySections:
         ranked = sorted(failures, key=lambda failure: (failure.call.action is not ToolAction.RUN, -failure.round))
         for failure in ranked[:_MOST_FAILURES]:
             text = failure.describe(self._material.working_folder)
-            aftermath = failure.describe_aftermath(fixed=failure.fixed or self._material.kept_rounds.fixes(failure))
+            aftermath = failure.describe_aftermath(fixed=self._material.kept_rounds.leaves_fixed(failure))
             yield Offer(f"{text} → {aftermath}" if aftermath else text, order=failure.round)
-
-    # Section 5: problem solving.
-
-    def _outcomes(self) -> Iterator[Offer]:
-        """Offer the remarks that ended turns: those that the user's instructions point to, and then the latest."""
-        in_section_8 = "" if self._material.kept_rounds_follow else self._recent.proposal
-        remarks = [remark for remark in reversed(self._remarks) if remark.ends_turn and remark.text != in_section_8]
-        remarks.sort(key=lambda remark: -self._count_focus_words(remark.text))
-        for rank, remark in enumerate(remarks):
-            text = self._scaled_gist(remark.text, width=600 if rank < _LONG_OUTCOMES else 300)
-            # The user's short answer means nothing without the question, which the gist may have cut off.
-            last_sentence = sentences(one_line(remark.text[-_QUESTION_CHARS:]))[-1]
-            if last_sentence.endswith("?") and last_sentence not in text:
-                text = f"{text} {last_sentence}"
-            if remark.about:
-                text = f"On “{one_line(remark.about, width=60)}”: {text}"
-            yield Offer(text, order=remark.round)
-
-        if self._facts.last_round:  # The work went on, so what an earlier summary called current is now an outcome.
-            earlier_state = " ".join(note.text for note in self._material.notes(CURRENT_WORK, Label.LAST_SAID, None))
-            if earlier_state:
-                yield Offer(f"At an earlier compaction: {gist(earlier_state, width=600)}")
-
-    def _findings(self) -> Iterator[Offer]:
-        """Offer the remarks from the middle of turns that seem to explain something, the best and latest first."""
-        in_section_4 = {failure.reaction[:_COMPARED_CHARS] for failure in self._facts.failures[-_MOST_FAILURES:]}
-        scored: list[tuple[float, Offer]] = []
-        for remark in self._remarks[-_MOST_REMARKS:]:
-            is_quoted_elsewhere = remark.ends_turn or remark.text[:_COMPARED_CHARS] in in_section_4
-            if is_quoted_elsewhere or len(remark.text) < _SUBSTANTIAL_CHARS:
-                continue
-            opening = sentences(self._scaled_gist(remark.text, width=420))
-            text = " ".join(sentence for sentence in opening if not _is_filler(sentence))
-            worth = self._worth_as_finding(text)
-            if worth >= 1 and len(text) >= _SUBSTANTIAL_CHARS:
-                # The square root makes a finding age more slowly than other facts do.
-                score = worth * self._facts.freshness(remark.round) ** 0.5
-                scored.append((score, Offer(text, order=remark.round)))
-        for _, offer in sorted(scored, reverse=True):
-            yield offer
-
-    def _worth_as_finding(self, text: str) -> float:
-        """Score 1 for each of up to three insight words, ½ for each of up to three names, and 1 per 200 characters.
-
-        A word from the user's instructions scores 5, so that it outweighs the rest.
-        """
-        insight_words = min(len(_INSIGHT_WORD.findall(text)), 3)
-        names = min(len(names_in(text)), 3)
-        return insight_words + names / 2 + len(text) / 200 + 5 * self._count_focus_words(text)
-
-    def _subagent_reports(self) -> Iterator[Offer]:
-        for report in reversed(self._recent.reports):
-            task = f"{one_line(report.about, width=80)}: " if report.about else ""
-            yield Offer(task + self._scaled_gist(report.text, width=450), order=report.round)
-
-    def _commits(self) -> Iterator[Offer]:
-        for commit in reversed(self._recent.commits):
-            yield Offer(one_line(commit.text), order=commit.round)
-
-    def _scaled_gist(self, text: str, width: int) -> str:
-        return gist(text, int(width * self._scale))
-
-    def _count_focus_words(self, text: str) -> int:
-        """Return how many words of the user's instructions for this summary the text has."""
-        return len([word for word in self._focus_words if word in text.lower()])
 
 
 def _name_offer(name: str, group: str) -> Offer:
@@ -288,14 +193,10 @@ def _distinct(texts: Iterable[str]) -> list[str]:
     return [text for text in dict.fromkeys(texts) if text]
 
 
-def _is_filler(sentence: str) -> bool:
-    return any(pattern.match(sentence) for pattern in (_ACKNOWLEDGEMENT, _LEAD_IN, _NOW_AND_VERB))
-
-
 def _purpose(intent: str) -> str:
     """Return the last sentence before an edit as its purpose: "Good. Now let me add the flag:" as "Add the flag."."""
     sentence = sentences(gist(intent[-_INTENT_CHARS:], _INTENT_CHARS))[-1]
-    lead_in = _LEAD_IN.match(sentence)
+    lead_in = LEAD_IN.match(sentence)
     sentence = sentence[lead_in.end() :] if lead_in else sentence.removeprefix("Now ")
     if len(sentence) < _SHORTEST_PURPOSE_CHARS:
         return ""

@@ -15,7 +15,6 @@ from inspector.summary.facts.kept_rounds import KeptRounds
 from inspector.summary.layout import Label, markdown_points, split_long_point
 from inspector.summary.offline.budget import Offer, Part
 from inspector.summary.request import SummaryRequest
-from inspector.summary.sections import TITLES
 
 TOP_WEIGHT = 40  # This is for a list that should be whole at any ordinary budget. Other weights are from 4 to 18.
 
@@ -81,10 +80,6 @@ class Material:
         if len(self.request.items) <= _SHORT_RANGE_ITEMS:
             weight *= _SHORT_RANGE_FACTOR
         return Part(section, Label.EARLIER, weight, self.notes(section, *also, None, Label.EARLIER))
-
-    def user_additions(self) -> list[Part]:
-        """Return a part for each section, which offers the losses that the user put back into an earlier summary."""
-        return [self.continued_list(section, Label.ADDED, TOP_WEIGHT) for section in range(len(TITLES))]
 
 
 def prose_offers(text: str) -> Iterator[Offer]:

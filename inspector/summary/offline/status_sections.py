@@ -5,7 +5,7 @@ the summary's budget of characters. Taken entries are shown sorted by their `ord
 and *notes* are the entries of earlier summaries in it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from inspector.summary.facts.names import base_name
 from inspector.summary.facts.recent_activity import ToolCall
@@ -19,6 +19,10 @@ from inspector.transcript.model import ToolAction
 _MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
 _OUTPUT_CHARS = 360  # This much of the end of the last output is quoted.
 _BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
+_MOST_CHECKS = 6
+_MOST_PATHS = 10
+_STATE_WEIGHT = 14
+_END_OF_RANGE = "The end of the summarised part. The messages after this summary may have changed any of it."
 _MAY_BE_DONE = " (may be done by now)"
 
 
@@ -42,9 +46,37 @@ class StatusSections:
         return [
             Part(PENDING_TASKS, Label.TODOS, TOP_WEIGHT, (Offer(todo.list_entry) for todo in self._open_todos)),
             Part(PENDING_TASKS, Label.EARLIER, 6, self._earlier_tasks()),
+            *self._state_parts(),
             *current_work,
             Part(NEXT_STEP, None, TOP_WEIGHT, [Offer(self._next_step())]),
         ]
+
+    def _state_parts(self) -> list[Part]:
+        """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
+        state = self._facts.state
+        entries_by_label = {
+            Label.BRANCH: [f"`{one_line(state.branch)}`"] if state.branch else [],
+            Label.LAST_COMMIT: [commit.text for commit in state.commits[-1:]],
+            Label.UNCOMMITTED: self._paths(state.uncommitted),
+            Label.UNCHECKED: self._paths(state.unchecked),
+            Label.CHECKS: [check.text for check in state.checks.values()][-_MOST_CHECKS:],
+            Label.PULL_REQUESTS: [request.text for request in state.pull_requests.values()],
+            Label.BACKGROUND: [task.text for task in state.background.values()],
+        }
+        parts = []
+        if self._material.kept_rounds_follow and any(entries_by_label.values()):
+            parts.append(Part(PENDING_TASKS, Label.STATE_AS_OF, TOP_WEIGHT, [Offer(_END_OF_RANGE)]))
+        for label, entries in entries_by_label.items():
+            offers = [Offer(entry, order=-age) for age, entry in enumerate(reversed(entries))]
+            parts.append(Part(PENDING_TASKS, label, _STATE_WEIGHT, offers))
+        return parts
+
+    def _paths(self, paths: Collection[str]) -> list[str]:
+        """Return the latest paths, after a count of any others, so that the list does not look complete."""
+        shown = [f"`{self._material.without_working_folder(path)}`" for path in paths if path]
+        if len(shown) <= _MOST_PATHS:
+            return list(dict.fromkeys(shown))
+        return [f"{len(shown) - _MOST_PATHS} others from the changed files in section 3", *shown[-_MOST_PATHS:]]
 
     def _earlier_tasks(self) -> Iterator[Offer]:
         """Offer the tasks in a model's earlier summary. Nothing ticks them off, so a real to-do list ends them."""
@@ -72,7 +104,7 @@ class StatusSections:
         """Repeat what an earlier summary said of the current work. The range has no round that could be newer."""
         labels = (Label.PROPOSAL, Label.STEPS, Label.LAST_EDIT, Label.LAST_OUTPUT, Label.LAST_SAID)
         return [
-            self._material.earlier_prose(CURRENT_WORK, 10),
+            self._material.earlier_prose(CURRENT_WORK, 10, also=[Label.NOTES]),
             self._last_request(),
             *(self._material.continued_list(CURRENT_WORK, label, 10) for label in labels),
         ]
@@ -85,10 +117,10 @@ class StatusSections:
         return [
             self._last_request(),
             self._answered_proposal(),
-            Part(CURRENT_WORK, Label.STEPS, 7, steps),
-            Part(CURRENT_WORK, Label.LAST_EDIT, 5, _last_edit(calls) if ends_mid_turn else []),
-            Part(CURRENT_WORK, Label.LAST_OUTPUT, 5, [self._last_output()] if ends_mid_turn else []),
-            Part(CURRENT_WORK, Label.LAST_SAID, 18, self._last_words()),
+            Part(CURRENT_WORK, Label.STEPS, 8, steps),
+            Part(CURRENT_WORK, Label.LAST_EDIT, 7, _last_edit(calls) if ends_mid_turn else []),
+            Part(CURRENT_WORK, Label.LAST_OUTPUT, 7, [self._last_output()] if ends_mid_turn else []),
+            Part(CURRENT_WORK, Label.LAST_SAID, 24, self._last_words()),
         ]
 
     @property
@@ -100,6 +132,9 @@ class StatusSections:
 
     def _answered_proposal(self) -> Part:
         weight = 12 if len(self._last_message) < _BRIEF_ANSWER_CHARS else 4
+        agreed = self._facts.specification.texts.get(Label.AGREED)
+        if agreed and agreed.text == self._recent.proposal.strip():
+            return Part(CURRENT_WORK, Label.PROPOSAL, weight, [Offer("The proposal in section 1.")])
         return Part(CURRENT_WORK, Label.PROPOSAL, weight, _offer_ends_first(self._recent.proposal))
 
     def _last_output(self) -> Offer:
@@ -114,6 +149,11 @@ class StatusSections:
             return []
         return _offer_ends_first(remark.text)
 
+    @property
+    def _last_call_with_remark(self) -> ToolCall | None:
+        """Its remark is given whole, as the assistant's last words."""
+        return next((call for call in reversed(self._recent.calls.values()) if call.intent), None)
+
     def _describe_call(self, call: ToolCall) -> str:
         description = one_line(call.tool)
         target = one_line(self._material.without_working_folder(call.target), width=160)
@@ -123,6 +163,8 @@ class StatusSections:
             description += " (no result yet)"
         elif call.failed:
             description += " (failed)"
+        if call.intent and call is not self._last_call_with_remark:
+            description += f", after “{gist(call.intent, width=160)}”"
         return description
 
     def _next_step(self) -> str:
@@ -148,12 +190,12 @@ class StatusSections:
 
 
 def _last_edit(calls: list[ToolCall]) -> list[Offer]:
-    """Offer what the last edit among the calls inserted, passing over edits that failed."""
+    """Offer what the last edit among the calls inserted and removed, passing over edits that failed."""
     edits = [call for call in calls if call.action in (ToolAction.EDIT, ToolAction.WRITE) and not call.failed]
-    if not edits or not edits[-1].inserted.strip():
+    if not edits:
         return []
-    edit = edits[-1]
-    return [Offer(f"{one_line(base_name(edit.target))} got: {one_line(edit.inserted, width=400)}")]
+    name, changes = one_line(base_name(edits[-1].target)), {"got": edits[-1].inserted, "lost": edits[-1].removed}
+    return [Offer(f"{name} {verb}: {one_line(lines, width=300)}") for verb, lines in changes.items() if lines.strip()]
 
 
 def _offer_ends_first(reply: str) -> list[Offer]:

@@ -66,6 +66,10 @@ class Serialiser(ABC):
         """Return the files that must be copied beside a new session, as (source, target) pairs."""
         return []
 
+    def saved_output_place(self, output: Path, name: str) -> Path | None:
+        """Return where the session `output` keeps a tool's result that was too big to send, if the format has such."""
+        return None
+
     def client_holding(self, session: SessionView, config: Config) -> int | None:
         """Return the process id of a client that has the session open, or None if none is known."""
         return None
@@ -84,6 +88,11 @@ class Format(ABC):
     side_folders: ClassVar[frozenset[str]] = frozenset()  # names of folders among the sessions that hold no sessions
     side_file_prefixes: ClassVar[tuple[str, ...]] = ()  # how the names of JSONL files that are no sessions begin
     summary_frame: ClassVar[tuple[str, ...]] = ()  # the first words of the lines that the client puts around a summary
+    # The kinds of text that the client injects as a matter of routine, and makes anew when it needs them.
+    routine_notes: ClassVar[frozenset[str]] = frozenset()
+    days_until_deleted: ClassVar[int] = (
+        0  # The client deletes a transcript this long after its last change; 0 is never.
+    )
 
     def __init__(self) -> None:
         self.index = Index()
@@ -155,6 +164,11 @@ class Format(ABC):
     def error_notice_in(summary: str) -> str:
         """Return the error message that the client saved in place of a summary, or "" if the text holds none."""
         return ""
+
+    @staticmethod
+    def without_placeholders(text: str) -> str:
+        """Return a reply or a tool's output without the words that the client put in, such as "(no content)"."""
+        return text
 
     @staticmethod
     def is_failed_compaction(notice: str) -> bool:

@@ -111,6 +111,8 @@ def item_text(
             title = block_title(block, colours)
             if ref in sizes:
                 title.append(f"  ~{sizes[ref]:,}", colours.muted)
+            elif block.is_mid_turn:
+                title.append("  typed in mid-turn; a resume does not send it", colours.warning)
             elif sized:
                 title.append("  abandoned", colours.warning)
             if body.agent_id or body.saved_output:

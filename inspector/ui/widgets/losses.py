@@ -18,7 +18,7 @@ def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
         text = text.replace(f"{folder}/", "").replace(f"{folder}\\", "")
     if loss.kind == "path" and cell_len(text) > room:  # Paths differ at their ends, so the start gives way.
         text = "…" + _longest_ending(text, room - 1)
-    round_number = cell(str(loss.round or ""), _ROUND_WIDTH, colours.muted, right=True)
+    round_number = cell(str(loss.round or "") if loss.count == 1 else "", _ROUND_WIDTH, colours.muted, right=True)
     return Text(" ").join([round_number, kind, cell(text, room)])
 
 

@@ -5,16 +5,17 @@ content. An attachment is a record in which the client adds something of its own
 or a prompt that was typed while the model worked. This module runs for every record of a file, so it is kept lean.
 """
 
-import re
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
 from inspector.transcript.formats import images
+from inspector.transcript.formats.claude import user_text
 from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of
 from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Record, ToolAction
 
-INTERRUPTED = "[Request interrupted by user"  # how the client's notice of an interruption begins
+AGENT_MESSAGE = "agent_message"  # the kind of injected text that another agent sent
 BEFORE_USERS_REASON = "the user said:\n"  # in the result of a call that the user refused
 
 # What each tool does, and the argument that names its target. With "", the first text argument is the target.
@@ -40,10 +41,6 @@ _TOOLS = {
 }
 _OTHER_TOOL = (ToolAction.OTHER, "")
 _SPILLED_START = "<persisted-output>"  # opens a result that was too big to send, and was saved to a file
-_COMMAND_STARTS = ("<command-", "<bash-input>")
-_NOTICE_STARTS = ("<local-command-", "<bash-", "<task-notification>", INTERRUPTED)
-_WRAPPER_OPENING = re.compile("<(system-reminder|ide_opened_file|ide_selection)>")
-_COMMAND_PART = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
 # Attachments that describe the environment, and that the client sends again if they are missing.
 _SETUP_ATTACHMENTS = {
     "agent_listing_delta",
@@ -99,7 +96,7 @@ def result_block(part: Record) -> Block:
         block.spilled = content.startswith(_SPILLED_START)
     else:
         inner_parts = content_of(part)
-        block.size = sum(len(as_text(inner.get("text"))) for inner in inner_parts)
+        block.size = sum(len(text_of(inner)) for inner in inner_parts)
         block.spilled = bool(inner_parts) and as_text(inner_parts[0].get("text")).startswith(_SPILLED_START)
         block.images = tuple(_pixels(inner) for inner in inner_parts if is_image(inner))
     if part.get("is_error"):
@@ -114,15 +111,30 @@ def user_block(part: Record, by_user: bool) -> Block:
         return result_block(part)
     if is_image(part):
         return Block(BlockKind.IMAGE, 0, part["type"], images=(_pixels(part),))
-    text = as_text(part.get("text"))
-    if by_user:
-        typed = typed_text(text)
-        if typed.startswith(_COMMAND_STARTS):
-            command = " ".join(_COMMAND_PART.findall(typed))
-            return Block(BlockKind.COMMAND, len(text), command[:PREVIEW_CHARS].strip())
-        if typed and not typed.startswith(_NOTICE_STARTS):
-            return Block(BlockKind.USER, len(text), typed[:PREVIEW_CHARS])
-    return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="notice" if by_user else "reminder")
+    part_type, text = as_text(part.get("type")), text_of(part)
+    if part_type not in ("text", "document") and not text:  # We do not know it, but the client sends it.
+        return Block(BlockKind.INJECTED, _json_size(part), tool=part_type or "unknown")
+    if not by_user:
+        is_skill = text.startswith(user_text.SKILL_START)
+        return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="reminder", has_skills=is_skill)
+    typed = user_text.typed_text(text)
+    if (command := user_text.command_in(typed)) is not None:
+        return Block(BlockKind.COMMAND, len(text), command[:PREVIEW_CHARS].strip())
+    if user_text.agent_message_in(typed):
+        return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool=AGENT_MESSAGE)
+    if typed and not user_text.is_notice(typed):
+        return Block(BlockKind.USER, len(text), typed[:PREVIEW_CHARS])
+    return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="notice")
+
+
+def text_of(part: Record) -> str:
+    """Return the text of a part of a message, which may be a document that holds plain text."""
+    if part.get("type") != "document":
+        return as_text(part.get("text"))
+    source = as_dict(part.get("source"))
+    if source.get("type") == "text":
+        return as_text(source.get("data"))
+    return "\n".join(as_text(inner.get("text")) for inner in content_of(source))
 
 
 def attachment_blocks(record: Record) -> tuple[Block, ...]:
@@ -131,14 +143,16 @@ def attachment_blocks(record: Record) -> tuple[Block, ...]:
     attachment_type = as_text(attachment.get("type"))
     if attachment_type == "queued_command":
         by_user = attachment.get("commandMode", "prompt") == "prompt" and is_by_user(attachment)
-        return tuple(user_block(part, by_user) for part in content_of(attachment, "prompt"))
+        return tuple(replace(user_block(part, by_user), is_mid_turn=True) for part in content_of(attachment, "prompt"))
     size = len(attachment_text(record))
     if attachment_type in ("task_reminder", "todo_reminder") and "rendered" not in record:
         size += _REMINDER_CHARS
     kind = BlockKind.SETUP if attachment_type in _SETUP_ATTACHMENTS else BlockKind.INJECTED
     path = as_text(attachment.get("filename") or attachment.get("path"))
     action = _ATTACHMENT_ACTIONS.get(attachment_type, ToolAction.OTHER)
-    return (Block(kind, size, path, tool=attachment_type, action=action),)
+    return (
+        Block(kind, size, path, tool=attachment_type, action=action, has_skills=attachment_type == "invoked_skills"),
+    )
 
 
 def attachment_text(record: Record) -> str:
@@ -172,23 +186,8 @@ def is_by_user(record: Record) -> bool:
 
 
 def is_image(part: Record) -> bool:
-    """Return whether a part of a message is an image or a document."""
-    return part.get("type") in ("image", "document")
-
-
-def typed_text(text: str) -> str:
-    """Return a prompt without the tagged sections, such as reminders, that the client wraps around what was typed."""
-    pieces = []
-    position = 0
-    while opening := _WRAPPER_OPENING.search(text, position):
-        closing_tag = f"</{opening[1]}>"
-        closing_position = text.find(closing_tag, opening.end())
-        if closing_position < 0:
-            break
-        pieces.append(text[position : opening.start()])
-        position = closing_position + len(closing_tag)
-    pieces.append(text[position:])
-    return "".join(pieces).strip()
+    """Return whether a part of a message is an image, or a document that is not plain text."""
+    return part.get("type") == "image" or (part.get("type") == "document" and not text_of(part))
 
 
 def _pixels(part: Record) -> int:

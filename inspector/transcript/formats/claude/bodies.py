@@ -6,26 +6,38 @@ uses for its own screen and does not send. That is called the details here.
 """
 
 import re
+from pathlib import PureWindowsPath
 
 from inspector.transcript.formats import images
 from inspector.transcript.formats.claude.blocks import (
+    AGENT_MESSAGE,
     BEFORE_USERS_REASON,
-    INTERRUPTED,
     attachment_text,
     is_image,
     sent_strings,
+    text_of,
+)
+from inspector.transcript.formats.claude.user_text import (
+    INTERRUPTED,
+    SKILL_START,
+    TASK_NOTIFICATION,
+    agent_message_in,
     typed_text,
 )
 from inspector.transcript.formats.values import arguments_text, as_count, as_dict, as_list, as_text, content_of
-from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Record, Todo, ToolAction
+from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Record, Skill, Todo, ToolAction
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
 # How the result of a call that never ran begins.
 _DECLINED_STARTS = ("The user doesn't want to", INTERRUPTED, "<tool_use_error>Sibling tool call errored")
 _READ_ONLY_AGENTS = ("Explore", "Plan", "claude-code-guide")
+_RUNS_IN_BACKGROUND = re.compile(r"Command (?:running in background|was \w+ backgrounded\b.{0,40}?) with ID: (\w+)")
+_STOPS_A_TASK = ("KillShell", "KillBash", "TaskStop")
+_READS_A_TASK = ("BashOutput", "TaskOutput")
+_TASK_IS_OVER = re.compile(r"<status>(?:completed|failed|killed)</status>")
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 # Commands that steer the client and say nothing about the work.
-_HOUSEKEEPING = {
+HOUSEKEEPING_COMMANDS = {
     *("/clear", "/compact", "/config", "/context", "/copy", "/cost", "/doctor", "/effort", "/exit", "/export"),
     *("/help", "/ide", "/login", "/logout", "/mcp", "/model", "/permissions", "/plugin", "/rename", "/resume"),
     *("/status", "/usage"),
@@ -36,6 +48,8 @@ def content_parts(record: Record) -> list[Record] | None:
     """Return the parts of the record's content, one for each block, or None if the record is one block as a whole."""
     if record.get("type") == "system":
         return None
+    if record.get("type") == "queue-operation":
+        return content_of(record)
     if record.get("type") == "attachment":
         attachment = as_dict(record.get("attachment"))
         return content_of(attachment, "prompt") if attachment.get("type") == "queued_command" else None
@@ -49,8 +63,17 @@ def bodies(record: Record, entry: Entry) -> list[Body]:
         return [_body(part, block, record) for part, block in zip(parts, entry.blocks, strict=False)]
     if record.get("type") == "system":
         return [Body(block, block.target) for block in entry.blocks]
-    view = _file_view(as_dict(record.get("attachment")).get("content"))
-    return [Body(block, attachment_text(record), file=view) for block in entry.blocks]
+    return [_attachment_body(record, block) for block in entry.blocks]
+
+
+def _attachment_body(record: Record, block: Block) -> Body:
+    attachment = as_dict(record.get("attachment"))
+    body = Body(block, attachment_text(record), file=_file_view(attachment.get("content")))
+    if block.has_skills:
+        skills = [as_dict(skill) for skill in as_list(attachment.get("skills"))]
+        body.skills = tuple(Skill(*(as_text(skill.get(key)) for key in Skill._fields)) for skill in skills)
+    body.plan = as_text(attachment.get("planContent"))  # After its own compaction, the client attaches the plan again.
+    return body
 
 
 def image_fault(part: Record) -> str:
@@ -62,10 +85,12 @@ def image_fault(part: Record) -> str:
 
 
 def _body(part: Record, block: Block, record: Record) -> Body:
-    text = as_text(part.get("text"))
+    text = text_of(part)
     match block.kind:
         case BlockKind.CALL:
-            return _call_body(as_dict(part.get("input")), block)
+            call = _call_body(as_dict(part.get("input")), block)
+            call.branch = as_text(record.get("gitBranch"))
+            return call
         case BlockKind.RESULT:
             return _result_body(part, block, as_dict(record.get("toolUseResult")))
         case BlockKind.THINKING:
@@ -74,8 +99,14 @@ def _body(part: Record, block: Block, record: Record) -> Body:
             return Body(block, f"[{block.target}]", image_fault=image_fault(part))
         case BlockKind.COMMAND:
             return Body(block, text, user_words=_slash_command(text))
-        case BlockKind.INJECTED if block.target.startswith("<task-notification>"):
-            return Body(block, text, report=_inside_tag(text, "result"))
+        case BlockKind.INJECTED if block.target.startswith(TASK_NOTIFICATION):
+            return Body(block, text, report=_inside_tag(text, "result"), ended_task=_inside_tag(text, "task-id"))
+        case BlockKind.INJECTED if block.tool == AGENT_MESSAGE:
+            sender, words = agent_message_in(typed_text(text)) or ("", text)
+            return Body(block, text, report=words, sender=sender)
+        case BlockKind.INJECTED if block.has_skills:
+            folder = text.removeprefix(SKILL_START).partition("\n")[0].strip()
+            return Body(block, text, skills=(Skill(PureWindowsPath(folder).name, folder, text),))
         case BlockKind.USER:
             return Body(block, typed_text(text))
     if part.get("type") == "text":
@@ -101,7 +132,7 @@ def _call_body(arguments: Record, block: Block) -> Body:
 
 def _result_body(part: Record, block: Block, details: Record) -> Body:
     inner_parts = content_of(part)
-    text = "\n".join(f"[{inner['type']}]" if is_image(inner) else as_text(inner.get("text")) for inner in inner_parts)
+    text = "\n".join(f"[{inner['type']}]" if is_image(inner) else text_of(inner) for inner in inner_parts)
     body = Body(block, text, agent_id=as_text(details.get("agentId")))
     if block.action is ToolAction.READ:
         body.file = _file_view(details)
@@ -117,6 +148,12 @@ def _result_body(part: Record, block: Block, details: Record) -> Body:
     if block.images:
         faults = (image_fault(inner) for inner in inner_parts)
         body.image_fault = next((fault for fault in faults if fault), "")
+    if started := _RUNS_IN_BACKGROUND.match(text):
+        body.started_task = started[1]
+    elif details.get("isAsync"):
+        body.started_task = body.agent_id
+    elif block.tool in _STOPS_A_TASK or (block.tool in _READS_A_TASK and _TASK_IS_OVER.search(text)):
+        body.ended_task = block.target  # That is the call's first argument, the task's id.
     if saved := _SAVED_OUTPUT.match(text):
         body.saved_output = saved[1].strip()
     if block.error:
@@ -126,6 +163,7 @@ def _result_body(part: Record, block: Block, details: Record) -> Body:
             body.user_words = typed_text(reason)
     elif block.tool == "AskUserQuestion":
         body.user_words = _answers(details) or typed_text(text)
+        body.options = _options(details)
     elif block.tool == "ExitPlanMode":
         body.plan = as_text(details.get("plan")) or _below_heading(text, "## Approved Plan")
     return body
@@ -144,10 +182,23 @@ def _answers(details: Record) -> str:
     return "\n".join(lines)
 
 
+def _options(details: Record) -> str:
+    """Return a line for each question that was put to the user, with its numbered options and their descriptions."""
+    lines = []
+    for question in map(as_dict, as_list(details.get("questions"))):
+        options = [
+            f"({number}) {as_text(option.get('label'))}: {as_text(option.get('description'))}".removesuffix(": ")
+            for number, option in enumerate(map(as_dict, as_list(question.get("options"))), 1)
+        ]
+        if options:
+            lines.append(" ".join([as_text(question.get("question")), *options]))
+    return "\n".join(lines)
+
+
 def _slash_command(text: str) -> str:
     """Return a slash command as the user typed it, or "" if there is none or it is only housekeeping."""
     match = _COMMAND_NAME.search(text)
-    if not match or match[1].strip() in _HOUSEKEEPING:
+    if not match or match[1].strip() in HOUSEKEEPING_COMMANDS:
         return ""
     return f"{match[1].strip()} {_inside_tag(text, 'command-args')}".strip()
 

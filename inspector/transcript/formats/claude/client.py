@@ -18,6 +18,15 @@ _ERROR_NOTICE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
+_PLACEHOLDER = re.compile(
+    r"<system-reminder>(?s:.*?)</system-reminder>|</?(?:persisted-output|tool_use_error)>"
+    r"|^(?:\((?:no content|\w+ completed with no output)\)|No response requested\.|Tool ran without output or errors"
+    r"|\[(?:Request interrupted by user|Tool result missing|Tool (?:call|use) interrupted)[^\n]*\]"
+    r"|Output too large \([^\n]*|Preview \(first [^\n]*|Shell cwd was reset to [^\n]*"
+    r"|Command running in background with ID: [^\n]*)$",
+    re.MULTILINE,
+)
+
 
 def compacts_early(version: str) -> bool:
     """Return whether that version auto-compacted earlier than today's does. An unknown version is taken not to."""
@@ -38,3 +47,8 @@ def error_notice_in(summary: str) -> str:
 
 def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"[0-9]{1,9}", version)]
+
+
+def without_placeholders(text: str) -> str:
+    """Return a reply or a tool's output without the lines and the reminders that the client put there itself."""
+    return _PLACEHOLDER.sub("", text)

@@ -11,13 +11,24 @@ from pathlib import Path, PureWindowsPath
 from inspector.config import Config
 from inspector.transcript import deep_json, provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
-from inspector.transcript.formats.claude import blocks, bodies, client, home
+from inspector.transcript.formats.claude import blocks, bodies, client, home, user_text
 from inspector.transcript.formats.claude.branch import Branch
+from inspector.transcript.formats.claude.queue import MessageQueue
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, content_of
 from inspector.transcript.index import Index
-from inspector.transcript.model import Block, BlockKind, Body, Damage, Entry, Microcompaction, Record, Role
+from inspector.transcript.model import (
+    Block,
+    BlockKind,
+    Body,
+    Damage,
+    Entry,
+    Microcompaction,
+    Record,
+    Role,
+    UnknownRecord,
+)
 from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
@@ -26,6 +37,12 @@ _CONVERSATION_TYPES = ("user", "assistant", "system", "attachment")
 _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle"}  # by the type of the record
 # Types of metadata that hold a setting, of which a write repeats the last.
 _SETTING_TYPES = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
+# The other types of metadata, and the subtypes of system records, that hold nothing for the model or the user.
+_BOOKKEEPING_TYPES = {
+    *("file-history-snapshot", "agent-name", "atis-latch", "cost-state", "tools-used"),
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
+}
+_BOOKKEEPING_SUBTYPES = {"turn_duration", "stop_hook_summary", "local_command", "model_refusal_fallback"}
 _LONGEST_ERROR = 300
 # Looking a member up on an enum costs as much as a function call, and these are needed for most records.
 _REPLY, _RESULT = Role.REPLY, Role.RESULT
@@ -49,10 +66,19 @@ class ClaudeCode(Format):
         "Please continue the conversation from where",
         "Continue the conversation from where",
     )
+    routine_notes = frozenset(
+        {
+            *("notice", "task_reminder", "todo_reminder", "total_tokens_reminder", "diagnostics", "nested_memory"),
+            *("hook_success", "hook_additional_context", "edited_text_file", "opened_file_in_ide", "auto_mode"),
+            *("file", "compact_file_reference", "plan_mode", "plan_mode_exit"),
+        }
+    )
+    days_until_deleted = 30
 
     def __init__(self) -> None:
         super().__init__()
         self._branch = Branch(self.index)
+        self._queue = MessageQueue(self.index)
         self._titles: dict[str, str] = {}  # by the type of the record
         self._leaf_titles: list[tuple[str, str]] = []  # (leaf id, title), as older versions record titles
         self._has_own_messages = False  # A message has been seen that is not a subagent's.
@@ -109,6 +135,7 @@ class ClaudeCode(Format):
             if record_type != "progress":
                 detail = f"is of the unknown type {as_text(record_type)[:40]}"
                 index.damage.append(Damage("unknown_record", line, detail, entry))
+                index.unknown_records.append(UnknownRecord(entry, as_text(record_type)))
             index.add(entry)
             return
         self._branch.last_id = uuid
@@ -119,6 +146,7 @@ class ClaudeCode(Format):
         if self.index.header.subagent:
             self.index = Index()
             self._branch = Branch(self.index)
+            self._queue = MessageQueue(self.index)
 
     def _add_assistant(self, record: Record, entry: Entry) -> None:
         message = as_dict(record.get("message"))
@@ -171,8 +199,10 @@ class ClaudeCode(Format):
                 self._note_discovered_tools(part)
         else:
             entry.role = Role.INPUT
-            interrupted = all(block.target.startswith(blocks.INTERRUPTED) for block in entry.blocks)
+            interrupted = all(user_text.is_interruption(block.target) for block in entry.blocks)
             entry.opens_round = not record.get("isMeta") and not interrupted
+            if entry.opens_round:
+                self._queue.add_prompt(entry, is_attachment=False)
         if not content:
             self.index.damage.append(Damage("empty_message", entry.line, "is a message with no content"))
         self.index.add(entry)
@@ -182,6 +212,8 @@ class ClaudeCode(Format):
         entry.role = Role.INPUT
         entry.blocks = blocks.attachment_blocks(record)
         entry.opens_round = attachment.get("type") == "queued_command"
+        if entry.opens_round:
+            self._queue.add_prompt(entry, is_attachment=True)
         if attachment.get("type") == "model":
             model = as_text(as_dict(attachment.get("identity")).get("modelId"))
             self.index.header.window = client.LARGE_WINDOW if model.endswith(client.LARGE_WINDOW_SUFFIX) else 0
@@ -202,6 +234,8 @@ class ClaudeCode(Format):
             entry.blocks = (Block(BlockKind.ERROR, 0, error[:_LONGEST_ERROR]),)
         elif subtype == "informational":  # A repair ends with one of these, which names the new session.
             self._update_header(record)
+        elif text and subtype and as_text(subtype) not in _BOOKKEEPING_SUBTYPES:
+            self.index.unknown_records.append(UnknownRecord(entry, as_text(subtype)))
         self.index.add(entry)
 
     def _note_boundary(self, record: Record, entry: Entry) -> None:
@@ -231,6 +265,10 @@ class ClaudeCode(Format):
             self.index.header.carried[record_type] = entry
         elif record_type in ("user", "assistant"):
             self.index.damage.append(Damage("missing_uuid", entry.line, "is a message with no uuid", entry))
+        elif record_type == "queue-operation":
+            self._queue.add_operation(record, entry)
+        elif record_type not in _BOOKKEEPING_TYPES and provenance.KEY not in record:
+            self.index.unknown_records.append(UnknownRecord(entry, record_type))
 
     def _update_header(self, record: Record) -> None:
         header, session_id = self.index.header, as_text(record.get("sessionId"))
@@ -297,6 +335,11 @@ class ClaudeCode(Format):
     def error_notice_in(summary: str) -> str:
         """Return the error message that the client saved in place of a summary, or "" if the text holds none."""
         return client.error_notice_in(summary)
+
+    @staticmethod
+    def without_placeholders(text: str) -> str:
+        """Return a reply or a tool's output without the words that the client put in, such as "(no content)"."""
+        return client.without_placeholders(text)
 
     @staticmethod
     def is_failed_compaction(notice: str) -> bool:

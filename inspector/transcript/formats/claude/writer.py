@@ -8,6 +8,7 @@ present size and compact again. Each record carries inspector's stamp, which say
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from inspector.config import Config
@@ -21,8 +22,8 @@ from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
 from inspector.transcript.model import UUID, Record
-from inspector.transcript.provenance import Seal, origin_of_addition
-from inspector.transcript.redaction import redact_value
+from inspector.transcript.provenance import Seal
+from inspector.transcript.redaction import REDACTED, RecordKeys, redact_record
 from inspector.transcript.session_view import SessionView
 from inspector.transcript.write_spec import (
     Addition,
@@ -30,17 +31,18 @@ from inspector.transcript.write_spec import (
     Copy,
     Rewrite,
     WriteSpec,
-    origin_of_copy,
+    stamp_of_addition,
+    stamp_of_copy,
     with_records,
 )
 
 _NO_USAGE = {"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0}
-# Redaction spares the strings under these keys, which hold a record together, except inside a tool's own data.
-_STRUCTURE_KEYS = {
-    *("type", "subtype", "role", "id", "uuid", "parentUuid"),
-    *("tool_use_id", "sessionId", "media_type", "data"),
-}
-_TOOL_DATA_KEYS = {"input", "toolUseResult", "trackedFileBackups"}
+_KEYS = RecordKeys(
+    structure={"type", "subtype", "role", "media_type", "operation", "timestamp"},
+    tool_data={"input", "toolUseResult", "trackedFileBackups"},
+)
+# The end of the path of a tool's output that the client saved beside a session, from the session's id on.
+_SAVED_OUTPUT_PATH = re.compile(rf"{UUID.pattern}[/\\]{home.SAVED_RESULTS_FOLDER}[/\\][\w.-]+")
 _SCREEN_COPY_KEYS = ("toolUseResult", "rendered", "mcpMeta")  # These repeat the content for the client's own use.
 _MODEL_NAME = re.compile(rf"\w[\w.:@/-]*({re.escape(LARGE_WINDOW_SUFFIX)})?")
 
@@ -52,7 +54,7 @@ class ClaudeSerialiser(Serialiser):
         """Yield every line of a write but the last. They must read as a session on their own."""
         for record in _ChainBuilder(spec).records():
             if spec.redactions:
-                record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
+                record = redact_record(record, spec.redactions, _KEYS, _derived_keys(record), partial(_repointed, spec))
             yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
@@ -96,6 +98,8 @@ class ClaudeSerialiser(Serialiser):
         """Return the parts as (role, content block) of Anthropic's Messages API, or None if the format has none."""
         for part, record in with_records(parts):
             if isinstance(part, Addition):
+                if part.kind is AdditionKind.UNSENT_MESSAGE:
+                    continue
                 role = "user"
                 blocks = content_of({"content": _added_content(part)})
             else:
@@ -115,9 +119,30 @@ class ClaudeSerialiser(Serialiser):
         paths = sorted(old_folder.glob(f"{home.SUBAGENT_FILE_PREFIX}*"))
         return [(path, new_folder / path.name) for path in paths if file_inside(old_folder, path.name)]
 
+    def saved_output_place(self, output: Path, name: str) -> Path | None:
+        """Return where the session `output` keeps a tool's result that was too big to send."""
+        return output.with_suffix("") / home.SAVED_RESULTS_FOLDER / name if output.suffix else None
+
     def client_holding(self, session: SessionView, config: Config) -> int | None:
         """Return the process id of a client that has the session open, or None if none is known."""
         return home.client_holding(session.id, config)
+
+
+def _derived_keys(record: Record) -> tuple[str, ...]:
+    """Return the keys of a record under which stands text that was cut or put together from other text."""
+    stamp = as_dict(record.get(provenance.KEY))
+    is_derived = record.get("isCompactSummary") or stamp.get("edited") or stamp.get(provenance.ADDED_KEY)
+    return ("message", "attachment") if is_derived else ()
+
+
+def _repointed(spec: WriteSpec, text: str) -> str:
+    """Make a text name the redacted copies of saved outputs. The paths of those that were not copied are removed."""
+    if home.SAVED_RESULTS_FOLDER not in text:
+        return text
+    for old_path, new_path in spec.moved_paths.items():
+        text = text.replace(old_path, new_path)
+    new_paths = "\n".join(spec.moved_paths.values())
+    return _SAVED_OUTPUT_PATH.sub(lambda path: path[0] if path[0].rstrip(".") in new_paths else REDACTED, text)
 
 
 def _is_project_folder(folder: Path, config: Config) -> bool:
@@ -144,7 +169,14 @@ class _ChainBuilder:
         spec = self._spec
         yield self._linked(self._boundary())
         for part, record in with_records(spec.parts):
-            yield self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
+            if isinstance(part, Copy):
+                yield self._copy(part, record)
+            elif part.kind is not AdditionKind.UNSENT_MESSAGE:
+                yield self._addition(part)
+            elif not spec.provenance.appended:  # After an append, the file still has the original.
+                operation = {"type": "queue-operation", "timestamp": part.timestamp, "sessionId": spec.session_id}
+                yield operation | {"operation": "enqueue", "content": part.text}
+                yield operation | {"operation": "remove"}
         for _, setting in spec.source.records(spec.source.header.carried.values(), exact=True):
             yield setting | {"sessionId": spec.session_id}
         yield {"type": "last-prompt", "leafUuid": self._leaf_id, "sessionId": spec.session_id}
@@ -176,7 +208,7 @@ class _ChainBuilder:
 
     def _copy(self, part: Copy, record: Record) -> Record:
         message = as_dict(record.get("message"))
-        origin = origin_of_copy(part, as_dict(message.get("usage")))
+        stamp = stamp_of_copy(part, record, as_dict(message.get("usage")))
         _apply_rewrites(record, part.rewrites)
         if record.get("type") == "assistant":
             message["usage"] = _NO_USAGE
@@ -185,7 +217,7 @@ class _ChainBuilder:
             record["entrypoint"] = "cli"
         if new_call_record_id := self._new_ids.get(as_text(record.get("sourceToolAssistantUUID"))):
             record["sourceToolAssistantUUID"] = new_call_record_id
-        record[provenance.KEY] = origin._asdict()
+        record[provenance.KEY] = stamp
         record = self._linked(record)
         self._new_ids[part.entry.id] = record["uuid"]
         return record
@@ -194,10 +226,17 @@ class _ChainBuilder:
         record: Record = {"type": "user", "message": {"role": "user", "content": _added_content(part)}}
         if part.kind is AdditionKind.SUMMARY:
             record |= {"isCompactSummary": True, "isVisibleInTranscriptOnly": True}
+        elif part.kind is AdditionKind.SKILLS:  # This is how the client restores them after its own compaction.
+            skills = [skill._asdict() for skill in part.skills]
+            record = {"type": "attachment", "attachment": {"type": "invoked_skills", "skills": skills}}
+        elif part.kind is AdditionKind.MESSAGE:  # This is how newer clients record a message typed in mid-turn.
+            queued = {"type": "queued_command", "prompt": part.text, "commandMode": "prompt"}
+            record = {"type": "attachment", "attachment": queued}
         elif part.kind is not AdditionKind.RESULT:
             record["isMeta"] = True  # The user did not type it.
         record |= self._envelope
-        record[provenance.KEY] = origin_of_addition([part.tokens])._asdict()
+        record["timestamp"] = part.timestamp or record["timestamp"]
+        record[provenance.KEY] = stamp_of_addition(part)
         return self._linked(record)
 
 

@@ -68,6 +68,7 @@ def compaction_bodies(payload: Record) -> list[Body]:
     encrypted_chars = sum(len(as_text(item.get("encrypted_content"))) for item in history)
     size = len(summary) or int(encrypted_chars * _BYTES_PER_BASE64_CHAR)
     bodies = [Body(Block(BlockKind.SUMMARY, size), summary or "[Codex stores this summary encrypted]")]
+    bodies[0].is_encrypted = not summary
     for item in history:
         if item.get("type") == "message":
             # One of the messages repeats the summary.

@@ -15,7 +15,7 @@ from inspector.transcript import deep_json
 from inspector.transcript.formats.base import ClientLimits, Format
 from inspector.transcript.formats.codex import items
 from inspector.transcript.formats.values import as_count, as_dict, as_text, placed_id
-from inspector.transcript.model import UUID_CHARS, Block, BlockKind, Body, Entry, Record, Role
+from inspector.transcript.model import UUID_CHARS, Block, BlockKind, Body, Entry, Record, Role, UnknownRecord
 from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
@@ -46,6 +46,7 @@ class Codex(Format):
     client = "Codex"
     # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "orphan_result", "empty_text", "stale_usage", "starts_with_reply"})
+    routine_notes = frozenset({"instructions"})
 
     def __init__(self) -> None:
         super().__init__()
@@ -90,6 +91,8 @@ class Codex(Format):
     def _add_item(self, item: Record, entry: Entry) -> None:
         entry.blocks = _blocks_of(items.item_bodies(item))
         if not entry.blocks:
+            if item.get("type") not in ("message", "additional_tools"):
+                self.index.unknown_records.append(UnknownRecord(entry, as_text(item.get("type"))))
             return
         if entry.blocks[0].kind is BlockKind.RESULT:
             entry.role = Role.RESULT

@@ -18,6 +18,7 @@ from inspector.transcript.model import (
     Entry,
     FileView,
     Record,
+    Skill,
     ToolAction,
 )
 
@@ -49,6 +50,14 @@ _NOTICE_STARTS = (
 )
 _SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?: [^\n]{0,40})?")
 _SKILL_START, _SKILL_END = "<skill name=", "\n</skill>"
+_SKILL = re.compile(
+    r'<skill name="(?P<name>[^"]*)"(?: location="(?P<path>[^"]*)")?>\n?(?P<content>.*?)\n</skill>', re.DOTALL
+)
+# What OpenClaw puts before a message from a channel: lines about events, and blocks of metadata in JSON.
+_ENVELOPE_PART = re.compile(
+    r"System: \[[^\]\n]*\][^\n]*\s*|[A-Z][^\n]{0,80} \(untrusted[^)\n]*\):\n```json\n.*?\n```\s*", re.DOTALL
+)
+_ENVELOPE_TIME = re.compile(r"\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ")
 _MORE_LINES_FOOTER = re.compile(r"\n\n\[(?:Showing lines \d|\d+ more lines)[^\n]*\]\Z")  # ends a read that was cut off
 
 
@@ -79,8 +88,14 @@ def reply_block(part: Record) -> Block:
     if part.get("type") == "thinking":
         signature = as_text(part.get("thinkingSignature"))
         return Block(BlockKind.THINKING, len(as_text(part.get("thinking"))), signature=len(signature))
+    if part.get("type") != "text":
+        return _unknown_block(part)
     text = as_text(part.get("text"))
     return Block(BlockKind.TEXT, len(text), text[:PREVIEW_CHARS])
+
+
+def _unknown_block(part: Record) -> Block:
+    return Block(BlockKind.INJECTED, len(arguments_text(part)), tool=as_text(part.get("type")) or "unknown")
 
 
 def _call_block(part: Record) -> Block:
@@ -118,12 +133,15 @@ def input_block(part: Record, sender: str) -> Block:
     """Return the block for a part of a message on the user's side. `sender` names what sent it; "" is the user."""
     if is_image(part):
         return Block(BlockKind.IMAGE, 0, "image", images=(images.pixels(as_text(part.get("data"))),))
+    if part.get("type") != "text":
+        return _unknown_block(part)
     text = as_text(part.get("text"))
-    typed = _typed_text(text)
+    typed, has_skills = _typed_text(text), text.startswith(_SKILL_START)
     if sender or not typed or typed.startswith(_NOTICE_STARTS):
-        return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool=sender or "notice")
+        start = text[:PREVIEW_CHARS].strip()
+        return Block(BlockKind.INJECTED, len(text), start, tool=sender or "notice", has_skills=has_skills)
     kind = BlockKind.COMMAND if _SLASH_COMMAND.fullmatch(typed) else BlockKind.USER
-    return Block(kind, len(text), typed[:PREVIEW_CHARS])
+    return Block(kind, len(text), typed[:PREVIEW_CHARS], has_skills=has_skills)
 
 
 def shell_block(message: Record) -> Block:
@@ -181,9 +199,13 @@ def _body_of_part(part: Record, block: Block) -> Body:
             return Body(block, as_text(part.get("thinking")))
         case BlockKind.IMAGE:
             return Body(block, "[image]", image_fault=image_fault(part))
-        case BlockKind.USER:
-            return Body(block, _typed_text(as_text(part.get("text"))))
-    return Body(block, as_text(part.get("text")))
+    if part.get("type") != "text":
+        return Body(block, arguments_text(part))
+    text = as_text(part.get("text"))
+    body = Body(block, _typed_text(text) if block.kind is BlockKind.USER else text)
+    if block.has_skills:
+        body.skills = tuple(Skill(*skill) for skill in _SKILL.findall(text))
+    return body
 
 
 def _changes(action: ToolAction, arguments: Record) -> tuple[Change, ...]:
@@ -198,9 +220,16 @@ def _changes(action: ToolAction, arguments: Record) -> tuple[Change, ...]:
 
 
 def _typed_text(text: str) -> str:
-    """Return a prompt without the text of a skill, which pi puts before what the user typed."""
+    """Return a prompt without what the client puts before it: the text of a skill, or OpenClaw's envelope."""
     if text.startswith(_SKILL_START):
         _, _, text = text.rpartition(_SKILL_END)
+    envelope_end = 0
+    while part := _ENVELOPE_PART.match(text, envelope_end):
+        envelope_end = part.end()
+    # A user may paste a line that starts with "System:". The metadata or the time show that this is the envelope.
+    time = _ENVELOPE_TIME.match(text, envelope_end)
+    if time or "(untrusted" in text[:envelope_end]:
+        text = text[time.end() if time else envelope_end :]
     return text.strip()
 
 

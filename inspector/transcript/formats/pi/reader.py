@@ -16,11 +16,23 @@ from inspector.transcript.formats.pi import blocks, home
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, placed_id
-from inspector.transcript.model import PREVIEW_CHARS, UUID_CHARS, Block, BlockKind, Body, Damage, Entry, Record, Role
+from inspector.transcript.model import (
+    PREVIEW_CHARS,
+    UUID_CHARS,
+    Block,
+    BlockKind,
+    Body,
+    Damage,
+    Entry,
+    Record,
+    Role,
+    UnknownRecord,
+)
 from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
 _SETTING_TYPES = ("model_change", "thinking_level_change")  # A write repeats the last record of each.
+_BOOKKEEPING_TYPES = ("custom", "label", "leaf", "branch_summary")  # These hold nothing that the model reads.
 _OPENCLAW_CUSTOM_TYPES = ("openclaw", "model-snapshot")  # how the `customType`s that only OpenClaw writes begin
 
 
@@ -33,6 +45,7 @@ class Pi(Format):
     # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
+    routine_notes = frozenset({"notice"})
 
     def __init__(self) -> None:
         super().__init__()
@@ -147,6 +160,8 @@ class Pi(Format):
             self.index.header.title = as_text(record.get("name"))
         elif record_type in _SETTING_TYPES:
             self.index.header.carried[record_type] = entry
+        elif record_type not in _BOOKKEEPING_TYPES:
+            self.index.unknown_records.append(UnknownRecord(entry, record_type))
 
     def _describe_compaction(self, record: Record, entry: Entry) -> None:
         by_inspector = entry.origin is not None

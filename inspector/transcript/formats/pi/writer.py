@@ -22,7 +22,7 @@ from inspector.transcript.formats.values import as_dict, as_text, content_of, te
 from inspector.transcript.lines import encode
 from inspector.transcript.model import BlockKind, Record, Role
 from inspector.transcript.provenance import Seal, origin_of_addition
-from inspector.transcript.redaction import redact_value
+from inspector.transcript.redaction import RecordKeys, redact_record
 from inspector.transcript.session_view import SessionView
 from inspector.transcript.write_spec import (
     Addition,
@@ -30,13 +30,14 @@ from inspector.transcript.write_spec import (
     Copy,
     Rewrite,
     WriteSpec,
-    origin_of_copy,
+    stamp_of_addition,
+    stamp_of_copy,
     with_records,
 )
 
-# Redaction spares the strings under these keys, which hold a record together, except inside a tool's own data.
-_STRUCTURE_KEYS = {"type", "role", "id", "parentId", "toolCallId", "firstKeptEntryId", "customType", "mimeType", "data"}
-_TOOL_DATA_KEYS = {"arguments", "details"}
+_KEYS = RecordKeys(
+    structure={"type", "role", "customType", "mimeType", "timestamp"}, tool_data={"arguments", "details"}
+)
 _STAMP_WITHOUT_BLOCKS = {provenance.KEY: origin_of_addition([])._asdict()}
 _NO_SUMMARY = "(None. The conversation follows.)"
 
@@ -48,7 +49,7 @@ class PiSerialiser(Serialiser):
         """Yield every line of a write but the last. They must read as a session on their own."""
         for record in _BranchBuilder(spec).records():
             if spec.redactions:
-                record = redact_value(record, spec.redactions, _STRUCTURE_KEYS, _TOOL_DATA_KEYS)
+                record = redact_record(record, spec.redactions, _KEYS, _derived_keys(record))
             yield encode(record)
 
     def closing_line(self, spec: WriteSpec, seal: Seal) -> bytes:
@@ -75,6 +76,13 @@ class PiSerialiser(Serialiser):
         if home.belongs_to_openclaw(path.parent, config):
             return ["openclaw", "agent", "--session-id", session_id, "--message", "Go on."]
         return ["pi", "--session", str(path.absolute())]
+
+
+def _derived_keys(record: Record) -> tuple[str, ...]:
+    """Return the keys of a record under which stands text that was cut or put together from other text."""
+    stamp = as_dict(record.get(provenance.KEY))
+    is_ours = as_text(record.get("customType")).startswith("inspector.")
+    return ("summary", "content", "message") if "summary" in record or is_ours or stamp.get("edited") else ()
 
 
 def _is_tree(spec: WriteSpec) -> bool:
@@ -164,11 +172,12 @@ class _BranchBuilder:
         return list(latest_by_type.values())
 
     def _copy(self, part: Copy, record: Record) -> Record:
+        usage = as_dict(blocks.message_of(record).get("usage")) if part.entry.role is Role.REPLY else {}
+        stamp = stamp_of_copy(part, record, usage)
         if record.get("type") == "compaction":  # Copied as it is, it would cut off what precedes it.
             record = new_records.custom_message(SUMMARY_TYPE, as_text(record.get("summary")))
             record["timestamp"] = part.entry.timestamp
         message = blocks.message_of(record)
-        origin = origin_of_copy(part, as_dict(message.get("usage")) if part.entry.role is Role.REPLY else {})
         if part.rewrites and blocks.is_single_block(record):
             _rewrite_single_block(record, part.rewrites[0])
         elif part.rewrites:
@@ -180,14 +189,14 @@ class _BranchBuilder:
                     self._written_calls[blocks.call_id(block.get("id"))] = block
         elif call := self._written_calls.get(blocks.call_id(message.get("toolCallId"))):
             message["toolCallId"] = call.get("id")  # The call's id was shortened if its thinking was removed.
-        return record | {provenance.KEY: origin._asdict()}
+        return record | {provenance.KEY: stamp}
 
     def _addition(self, part: Addition) -> Record:
         if part.kind is AdditionKind.RESULT:
             record = new_records.error_result(self._written_calls[part.target], part.text)
         else:
             record = new_records.custom_message(f"inspector.{part.kind}", part.text)
-        return record | {provenance.KEY: origin_of_addition([part.tokens])._asdict()}
+        return record | {provenance.KEY: stamp_of_addition(part)}
 
 
 def _rewrite_content(record: Record, copy: Copy) -> None:

@@ -26,7 +26,7 @@ from inspector.text import one_line, sanitise_for_terminal
 from inspector.ui.editor import edit_outside
 from inspector.ui.look import cell, plain, spread
 from inspector.ui.screens.base import Page, key
-from inspector.ui.screens.dialogs import menu
+from inspector.ui.screens.dialogs import Confirm, menu
 from inspector.ui.screens.preview.notices import Notices, draw_sizes
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
@@ -34,6 +34,7 @@ from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
 _SETTLE_SECONDS = 0.3  # Typing must pause for this long before it is saved and assessed.
+_MOST_PARTS_SHOWN = 300
 _KEEP_MINE, _START_AGAIN = "Keep my text, and add what it lacks for these rounds", "Discard it and summarise again"
 
 Part = int | Insert  # the position of a section, or a message that the plan adds
@@ -75,6 +76,12 @@ class DraftEditor(Page[int]):
         self._shown_text = ""
         self._settle_timer: Timer | None = None
 
+    @property
+    def unsaved(self) -> str:
+        if self.editor.is_own and self.editor.save_failure:
+            return f"Your edits are not saved: {self.editor.save_failure}. Leave them behind?"
+        return ""
+
     def compose(self) -> ComposeResult:
         yield Line(self._heading, "heading")
         with Horizontal(id="panes"):
@@ -97,7 +104,8 @@ class DraftEditor(Page[int]):
     def say(self, status: str) -> None:
         """Put this text on the status line."""
         self.status = status
-        self.notices.show("\n".join(filter(None, [status, self.editor.idle_edits_warning])), self._warnings)
+        failure = f"Your edits are not saved: {self.editor.save_failure}." if self.editor.save_failure else ""
+        self.notices.show("\n".join(filter(None, [failure, status, self.editor.idle_edits_warning])), self._warnings)
         self.query(Line).refresh()
 
     def _take_first_summary(self, first: NewSummary | None) -> None:
@@ -137,7 +145,7 @@ class DraftEditor(Page[int]):
         def assess() -> Assessment:
             return Assessment(draft, draft.losses, [notice.text for notice in draft.notices])
 
-        self.job("save", self.editor.save, lambda _: self.query(Line).refresh())
+        self.job("save", self.editor.save, lambda _: self.say(self.status), lambda _: self.say(self.status))
         self.job("settle", assess, self.settled)
 
     def settled(self, assessment: Assessment) -> None:
@@ -196,9 +204,14 @@ class DraftEditor(Page[int]):
         if self.draft is None:
             return title
         sizes = draw_sizes(editor.predict_from(self.draft), editor.session.block_sizes.status, width, colours)
-        return Text("\n").join(
-            [spread(title, Text("edits saved" if editor.is_own else "", colours.good), width), *sizes]
-        )
+        return Text("\n").join([spread(title, self._saving_state(), width), *sizes])
+
+    def _saving_state(self) -> Text:
+        if not self.editor.is_own:
+            return Text()
+        if self.editor.is_saved:
+            return Text("edits saved", self.colours.good)
+        return Text("edits NOT saved", f"bold {self.colours.bad}") if self.editor.save_failure else Text("saving…")
 
     def check_editable(self) -> None:
         """Raise `Refused` unless there is a summary that can be changed now."""
@@ -206,11 +219,15 @@ class DraftEditor(Page[int]):
 
     @on(Rows.Chosen, "#parts")
     def action_edit(self) -> None:
+        if self._shown_section is None:
+            self.show_part()
         self.text_area.focus()
 
     def action_back(self) -> None:
         if self.text_area.has_focus:
             self.parts.focus()
+        elif self.unsaved:
+            self.show(Confirm("Leave", self.unsaved), lambda _: self.dismiss(None))
         else:
             super().action_back()
 
@@ -228,10 +245,26 @@ class DraftEditor(Page[int]):
         self.losses.show([loss for loss in self.losses.rows if loss is not chosen])
         self.summary_changed(f"Added: {chosen.text}")
 
+    @on(Rows.Moved, "#losses")
+    def _show_loss(self) -> None:
+        loss = self.losses.current
+        if loss and self.losses.has_focus:
+            parts = [f"{part.round or '':>5}  {part.text}" for part in loss.parts[:_MOST_PARTS_SHOWN]]
+            self.display_text(f"Would be lost: {loss.kind}", "\n".join([loss.text, "", *parts]))
+
+    def on_descendant_focus(self) -> None:
+        if self.losses.has_focus:
+            self._show_loss()
+        elif self.parts.has_focus and self._shown_section is None:
+            self.show_part()
+
     @on(Rows.Chosen, "#losses")
     def _go_to_loss(self) -> None:
-        if self.losses.current and self.losses.current.round:
-            self.dismiss(self.losses.current.round)
+        loss = self.losses.current
+        if loss and loss.session:
+            self.tell(f"It is in an earlier session: inspector show {loss.session} {loss.round}")
+        elif loss and loss.round:
+            self.dismiss(loss.round)
 
     def action_copy(self) -> None:
         self.copy(self.editor.draft().summary)

@@ -166,13 +166,18 @@ class PreviewScreen(DraftEditor):
             raise Refused("The write is under way.")
         draft = self.editor.draft()
 
-        def ask(_: None) -> None:
+        def check() -> list[str]:
+            self.editor.check_write(draft, in_place)
+            return [notice.text for notice in draft.notices]
+
+        def ask(remarks: list[str]) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
             sizes = _sizes(draft.prediction.before, draft.prediction.after, draft.prediction.change)
-            question = Confirm("Write", f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?")
+            paragraphs = [f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?", *remarks]
+            question = Confirm("Write", "\n\n".join(paragraphs))
             self.show(question, lambda _: self._write(draft, in_place))
 
-        self.job("check", lambda: self.editor.check_write(draft, in_place), ask)
+        self.job("check", check, ask)
 
     def _write(self, draft: PreparedDraft, in_place: bool) -> None:
         session = self.editor.session

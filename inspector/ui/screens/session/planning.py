@@ -10,11 +10,12 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import BindingType
 
+from inspector import api
 from inspector.api.plan_editor import SuggestedSplit
 from inspector.errors import BadInput
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
-from inspector.text import count_of, parse_tokens
+from inspector.text import count_of, one_line, parse_target
 from inspector.ui.look import spread
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.forecast import Forecast
@@ -97,6 +98,7 @@ class Planning(Forecast):
     def _redact(self, text: str) -> None:
         def report(records: int) -> None:
             self.tell(f"A write takes it out: it is in {count_of(records, 'record')}.")
+            self.job("memories", lambda: api.Memories(self.config).holding([text]), self._offer_to_forget)
 
         def retract(why: str) -> None:
             self.editor.retract_redaction(text)
@@ -104,6 +106,18 @@ class Planning(Forecast):
 
         self.editor.redact(text)  # It joins the plan at once, because a write may come before the count.
         self.job(f"redact {hash(text)}", lambda: self.editor.count_occurrences(text), report, retract)
+
+    def _offer_to_forget(self, memories: "list[api.StoredMemory]") -> None:
+        from inspector.ui.screens.dialogs import Confirm
+
+        def forget() -> None:
+            for memory in memories:
+                api.Memories(self.config).forget(memory.id)
+
+        if memories:
+            listed = "\n".join(f"• {one_line(memory.content)}" for memory in memories)
+            question = Confirm("Stored memories hold it too", f"{listed}\n\nErase them?")
+            self.show(question, lambda _: self.job("forget", forget, lambda _: self.tell("They are erased.")))
 
     def action_back(self) -> None:
         if self.snapshot and self.editor.cancel_selection():
@@ -139,13 +153,13 @@ class Planning(Forecast):
         from inspector.ui.screens.dialogs import Ask
 
         def fit(answer: str) -> None:
-            target = parse_tokens(answer)
+            target = parse_target(answer)
             if target is None:
-                raise BadInput(f"“{answer}” is no number of tokens, such as 80k.")
+                raise BadInput(f"“{answer}” is no size, such as 80k or 50%.")
             self.job("target", lambda: self.editor.plan_for_target(target), self._take_plan)
 
         tokens = self.session.block_sizes.status.tokens
-        self.show(Ask("Target", f"The context is {tokens:,} tokens. Get under how many? (80k)"), fit)
+        self.show(Ask("Target", f"The context is {tokens:,} tokens. Get under what size? (80k, or 50%)"), fit)
 
     def _take_plan(self, plan: Plan) -> None:
         self.editor.take(plan)

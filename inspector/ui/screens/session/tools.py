@@ -24,7 +24,7 @@ from inspector.ui.screens.session.view import Snapshot
 from inspector.ui.widgets.rows import Rows
 
 if TYPE_CHECKING:
-    from inspector.api import CheckResult, Finding, Forgotten, Loss, SearchHit, SearchResult
+    from inspector.api import CheckResult, Finding, Forgotten, Loss, Notice, SearchHit, SearchResult
 
 
 class SessionScreen(Planning):
@@ -251,8 +251,11 @@ class SessionScreen(Planning):
         session, choices = self.session, ["Numbers only", "With the title, paths and message text"]
 
         def write(name: str, with_text: bool) -> None:
+            def report(notices: "list[Notice]") -> None:
+                self.tell("\n".join([f"Wrote {path}", *(notice.text for notice in notices)]))
+
             path = typed_path(name)
-            self.job("export", lambda: session.export(path, with_text), lambda _: self.tell(f"Wrote {path}"))
+            self.job("export", lambda: session.export(path, with_text), report)
 
         def ask_about_text(name: str) -> None:
             self.show(menu("What goes into it?", choices), lambda choice: write(name, choice != choices[0]))

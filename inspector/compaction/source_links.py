@@ -1,0 +1,62 @@
+"""After a write, looks after the hard links by which `restore` reaches a source that the client has deleted.
+
+A *source* is the transcript that a session was written from, and a session's *ancestry* is the chain of its sources.
+"""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from inspector.config import Config
+from inspector.errors import Refused, describe_error
+from inspector.notices import Notice
+from inspector.text import count_of
+from inspector.transcript import kept_sources
+from inspector.transcript.ancestry import ancestors
+from inspector.transcript.discovery import is_sample
+from inspector.transcript.provenance import Provenance
+from inspector.transcript.session import Session
+
+
+def update_links(source: Session, write: Provenance, path: Path, session_id: str, config: Config) -> list[Notice]:
+    """Link to the source of the session at `path`, or after a redaction remove its ancestry's links. Prune the rest.
+
+    Nothing is raised, because the write has succeeded. The notices say what was done.
+    """
+    notices = []
+    if write.redacts:
+        notices += _remove_ancestry(source, config)
+    elif config.history.keep_sources and not (write.appended or config.scratch or is_sample(source.path)):
+        try:
+            link = kept_sources.keep(write, path, session_id, config)
+            notices.append(Notice("source_kept", f"A hard link to the source is kept for restore: {link}"))
+        except (Refused, OSError) as error:
+            reason = error.strerror if isinstance(error, OSError) and error.strerror else describe_error(error)
+            text = f"Warning: no link to the source could be kept ({reason}), so restore ends {_when_gone(source)}."
+            notices.append(Notice("source_not_kept", text))
+    kept_sources.prune(config)
+    return notices
+
+
+def _remove_ancestry(source: Session, config: Config) -> list[Notice]:
+    ids = {source.id}
+    try:
+        for session in (source, *ancestors(source, config)):
+            if session.header.created_by:
+                ids.add(session.header.created_by.source_id)
+    except (Refused, OSError):
+        pass  # The notes beside the links tell the rest of the ancestry.
+    removed = kept_sources.remove_ancestry(ids, config)
+    if not removed:
+        return []
+    return [
+        Notice("links_removed", f"Removed {count_of(removed, 'link')} that we kept to unredacted earlier sessions.")
+    ]
+
+
+def _when_gone(source: Session) -> str:
+    days = source.format.days_until_deleted
+    if not days or not source.path.exists():
+        return "when the source is deleted"
+    day = datetime.fromtimestamp(source.path.stat().st_mtime) + timedelta(days=days)
+    when = f"by default {days} days after its last change, on {day:%Y-%m-%d}"
+    return f"when {source.format.client} deletes the source: {when}"

@@ -1,0 +1,311 @@
+"""Finds likely credentials in text: provider keys, tokens, private keys and passwords.
+
+A credential is recognised by its shape (`ghp_` and 36 characters) or by its setting (the value of `DB_PASSWORD=`, the
+login in a URL). Randomness alone is never enough, because transcripts are full of hashes and ids. Placeholders, such
+as `your-key-here`, and well-known default passwords are not credentials. Nothing is checked with a provider.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+MASK = "[masked]"
+PRIVATE_KEY = "private_key"
+
+# The kind and the pattern of each credential that has a shape of its own. Every pattern begins with literal text, which
+# `re` finds about ten times faster than it tries one pattern with all the alternatives. The first rule to match wins.
+_SHAPES = (
+    ("anthropic_key", r"sk-ant-[\w-]{24,}"),
+    ("openrouter_key", r"sk-or-v1-[0-9a-f]{40,}"),
+    ("openai_key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})"),
+    ("api_key", r"sk[-_](?:[a-z]{2,6}-)?(?:[A-Za-z0-9]{24,}[\w-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"),
+    ("stripe_key", r"sk_(?:live|test)_[A-Za-z0-9]{20,}"),
+    ("stripe_key", r"rk_(?:live|test)_[A-Za-z0-9]{20,}"),
+    ("webhook_secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
+    ("github_token", r"gh[pousr]_[A-Za-z0-9]{30,}"),
+    ("github_token", r"github_pat_\w{40,}"),
+    ("gitlab_token", r"gl(?:pat|ptt|rt|dt)-[\w-]{20,}(?:\.[\w-]{2,})*"),
+    ("aws_access_key", r"AKIA[A-Z0-9]{16}\b"),
+    ("aws_access_key", r"ASIA[A-Z0-9]{16}\b"),
+    ("google_key", r"AIza[\w-]{35,}"),
+    ("google_secret", r"GOCSPX-[\w-]{24,}"),
+    ("google_token", r"ya29\.[\w.-]{30,}[\w-]"),
+    ("slack_token", r"xox[abeprs]-[0-9][A-Za-z0-9-]{20,}"),
+    ("slack_token", r"xapp-[0-9]-[A-Za-z0-9-]{20,}"),
+    ("slack_webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[A-Za-z0-9/]{30,})"),
+    ("discord_webhook", r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?P<secret>[\w-]{40,})"),
+    ("huggingface_token", r"hf_[A-Za-z0-9]{30,}"),
+    ("npm_token", r"npm_[A-Za-z0-9]{36,}"),
+    ("pypi_token", r"pypi-AgE[\w-]{50,}"),
+    ("docker_token", r"dckr_(?:pat|oat)_[\w-]{24,}"),
+    ("groq_key", r"gsk_[A-Za-z0-9]{40,}"),
+    ("xai_key", r"xai-[A-Za-z0-9]{60,}"),
+    ("perplexity_key", r"pplx-[A-Za-z0-9]{40,}"),
+    ("replicate_token", r"r8_[A-Za-z0-9]{35,}"),
+    ("sendgrid_key", r"SG\.[\w-]{20,}\.[\w-]{40,}"),
+    ("digitalocean_token", r"do[opr]_v1_[0-9a-f]{64}"),
+    ("shopify_token", r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}"),
+    ("supabase_key", r"sb(?:p_[0-9a-f]{40}|_secret_[\w-]{24,})"),
+    ("linear_key", r"lin_api_[A-Za-z0-9]{36,}"),
+    ("notion_token", r"ntn_[A-Za-z0-9]{40,}"),
+    ("databricks_token", r"dapi[0-9a-f]{32}\b"),
+    ("atlassian_token", r"ATATT3[\w=-]{60,}"),
+    ("vault_token", r"hv[sb]\.[\w-]{24,}"),
+    ("tailscale_key", r"tskey-[a-z]+-[A-Za-z0-9-]{24,}"),
+    ("age_key", r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
+    ("jwt", r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"),
+)
+# A shape does not count in the middle of a word. An escape, such as `\n`, `%20` or a colour, is no part of a word.
+_ENDS_WITH_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*m)\Z")
+
+_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+# A line of a private key. It takes in no `n` from a `\n` that stands before it.
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{40,}={0,2}")
+_SHORT_LAST_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{4,39}={0,2}(?=(?:\\+[nr]|[\W\d]){0,24}-----END)")
+_MOST_CHARS_BEFORE_KEY = 160  # leaves room for the headers of an encrypted key
+_MOST_CHARS_BETWEEN_KEY_LINES = 80  # leaves room for line numbers, indents, quotes and the file name that grep prints
+
+_LOGIN_IN_URL = re.compile(r"://(?P<user>[^\s/:@\"'<>]{0,80}):(?P<secret>[^\s/\"'<>\\]{1,200})@[\w\[$]")
+_LOGIN_FOR_CURL = re.compile(r" -(?:u|-user) +[\"']?(?P<user>[\w.@-]{1,80}):(?P<secret>[^\s\"'\\]{1,200})")
+_TELEGRAM_TOKEN = re.compile(r":(?<=[0-9]{8}:)(?P<secret>AA[\w-]{33})(?![\w-])")
+
+# These are matched in lower-cased text, where a name ends with one of the words and a value follows.
+_NAME_ENDINGS = ("key", "secret", "token", "pass", "pwd", "auth")
+_AFTER_NAME_ENDING = (
+    r"(?:word|wd|phrase)?(?:_base|_prod|_production|_live|_dev|_staging|_?[0-9])?"
+    r"(?P<sign>\\*[\"'`*]{0,2}\]?[ \t]{0,40}(?::=|=>|=|:)\*{0,2}[ \t]{0,40}| is:? | )(?=[^\s=])"
+)
+_AUTHORISATION_SCHEMES = ("bearer ", "basic ")
+_NAME = re.compile(r"(?:(?i:api|access|secret) )?[\w.-]*\Z")
+_MOST_NAME_CHARS = 60
+_VALUE = re.compile(
+    r"\\*(?P<quote>[\"'`])(?P<quoted>[^\n\\\"'`]{1,4000})\\*(?P=quote)|(?P<bare>[^\s\"'`\\]{1,4000})",
+)
+_TOKEN = re.compile(r"[A-Za-z0-9_+/~.|:-]+={0,2}", re.ASCII)
+_PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|(?:^|[_.-])pass|[_.-]pwd)(?:_[a-z]+|_?[0-9])?$")
+_SECRET_NAME = re.compile(
+    r"(?:secret|token|(?:^|[_.])auth|(?:api|access|secret|private|account|signing|encryption|master|license|app|auth"
+    r"|subscription|role|admin)[ _.-]?key)(?:_[a-z]+|_?[0-9])?$"
+)
+# Names of values that are random but open nothing.
+_HARMLESS_NAME = re.compile(
+    r"public(?!_.*secret)|publishable|site_?key|gpg_key|csrf|xsrf|page|cursor|continuation|next_?token|sync|cache"
+    r"|idempoten|partition|primary|foreign|sort_key|object_key|s3_key"
+)
+
+_PLACEHOLDER = re.compile(
+    r"example|placeholder|redacted|masked|change[_-]?(?:me|this|it)|replace[_-]?(?:me|this|with)|dummy|sample"
+    r"|(?<![a-z0-9])(?:your|fake|mock|insert|todo)[_ -]|[_-]here$|x{5}|0{8}|\*{3}|\.{3}|…|•|1234567|abcdefg|a1b2c3d4"
+    r"|^your|^\$[{(]|^(?-i:\$[A-Z_0-9]+$|\$[a-z_]+$)|^%.*%$|^%[s(]|\{\{|^[#$]?\{.*\}$|^<|^\[.*\]$",
+    re.IGNORECASE,
+)
+# A password that consists only of these words and a short number is a default or an illustration.
+_STOCK_PASSWORD = re.compile(
+    r"(?:(?:p[a@]ss(?:w[o0]r?d)?|secret|secure|strong|super|my|the|some|new|old|wrong|bad|invalid|valid|test(?:ing)?"
+    r"|dev|local|db|user|admin|root|guest|default|demo|foo|bar|postgres(?:ql)?|mysql|mariadb|mongo|redis|rabbitmq"
+    r"|minio|docker|token|key|api|string|required|optional|hidden|true|false|none|null|undefined|enabled|disabled)"
+    r"[ _-]?){1,5}(?:1|12|123|1234|12345|123456)?!?|123456",
+    re.IGNORECASE,
+)
+# A call, an index, a member, a type or a path stands where a value would.
+_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$|[~.]{0,2}/[\w.-]+/|\w+://")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
+_HEX = re.compile(r"[0-9a-fA-F-]+")
+_SHORTEST_PASSWORD = 6
+_SHORTEST_TOKEN = 16
+
+
+class Credential(NamedTuple):
+    """A likely credential, which is `text[start:end]` of the text that was searched."""
+
+    kind: str  # such as "github_token", "private_key", "url_password", "password", or "secret" for any other
+    start: int
+    end: int
+
+
+def find_credentials(text: str) -> list[Credential]:
+    """Return the likely credentials in the text, in order. They do not overlap, and include no name and no quotes."""
+    if len(text) < _SHORTEST_PASSWORD:
+        return []
+    candidates = [*_private_keys(text), *_shaped(text), *_logins(text), *_named(text)]
+    credentials: list[Credential] = []
+    # The sort is stable, so of two that start together, the more specific one above gives the kind.
+    for candidate in sorted(candidates, key=lambda credential: credential.start):
+        if not credentials or candidate.start >= credentials[-1].end:
+            credentials.append(candidate)
+        elif candidate.end > credentials[-1].end:
+            credentials[-1] = credentials[-1]._replace(end=candidate.end)
+    return credentials
+
+
+def mask_credentials(text: str) -> str:
+    """Return the text with `[masked]` in place of each likely credential. Mask a text before you shorten it."""
+    pieces = []
+    position = 0
+    for credential in find_credentials(text):
+        pieces += [text[position : credential.start], MASK]
+        position = credential.end
+    return "".join(pieces) + text[position:]
+
+
+@cache
+def _compiled_shapes() -> list[tuple[str, re.Pattern[str]]]:
+    return [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _SHAPES]
+
+
+@cache
+def _compiled_name_endings() -> list[re.Pattern[str]]:
+    return [re.compile(ending + _AFTER_NAME_ENDING) for ending in _NAME_ENDINGS]
+
+
+def _shaped(text: str) -> Iterator[Credential]:
+    for kind, pattern in _compiled_shapes():
+        for match in pattern.finditer(text):
+            group = match.lastgroup or 0
+            if _starts_a_word(text, match.start()) and _is_generated(match[group]):
+                yield Credential(kind, *match.span(group))
+    for match in _TELEGRAM_TOKEN.finditer(text):
+        if _is_generated(match["secret"]):
+            yield Credential("telegram_token", *match.span("secret"))
+
+
+def _starts_a_word(text: str, position: int) -> bool:
+    before = text[max(position - 16, 0) : position]
+    return not (before[-1:].isascii() and before[-1:].isalnum()) or bool(_ENDS_WITH_ESCAPE.search(before))
+
+
+def _private_keys(text: str) -> Iterator[Credential]:
+    """Yield what follows the header of each private key, even if its lines are numbered or its end is cut off."""
+    for header in _KEY_HEADER.finditer(text):
+        lines: list[re.Match[str]] = []
+        position, allowed_gap = header.end(), _MOST_CHARS_BEFORE_KEY
+        while True:
+            line = _KEY_LINE.search(text, position, position + allowed_gap + 40)
+            if line is None or "-----" in text[position : line.start()]:
+                break
+            line = _KEY_LINE.match(text, line.start()) or line  # The search's limit may have cut it short.
+            lines.append(line)
+            position, allowed_gap = line.end(), _MOST_CHARS_BETWEEN_KEY_LINES
+        if lines and len(set(lines[0][0])) > 10:
+            last_line = _SHORT_LAST_KEY_LINE.search(text, position, position + allowed_gap + 80)
+            is_this_keys = last_line is not None and "-----" not in text[position : last_line.start()]
+            yield Credential(PRIVATE_KEY, lines[0].start(), last_line.end() if last_line and is_this_keys else position)
+
+
+def _logins(text: str) -> Iterator[Credential]:
+    for kind, pattern in (("url_password", _LOGIN_IN_URL), ("password", _LOGIN_FOR_CURL)):
+        for match in pattern.finditer(text):
+            password = match["secret"]
+            # `docker run -u www:www-data` names a user and a group.
+            is_login = pattern is _LOGIN_IN_URL or _is_mixed(password)
+            if is_login and password != match["user"] and _is_password(password):
+                yield Credential(kind, *match.span("secret"))
+
+
+def _named(text: str) -> Iterator[Credential]:
+    """Yield the values that a name such as `API_KEY`, or a scheme such as `Bearer`, declares to be secret."""
+    lowered = text.replace("İ", "I").lower()  # That letter alone would become two, and shift every position.
+    for pattern in _compiled_name_endings():
+        for match in pattern.finditer(lowered):
+            if credential := _value_after_name(text, match.start("sign"), match.end()):
+                yield credential
+    for scheme in _AUTHORISATION_SCHEMES:
+        for match in re.finditer(scheme, lowered):
+            token = _TOKEN.match(text, match.end())
+            is_header = scheme == "bearer " or "authorization" in lowered[max(match.start() - 24, 0) : match.start()]
+            if token and is_header and _is_token(token[0].rstrip(".")):
+                yield Credential("authorization", token.start(), token.start() + len(token[0].rstrip(".")))
+
+
+def _value_after_name(text: str, name_end: int, value_start: int) -> Credential | None:
+    value_match = _VALUE.match(text, value_start)
+    if value_match is None or value_match.end() - value_start < _SHORTEST_PASSWORD:
+        return None
+    name_match = _NAME.search(text[max(name_end - _MOST_NAME_CHARS, 0) : name_end])
+    name = name_match[0] if name_match else ""
+    if text.endswith("\\", 0, name_end - len(name)):  # The `n` of a `\n` is no part of the name.
+        name = name[1:]
+    sign = text[name_end:value_start]
+    is_quoted = value_match["quote"] is not None
+    group = "quoted" if is_quoted else "bare"
+    value, start = value_match[group], value_match.start(group)
+    is_variable = name.isupper() and sign == "="  # as in a `.env` file or a shell
+    lower_name = name.lower()
+
+    if _PASSWORD_NAME.search(lower_name):
+        if not is_quoted:
+            value = _without_what_follows(value, is_variable)
+        if lower_name == "pass" and "=" not in sign:  # This is prose, or a test runner's "PASS: name".
+            return None
+        is_literal = is_variable or (_is_mixed(value) and " " not in value)
+        if is_literal and _is_password(value) and (is_quoted or not _CODE.match(value)):
+            return Credential("password", start, start + len(value))
+        return None
+
+    is_secret_name = _SECRET_NAME.search(lower_name) or (name.isupper() and name.endswith("_KEY"))
+    if not is_secret_name or _HARMLESS_NAME.search(lower_name):
+        return None
+    if lower_name.endswith(("secret", "secret_key")) and (is_variable or is_quoted) and sign != " ":
+        # People choose these themselves, so one may be any mixture of characters.
+        chosen = value if is_quoted else _without_what_follows(value, is_variable)
+        if _is_password(chosen) and _is_mixed(chosen) and " " not in chosen and not _CODE.match(chosen):
+            return Credential("secret", start, start + len(chosen))
+    token = _TOKEN.match(value)
+    if token is None or _PLACEHOLDER.search(value) or (not is_quoted and _is_member_access(token[0])):
+        return None
+    value = token[0].rstrip(".:")
+    is_id = _UUID.search(value) and not is_variable and "key" not in lower_name
+    if _is_token(value) and not is_id:
+        return Credential("secret", start, start + len(value))
+    return None
+
+
+def _is_member_access(value: str) -> bool:
+    """Return whether the value is code such as `settings.apiKey`. Some tokens have dots too, but no word before one."""
+    return re.fullmatch(r"[a-z]{3,}(?:[A-Z][a-z]+)*(?:\.[A-Za-z_]\w*)+", value) is not None
+
+
+def _without_what_follows(value: str, is_variable: bool) -> str:
+    """Return an unquoted password without the punctuation, or the next parameter, that was taken in with it."""
+    value = re.split(r"[;&][A-Za-z_]+=|;[A-Z][a-z]+$", value)[0]
+    return value.rstrip(",;") if is_variable else value.rstrip(",;.)}]")
+
+
+def _is_password(value: str) -> bool:
+    if len(value) < _SHORTEST_PASSWORD or len(set(value)) < 4:
+        return False
+    return not _PLACEHOLDER.search(value) and not _STOCK_PASSWORD.fullmatch(value)
+
+
+def _is_mixed(value: str) -> bool:
+    """Return whether the value has letters and also a digit or a sign, which sets it apart from a word or a name."""
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9]|[!@#$%^&*+].", value))
+
+
+def _is_token(value: str) -> bool:
+    if len(value) < _SHORTEST_TOKEN or not _is_generated(value):
+        return False
+    if _HEX.fullmatch(value):
+        return _is_mixed(value)
+    # Most of a name or a path is words, even if it has a digit.
+    letters_in_words = sum(len(word) for word in _WORD.findall(value) if re.search("[aeiouAEIOU]", word))
+    letters_and_digits = [character for character in value if character.isalnum()]
+    changes = sum(_character_class(left) != _character_class(right) for left, right in pairwise(letters_and_digits))
+    has_digit = any(character.isdigit() for character in value)
+    most_in_words = 0.7 if has_digit else 0.5
+    return letters_in_words < most_in_words * len(letters_and_digits) and changes >= len(letters_and_digits) / 5
+
+
+def _character_class(character: str) -> str:
+    if character.isdigit():
+        return "digit"
+    return "upper" if character.isupper() else "lower"
+
+
+def _is_generated(value: str) -> bool:
+    """Return whether a machine could have made the value, as opposed to a person who wrote an illustration."""
+    is_plain_words = re.fullmatch(r"(?:[a-z]{1,14}[0-9]{0,3}[_-]){3,}[a-z]{0,14}[0-9]{0,3}", value)
+    return len(set(value)) >= 8 and not is_plain_words and not _PLACEHOLDER.search(value)

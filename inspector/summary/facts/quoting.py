@@ -1,0 +1,65 @@
+"""Makes the text of tools and replies fit to be quoted, by masking credentials and removing placeholders.
+
+A *placeholder* is what a client or inspector wrote where there was no text, such as "(no content)". What the user typed
+is left as it is: only a redaction takes that out.
+"""
+
+import re
+from dataclasses import replace
+
+from inspector.credentials import MASK, find_credentials, mask_credentials
+from inspector.plan.plan import CLEARED, IMAGE_CLEARED
+from inspector.transcript.model import BlockKind, Body, Change, ToolAction
+from inspector.transcript.session import Session
+
+_OUR_PLACEHOLDER = re.compile(rf"(?:{re.escape(CLEARED)}|{re.escape(IMAGE_CLEARED)})(?: \(round [^)]*\))?")
+_SHORTEST_REMEMBERED = 8  # A shorter password would be found inside ordinary words.
+_LONGEST_SEARCHED_CHARS = 100_000  # No summary quotes from the middle of a longer text.
+_NEVER_MASKED = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY, BlockKind.THINKING)
+
+
+class Quoter:
+    """Cleans the blocks of one session. It remembers each credential, and masks it later even where it stands bare."""
+
+    def __init__(self, session: Session) -> None:
+        self._without_placeholders = session.format.without_placeholders
+        self._credentials: set[str] = set()
+
+    def cleaned(self, body: Body) -> Body:
+        """Return a copy of the block's content that is safe to cut and to quote."""
+        block = body.block
+        if block.kind in _NEVER_MASKED:
+            return body
+        if block.kind is BlockKind.RESULT and block.action is ToolAction.READ and not _may_be_settings(block.target):
+            return body  # Only names are taken from source code, so searching it would cost time for nothing.
+        text = self._masked(_OUR_PLACEHOLDER.sub("", self._without_placeholders(body.text)))
+        if text == body.text and not (body.plan or body.report):
+            return body
+        return replace(
+            body,
+            text=text,
+            command=self.mask(body.command),
+            plan=self._masked(body.plan),
+            report=self._masked(self._without_placeholders(body.report)),
+            changes=tuple(Change(old and self.mask(old), self.mask(new), every) for old, new, every in body.changes),
+        )
+
+    def mask(self, text: str) -> str:
+        """Return a short text without the credentials that it shows, or that any cleaned block showed."""
+        for credential in self._credentials:
+            text = text.replace(credential, MASK)
+        return mask_credentials(text)
+
+    def _masked(self, text: str) -> str:
+        if len(text) > _LONGEST_SEARCHED_CHARS:
+            half = _LONGEST_SEARCHED_CHARS // 2
+            text = f"{text[:half].rpartition(' ')[0]}\n…\n{text[-half:].partition(' ')[2]}"
+        for _, start, end in reversed(find_credentials(text)):
+            if end - start >= _SHORTEST_REMEMBERED:
+                self._credentials.add(text[start:end])
+            text = text[:start] + MASK + text[end:]
+        return text
+
+
+def _may_be_settings(path: str) -> bool:
+    return re.search(r"\.env|secret|credential|config|settings|\.(?:pem|key|ya?ml|toml|ini)$", path) is not None

@@ -1,0 +1,145 @@
+"""Follows where the work stands: git, the checks, pull requests, and what still runs in the background.
+
+A *check* is a test, a linter or a build. Only what the transcript shows is known, so a commit that the user made in
+another terminal is not. A call is given here as the block of its result, which repeats the call's command or path.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from inspector.summary.facts import shell
+from inspector.summary.facts.earlier_summary import Note
+from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_of, command_attempts
+from inspector.summary.facts.verdicts import Outcome, Verdict
+from inspector.summary.layout import Label, listed_path
+from inspector.text import one_line
+from inspector.transcript.model import Block, Body, ToolAction
+
+_COMMAND_WIDTH = 150
+_SEARCHED_CHARS = 20_000
+_GIT_COMMIT = re.compile(r"\bgit (?:-\S+ \S+ )*commit\b")
+# The line that `git commit` prints, such as "[main 1a2b3c4] Subject".
+_COMMIT_LINE = re.compile(r"^\[(?P<branch>[^\]\n]{1,120}) (?P<hash>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE)
+_NO_COMMIT = re.compile(r"nothing (?:added )?to commit|no changes added|^(?:error|fatal):|hook.{0,40}fail", re.I | re.M)
+_BRANCH_LINE = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']+)", re.MULTILINE)
+_PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/(\d+)")
+_OPENS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) create\b")
+_ENDS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) (?:merge|close)\b(?![^|;&]*--auto)(?: (\d+))?")
+_LEAVES_A_JOB = re.compile(r"(?<![&>|])&(?![&>])")
+_KILLS = re.compile(r"\b(?:pkill|killall|kill|taskkill)\b")
+_SCRATCH_PATH = re.compile(r"^(?:/private)?/tmp/|[/\\](?:Temp|\.claude[/\\](?:plans|projects))[/\\]")
+_MAYBE_KILLED = " (a later kill command may have ended it)"
+_CHANGED_SINCE = " (files have changed since)"
+
+
+class StateEntry(NamedTuple):
+    """Holds one line about the state, and the round that it comes from, which is 0 for an earlier summary."""
+
+    text: str
+    round: int = 0
+
+
+@dataclass
+class WorkState:
+    """Holds the state after the calls that it has been given. Every collection is oldest first."""
+
+    working_folder: str = ""
+    branch: str = ""
+    commits: list[StateEntry] = field(default_factory=list)
+    uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
+    unchecked: dict[str, None] = field(default_factory=dict)
+    checks: dict[tuple[Attempt, ...], StateEntry] = field(
+        default_factory=dict
+    )  # The last result, by what the check tried.
+    pull_requests: dict[str, StateEntry] = field(default_factory=dict)  # By number.
+    background: dict[str, StateEntry] = field(
+        default_factory=dict
+    )  # By the client's id for the task, or by its command.
+
+    _reported_branch: str = ""
+
+    def add_note(self, note: Note) -> None:
+        """Take over an entry from the lists that an earlier summary had about the state."""
+        match note.label:
+            case Label.BRANCH:
+                self.branch = listed_path(note.text)
+            case Label.LAST_COMMIT:
+                self.commits.append(StateEntry(note.text))
+            case Label.UNCOMMITTED:
+                self.uncommitted[listed_path(note.text)] = None
+            case Label.UNCHECKED:
+                self.unchecked[listed_path(note.text)] = None
+            case Label.CHECKS:
+                self.checks[command_attempts(note.text.split("`")[:2][-1])] = StateEntry(note.text)
+            case Label.PULL_REQUESTS:
+                self.pull_requests[note.text.rpartition("/")[2]] = StateEntry(note.text)
+            case Label.BACKGROUND:
+                self.background[note.text.rpartition("(task ")[2].removesuffix(")")] = StateEntry(note.text)
+
+    def add_body(self, body: Body, round_number: int) -> None:
+        """Take in what the client itself reports in a block: the branch, and tasks that start or end."""
+        if body.branch not in ("", "HEAD", self._reported_branch):  # Only a change is news, as its report can lag.
+            self.branch = self._reported_branch = body.branch
+        if body.started_task:
+            what = one_line(body.block.target, _COMMAND_WIDTH)
+            subject = f"`{what}`" if body.block.action is ToolAction.RUN else f"The subagent “{what}”"
+            self.background[body.started_task] = StateEntry(f"{subject} (task {body.started_task})", round_number)
+        self.background.pop(body.ended_task, None)
+
+    def add_change(self, path: str) -> None:
+        """Record that a file was changed. One in a temporary folder is no part of the project."""
+        if _SCRATCH_PATH.search(path) and not (self.working_folder and path.startswith(self.working_folder)):
+            return
+        for paths in (self.uncommitted, self.unchecked):
+            paths.pop(path, None)
+            paths[path] = None
+        for key, check in self.checks.items():
+            if not check.text.endswith(_CHANGED_SINCE):
+                self.checks[key] = StateEntry(check.text + _CHANGED_SINCE, check.round)
+
+    def add_command(self, call: Block, output: str, verdict: Verdict, round_number: int) -> None:
+        """Take in a shell command that ran. `output` is empty if it was not read."""
+        command, output = call.target, output[:_SEARCHED_CHARS]
+        if shell.is_check(command):
+            self._add_check(call, verdict, round_number)
+        if "git " in command:
+            self._add_git_command(command, output, verdict, round_number)
+        if _KILLS.search(command):
+            for key, job in self.background.items():
+                if job.text.startswith("`") and _MAYBE_KILLED not in job.text:
+                    self.background[key] = StateEntry(job.text.replace("` (", f"`{_MAYBE_KILLED} (", 1), job.round)
+        if verdict.outcome is Outcome.FAILED:
+            return
+        if _OPENS_PULL_REQUEST.search(command) and (url := _PULL_REQUEST_URL.search(output)):
+            self.pull_requests[url[1]] = StateEntry(url[0], round_number)
+        if (ended := _ENDS_PULL_REQUEST.search(command)) and verdict.outcome is Outcome.WORKED:
+            self.pull_requests.pop(ended[1] or next(reversed(self.pull_requests), ""), None)
+        if "&" in command and _LEAVES_A_JOB.search(shell.without_quotations(command)) and "wait" not in command:
+            self.background[command] = StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number)
+
+    def _add_check(self, call: Block, verdict: Verdict, round_number: int) -> None:
+        attempts = attempts_of(call)
+        for earlier in list(self.checks):  # This run has the last word on all that it covers.
+            if are_covered_by(earlier, attempts):
+                del self.checks[earlier]
+        evidence = f": “{verdict.line}”" if verdict.line else ""
+        self.checks[attempts] = StateEntry(f"`{self._shown(call.target)}` {verdict.outcome}{evidence}", round_number)
+        self.unchecked.clear()
+
+    def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
+        for branch in _BRANCH_LINE.findall(output):
+            self.branch = branch
+        if not _GIT_COMMIT.search(command):
+            return
+        commits = list(_COMMIT_LINE.finditer(output))
+        for commit in commits:
+            self.branch = commit["branch"].partition(" ")[0]
+            self.commits.append(StateEntry(f"{one_line(commit['subject'])} ({commit['hash']})", round_number))
+        if commits or (verdict.outcome is Outcome.WORKED and not _NO_COMMIT.search(output)):
+            self.uncommitted.clear()
+            if not commits:
+                self.commits.append(StateEntry(f"`{self._shown(command)}`", round_number))
+
+    def _shown(self, command: str) -> str:
+        return one_line(shell.without_leading_cd(command, self.working_folder), _COMMAND_WIDTH)

@@ -1,0 +1,127 @@
+"""Proposes the content of section 5 of an offline summary, which tells in order what was found and decided.
+
+The story quotes *pieces*, of a paragraph or less, from the assistant's remarks and from subagents' reports. Between
+them stand the user's messages in brief, the options that the user chose between, and the commits. The pieces that say
+most are offered first, and all are shown in the order of time, so that a guess is followed by its refutation.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+from inspector.summary.facts.recent_activity import Prose
+from inspector.summary.facts.worth import pieces_of, worth_of
+from inspector.summary.layout import Label
+from inspector.summary.offline.budget import Offer
+from inspector.summary.offline.material import Material
+from inspector.summary.sections import CURRENT_WORK, SOLVING
+from inspector.text import one_line
+
+_MOST_REMARKS = 400  # Only so many of the latest are looked at.
+_SHORTEST_PIECE_CHARS = 25
+_BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
+_OPTION = re.compile(r"(?:[^:]{0,60}: )?(?:Option )?\(?[1-9A-D][.):] ")  # It may stand under a heading.
+_FOCUS_WORD = re.compile(r"\w{4,}")  # A word of the user's instructions for the summary. Shorter ones say too little.
+_AGEING = 0.3  # Freshness counts to this power, because a finding stays true for longer than other facts do.
+_OLD_LISTS = (Label.STORY, Label.OUTCOMES, Label.FINDINGS, Label.REPORTS, Label.COMMITS)
+
+# The scores of entries that are not judged by their words. Most pieces score from 0 to 6.
+_LANDMARK = 7  # A message of the user's, a choice, or a commit.
+_OPENING_OF_A_REPORT = 3  # The assistant's last remark of a turn opens with the result.
+_OFFERED_OPTION = 4
+_FOCUS = 5  # For each word of the user's instructions.
+_EARLIER_SHARE = 0.5  # An entry of an earlier summary counts this much.
+
+# Within one round, the user speaks first, then the assistant, and then come the results of its calls.
+_PROMPT, _REPLY, _RESULT = 0.0, 0.1, 0.2
+
+_Scored = tuple[float, Offer]
+
+
+class Story:
+    """Scores the entries that section 5 could have."""
+
+    def __init__(self, material: Material) -> None:
+        self._material, self._facts, self._recent = material, material.facts, material.facts.recent
+        self._focus_words = set(_FOCUS_WORD.findall(material.request.instructions.lower()))
+        self._passage_numbers = count(1)
+
+    def offers(self) -> Iterator[Offer]:
+        """Offer the entries, the best first."""
+        scored = [*self._landmarks(), *self._remarks(), *self._reports(), *self._from_earlier_summaries()]
+        for _, offer in sorted(scored, key=lambda entry: (-entry[0], -entry[1].order)):
+            yield offer
+
+    def _landmarks(self) -> Iterator[_Scored]:
+        entries = [
+            (f"User: “{one_line(request.text, 90)}”", request.round + _PROMPT)
+            for request in self._recent.requests
+            if request.round
+        ]
+        for choice in self._recent.choices:
+            answers = [line.rpartition(" → ")[2] for line in choice.about.split("\n")]
+            for question, answer in zip(choice.text.split("\n"), answers, strict=False):
+                text = f"The user was asked: {one_line(question, 900)} They chose: {one_line(answer)}"
+                entries.append((text, choice.round + _RESULT))
+        for commit in self._facts.state.commits:
+            if commit.round:
+                entries.append((f"Committed: {commit.text}", commit.round + _RESULT))
+        for label, specification in self._facts.specification.texts.items():
+            if label is Label.PLAN and specification.round:
+                entries.append(("The user approved the plan in section 1.", specification.round + _RESULT))
+        for text, order in entries:
+            yield _LANDMARK * self._freshness(int(order)), Offer(text, order, passage=next(self._passage_numbers))
+
+    def _remarks(self) -> Iterator[_Scored]:
+        quoted_elsewhere = {specification.text for specification in self._facts.specification.texts.values()}
+        remarks = self._recent.remarks[-_MOST_REMARKS:]
+        if not self._material.kept_rounds_follow and remarks:  # Section 8 then quotes these two.
+            quoted_elsewhere |= {remarks[-1].text.strip(), self._recent.proposal.strip()}
+        answered_briefly = {said.round - 1 for said in self._recent.requests if len(said.text) < _BRIEF_ANSWER_CHARS}
+        for remark in remarks:
+            if remark.text.strip() not in quoted_elsewhere:
+                yield from self._pieces_of_remark(remark, remark.ends_turn and remark.round in answered_briefly)
+
+    def _pieces_of_remark(self, remark: Prose, was_answered_briefly: bool) -> Iterator[_Scored]:
+        pieces, passage = pieces_of(remark.text), next(self._passage_numbers)
+        offers_a_choice = was_answered_briefly and any("?" in piece for piece in pieces[-2:])
+        for position, piece in enumerate(pieces):
+            score = self._worth(piece)
+            if remark.ends_turn:
+                score += _OPENING_OF_A_REPORT if position == 0 else 0.5
+            if offers_a_choice and (_OPTION.match(piece) or piece.endswith("?")):
+                score += _OFFERED_OPTION
+            if score and (remark.ends_turn or len(piece) >= _SHORTEST_PIECE_CHARS):
+                offer = Offer(piece, remark.round + _REPLY, passage=passage, piece=position)
+                yield score * self._freshness(remark.round), offer
+
+    def _reports(self) -> Iterator[_Scored]:
+        """Score subagents' reports at half, because the assistant goes on to say what it took from them."""
+        for report in self._recent.reports:
+            source = f"The agent “{one_line(report.about, 50)}” reported" if report.about else "Another agent reported"
+            pieces = pieces_of(report.text)
+            best = sorted(range(len(pieces)), key=lambda at: -self._worth(pieces[at]) - 2 * (at == 0))[:4]
+            for rank, position in enumerate(best):
+                # Whichever piece is shown must say whose words these are.
+                offer = Offer(
+                    f"{source}: {pieces[position]}", report.round + _RESULT, passage=next(self._passage_numbers)
+                )
+                yield (self._worth(pieces[position]) + 2) / (2 + rank) * self._freshness(report.round), offer
+
+    def _from_earlier_summaries(self) -> Iterator[_Scored]:
+        material = self._material
+        for offer in material.notes(SOLVING, *_OLD_LISTS):
+            worth = _LANDMARK / 2 if offer.text.startswith(("User: ", "The user ")) else self._worth(offer.text) + 1
+            yield worth * _EARLIER_SHARE, offer
+        if self._facts.last_round:  # The work went on, so what an earlier summary called current is now the past.
+            passage = next(self._passage_numbers)
+            for position, offer in enumerate(material.notes(CURRENT_WORK, Label.LAST_SAID, Label.NOTES, None)):
+                text = offer.text if position else f"At an earlier compaction: {offer.text}"
+                score = (self._worth(text) + _OPENING_OF_A_REPORT * (position == 0)) * _EARLIER_SHARE
+                yield score, Offer(text, passage=passage, piece=position)
+
+    def _worth(self, piece: str) -> float:
+        return worth_of(piece) + _FOCUS * sum(word in piece.lower() for word in self._focus_words)
+
+    def _freshness(self, round_number: int) -> float:
+        return float(self._facts.freshness(round_number) ** _AGEING)
