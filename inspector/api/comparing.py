@@ -80,7 +80,7 @@ def _outcome(name: str, draft: Draft, is_cold: bool) -> StrategyOutcome:
         change=prediction.change,
         cached_tokens=0 if is_cold else prediction.cached,
         cache="cold" if is_cold else prediction.cache,
-        information_kept=draft.comparison.share_kept,
+        information_kept=draft.information_kept,
         losses=sum(loss.kind not in BULK_KINDS for loss in draft.losses),
         next_request_usd=next_request_cost(draft.workspace, prediction.after, prediction.cached, is_cold),
         reasons=draft.plan.reasons,

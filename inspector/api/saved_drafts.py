@@ -143,8 +143,9 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
     path = draft_path(transcript, config)
     if not path.exists():
         return None
+    text = files.read_text(path)  # A failure of the disk may pass, and is no reason to move the draft aside.
     try:
-        data = orjson.loads(files.read_text(path))
+        data = orjson.loads(text)
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
         # Where an earlier release did not say what it had generated, all of the text may be the user's.

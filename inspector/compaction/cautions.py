@@ -61,10 +61,10 @@ def _about_side_effects(draft: Draft) -> Iterator[Notice]:
         names = one_line(", ".join(skill.name for skill in skills))
         yield Notice("skills_carried_over", f"Skills that are carried over beside the summary: {names}.")
     limit = summary_limit(draft.workspace)
-    if draft.additions and draft.additions[0].tokens > limit:
+    if draft.message and draft.message.tokens > limit:
         yield Notice(
             "summary_over_limit",
-            f"Warning: the summary has ~{draft.additions[0].tokens:,} tokens, which is over its limit of {limit:,}. "
+            f"Warning: the summary has ~{draft.message.tokens:,} tokens, which is over its limit of {limit:,}. "
             "Your own text and the changed paths are never cut.",
         )
 

@@ -98,6 +98,11 @@ class Draft:
         summary = Addition(AdditionKind.SUMMARY, self.framed_text, tokens, summary_contents=contents)
         return [summary, *filter(None, [carried_skills(self.workspace, self.plan)])]
 
+    @property
+    def message(self) -> Addition | None:
+        """The message that holds the summary, or None if the plan summarises nothing."""
+        return self.additions[0] if self.additions else None
+
     @cached_property
     def assembly(self) -> Assembly:
         """The records of the new context."""
@@ -114,6 +119,11 @@ class Draft:
     def losses(self) -> list[Loss]:
         """What the new context lacks, the most likely to be needed first."""
         return self.comparison.losses
+
+    @property
+    def information_kept(self) -> float:
+        """The share of the conversation's text that stays word for word."""
+        return self.comparison.share_kept
 
     @cached_property
     def comparison(self) -> Comparison:

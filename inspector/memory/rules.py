@@ -120,14 +120,16 @@ _RULES = (
         MemoryType.PREFERENCE,
         4,
         r"^(?:whenever|every time|each time|any ?time) (?:you|we|i)\b.{3,120}, \w",
-        r"^(?:ask|check with) (?:me )?(?:first )?before \w|^(?:do not|don't) \w.{2,80} (?:unless|without) (?:i |ask|my )",
+        r"^(?:ask|check with) (?:me )?(?:first )?before \w",
+        r"^(?:do not|don't) \w.{2,80} (?:unless|without) (?:i |ask|my )",
         r"\b(?:before|after) (?:every|each|any) (?:commit|push|pr|merge|release|change|edit)\b",
         r"^call me \w+[.!]?$|^(?:answer|reply|respond) (?:to me )?in (?-i:[A-Z])\w+[.!]?$",
     ),
     _rule(  # conventions
         MemoryType.PROJECT,
         4,
-        r"\b(?:our|the|house) (?:\w+ )?(?:convention|pattern|policy|rule|standard|style)(?: here)? (?:is|was) (?:to|that) ",
+        r"\b(?:our|the|house) (?:\w+ )?(?:convention|pattern|policy|rule|standard|style)(?: here)? "
+        r"(?:is|was) (?:to|that) ",
         r"\bby convention\b|\bin this (?:repo|project|code ?base),? we\b|^we (?:don't|do not) (?:use|support|allow) \w",
         rf"^(?:all|every|each) (?:new )?(?:\w+ )?{_ARTEFACTS}? ?(?:must|should|needs? to|ha(?:ve|s) to) (?!pass\b)\w",
         rf"^(?:new )?{_ARTEFACTS} (?:go|belong|live) (?:in|into|under) {_PLACE}",
@@ -164,7 +166,8 @@ _RULES = (
         MemoryType.PROJECT,
         3,
         rf"{_CLAUSE_START}(?:i'm|i am|we're|we are|i|we) (?:on|running|using|use|run|work on) (?:an? )?{_PLATFORM}\b",
-        rf"^(?!it|this|that)(?:[\w-]+ ){{1,4}}(?:is|are|lives?) (?:located |stored |checked out )?(?:at|in|under) {_PLACE}",
+        rf"^(?!it|this|that)(?:[\w-]+ ){{1,4}}(?:is|are|lives?) (?:located |stored |checked out )?"
+        rf"(?:at|in|under) {_PLACE}",
         r"\b(?:i|we|and) (?:host|deploy) (?:it |this )?(?:on|to|with) (?-i:[A-Z])",
         r"^(?!it|this|that)(?:[\w-]+ ){1,4}(?:runs|listens|is served) on (?:port |localhost:)\d",
         r"^(?:the )?(?:\w+ )?(?:tests|builds?) (?:needs?|requires?) (?:an? running |docker|(?-i:[A-Z]))",

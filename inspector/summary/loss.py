@@ -18,6 +18,8 @@ class LossKind(StrEnum):
     ERROR = "error"
     DECISION = "decision"
     CONCLUSION = "conclusion"
+    EDIT = "edit"  # what a recent edit put into a file
+    OUTPUT = "output"  # what a recent command printed
     UNKNOWN = "unknown"  # a record or an attachment that is no routine of the client's
     PATH = "path"
     COMMAND = "command"

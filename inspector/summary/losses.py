@@ -31,7 +31,7 @@ from inspector.transcript.session import Session
 # The ordinary bulk of a session, with a noun for each kind. Up to `_FEW` of a kind are listed one by one.
 _BULK = {
     LossKind.REPLY: "reply text",
-    LossKind.SUMMARY: "earlier summary text",
+    LossKind.SUMMARY: "earlier summary line",
     LossKind.RESULT: "tool result",
     LossKind.CALL: "tool call",
     LossKind.IMAGE: "image",
@@ -39,11 +39,13 @@ _BULK = {
     LossKind.NOTE: "client note",
 }
 BULK_KINDS = frozenset({*_BULK, LossKind.IDENTIFIER})
-_FEW = 8
+_FEW = 3
 # Of these kinds only the heaviest are listed one by one. Of any other kind, all are.
 _MOST_LISTED = {
     LossKind.DECISION: 15,
     LossKind.CONCLUSION: 15,
+    LossKind.EDIT: 5,
+    LossKind.OUTPUT: 5,
     LossKind.UNKNOWN: 20,
     LossKind.PATH: 100,
     LossKind.COMMAND: 8,
@@ -55,6 +57,7 @@ _SECTIONS: dict[str, int] = {
     LossKind.INSTRUCTION: USER_MESSAGES,
     LossKind.PLAN: REQUEST,
     LossKind.PATH: FILES,
+    LossKind.EDIT: FILES,
     LossKind.IDENTIFIER: CONCEPTS,
     LossKind.COMMAND: CONCEPTS,
     LossKind.ERROR: ERRORS,
@@ -146,7 +149,7 @@ def _ranked_and_folded(weighed: Iterable[Weighed]) -> list[Loss]:
         if kind in _BULK and (len(entries) > _FEW or not all(entry.loss.text for entry in entries)):
             most = 0
         listed += entries[:most]
-        if entries[most:]:
+        if entries[most:] and kind not in (LossKind.EDIT, LossKind.OUTPUT):  # Those are counted as calls and results.
             weight = entries[0].weight if not most else min(entries[most].weight, 0.65)
             listed.append(Weighed(_folded(kind, [entry.loss for entry in entries[most:]]), weight))
     return [entry.loss for entry in sorted(listed, key=lambda entry: (-entry.weight, -entry.loss.round))]

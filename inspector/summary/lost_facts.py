@@ -77,10 +77,9 @@ class FactWeigher:
 
     def _specification(self) -> Iterator[Weighed]:
         specification = self.facts.specification
-        weights = [(text, 9.5) for text in specification.texts.values()] + [
-            (text, 5.5) for text in specification.earlier
-        ]
-        for (text, round_number), weight in weights:
+        weights = [(text, 9.5) for text in specification.texts.values()]
+        weights += [(text, 3.5) for text in specification.earlier]  # A later plan has taken the place of these.
+        for (text, round_number, _), weight in weights:
             missing = [line for line in text.split("\n") if not self.retained.has_words(line)]
             if missing and not self.retained.has_whole_message(text):
                 yield Weighed(
@@ -109,12 +108,14 @@ class FactWeigher:
                 yield Weighed(Loss(LossKind.ERROR, text, failure.round), 3 + 5 * self.facts.freshness(failure.round))
 
     def _commands(self) -> Iterator[Weighed]:
-        """Weigh the best commands at 0.5 to 3, by how often and how lately they ran."""
+        """Weigh the best commands at 0.3 to 2, by how often and how lately they ran."""
         for command in self.facts.best_commands()[:_MOST_COMMANDS_WEIGHED]:
             text = self.facts.quoter.mask(command.text)
             without_pipe = text.partition(" 2>&1")[0].partition(" |")[0]
             if command.text not in self.retained.targets and not self.retained.has_phrase(without_pipe):
-                weight = min(command.times, _MOST_RUNS_COUNTED) ** 0.5 * (0.5 + self.facts.freshness(command.round))
+                weight = min(command.times, _MOST_RUNS_COUNTED) ** 0.5 * (
+                    0.3 + 0.7 * self.facts.freshness(command.round)
+                )
                 yield Weighed(Loss(LossKind.COMMAND, text, command.round), weight)
 
     def _files_and_names(self) -> Iterator[Weighed]:

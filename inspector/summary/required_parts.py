@@ -113,6 +113,8 @@ def _own_text(facts: Facts, section: int) -> str:
 def _fitted(specification: SpecificationText, request: SummaryRequest, room: Room) -> str:
     """Return the text whole if there is room. Otherwise its prohibitions stay, and then what fits of its start."""
     text, chars_left = specification.text, request.specification_chars
+    if specification.answer:
+        text += f"\n\nThe user answered: {specification.answer}"
     if (chars_left is None or len(text) <= chars_left) and room.take(text):
         return text
     gap = f"[…] {place_of(specification.round, request.session.short_id)}".rstrip()

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +124,20 @@ def test_a_saved_plan_holds_its_notes_and_one_without_any_stays_version_1(opened
 def test_the_editor_does_not_load_textual():
     script = "import sys, inspector; inspector.PlanEditor, inspector.SummaryEditor; print('textual' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def previewed(source):
+    editor = inspector.PlanEditor(inspector.open(source))
+    editor.summarise_all()
+    return editor.preview()
+
+
+def test_a_second_editor_does_not_overwrite_the_first_ones_draft(source, config):
+    first, second = previewed(source), previewed(source)
+    first.edit_section(8, "FIRST")
+    first.save()
+    second.edit_section(8, "SECOND")
+    with pytest.raises(inspector.Refused, match="another window") as refusal:
+        second.save()
+    assert "FIRST" in previewed(source).summary.text
+    assert "SECOND" in Path(str(refusal.value).rpartition("yours is in ")[2]).read_text()

@@ -11,6 +11,7 @@ from inspector.transcript.reader import open_session
 from tests.compaction.test_restore import listed_rounds, written
 from tests.compaction.test_writing import rounds_in, said
 from tests.support.builder import working_session
+from tests.support.files import delete_with_its_links
 from tests.support.shared import corpus, needs_shared
 
 RULE = "Never push to main."
@@ -48,11 +49,11 @@ def test_what_our_summary_forgot(source, cli, blank, how):
     assert forgotten(cli, compacted) == ["Always test step 7.", "Always test step 6."]
 
 
-def test_what_a_copied_summary_forgot(source, cli):
+def test_what_a_copied_summary_forgot(source, cli, config):
     copy = written(cli, "compact", written(cli, "compact", source, "--drop", "8:8"), "--drop", "3:3")
     assert RULE in forgotten(cli, copy) == forgotten(cli, source)
     assert f"The rounds are those of {source}" in cli("forgot", copy).err
-    source.unlink()
+    delete_with_its_links(source, config)
     outcome = cli("forgot", copy)
     assert (outcome.code, "no telling" in outcome.err) == (1, True)
 

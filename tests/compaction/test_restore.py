@@ -5,6 +5,7 @@ import pytest
 
 from tests.compaction.test_writing import rounds_in, said
 from tests.support.builder import working_session
+from tests.support.files import delete_with_its_links
 from tests.support.shared import corpus, needs_shared
 
 
@@ -60,11 +61,11 @@ def test_a_cleared_result_comes_back_whole(source, cli, how):
     assert ["FILE-2." in said(restored), "FILE-3." in said(restored)] == [True, False]
 
 
-def test_a_source_that_moved_is_found_and_one_that_is_gone_is_named(source, cli):
+def test_a_source_that_moved_is_found_and_one_that_is_gone_is_named(source, cli, config):
     compacted = Path(written(cli, "compact", source, "--up-to", 7))
     moved = source.rename(compacted.with_name(source.name))
     assert rounds_in(written(cli, "restore", compacted, "--round", 1))[0] == 1
-    moved.unlink()
+    delete_with_its_links(moved, config)
     outcome = cli("restore", compacted, "--round", 1)
     assert (outcome.code, f"{source}, is gone" in outcome.err) == (1, True)
 

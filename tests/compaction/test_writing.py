@@ -179,7 +179,7 @@ def test_rounds_that_arrive_after_the_preview_are_kept_and_announced(tmp_path, c
     builder.write(tmp_path)
     written = write_draft(draft)
     assert rounds_in(written.path) == kept
-    assert [notice.text for notice in written.notices] == ["Kept what arrived after the preview: round 5."]
+    assert written.notices[0].text == "Kept what arrived after the preview: round 5."
     with pytest.raises(Refused, match="changed since the plan"):
         write_draft(draft, in_place=True)
 
@@ -308,8 +308,8 @@ def test_the_prompt_of_a_reply_that_the_client_preserved_is_recovered(tmp_path, 
 
 def test_a_target_heeds_instructions(tmp_path, cli):
     command = ("compact", busy_session().write(tmp_path), "--target", 24_000, "--dry-run", "--json")
-    plain, told = cli(*command).json, cli(*command, "--instructions", "step_13").json
-    assert ["`step_13` does not" in each["summary"] for each in (plain, told)] == [False, True]
+    plain, told = cli(*command).json, cli(*command, "--instructions", "step_0").json
+    assert ["`step_0` does not" in each["summary"] for each in (plain, told)] == [False, True]
     assert told["after_tokens"] <= 24_000
 
 

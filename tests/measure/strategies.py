@@ -41,7 +41,7 @@ def main(folder):
             for name, draft in drafts(path, Config(env={}, home=Path(home))):
                 if draft.prediction.changes:
                     won = 1 - draft.prediction.after / draft.prediction.before
-                    found[name].append((won, draft.comparison.share_kept))
+                    found[name].append((won, draft.information_kept))
     print("| strategy | sessions | tokens won | text kept | OpenClaw-style claim, won / kept |\n" + "| --- " * 5 + "|")
     for name, pairs in found.items():
         won, kept = (

@@ -9,7 +9,7 @@ PASTE = "a" * 4_000 + "b" * 3_000 + "c" * 2_000
 
 @pytest.fixture(
     params=[
-        (300, "a" * 200 + "\n[… 8,700 characters left out …]\n" + "c" * 100),
+        (300, "a" * 300 + "\n[… 8,700 characters left out …]"),
         (None, "a" * 4_000 + "\n[… 3,000 characters left out …]\n" + "c" * 2_000),
         (9_000, PASTE),
     ],
@@ -49,9 +49,11 @@ def test_compact(cli, project, own_summary, expected_text):
     assert lost_messages(report["losses"]) == [expected_text]
 
 
-def test_the_offline_summary_quotes_the_same_text_and_loses_nothing(cli, project, expected_text):
+def test_the_offline_summary_quotes_the_same_text_and_lists_the_cut(cli, project, expected_text):
     report = cli("compact", session_with_paste().write(project), "--all", "--dry-run", "--json").json
-    assert expected_text in report["summary"]
+    assert expected_text.replace("…]", "…] (round 1 of session e3e70682)") in report["summary"]
+    cuts = [loss["round"] for loss in report["losses"] if loss["kind"] == "shortened"]
+    assert cuts == ([] if expected_text == PASTE else [1])
     assert lost_messages(report["losses"]) == []
 
 

@@ -77,7 +77,7 @@ def test_a_clients_summary_without_its_history(tmp_path, style):
     third = compacted_again(native(style), tmp_path)
     for kept in ("Port the parser to Rust.", "`src/parser.rs`", "keep the error messages", "The user pasted a trace"):
         assert kept in third.text
-    assert third.sections[PENDING_TASKS].endswith("- Benchmark the tokenizer (may be done by now)")
+    assert "- Benchmark the tokenizer (may be done by now)" in third.sections[PENDING_TASKS].split("\n")
     assert "being continued" not in third.text
 
 

@@ -181,7 +181,7 @@ def test_a_session_of_another_model_needs_the_setting(tmp_path, config, name):
         (Reply(tool="Read"), failures.BadReply, "call a tool", 2),
         (Reply(summary_reply(titles=TITLES[:6] + TITLES[7:])), failures.BadReply, "lacks .* Pending Tasks", 2),
         (Reply("\n".join(f"## {title}" for title in TITLES)), failures.BadReply, "nothing else", 2),
-        (Reply(summary_reply().replace("</analysis>", "")), failures.BadReply, "no summary", 2),
+        (Reply("<analysis>Only thoughts."), failures.BadReply, "no summary", 2),
         (Reply(""), failures.BadReply, "no summary", 2),
         (Reply("Claude AI usage limit reached|1755615600"), failures.LimitReached, "usage limit", 1),
         (Refusal(429), failures.Unavailable, "rate limit", 3),
@@ -244,3 +244,39 @@ def test_a_cancel_ends_the_wait_before_a_retry(asked):
     with FakeApi(Refusal(429, retry_after=30)) as api, pytest.raises(failures.Cancelled):
         summarise(api, request)
     assert len(api.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        summary_reply().replace("</analysis>", ""),
+        summary_reply().replace("Key Technical Concepts", "Technologies in use"),
+        summary_reply().replace(f"6. {TITLES[USER_MESSAGES]}", "").replace("MODEL-6", ""),
+    ],
+    ids=["unclosed analysis", "another title", "no section 6"],
+)
+def test_a_natural_answer_is_accepted_at_once(asked, answer):
+    assert answer != summary_reply()
+    with FakeApi(Reply(answer)) as api:
+        result = summarise(api, asked)
+    assert (result.requests, result.summary.sections[1], result.summary.sections[6]) == (1, "MODEL-2", "MODEL-7")
+
+
+def test_a_retry_says_what_was_wrong(asked):
+    with FakeApi(Reply(summary_reply(titles=TITLES[:8])), Reply()) as api:
+        summarise(api, asked)
+    assert ["lacks the sections Optional Next Step" in prompt for prompt in api.prompts] == [False, True]
+
+
+def test_the_output_limit_leaves_room_for_thinking(asked, config):
+    with FakeApi() as api:
+        summarise(api, asked)
+    assert api.requests[0]["max_tokens"] == config.summary.max_output_tokens + 8_000
+
+
+def test_a_changed_file_is_listed_once(tmp_path, config):
+    session = working_session(3, 400)
+    session.tool("Edit", file_path="/home/dev/app/retry.py", old_string="a", new_string="b")
+    with FakeApi(Reply(summary_reply().replace("MODEL-3", "- `/home/dev/app/retry.py`"))) as api:
+        result = summarise(api, request_for(session.open(tmp_path), config))
+    assert result.summary.sections[FILES].count("retry.py") == 1

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.llm.backend import THINKING_TOKENS
 from inspector.llm.failures import TooLong
 from inspector.summary.llm.chunks import Piece, split_into_chunks
 from inspector.summary.llm.summariser import disclose_summary, summarise_by_model
@@ -47,7 +48,10 @@ def rounds(first, last):
 
 
 def with_room(config, tokens):
-    return replace(config, summary=replace(config.summary, max_output_tokens=200_000 - int((tokens + 1_500) / 0.9)))
+    return replace(
+        config,
+        summary=replace(config.summary, max_output_tokens=200_000 - THINKING_TOKENS - int((tokens + 1_500) / 0.9)),
+    )
 
 
 def test_a_session_known_to_be_too_long_goes_in_whole_rounds_as_disclosed(tmp_path, config):

@@ -64,7 +64,7 @@ def test_every_way_that_the_user_speaks(tmp_path):
     expected = ["/review the <b> tags", "use the staging database", "Which port? → 8080", "and be quick"]
     assert listed(summary, USER_MESSAGES, Label.MESSAGES) == expected
     assert listed(summary, REQUEST, Label.BRIEF) == ["Review the diff for escaping faults."]
-    assert listed(summary, REQUEST, Label.PLAN) == ["Plan: Escape the title"]
+    assert listed(summary, REQUEST, Label.PLAN) == ["# Plan\n1. Escape the title"]
     assert "psql" not in summary.text
 
 
@@ -147,7 +147,8 @@ def test_a_subagent_that_was_only_launched_reports_later(tmp_path):
     session.tool("Agent", "Launched; internal id 7.", shown={"isAsync": True}, description="Survey")
     session.prompt("<task-notification>\n<result>Three callers skip the lock.</result>\n</task-notification>")
     session.reply("Noted.")
-    assert listed(summary_of(session.open(tmp_path)), SOLVING, Label.REPORTS) == ["Three callers skip the lock."]
+    story = listed(summary_of(session.open(tmp_path)), SOLVING, Label.STORY)
+    assert story == ["Another agent reported: Three callers skip the lock."]
 
 
 def test_what_is_complete_by_rule_reaches_beyond_the_recent_text(tmp_path):

@@ -1,6 +1,7 @@
 """Helpers for tests that watch files being written."""
 
 import os
+import shutil
 
 from inspector.api.saved_drafts import DraftSlot
 
@@ -16,8 +17,11 @@ def contents(folder):
 
 
 def assert_one_line(outcome, code, cause):
-    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (code, "", 1), outcome.err
-    assert cause in outcome.err
+    """The error is one line. Only notices of what a write would have done may precede it."""
+    *before, error = outcome.err.splitlines()
+    assert (outcome.code, outcome.out) == (code, ""), outcome.err
+    assert all(line.startswith(("The model's thinking goes", "The source still holds")) for line in before), before
+    assert cause in error
 
 
 def save_draft(transcript, draft, config):
@@ -25,3 +29,8 @@ def save_draft(transcript, draft, config):
     slot = DraftSlot(transcript, config)
     slot.load()
     slot.save(draft)
+
+
+def delete_with_its_links(source, config):
+    source.unlink()
+    shutil.rmtree(config.data_folder / "sources")

@@ -36,6 +36,10 @@ def recorded(name):
     return _shared_file(f"recorded/{name}.jsonl")
 
 
+def case(name):
+    return _shared_file(f"cases/{name}.jsonl")
+
+
 def _shared_file(name):
     if not SHARED:
         pytest.skip(_NO_FOLDER)

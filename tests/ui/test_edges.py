@@ -7,7 +7,7 @@ import pytest
 
 from inspector.api.comparing import try_strategies
 from inspector.compaction.workspace import Workspace
-from inspector.summary.losses import PATH, Loss
+from inspector.summary.losses import Loss
 from inspector.tokens.models import model_named
 from inspector.ui.look import DARK
 from inspector.ui.screens.session.tools import SessionScreen
@@ -124,7 +124,7 @@ def test_a_cold_cache_is_priced_as_cold(tmp_path, config, monkeypatch, cold):
     ],
 )
 def test_a_lost_path_keeps_its_end(text, shown):
-    assert draw_loss(Loss(PATH, text, 3), 31, "/home/dev/app", DARK).plain.split() == ["3", "path", shown]
+    assert draw_loss(Loss("path", text, 3), 31, "/home/dev/app", DARK).plain.split() == ["3", "path", shown]
 
 
 async def test_the_preview_shows_whole_warnings_as_yet_to_come(tmp_path, config):

@@ -30,6 +30,7 @@ _RECOMPUTED_LISTS = (
     Label.SEEN,
     Label.LAST_ASKED,
     Label.LEFT_OUT,
+    Label.DONE,
     Label.STATE_AS_OF,
 )
 _SUMMARY_TAGS = ("<summary>", "</summary>")  # A model is asked to put its summary between these.

@@ -34,6 +34,7 @@ _NOISE_LINE = re.compile(
     r"|.{0,300} passed +\[|=+ test session",  # The progress of pytest.
     re.IGNORECASE,
 )
+_FAILED_ASSERTION = re.compile(r"E {2,}\S|> {2,}assert|AssertionError: \S|Expected:? \S")
 _ERROR_TAG = re.compile(r"</?(?:tool_use_error|error)>")  # A client may wrap the text of an error in these.
 _TEST_FILTERS = ("-k", "-run", "--run", "-t", "--filter", "--grep", "-g", "--only", "--test", "--testNamePattern")
 
@@ -132,7 +133,8 @@ def _lines_worth_quoting(lines: list[str]) -> list[str]:
         return useful[position : position + 2]
     if len(errors) == 2:
         return errors
-    return [errors[0], errors[1], errors[-1]]
+    assertions = [line for line in useful if _FAILED_ASSERTION.match(line)]
+    return list(dict.fromkeys([errors[0], assertions[0] if assertions else errors[1], errors[-1]]))
 
 
 def are_covered_by(attempts: tuple[Attempt, ...], others: Collection[Attempt]) -> bool:
@@ -200,7 +202,9 @@ class FailureTracker:
     def add_failure(self, call: Block, output: str, round_number: int) -> None:
         """Record a call that failed. It supersedes an open failure of the same attempts."""
         if len(output) > 2 * _OUTPUT_END_CHARS:
-            output = f"{output[:_OUTPUT_END_CHARS]}\n{output[-_OUTPUT_END_CHARS:]}"
+            middle = output[_OUTPUT_END_CHARS:-_OUTPUT_END_CHARS].split("\n")
+            assertion = next((line[:_OUTPUT_LINE_WIDTH] for line in middle if _FAILED_ASSERTION.match(line)), "")
+            output = f"{output[:_OUTPUT_END_CHARS]}\n{assertion}\n{output[-_OUTPUT_END_CHARS:]}"
         failure = Failure(call, output, round_number, attempts_of(call))
         key = tuple(attempt.by_file_name() for attempt in failure.attempts)
         position = self._last_position.get(key)

@@ -3,6 +3,7 @@
 A round is one API request. A turn is a user's prompt and all the rounds that answer it.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from inspector.text import shorten_middle
 from inspector.transcript.model import BlockKind, Body, Entry, Role, ToolAction
 
 _KEPT_CHARS = 12_000  # Only this much of any one text is kept, since a summary quotes less.
-_INSERTED_CHARS = 600  # Only this much is kept of what an edit inserted.
+_INSERTED_CHARS = 600  # Only this much is kept of what an edit inserted, or of what a command printed.
+_PLAN_FILE = re.compile(r"(?:^|[\W_])(?:plans?|spec|design)[\W_](?:[^/\\]*\.)?md$", re.IGNORECASE)
 
 
 class Prose(NamedTuple):
@@ -34,9 +36,16 @@ class ToolCall:
     round: int
     intent: str  # What the assistant said just before it, in the same round.
     defines: list[str]  # The functions and types that an edit added.
+    undefines: list[str]  # Those that it took out.
     inserted: str  # The start of the lines that an edit added.
     removed: str  # The start of the lines that it took out.
     failed: bool | None = None  # This is None until a result arrives.
+    output: str = ""  # The start of what a shell command printed.
+
+    @property
+    def changed_a_file(self) -> bool:
+        """Whether it is an edit or a write that is not known to have failed."""
+        return self.action in (ToolAction.EDIT, ToolAction.WRITE) and not self.failed
 
 
 @dataclass
@@ -44,12 +53,16 @@ class RecentActivity:
     """Collects prose and calls from the blocks that `add` is given. All of its collections are oldest first."""
 
     remarks: list[Prose] = field(default_factory=list)  # What the assistant said.
+    thoughts: list[Prose] = field(default_factory=list)  # What it thought, as far as the transcript has that.
     reports: list[Prose] = field(default_factory=list)  # The final answers of subagents.
     requests: list[Prose] = field(default_factory=list)  # What the user said.
     choices: list[Prose] = field(default_factory=list)  # Options that the user chose between, about their answer.
     calls: dict[str, ToolCall] = field(default_factory=dict)  # By call id, without to-do calls and declined ones.
+    plan_file: Prose | None = None  # The last file that was written whole and is named as a plan, about its path.
     proposal: str = ""  # The remark that the user's last message answered.
     last_output: str = ""  # The end of the last call's output, if that call was a shell command.
+
+    _task_names: dict[str, str] = field(default_factory=dict)  # What each background task does, by its id.
 
     def add(self, body: Body, entry: Entry, round_number: int, failed: bool) -> None:
         """Record the next block, which is one of `entry`. `failed` says that it is the result of a failed call."""
@@ -59,14 +72,20 @@ class RecentActivity:
             self.choices.append(Prose(body.options, round_number, user_words))
         elif user_words:
             self._add_request(user_words, round_number)
+        if body.started_task:
+            self._task_names[body.started_task] = block.target
         if body.report:
-            task = block.target if block.kind is BlockKind.RESULT else body.sender
+            task = (
+                block.target if block.kind is BlockKind.RESULT else self._task_names.get(body.ended_task, body.sender)
+            )
             self.reports.append(Prose(body.report[:_KEPT_CHARS], round_number, task))
 
         if block.kind is BlockKind.CALL and block.action is not ToolAction.TODO:
             self._add_call(body, round_number)
         elif block.kind is BlockKind.RESULT:
             self._add_result(body, round_number, failed)
+        elif block.kind is BlockKind.THINKING and body.text:
+            self.thoughts.append(Prose(body.text[-_KEPT_CHARS:], round_number))
         elif block.kind is BlockKind.TEXT and entry.role is Role.REPLY and body.text.strip():
             text = shorten_middle(body.text, _KEPT_CHARS)
             ends_turn = entry.reply is not None and not entry.reply.has_calls
@@ -77,6 +96,11 @@ class RecentActivity:
         """Return the last thing that the assistant said, if it said anything."""
         return self.remarks[-1] if self.remarks else None
 
+    @property
+    def turn_start(self) -> int:
+        """The number of the round in which the user last spoke, or 0 if that is not in the recent rounds."""
+        return self.requests[-1].round if self.requests else 0
+
     def _add_request(self, text: str, round_number: int) -> None:
         self.requests.append(Prose(text[:_KEPT_CHARS], round_number))
         remark = self.last_remark
@@ -86,7 +110,9 @@ class RecentActivity:
         block, remark = body.block, self.last_remark
         old_text = "\n".join(change.old or "" for change in body.changes)[:SEARCHED_BLOCK_CHARS]
         new_text = "\n".join(change.new for change in body.changes)[:SEARCHED_BLOCK_CHARS]
-        old_names = set(names_defined_in(old_text))
+        old_names, new_names = names_defined_in(old_text), names_defined_in(new_text)
+        if block.action is ToolAction.WRITE and _PLAN_FILE.search(block.target):
+            self.plan_file = Prose(new_text[:_KEPT_CHARS], round_number, block.target)
         old_lines, new_lines = set(old_text.split("\n")), set(new_text.split("\n"))
         self.calls[block.call_id] = ToolCall(
             tool=block.tool,
@@ -94,7 +120,8 @@ class RecentActivity:
             target=body.command[:_KEPT_CHARS] or block.target,
             round=round_number,
             intent=remark.text if remark and remark.round == round_number else "",
-            defines=[name for name in names_defined_in(new_text) if name not in old_names],
+            defines=[name for name in new_names if name not in old_names],
+            undefines=[name for name in old_names if name not in new_names],
             inserted="\n".join(line for line in new_text.split("\n") if line not in old_lines)[:_INSERTED_CHARS],
             removed="\n".join(line for line in old_text.split("\n") if line not in new_lines)[:_INSERTED_CHARS],
         )
@@ -108,4 +135,5 @@ class RecentActivity:
             return
         call.failed = failed
         is_command = body.block.action is ToolAction.RUN
+        call.output = body.text[:_INSERTED_CHARS] if is_command else ""
         self.last_output = body.text[-_KEPT_CHARS:] if is_command else ""

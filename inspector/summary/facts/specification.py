@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from inspector.summary.layout import Label
+from inspector.text import one_line
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Role, ToolAction
 
 _LONGEST_TEXT_CHARS = 60_000  # No summary has room for more.
@@ -27,7 +28,11 @@ _ASSENT = re.compile(
     r"|\b(?:go ahead|go for it|go with|sounds good|looks good|let'?s do|implement (?:it|that|this|the plan|option))\b",
     re.IGNORECASE,
 )
-_DISSENT = re.compile(r"^\W*(?:no|nope|wait|stop|don'?t|do not)\b|\b(?:don'?t|not) go\b", re.IGNORECASE)
+_DISSENT = re.compile(
+    r"^\W*(?:no|nope|wait|stop|don'?t|do not)\b|\b(?:don'?t|not) go\b|^.{0,30}\b(?:does|wo|is|ca)n'?t\b"
+    r"|^\W*\w+\W+(?:it |that |this )?works\b",  # "Ok, works" reports a trial, and agrees to nothing.
+    re.IGNORECASE,
+)
 _ASKS_TO_GO_ON = re.compile(r"\?|\b(?:let me know|say the word|if you agree|once you)\b", re.IGNORECASE)
 _SPEAKS_OF_PLAN = re.compile(
     r"\b(?:plan|propos\w+|approach|options?|I'?d|I would|I'll|I will|suggest|recommend)\b", re.I
@@ -48,6 +53,7 @@ class SpecificationText(NamedTuple):
 
     text: str
     round: int  # This is 0 if it comes from an earlier summary.
+    answer: str = ""  # For a proposal, the user's words that were taken for assent.
 
 
 @dataclass
@@ -79,10 +85,10 @@ class Specification:
             self._add_brief(body, round_number)
         self._follows_slash_command = block.kind is BlockKind.COMMAND and bool(body.user_words)
 
-    def keep(self, label: Label, text: str, round_number: int) -> None:
+    def keep(self, label: Label, text: str, round_number: int, answer: str = "") -> None:
         """Make this the present text of its kind."""
         self._retire(label)
-        self.texts[label] = SpecificationText(collapsed(text[:_LONGEST_TEXT_CHARS]).strip(), round_number)
+        self.texts[label] = SpecificationText(collapsed(text[:_LONGEST_TEXT_CHARS]).strip(), round_number, answer)
 
     def _retire(self, label: Label) -> None:
         retired = self.texts.pop(label, None)
@@ -93,7 +99,7 @@ class Specification:
         is_short = len(text) <= _SHORT_REQUEST_CHARS
         self._references = _TICKET_REFERENCE.findall(text) if is_short else []
         if _ASSENT.search(text[:_SHORT_REQUEST_CHARS]) and not _DISSENT.search(text) and _is_plan(self._last_proposal):
-            self.keep(Label.AGREED, self._last_proposal, round_number)
+            self.keep(Label.AGREED, self._last_proposal, round_number, answer=one_line(text, _SHORT_REQUEST_CHARS))
         self._last_proposal = ""
 
     def _add_brief(self, body: Body, round_number: int) -> None:

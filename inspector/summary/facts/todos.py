@@ -72,6 +72,12 @@ def still_open(updates: Sequence[TodoUpdate], later_updates: Iterable[TodoUpdate
     return open_todos
 
 
+def completed(updates: Iterable[TodoUpdate]) -> list[str]:
+    """Return the texts of the to-dos that are still on the list, marked as done."""
+    todos = [entry.todo for entry in _apply_updates(updates).values()]
+    return [one_line(todo.text, _TEXT_WIDTH) for todo in todos if todo.text and todo.status == "completed"]
+
+
 def _apply_updates(updates: Iterable[TodoUpdate]) -> dict[_Identity, OpenTodo]:
     """Return both lists as the updates leave them, closed to-dos included."""
     unnumbered: dict[_Identity, OpenTodo] = {}

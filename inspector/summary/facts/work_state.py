@@ -14,7 +14,7 @@ from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_o
 from inspector.summary.facts.verdicts import Outcome, Verdict
 from inspector.summary.layout import Label, listed_path
 from inspector.text import one_line
-from inspector.transcript.model import Block, Body, ToolAction
+from inspector.transcript.model import Block, BlockKind, Body, ToolAction
 
 _COMMAND_WIDTH = 150
 _SEARCHED_CHARS = 20_000
@@ -49,13 +49,10 @@ class WorkState:
     commits: list[StateEntry] = field(default_factory=list)
     uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
     unchecked: dict[str, None] = field(default_factory=dict)
-    checks: dict[tuple[Attempt, ...], StateEntry] = field(
-        default_factory=dict
-    )  # The last result, by what the check tried.
+    subagents_worked: bool = False  # Since the last commit, a subagent ran that may have changed files.
+    checks: dict[tuple[Attempt, ...], StateEntry] = field(default_factory=dict)  # The last result, by what it tried.
     pull_requests: dict[str, StateEntry] = field(default_factory=dict)  # By number.
-    background: dict[str, StateEntry] = field(
-        default_factory=dict
-    )  # By the client's id for the task, or by its command.
+    background: dict[str, StateEntry] = field(default_factory=dict)  # By the task's id, or by its command.
 
     _reported_branch: str = ""
 
@@ -66,6 +63,8 @@ class WorkState:
                 self.branch = listed_path(note.text)
             case Label.LAST_COMMIT:
                 self.commits.append(StateEntry(note.text))
+            case Label.UNCOMMITTED if "subagents" in note.text and not listed_path(note.text):
+                self.subagents_worked = True
             case Label.UNCOMMITTED:
                 self.uncommitted[listed_path(note.text)] = None
             case Label.UNCHECKED:
@@ -86,6 +85,8 @@ class WorkState:
             subject = f"`{what}`" if body.block.action is ToolAction.RUN else f"The subagent “{what}”"
             self.background[body.started_task] = StateEntry(f"{subject} (task {body.started_task})", round_number)
         self.background.pop(body.ended_task, None)
+        if body.block.kind is BlockKind.CALL and body.block.action is ToolAction.AGENT and not body.read_only:
+            self.subagents_worked = True
 
     def add_change(self, path: str) -> None:
         """Record that a file was changed. One in a temporary folder is no part of the project."""
@@ -121,11 +122,12 @@ class WorkState:
     def _add_check(self, call: Block, verdict: Verdict, round_number: int) -> None:
         attempts = attempts_of(call)
         for earlier in list(self.checks):  # This run has the last word on all that it covers.
-            if are_covered_by(earlier, attempts):
+            if are_covered_by(earlier, {*attempts, *(attempt.by_file_name() for attempt in attempts)}):
                 del self.checks[earlier]
         evidence = f": “{verdict.line}”" if verdict.line else ""
         self.checks[attempts] = StateEntry(f"`{self._shown(call.target)}` {verdict.outcome}{evidence}", round_number)
-        self.unchecked.clear()
+        if verdict.outcome is Outcome.WORKED:
+            self.unchecked.clear()
 
     def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         for branch in _BRANCH_LINE.findall(output):
@@ -138,6 +140,7 @@ class WorkState:
             self.commits.append(StateEntry(f"{one_line(commit['subject'])} ({commit['hash']})", round_number))
         if commits or (verdict.outcome is Outcome.WORKED and not _NO_COMMIT.search(output)):
             self.uncommitted.clear()
+            self.subagents_worked = False
             if not commits:
                 self.commits.append(StateEntry(f"`{self._shown(command)}`", round_number))
 

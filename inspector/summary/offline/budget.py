@@ -31,6 +31,7 @@ class Offer(NamedTuple):
     name: str = ""  # This is set if the entry is there only to mention that name.
     passage: int = 0  # Entries with the same number, if it is not 0, are pieces of one text and share a line.
     piece: int = 0  # Its position in that text.
+    may_repeat: bool = False  # It is taken even if the list has the same text, as a second "yes" of the user's is.
 
 
 @dataclass
@@ -97,10 +98,8 @@ class _Filler:
             self._queue_next_offer(part_number, progress=0)
         while self._queue:
             progress, part_number, offer = heapq.heappop(self._queue)
-            if (
-                offer.name not in self._mentioned_names
-                and (part_number, offer.group, offer.text) not in self._taken_texts
-            ):
+            is_repeat = (part_number, offer.group, offer.text) in self._taken_texts and not offer.may_repeat
+            if offer.name not in self._mentioned_names and not is_repeat:
                 offer = offer._replace(text=mask(offer.text))
                 self._chars_left -= self._cost(part_number, offer)
                 if self._chars_left < 0 or not room.take(f"{offer.group}{offer.text}"):

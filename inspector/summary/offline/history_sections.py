@@ -15,7 +15,7 @@ from inspector.summary.facts.recent_activity import ToolCall
 from inspector.summary.facts.worth import LEAD_IN
 from inspector.summary.layout import Label, gist, sentences
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import Material
+from inspector.summary.offline.material import Material, prose_offers
 from inspector.summary.offline.story import Story
 from inspector.summary.sections import CONCEPTS, ERRORS, FILES, REQUEST, SOLVING
 from inspector.text import one_line
@@ -55,11 +55,12 @@ class HistorySections:
         return [
             Part(REQUEST, Label.ASKED, 6, self._requests()),
             Part(REQUEST, Label.WHERE, 8, self._working_folder()),
-            material.earlier_prose(REQUEST, 10),
+            Part(REQUEST, Label.PLAN_FILE, 12, self._plan_file()),
+            material.earlier_prose(REQUEST, 10, also=[Label.PLAN_FILE]),
             material.earlier_prose(CONCEPTS, 4),
             material.continued_list(CONCEPTS, Label.COMMANDS, 3, self._commands()),
             Part(CONCEPTS, Label.NAMES, 4, self._spread_over_groups(self._identifiers())),
-            material.continued_list(FILES, Label.EDITS, 6, self._purposes_of_edits()),
+            material.continued_list(FILES, Label.EDITS, 8, self._purposes_of_edits()),
             Part(FILES, Label.READ, 7, self._files_read()),
             Part(FILES, Label.SEEN, 1.5, self._spread_over_groups(self._files_not_opened())),
             material.earlier_prose(FILES, 3),
@@ -83,6 +84,13 @@ class HistorySections:
     def _working_folder(self) -> Iterator[Offer]:
         if self._material.working_folder:
             yield Offer(f"`{one_line(self._material.working_folder, width=400)}`")
+
+    def _plan_file(self) -> Iterator[Offer]:
+        """Offer the start of a plan that is in a file, unless the user has approved one since."""
+        written, approved = self._recent.plan_file, self._facts.specification.texts.get(Label.PLAN)
+        if written and not (approved and approved.round >= written.round):
+            yield Offer(f"It is `{one_line(written.about, width=400)}`.")
+            yield from prose_offers(written.text)
 
     # Section 2: commands and identifiers.
 
@@ -116,7 +124,7 @@ class HistorySections:
     # Section 3: files. The changed ones are listed whatever the budget, so they are no part here.
 
     def _purposes_of_edits(self) -> Iterator[Offer]:
-        """Offer for each edited file, latest first, what the assistant said it was doing and what it defined."""
+        """Offer for each edited file, latest first, why it was edited, and what was defined or removed in it."""
         edits_by_path: dict[str, list[ToolCall]] = {}
         for call in reversed(self._recent.calls.values()):
             if call.action in (ToolAction.EDIT, ToolAction.WRITE) and call.failed is False:
@@ -124,9 +132,12 @@ class HistorySections:
         for path, edits in edits_by_path.items():
             purposes = _distinct(_purpose(edit.intent) for edit in edits[:_EDITS_SEARCHED])[:_MOST_PURPOSES]
             statements = list(reversed(purposes))  # They are told oldest first.
-            defined = _distinct(name for edit in edits for name in edit.defines)[:_MOST_DEFINITIONS]
-            if defined:
-                statements.append(f"Defined {', '.join(defined)}.")
+            last_fates: dict[str, str] = {}
+            for edit in reversed(edits):
+                last_fates |= dict.fromkeys(edit.undefines, "Removed") | dict.fromkeys(edit.defines, "Defined")
+            for fate in ("Defined", "Removed"):
+                if names := [name for name in last_fates if last_fates[name] == fate][-_MOST_DEFINITIONS:]:
+                    statements.append(f"{fate} {', '.join(names)}.")
             if statements:
                 yield Offer(f"{one_line(base_name(path))}: {' '.join(statements)}", order=edits[0].round)
 

@@ -7,22 +7,25 @@ and *notes* are the entries of earlier summaries in it.
 
 from collections.abc import Collection, Iterator
 
+from inspector.summary.facts import shell
 from inspector.summary.facts.names import base_name
 from inspector.summary.facts.recent_activity import ToolCall
+from inspector.summary.facts.todos import completed
 from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
 from inspector.summary.offline.material import TOP_WEIGHT, Material, prose_offers
 from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
-from inspector.text import one_line
-from inspector.transcript.model import ToolAction
+from inspector.text import count_of, one_line
 
 _MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
-_OUTPUT_CHARS = 360  # This much of the end of the last output is quoted.
+_OUTPUT_CHARS = 600  # This much of the end of the last output is quoted.
 _BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 _MOST_CHECKS = 6
 _MOST_PATHS = 10
+_MOST_DONE = 10
 _STATE_WEIGHT = 14
 _END_OF_RANGE = "The end of the summarised part. The messages after this summary may have changed any of it."
+_BY_SUBAGENTS = "Perhaps others: subagents ran, and what they changed is not known here."
 _MAY_BE_DONE = " (may be done by now)"
 
 
@@ -45,11 +48,16 @@ class StatusSections:
             current_work = self._work_from_earlier_summary()
         return [
             Part(PENDING_TASKS, Label.TODOS, TOP_WEIGHT, (Offer(todo.list_entry) for todo in self._open_todos)),
+            Part(PENDING_TASKS, Label.DONE, 8, self._done_todos()),
             Part(PENDING_TASKS, Label.EARLIER, 6, self._earlier_tasks()),
             *self._state_parts(),
             *current_work,
             Part(NEXT_STEP, None, TOP_WEIGHT, [Offer(self._next_step())]),
         ]
+
+    def _done_todos(self) -> list[Offer]:
+        done = completed(self._facts.todo_updates)[-_MOST_DONE:]
+        return [Offer(text, order=-age) for age, text in enumerate(reversed(done))]
 
     def _state_parts(self) -> list[Part]:
         """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
@@ -57,7 +65,7 @@ class StatusSections:
         entries_by_label = {
             Label.BRANCH: [f"`{one_line(state.branch)}`"] if state.branch else [],
             Label.LAST_COMMIT: [commit.text for commit in state.commits[-1:]],
-            Label.UNCOMMITTED: self._paths(state.uncommitted),
+            Label.UNCOMMITTED: self._paths(state.uncommitted) + ([_BY_SUBAGENTS] if state.subagents_worked else []),
             Label.UNCHECKED: self._paths(state.unchecked),
             Label.CHECKS: [check.text for check in state.checks.values()][-_MOST_CHECKS:],
             Label.PULL_REQUESTS: [request.text for request in state.pull_requests.values()],
@@ -111,14 +119,21 @@ class StatusSections:
 
     def _work_at_end_of_range(self) -> list[Part]:
         calls = list(self._recent.calls.values())[-_MOST_CALLS:]
-        # The latest call is offered first and shown last.
-        steps = [Offer(self._describe_call(call), order=-age) for age, call in enumerate(reversed(calls))]
         ends_mid_turn = bool(calls) and calls[-1].round == self._facts.last_round
+        # The latest call is offered first and shown last. Its output has a list of its own.
+        steps = [
+            Offer(self._describe_call(call, with_output=ends_mid_turn and age > 0), order=-age)
+            for age, call in enumerate(reversed(calls))
+        ]
+        # Once the turn is over, the assistant's last words report on its edits.
+        turn = [call for call in self._recent.calls.values() if ends_mid_turn and call.round >= self._recent.turn_start]
+        edits = [call for call in turn if call.changed_a_file]
         return [
             self._last_request(),
             self._answered_proposal(),
-            Part(CURRENT_WORK, Label.STEPS, 8, steps),
-            Part(CURRENT_WORK, Label.LAST_EDIT, 7, _last_edit(calls) if ends_mid_turn else []),
+            Part(CURRENT_WORK, Label.TURN_EDITS, 12, _earlier_edits(edits[:-1])),
+            Part(CURRENT_WORK, Label.STEPS, 10, steps),
+            Part(CURRENT_WORK, Label.LAST_EDIT, 7, _last_edit(edits[-1]) if edits else []),
             Part(CURRENT_WORK, Label.LAST_OUTPUT, 7, [self._last_output()] if ends_mid_turn else []),
             Part(CURRENT_WORK, Label.LAST_SAID, 24, self._last_words()),
         ]
@@ -141,20 +156,25 @@ class StatusSections:
         output = self._recent.last_output
         if len(output) > _OUTPUT_CHARS:
             output = "…" + output[-_OUTPUT_CHARS:]
-        return Offer(one_line(output, width=400))
+        return Offer(one_line(output, width=_OUTPUT_CHARS + 1))
 
     def _last_words(self) -> list[Offer]:
         remark = self._recent.last_remark
         if remark is None or remark.text == self._recent.proposal:  # The proposal has a list of its own.
             return []
-        return _offer_ends_first(remark.text)
+        later_calls = sum(call.round > remark.round for call in self._recent.calls.values())
+        later_reports = any(report.round > remark.round for report in self._recent.reports)
+        if later_calls < 2 and not later_reports:
+            return _offer_ends_first(remark.text)
+        warning = f"({count_of(later_calls, 'step')} followed these words, so they may be out of date.)"
+        return [Offer(warning, order=-1), *_offer_ends_first(remark.text)]
 
     @property
     def _last_call_with_remark(self) -> ToolCall | None:
         """Its remark is given whole, as the assistant's last words."""
         return next((call for call in reversed(self._recent.calls.values()) if call.intent), None)
 
-    def _describe_call(self, call: ToolCall) -> str:
+    def _describe_call(self, call: ToolCall, with_output: bool) -> str:
         description = one_line(call.tool)
         target = one_line(self._material.without_working_folder(call.target), width=160)
         if target:
@@ -165,6 +185,8 @@ class StatusSections:
             description += " (failed)"
         if call.intent and call is not self._last_call_with_remark:
             description += f", after “{gist(call.intent, width=160)}”"
+        if with_output and call.output.strip() and not shell.is_check(call.target):  # Section 7 has the checks.
+            description += f"; it printed “{one_line(call.output, width=200)}”"
         return description
 
     def _next_step(self) -> str:
@@ -189,13 +211,17 @@ class StatusSections:
         return step
 
 
-def _last_edit(calls: list[ToolCall]) -> list[Offer]:
-    """Offer what the last edit among the calls inserted and removed, passing over edits that failed."""
-    edits = [call for call in calls if call.action in (ToolAction.EDIT, ToolAction.WRITE) and not call.failed]
-    if not edits:
-        return []
-    name, changes = one_line(base_name(edits[-1].target)), {"got": edits[-1].inserted, "lost": edits[-1].removed}
-    return [Offer(f"{name} {verb}: {one_line(lines, width=300)}") for verb, lines in changes.items() if lines.strip()]
+def _last_edit(edit: ToolCall) -> list[Offer]:
+    name, changes = one_line(base_name(edit.target)), {"got": edit.inserted, "lost": edit.removed}
+    return [Offer(f"{name} {verb}: {one_line(lines, width=400)}") for verb, lines in changes.items() if lines.strip()]
+
+
+def _earlier_edits(edits: list[ToolCall]) -> Iterator[Offer]:
+    """Offer the start of what each edit inserted, or else of what it removed, the latest first."""
+    for age, edit in enumerate(reversed(edits)):
+        verb, lines = ("got", edit.inserted) if edit.inserted.strip() else ("lost", edit.removed)
+        if lines.strip():
+            yield Offer(f"{one_line(base_name(edit.target))} {verb}: {one_line(lines, width=160)}", order=-age)
 
 
 def _offer_ends_first(reply: str) -> list[Offer]:

@@ -1,8 +1,9 @@
 """Proposes the content of section 5 of an offline summary, which tells in order what was found and decided.
 
-The story quotes *pieces*, of a paragraph or less, from the assistant's remarks and from subagents' reports. Between
-them stand the user's messages in brief, the options that the user chose between, and the commits. The pieces that say
-most are offered first, and all are shown in the order of time, so that a guess is followed by its refutation.
+The story quotes *pieces*, of a paragraph or less, from the assistant's remarks and thinking, and from subagents'
+reports. Between them stand the user's messages in brief, the options that the user chose between, and the commits. The
+pieces that say most are offered first, and all are shown in the order of time, so that a guess is followed by its
+refutation.
 """
 
 import re
@@ -18,6 +19,7 @@ from inspector.summary.sections import CURRENT_WORK, SOLVING
 from inspector.text import one_line
 
 _MOST_REMARKS = 400  # Only so many of the latest are looked at.
+_MOST_THOUGHTS = 30
 _SHORTEST_PIECE_CHARS = 25
 _BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 _OPTION = re.compile(r"(?:[^:]{0,60}: )?(?:Option )?\(?[1-9A-D][.):] ")  # It may stand under a heading.
@@ -30,10 +32,12 @@ _LANDMARK = 7  # A message of the user's, a choice, or a commit.
 _OPENING_OF_A_REPORT = 3  # The assistant's last remark of a turn opens with the result.
 _OFFERED_OPTION = 4
 _FOCUS = 5  # For each word of the user's instructions.
+_LEAST_SCORE = 0.5
+_LEAST_WORTH_OF_A_THOUGHT = 2.2
 _EARLIER_SHARE = 0.5  # An entry of an earlier summary counts this much.
 
 # Within one round, the user speaks first, then the assistant, and then come the results of its calls.
-_PROMPT, _REPLY, _RESULT = 0.0, 0.1, 0.2
+_PROMPT, _THOUGHT, _REPLY, _RESULT = 0.0, 0.05, 0.1, 0.2
 
 _Scored = tuple[float, Offer]
 
@@ -48,7 +52,8 @@ class Story:
 
     def offers(self) -> Iterator[Offer]:
         """Offer the entries, the best first."""
-        scored = [*self._landmarks(), *self._remarks(), *self._reports(), *self._from_earlier_summaries()]
+        scored = [*self._landmarks(), *self._remarks(), *self._thoughts(), *self._reports()]
+        scored += self._from_earlier_summaries()
         for _, offer in sorted(scored, key=lambda entry: (-entry[0], -entry[1].order)):
             yield offer
 
@@ -70,7 +75,8 @@ class Story:
             if label is Label.PLAN and specification.round:
                 entries.append(("The user approved the plan in section 1.", specification.round + _RESULT))
         for text, order in entries:
-            yield _LANDMARK * self._freshness(int(order)), Offer(text, order, passage=next(self._passage_numbers))
+            offer = Offer(text, order, passage=next(self._passage_numbers), may_repeat=True)
+            yield _LANDMARK * self._freshness(int(order)), offer
 
     def _remarks(self) -> Iterator[_Scored]:
         quoted_elsewhere = {specification.text for specification in self._facts.specification.texts.values()}
@@ -91,22 +97,38 @@ class Story:
                 score += _OPENING_OF_A_REPORT if position == 0 else 0.5
             if offers_a_choice and (_OPTION.match(piece) or piece.endswith("?")):
                 score += _OFFERED_OPTION
-            if score and (remark.ends_turn or len(piece) >= _SHORTEST_PIECE_CHARS):
+            if score >= _LEAST_SCORE and (remark.ends_turn or len(piece) >= _SHORTEST_PIECE_CHARS):
                 offer = Offer(piece, remark.round + _REPLY, passage=passage, piece=position)
                 yield score * self._freshness(remark.round), offer
 
+    def _thoughts(self) -> Iterator[_Scored]:
+        """Score what the assistant thought in a turn that it has not reported on yet."""
+        remark = self._recent.last_remark
+        reported_round = remark.round if remark and remark.ends_turn else self._recent.turn_start - 1
+        for thought in self._recent.thoughts[-_MOST_THOUGHTS:] if not self._material.kept_rounds_follow else ():
+            pieces = pieces_of(thought.text) if thought.round > reported_round else []
+            for position, piece in enumerate(pieces):
+                if (worth := self._worth(piece)) >= _LEAST_WORTH_OF_A_THOUGHT:
+                    order = thought.round + _THOUGHT + position / 10_000
+                    yield 0.6 * worth * self._facts.freshness(thought.round), Offer(f"Only thought: {piece}", order)
+
     def _reports(self) -> Iterator[_Scored]:
-        """Score subagents' reports at half, because the assistant goes on to say what it took from them."""
+        """Score subagents' reports at half, because the assistant goes on to say what it took from them.
+
+        If it has said nothing since, the report's opening is news.
+        """
         for report in self._recent.reports:
             source = f"The agent “{one_line(report.about, 50)}” reported" if report.about else "Another agent reported"
             pieces = pieces_of(report.text)
-            best = sorted(range(len(pieces)), key=lambda at: -self._worth(pieces[at]) - 2 * (at == 0))[:4]
+            best = sorted(range(len(pieces)), key=lambda at: (at > 0, -self._worth(pieces[at])))[:4]
+            is_news = not any(remark.round > report.round for remark in self._recent.remarks[-1:])
             for rank, position in enumerate(best):
                 # Whichever piece is shown must say whose words these are.
                 offer = Offer(
                     f"{source}: {pieces[position]}", report.round + _RESULT, passage=next(self._passage_numbers)
                 )
-                yield (self._worth(pieces[position]) + 2) / (2 + rank) * self._freshness(report.round), offer
+                score = (self._worth(pieces[position]) + 2) / (2 + rank) + (_LANDMARK if is_news and not rank else 0)
+                yield score * self._freshness(report.round), offer
 
     def _from_earlier_summaries(self) -> Iterator[_Scored]:
         material = self._material

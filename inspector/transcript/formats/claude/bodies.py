@@ -150,6 +150,8 @@ def _result_body(part: Record, block: Block, details: Record) -> Body:
         body.image_fault = next((fault for fault in faults if fault), "")
     if started := _RUNS_IN_BACKGROUND.match(text):
         body.started_task = started[1]
+    elif task_id := as_text(details.get("backgroundTaskId")):
+        body.started_task = task_id
     elif details.get("isAsync"):
         body.started_task = body.agent_id
     elif block.tool in _STOPS_A_TASK or (block.tool in _READS_A_TASK and _TASK_IS_OVER.search(text)):

@@ -1,0 +1,128 @@
+"""No piece of a redacted secret is in anything that we write."""
+
+import json
+import random
+import re
+
+import pytest
+
+import inspector
+from tests.support import synthetic_keys
+from tests.support.builder import Builder
+from tests.support.chains import random_options
+from tests.support.files import contents, settled
+
+KEY = synthetic_keys.provider_keys(random.Random(1))["anthropic_key"]
+
+
+def pieces_in(text, secret):
+    """Counted here without the product's code: 12 letters and digits in a row, whatever stands between them."""
+    letters, wanted = (re.sub(r"[^A-Za-z0-9]", "", each) for each in (text.replace("\\n", ""), secret))
+    return [piece for start in range(len(wanted) - 11) if (piece := wanted[start : start + 12]) in letters]
+
+
+def session_full_of(secret, seed):
+    """The secret stands at a random distance from each start, so that cuts of every length run through it."""
+    session = Builder(seed)
+
+    def around(most=500):
+        return f"{'word ' * session.random.randrange(most // 5)}{secret} {'tail ' * session.random.randrange(200)}"
+
+    session.prompt(around(70))
+    for _ in range(3):
+        session.tool("Bash", around(3_000), command=f"curl -H {around(200)}", say=f"The cause is {around()}")
+        session.tool("Bash", f"Error: {around(140)}", error=True, command=f"pytest {around(100)}", think=around())
+        session.read("/home/dev/app/settings.py", f"{around(4_000)}\n" * 9)
+        session.tool("Edit", file_path="/home/dev/app/a.py", old_string="x", new_string=around(600))
+        session.tool("TodoWrite", todos=[{"content": around(400), "status": "pending"}])
+        session.tool("Agent", f"Found that **{secret}** is wrong because {around()}", description=around(50))
+        session.reply(f"We decided on `{secret}` instead. {around()}")
+        session.prompt("x " * session.random.randrange(1_950, 2_000) + around(5) * 9)
+        source = {"type": "text", "media_type": "text/plain", "data": around()}
+        session.prompt([{"type": "document", "source": source}])
+        session.tool("Grep", around(), pattern=around(100))
+    session.reply(around())
+    return session
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_no_piece_of_a_secret_is_in_anything_that_we_write(seed, project, home):
+    pick = random.Random(seed)
+    # One kind is known to the detector of credentials, and the other is a secret only to the user.
+    secret = KEY if seed % 4 == 0 else "_".join(synthetic_keys.draw(pick, 14) for _ in range(5))
+    path = settled(session_full_of(secret, seed).write(project))
+    for _ in range(pick.randrange(3)):  # These cut the secret before anyone has asked to redact it.
+        session = inspector.open(path)
+        try:
+            path = session.write(session.prepare(random_options(session, pick))).output
+        except inspector.Refused:
+            continue
+    before, session = contents(home), inspector.open(path)
+    try:
+        draft = session.prepare(random_options(session, pick, redact=[secret]))
+    except inspector.Refused:
+        draft = session.prepare(inspector.CompactOptions(redact=[secret]))
+    written = session.write(draft)
+    new_files = {name: data for name, data in contents(home).items() if before.get(name) != data}
+    assert any(name.endswith(written.output.name) for name in new_files)
+    assert [name for name, data in new_files.items() if pieces_in(data.decode(), secret)] == []
+    assert pieces_in(json.dumps(inspector.as_json_value(written)), secret) == []
+    assert path.name not in json.dumps([json.loads(line).get("message") for line in written.output.open()])
+
+
+def redacted(cli, source, *secrets):
+    outcome = cli("compact", source, *(word for secret in secrets for word in ("--redact", secret)), "--json")
+    assert outcome.code == 0, outcome.err
+    return outcome, inspector.open(outcome.json["output"]).transcript.path
+
+
+def test_a_number_in_a_tools_input_is_redacted_and_an_id_is_left(project, cli):
+    session = Builder()
+    session.prompt("Charge the card.")
+    call = session.tool("mcp__pay__charge", "ok", card=4111111111119999)
+    session.reply("Done.")
+    _, output = redacted(cli, session.write(project), "4111111111119999")
+    assert "4111111111119999" not in output.read_text()
+    assert output.read_text().count(call["id"]) == 2
+
+
+def test_a_piece_in_a_kept_round_is_left_and_counted(project, cli):
+    session = Builder()
+    session.prompt("The passphrase is internationalisation-4711.")
+    session.reply("Noted. Now about internationalisation in general.")
+    outcome, output = redacted(cli, session.write(project), "internationalisation-4711")
+    assert "about internationalisation in general" in output.read_text()
+    assert "1 piece of what was redacted" in outcome.err
+
+
+def test_saved_tool_output_is_found_and_gets_a_redacted_copy(project, cli):
+    session = Builder()
+    saved = project / session.session_id / "tool-results/big.txt"
+    saved.parent.mkdir(parents=True)
+    saved.write_text(f"first line\n{KEY}\n")
+    session.prompt("Dump the settings.")
+    notice = f"<persisted-output>\nOutput too large (60KB). Full output saved to: {saved}\n</persisted-output>"
+    session.tool("Bash", notice, command="env")
+    session.reply("Done.")
+    _, output = redacted(cli, session.write(project), KEY)
+    copy = output.with_suffix("") / "tool-results/big.txt"
+    assert copy.read_text() == "first line\n[redacted]\n"
+    assert (str(copy) in output.read_text(), str(saved) in output.read_text()) == (True, False)
+
+
+def test_the_write_says_that_thinking_goes_and_that_memories_hold_the_secret(source, cli):
+    memory = inspector.Memories().add("Keep the retry path idempotent", project="/home/dev/app")
+    outcome = cli("compact", source, "--redact", "idempotent", "--dry-run")
+    assert "thinking goes from the kept rounds too (5 blocks" in outcome.err
+    assert f"stored memories with the ids {memory.id}" in outcome.err
+    assert "memory forget" in outcome.err
+
+
+def test_show_search_and_export_stop_at_a_redaction(source, cli, tmp_path):
+    compacted = cli("compact", source, "--up-to", 5, "--json").json["output"]
+    assert "idempotent" in cli("show", compacted, 1).out
+    _, output = redacted(cli, compacted, "idempotent")
+    for command in (("show", output, "1:9"), ("search", output, "retry"), ("export", output, tmp_path / "a.html")):
+        outcome = cli(*command)
+        assert "idempotent" not in outcome.out
+        assert "stops at a write that redacted something" in outcome.err
