@@ -307,10 +307,10 @@ def test_the_prompt_of_a_reply_that_the_client_preserved_is_recovered(tmp_path, 
 
 
 def test_a_target_heeds_instructions(tmp_path, cli):
-    command = ("compact", busy_session().write(tmp_path), "--target", 24_000, "--dry-run", "--json")
+    command = ("compact", busy_session().write(tmp_path), "--target", 23_000, "--dry-run", "--json")
     plain, told = cli(*command).json, cli(*command, "--instructions", "step_0").json
     assert ["`step_0` does not" in each["summary"] for each in (plain, told)] == [False, True]
-    assert told["after_tokens"] <= 24_000
+    assert told["after_tokens"] <= 23_000
 
 
 def test_a_summary_file_that_has_no_place_is_not_passed_over_in_silence(source, cli, tmp_path):

@@ -27,8 +27,14 @@ def test_the_real_client_streams_a_summary_from_one_request(real):
     (request,) = outcome["requests"]
     assert all(each in outcome["summary"] for each in ("MODEL-1", "MODEL-9", "PROMPT-1"))
     assert (outcome["cost"], outcome["shown"] > 5) == (pytest.approx(0.1), True)
-    assert (request["model"], request["max_tokens"], request["tools"]) == ("claude-opus-4-6", 20_000, [])
+    assert (request["model"], request["max_tokens"], request["tools"]) == ("claude-opus-4-6", 28_000, [])
     assert "cache_control" not in json.dumps(request)
+
+
+@needs_clients
+def test_a_model_with_a_thinking_budget_cannot_think_up_to_the_output_limit(real):
+    (request,) = real["older model"]["requests"]
+    assert (request["thinking"]["budget_tokens"], request["max_tokens"]) == (8_000, 28_000)
 
 
 @needs_clients

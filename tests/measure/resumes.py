@@ -40,7 +40,9 @@ def problems_of(workspace, plan, folder, draft=None, in_place=False):
     written = write_draft(draft, output, in_place)
     resumed = resume(written.path, workspace.status.limits.auto_compact_window)
     if resumed.auto_compacted:
-        return [] if any("still over" in notice for notice in written.notices) else ["auto-compacted with no warning"]
+        return (
+            [] if any("still over" in notice.text for notice in written.notices) else ["auto-compacted with no warning"]
+        )
     removed = set(workspace.context.keys) - set(plan.kept)
     found, sent = resumed.problems, resumed.sent
     found += [f"lacks {each}" for each in call_ids(workspace, plan.kept) if f'"id": "{each}"' not in sent]

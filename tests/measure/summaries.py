@@ -18,7 +18,6 @@ from inspector.config import Config, FileSettings
 from inspector.summary.audit import audit
 from inspector.summary.facts.file_contents import files_to_restore
 from inspector.summary.facts.replaced_rounds import replaced_by
-from inspector.text import shorten_middle
 from inspector.transcript.model import BlockKind, ToolAction
 from inspector.transcript.reader import open_session
 from tests.support.shared import SHARED
@@ -29,11 +28,10 @@ UNLIMITED = replace(CONFIG, files=FileSettings(max_files=100, tokens_each=10**9,
 
 
 def recorded_facts(session, items):
-    """The user's messages and the changed paths, found without the summariser's code."""
+    """The user's messages (of a long paste, its start) and the changed paths, found without the summariser's code."""
     bodies = [body for _, found in session.read(entry for item in items for entry in item.entries) for body in found]
-    messages = [
-        shorten_middle(body.text, CONFIG.summary.paste_chars) for body in bodies if body.block.kind is BlockKind.USER
-    ]
+    typed = [body.text for body in bodies if body.block.kind is BlockKind.USER]
+    messages = [text if len(text) <= CONFIG.summary.paste_chars else text[:400] for text in typed]
     results = (body.block for body in bodies if body.block.kind is BlockKind.RESULT and not body.block.error)
     return messages, sorted({block.target for block in results if block.action in (ToolAction.EDIT, ToolAction.WRITE)})
 

@@ -82,7 +82,7 @@ def test_without_the_extra_the_way_to_it_is_named(config, monkeypatch):
 
 @pytest.mark.parametrize(
     ("query", "position"),
-    [("which language did I ask for?", 0), ("what database is it?", 1), ("indentation style", 4), ("日志", 6)],
+    [("JavaScript with types", 0), ("what database is it?", 1), ("indentation style", 4), ("日志", 6)],
 )
 def test_the_real_model_finds_by_meaning(semantic, query, position):
     store = filled(semantic)

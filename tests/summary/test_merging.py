@@ -69,7 +69,9 @@ def test_a_carried_task_is_closed_by_its_id(tmp_path):
         session.tool("TaskCreate", shown={"task": {"id": number, "subject": f"Step {number}"}})
     second = continued(summary_of(session.open(tmp_path)).text)
     second.tool("TaskUpdate", taskId="1", status="completed")
-    assert summary_of(second.open(tmp_path)).sections[PENDING_TASKS] == f"{Label.TODOS}\n- Task #2: Step 2"
+    assert summary_of(second.open(tmp_path)).sections[PENDING_TASKS] == (
+        f"{Label.TODOS}\n- Task #2: Step 2\n\n{Label.DONE}\n- Step 1"
+    )
 
 
 @pytest.mark.parametrize("style", ["{}. {}:", "{}. **{}:**", "## {}. {}"])

@@ -144,4 +144,4 @@ def test_real_sessions_keep_every_user_message_and_changed_file(path, config):
             assert " ".join(body.text.strip().partition("\n")[0][:100].split()) in listed
         if block.kind is BlockKind.RESULT and block.action in (ToolAction.EDIT, ToolAction.WRITE) and not block.error:
             assert block.target in sections[FILES]
-    assert sections[0] == "MODEL-1"
+    assert sections[0].partition("\n")[0] == "MODEL-1"

@@ -19,12 +19,12 @@ from tests.support.sandbox import require_isolation
 from tests.support.summary_requests import request_for
 
 
-def attempt(session, *script, **env):
+def attempt(session, *script, model="", **env):
     config, cancel, shown = load_config(), threading.Event(), []
     with FakeApi(*script) as api:
         threading.Thread(target=lambda: api.hanging.wait() and cancel.set(), daemon=True).start()
         try:
-            request = request_for(session, api.config(config, **env))
+            request = replace(request_for(session, api.config(config, **env)), model=model)
             result = SUMMARISERS["claude"].summarise(replace(request, control=JobControl(shown.append, cancel=cancel)))
             outcome = {"summary": result.summary.text, "cost": result.cost_usd, "shown": len(shown)}
         except ModelFailure as failure:
@@ -56,6 +56,7 @@ def main():
     session = builder.open(home / "transcripts")
     outcomes = {
         "plain": attempt(session, Reply()),
+        "older model": attempt(session, Reply(), model="claude-haiku-4-5"),
         "too long": attempt(session, too_long(), Reply()),
         "tool": attempt(session, Reply("", tool="Bash", arguments={"command": f"touch {ran}"})),
         "refusal": attempt(session, Reply(stop_reason="refusal")),
