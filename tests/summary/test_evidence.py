@@ -79,7 +79,10 @@ def test_the_state_is_computed_and_outlives_a_compaction(session, tmp_path):
 
 @pytest.mark.parametrize(
     ("answer", "agreed"),
-    [("yes, option 2", True), ("go ahead", True), ("Option 1 doesn't work for us", False), ("no, wait", False)],
+    [
+        *((answer, True) for answer in ("yes, option 2", "go ahead", "ok", "Great, do it")),
+        *((answer, False) for answer in ("Option 1 doesn't work for us", "no, wait", "Ok, now list the risks")),
+    ],
 )
 def test_a_plan_in_plain_prose_is_kept_whole_if_the_user_agreed(session, tmp_path, answer, agreed):
     session.reply(PROPOSAL)

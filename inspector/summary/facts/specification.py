@@ -23,14 +23,14 @@ _MAY_SHOW_TICKET = re.compile(r"\b(?:view|show|issues?|tickets?)\b")  # A word o
 _SHOWS_TICKET = re.compile(r"\b(?:issue view|bd show)\b")
 _TICKET_TOOL = re.compile(r"(?:get|read|view|fetch)\w{0,8}(?:issue|ticket)|issue_read", re.IGNORECASE)
 _ASSENT = re.compile(
-    r"^\W*(?:y|yes|yep|yeah|ok(?:ay)?|sure|agreed?|approved?|lgtm|great|good|perfect|please do|do (?:it|that|both|all)"
+    r"^\W*(?:ok(?:ay)?|sure|great|good|perfect)\W*(?:$|(?:do it|go|please|start|continue|thanks)\b)"  # Not "Ok, now …".
+    r"|^\W*(?:y|yes|yep|yeah|agreed?|approved?|lgtm|please do|do (?:it|that|both|all)"
     r"|proceed|(?:option|plan|approach) \w|[1-9a-d][).,]?(?:$| and| please))\b"
     r"|\b(?:go ahead|go for it|go with|sounds good|looks good|let'?s do|implement (?:it|that|this|the plan|option))\b",
     re.IGNORECASE,
 )
 _DISSENT = re.compile(
-    r"^\W*(?:no|nope|wait|stop|don'?t|do not)\b|\b(?:don'?t|not) go\b|^.{0,30}\b(?:does|wo|is|ca)n'?t\b"
-    r"|^\W*\w+\W+(?:it |that |this )?works\b",  # "Ok, works" reports a trial, and agrees to nothing.
+    r"^\W*(?:no|nope|wait|stop|don'?t|do not)\b|\b(?:don'?t|not) go\b|^.{0,30}\b(?:does|wo|is|ca)n'?t\b",
     re.IGNORECASE,
 )
 _ASKS_TO_GO_ON = re.compile(r"\?|\b(?:let me know|say the word|if you agree|once you)\b", re.IGNORECASE)
