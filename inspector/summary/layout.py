@@ -53,11 +53,12 @@ class Label(StrEnum):
     OPEN = "Not seen fixed:"
     CLOSED = "Fixed or left behind:"
     STORY = "What happened, oldest first (where entries disagree, the later one holds):"
-    # The next four are only read, from summaries that earlier releases wrote.
+    # The next five are only read, from summaries that earlier releases wrote.
     OUTCOMES = "What the assistant reported at the end of its turns:"
     FINDINGS = "What it found and decided on the way:"
     REPORTS = "What subagents reported:"
     COMMITS = "Commits made:"
+    ANSWERED = "It answered this from the assistant:"
     MESSAGES = "Word for word, oldest first:"
     LEFT_OUT = "Left out, because the summary has reached its size limit:"
     RETOLD = "As a model's summary retold them:"
@@ -73,11 +74,12 @@ class Label(StrEnum):
     BACKGROUND = "Started in the background, and not seen to end:"
     NOTES = "Notes kept during the session:"
     LAST_ASKED = "The last thing the user said:"
-    PROPOSAL = "It answered this from the assistant:"
+    PROPOSAL = "What the assistant had said before that message, which may have proved wrong since:"
     LAST_EDIT = "The last edit:"
     TURN_EDITS = "Other edits since the user last spoke, oldest first:"
     STEPS = "The last steps, oldest first:"
     LAST_SAID = "The assistant's last words:"
+    LAST_THOUGHT = "The end of what it last thought, without saying it:"
     LAST_OUTPUT = "The last output:"
 
 

@@ -1,6 +1,7 @@
 """A loss: something that the context had before a compaction, and does not have after it."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
@@ -50,3 +51,11 @@ class Loss(msgspec.Struct, frozen=True):
     session: str = ""  # the start of the id of the session whose round that is, if it is an earlier one
     count: int = 1
     parts: tuple[LostPart, ...] = ()  # for a folded loss; in a very long session, only the latest are here
+
+
+class Weighed(NamedTuple):
+    """A loss, with a judgement from 0 to 10 of how likely it is to be needed and how hard it would be to find again."""
+
+    loss: Loss
+    weight: float
+    rounds: tuple[int, ...] = ()  # all of them, if the loss counts blocks from several rounds

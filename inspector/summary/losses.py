@@ -18,8 +18,8 @@ from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.kept_rounds import KeptRounds
 from inspector.summary.layout import Label, with_entries
 from inspector.summary.loss import Loss as Loss
-from inspector.summary.loss import LossKind, LostPart
-from inspector.summary.lost_blocks import BlockWeigher, Weighed
+from inspector.summary.loss import LossKind, LostPart, Weighed
+from inspector.summary.lost_blocks import BlockWeigher
 from inspector.summary.lost_facts import FactWeigher
 from inspector.summary.retained import Retained
 from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, REQUEST, SOLVING, USER_MESSAGES, Summary
@@ -151,19 +151,21 @@ def _ranked_and_folded(weighed: Iterable[Weighed]) -> list[Loss]:
         listed += entries[:most]
         if entries[most:] and kind not in (LossKind.EDIT, LossKind.OUTPUT):  # Those are counted as calls and results.
             weight = entries[0].weight if not most else min(entries[most].weight, 0.65)
-            listed.append(Weighed(_folded(kind, [entry.loss for entry in entries[most:]]), weight))
+            listed.append(Weighed(_folded(kind, entries[most:]), weight))
     return [entry.loss for entry in sorted(listed, key=lambda entry: (-entry.weight, -entry.loss.round))]
 
 
-def _folded(kind: LossKind, losses: list[Loss]) -> Loss:
-    rounds = sorted({loss.round for loss in losses} - {0})
+def _folded(kind: LossKind, entries: list[Weighed]) -> Loss:
+    losses = [entry.loss for entry in entries]
+    count = sum(loss.count for loss in losses)
+    rounds = sorted({number for entry in entries for number in entry.rounds or [entry.loss.round]} - {0})
     if kind is LossKind.IDENTIFIER:
-        text = f"{count_of(len(losses), 'name')}, such as {', '.join(loss.text for loss in losses[:_NAMES_SHOWN])}"
+        text = f"{count_of(count, 'name')}, such as {', '.join(loss.text for loss in losses[:_NAMES_SHOWN])}"
     else:
-        text = count_of(len(losses), _BULK.get(kind, f"more {kind} item"))
+        text = count_of(count, _BULK.get(kind, f"more {kind} item"))
         text += f" in {'round' if len(rounds) == 1 else 'rounds'} {format_rounds(rounds)}" if rounds else ""
     parts = tuple(LostPart(loss.text, loss.round) for loss in losses if loss.text)
-    return Loss(kind, text, max(rounds, default=0), count=len(losses), parts=parts)
+    return Loss(kind, text, max(rounds, default=0), count=count, parts=parts)
 
 
 def _redacted(loss: Loss, secrets: Sequence[str]) -> Loss:

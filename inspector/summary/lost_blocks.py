@@ -1,33 +1,23 @@
 """Turns the blocks and records that a compaction loses into losses, each with a weight of up to 10.
 
 Every block gives a loss of its ordinary kind, such as a tool's result. Where it holds more than bulk, it gives a
-weightier one as well: a skill, a piece of prose that states a decision or a conclusion, or a recent edit or output.
+weightier one as well: a skill, a decision, a conclusion, or the latest work.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from inspector.summary.accounting import RemovedBlock, RemovedRecord, ResultText
-from inspector.summary.facts import shell
 from inspector.summary.facts.gather import Facts
-from inspector.summary.facts.names import base_name
-from inspector.summary.facts.worth import DECISION, pieces_of, worth_of
-from inspector.summary.layout import Line, sentences
-from inspector.summary.loss import Loss, LossKind
+from inspector.summary.layout import Line
+from inspector.summary.loss import Loss, LossKind, Weighed
+from inspector.summary.lost_text import NotableText
 from inspector.text import one_line
-from inspector.transcript.model import BlockKind, Body, ToolAction
+from inspector.transcript.model import BlockKind, Body
 from inspector.transcript.session import Session
 
 _EXCERPT_CHARS = 160
 _LONG_EXCERPT_CHARS = 600
 _MASKED_CHARS = 2_000  # An excerpt is cut from this much of a text, so that a credential at its end is seen whole.
-_LEAST_SHARE = 0.1  # A text that counts for less is not searched for conclusions.
-_LEAST_WORTH = 1.5  # A piece of prose that says less is only counted with its reply.
-_SHORTEST_CONCLUSION_CHARS = 60
-_SHORTEST_WORK_CHARS = 120  # A shorter edit or output is not worth a line of its own.
-_LEAST_FRESHNESS = 0.3  # Older edits and outputs are only counted.
-_PROSE_KINDS = (BlockKind.TEXT, BlockKind.SUMMARY, BlockKind.THINKING)
-_COMMAND_ACTIONS = (ToolAction.RUN, ToolAction.SEARCH, ToolAction.FETCH)
 _BULK_KINDS = {
     BlockKind.TEXT: LossKind.REPLY,
     BlockKind.SUMMARY: LossKind.SUMMARY,
@@ -39,23 +29,22 @@ _BULK_KINDS = {
 _BULK_WEIGHTS = {LossKind.IMAGE: 3.0, LossKind.SUMMARY: 0.6, LossKind.REPLY: 0.5, LossKind.RESULT: 0.4}
 
 
-class Weighed(NamedTuple):
-    """A loss, with a judgement of how likely it is to be needed and how hard it would be to find again."""
-
-    loss: Loss
-    weight: float
-
-
 class BlockWeigher:
     """Weighs the blocks that one compaction loses. `facts` are those of the rounds that the blocks are from."""
 
     def __init__(self, session: Session, facts: Facts, result: ResultText) -> None:
         self._session, self._facts, self._result = session, facts, result
+        self._notable = NotableText(facts, result)
 
     def weigh(self, blocks: Iterable[RemovedBlock]) -> Iterator[Weighed]:
         """Yield the losses of each block. The user's messages are left to the caller, who knows their history."""
+        unread_rounds: dict[LossKind, list[int]] = {}
         for removed in blocks:
             body = removed.body
+            if body is None and removed.block.kind in _BULK_KINDS:  # A huge session has tens of thousands of these.
+                kind = LossKind.IMAGE if removed.block.images else _BULK_KINDS[removed.block.kind]
+                unread_rounds.setdefault(kind, []).append(removed.round)
+                continue
             if removed.block.kind is BlockKind.USER and not (body and body.skills):
                 continue
             if body and body.skills:
@@ -65,10 +54,10 @@ class BlockWeigher:
                 yield from self._lines_of_summary(body)
             else:
                 yield self._as_bulk(removed)
-            if body and (body.report or removed.block.kind in _PROSE_KINDS):
-                yield from self._telling_pieces(body, removed.round)
-            elif body and self._facts.freshness(removed.round) >= _LEAST_FRESHNESS:
-                yield from self._recent_work(self._facts.quoter.cleaned(body), removed.round)
+            if body:
+                yield from self._notable.losses_in(body, removed.round)
+        for kind, rounds in unread_rounds.items():
+            yield Weighed(Loss(kind, "", rounds[-1], count=len(rounds)), _BULK_WEIGHTS.get(kind, 0.2), tuple(rounds))
 
     def weigh_records(self, records: Iterable[RemovedRecord]) -> Iterator[Weighed]:
         """Yield a loss for each record of an unknown type."""
@@ -103,43 +92,6 @@ class BlockWeigher:
         name = f"{block.tool} {one_line(block.target, 60)}" if block.kind is BlockKind.RESULT else block.tool
         text = ": ".join(filter(None, [self._facts.quoter.mask(name).strip(), self._excerpt(body.text, chars)]))
         return Weighed(Loss(kind, text or "(its text is not recorded)", removed.round), weight)
-
-    def _telling_pieces(self, body: Body, round_number: int) -> Iterator[Weighed]:
-        """Yield the lost pieces of a text that state a decision or a conclusion, at 2 to 7.5."""
-        body = self._facts.quoter.cleaned(body)
-        freshness = self._facts.freshness(round_number)
-        if body.block.kind is BlockKind.THINKING:  # A thought is soon overtaken, or else said aloud.
-            share = 0.7 * freshness
-        else:
-            share = (0.4 if body.report or body.block.kind is BlockKind.SUMMARY else 1) * freshness**0.3
-        for piece in pieces_of(body.report or body.text) if share >= _LEAST_SHARE else ():
-            if len(piece) < _SHORTEST_CONCLUSION_CHARS or (worth := worth_of(piece)) < _LEAST_WORTH:
-                continue
-            missing = [sentence for sentence in sentences(piece) if not self._result.holds(sentence)]
-            if sum(map(len, missing)) * 2 > len(piece):
-                kind = LossKind.DECISION if DECISION.search(piece) else LossKind.CONCLUSION
-                weight = 2 + min(worth * share, 5.5)
-                yield Weighed(Loss(kind, self._facts.quoter.mask(piece), round_number), weight)
-
-    def _recent_work(self, body: Body, round_number: int) -> Iterator[Weighed]:
-        """Yield what an edit inserted or a command printed, at 2 to 5."""
-        block, freshness = body.block, self._facts.freshness(round_number)
-        inserted = [
-            line for change in body.changes for line in change.new.split("\n") if line not in (change.old or "")
-        ]
-        if block.kind is BlockKind.CALL and inserted:
-            kind, source, content = LossKind.EDIT, f"{base_name(block.target)} got", "\n".join(inserted)
-        elif block.kind is BlockKind.RESULT and block.action in _COMMAND_ACTIONS and not body.declined:
-            kind, source, content = LossKind.OUTPUT, f"`{one_line(block.target, 80)}` printed", body.text
-            if block.action is ToolAction.RUN and shell.is_check(block.target):
-                if not block.error:  # The verdict says all there is to say about a check that passed.
-                    return
-                content = content[-_LONG_EXCERPT_CHARS:].partition("\n")[2]
-        else:
-            return
-        if len(content) >= _SHORTEST_WORK_CHARS and not self._result.holds(content[:_MASKED_CHARS]):
-            text = f"{self._facts.quoter.mask(source)}: {self._excerpt(content, _LONG_EXCERPT_CHARS)}"
-            yield Weighed(Loss(kind, text, round_number), 1 + 4 * freshness)
 
     def _excerpt(self, text: str, chars: int) -> str:
         return one_line(self._facts.quoter.mask(text[:_MASKED_CHARS]), chars)

@@ -15,8 +15,7 @@ from inspector.summary.facts.gather import Facts
 from inspector.summary.facts.kept_rounds import KeptRounds
 from inspector.summary.facts.messages import Message
 from inspector.summary.facts.names import base_name
-from inspector.summary.loss import Loss, LossKind
-from inspector.summary.lost_blocks import Weighed
+from inspector.summary.loss import Loss, LossKind, Weighed
 from inspector.summary.retained import Retained
 from inspector.text import CUT_NOTE, one_line, shorten_middle
 
@@ -78,7 +77,7 @@ class FactWeigher:
     def _specification(self) -> Iterator[Weighed]:
         specification = self.facts.specification
         weights = [(text, 9.5) for text in specification.texts.values()]
-        weights += [(text, 3.5) for text in specification.earlier]  # A later plan has taken the place of these.
+        weights += [(text, 1.5) for text in specification.earlier]  # A later plan has taken the place of these.
         for (text, round_number, _), weight in weights:
             missing = [line for line in text.split("\n") if not self.retained.has_words(line)]
             if missing and not self.retained.has_whole_message(text):

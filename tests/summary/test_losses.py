@@ -138,3 +138,13 @@ def test_the_offline_summary_of_a_real_session_loses_no_instruction_or_todo(path
     for entry, key in session.summaries.items():
         if replaced_by(session, entry):
             assert all(0 <= loss.round <= len(session.rounds) for loss in audit(session, key, config).losses)
+
+
+def test_blocks_too_old_to_be_read_are_still_counted(tmp_path):
+    builder = Builder()
+    for number in range(60):
+        builder.tool("Bash", f"output {number} " * 3_000, command=f"cat log{number} other")
+    session = builder.open(tmp_path)
+    [results] = [loss for loss in compared(session, session.live, [], "").losses if loss.kind == "result"]
+    assert (results.count, results.text) == (60, "60 tool results in rounds 1–60")
+    assert 0 < len(results.parts) < 60

@@ -42,6 +42,7 @@ _OUTPUT_END_CHARS = 1_500  # This much is kept of each end of a failure's output
 _ERROR_LINE_SEARCH_CHARS = 300  # A word that comes later in a line does not make it an error line.
 _KEPT_REACTION_CHARS = 1_500  # This much is kept of what the assistant said next.
 _MOST_EDITED_FILES = 3  # Only the first few files that were changed after a failure are put down to it.
+_MOST_CALLS_IN_RESPONSE = 4  # An edit that comes later is not put down to the failure either.
 # The widths at which a description quotes each thing.
 _TARGET_WIDTH = 110
 _TOOL_ERROR_WIDTH = 160
@@ -137,6 +138,12 @@ def _lines_worth_quoting(lines: list[str]) -> list[str]:
     return list(dict.fromkeys([errors[0], assertions[0] if assertions else errors[1], errors[-1]]))
 
 
+def up_to_failed_assertion(lines: list[str]) -> list[str]:
+    """Return a test run's output as far as its first failed assertion, or all of it if it shows none."""
+    end = next((number for number, line in enumerate(lines, 1) if _FAILED_ASSERTION.match(line.strip())), len(lines))
+    return lines[:end]
+
+
 def are_covered_by(attempts: tuple[Attempt, ...], others: Collection[Attempt]) -> bool:
     """Return whether each of the attempts, or a wider one, is among the others."""
     return all(any(wider in others for wider in _attempts_covering(attempt)) for attempt in attempts)
@@ -198,6 +205,7 @@ class FailureTracker:
         self._failures_before_success: dict[Attempt, int] = {}  # How many preceded the attempt's last success.
         self._proofs: dict[Attempt, str] = {}  # The line that shows each attempt's last success.
         self._last_position: dict[tuple[Attempt, ...], int] = {}  # That of the latest failure of these attempts.
+        self._calls_since_failure = 0
 
     def add_failure(self, call: Block, output: str, round_number: int) -> None:
         """Record a call that failed. It supersedes an open failure of the same attempts."""
@@ -218,6 +226,7 @@ class FailureTracker:
                 failure.reaction = previous.reaction
         self._last_position[key] = len(self._failures)
         self._failures.append(failure)
+        self._calls_since_failure = 0
 
     def add_success(self, call: Block, proof: str = "") -> None:
         """Record a call that worked. It may fix earlier failures, and an edit is taken as a response to the last."""
@@ -229,7 +238,8 @@ class FailureTracker:
             self._proofs[attempt] = proof
             if attempt.scope:
                 self._failures_before_success[attempt.by_file_name()] = count
-        if call.action in _FILE_CHANGES:
+        self._calls_since_failure += 1
+        if call.action in _FILE_CHANGES and self._calls_since_failure <= _MOST_CALLS_IN_RESPONSE:
             last, file_name = self._failures[-1], base_name(call.target)
             has_room = len(last.edited) < _MOST_EDITED_FILES
             if has_room and file_name not in last.edited and last.is_lasting and not self._is_fixed(count - 1):

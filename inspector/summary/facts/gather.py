@@ -35,6 +35,7 @@ from inspector.transcript.session import Session
 _LONGEST_COMMAND_CHARS = 240  # A longer command is taken for a one-off script, and is not worth suggesting again.
 _MOST_NAMES = 1_500  # Names that rank lower are forgotten.
 _SPECIFICATION_LABELS = (Label.TICKET, Label.BRIEF, Label.PLAN, Label.AGREED)
+_OLDER_ITEMS_WITH_CHECKS = 300  # The results of tests and builds count from so far before the recent part.
 _HALF_FRESH_ROUNDS = 12  # A fact of this age counts half as much as one of the last round.
 
 
@@ -117,7 +118,10 @@ def gather(
         items = [session.with_queued(item) for item in items]
     first_recent = first_recent_item(items) if recent else len(items)
     gatherer = _Gatherer(session, items, recover, config)
-    gatherer.add_items(items[:first_recent], are_recent=False)
+    first_checked = max(first_recent - _OLDER_ITEMS_WITH_CHECKS, 0)
+    gatherer.add_items(items[:first_checked], are_recent=False)
+    gatherer.start_following_checks()
+    gatherer.add_items(items[first_checked:first_recent], are_recent=False)
     gatherer.add_items(items[first_recent:], are_recent=True)
     return gatherer.finish()
 
@@ -166,6 +170,10 @@ class _Gatherer:
                             self._add_result(block, "", verdict_of(block, None), round_number)
             if round_number:
                 self._facts.last_round = round_number
+
+    def start_following_checks(self) -> None:
+        """From here on, keep the last result of each test, build and lint."""
+        self._facts.state.follows_checks = True
 
     def finish(self) -> Facts:
         """Return the facts, less what a model's summary said of messages and files that are known exactly."""

@@ -40,7 +40,7 @@ class ToolCall:
     inserted: str  # The start of the lines that an edit added.
     removed: str  # The start of the lines that it took out.
     failed: bool | None = None  # This is None until a result arrives.
-    output: str = ""  # The start of what a shell command printed.
+    output: str = ""  # The start of what a shell command or a search printed.
 
     @property
     def changed_a_file(self) -> bool:
@@ -112,7 +112,9 @@ class RecentActivity:
         new_text = "\n".join(change.new for change in body.changes)[:SEARCHED_BLOCK_CHARS]
         old_names, new_names = names_defined_in(old_text), names_defined_in(new_text)
         if block.action is ToolAction.WRITE and _PLAN_FILE.search(block.target):
-            self.plan_file = Prose(new_text[:_KEPT_CHARS], round_number, block.target)
+            self.plan_file = Prose(
+                shorten_middle(body.changes[0].new if body.changes else "", _KEPT_CHARS), round_number, block.target
+            )
         old_lines, new_lines = set(old_text.split("\n")), set(new_text.split("\n"))
         self.calls[block.call_id] = ToolCall(
             tool=block.tool,
@@ -135,5 +137,5 @@ class RecentActivity:
             return
         call.failed = failed
         is_command = body.block.action is ToolAction.RUN
-        call.output = body.text[:_INSERTED_CHARS] if is_command else ""
+        call.output = body.text[:_INSERTED_CHARS] if is_command or body.block.action is ToolAction.SEARCH else ""
         self.last_output = body.text[-_KEPT_CHARS:] if is_command else ""

@@ -17,6 +17,7 @@ from inspector.text import one_line
 from inspector.transcript.model import Block, BlockKind, Body, ToolAction
 
 _COMMAND_WIDTH = 150
+_MOST_CHECKS = 8  # The results of older ones are forgotten. Those that failed are still known as failures.
 _SEARCHED_CHARS = 20_000
 _GIT_COMMIT = re.compile(r"\bgit (?:-\S+ \S+ )*commit\b")
 # The line that `git commit` prints, such as "[main 1a2b3c4] Subject".
@@ -45,6 +46,7 @@ class WorkState:
     """Holds the state after the calls that it has been given. Every collection is oldest first."""
 
     working_folder: str = ""
+    follows_checks: bool = False  # While this is false, `checks` stays empty, which saves time in a huge session.
     branch: str = ""
     commits: list[StateEntry] = field(default_factory=list)
     uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
@@ -69,7 +71,7 @@ class WorkState:
                 self.uncommitted[listed_path(note.text)] = None
             case Label.UNCHECKED:
                 self.unchecked[listed_path(note.text)] = None
-            case Label.CHECKS:
+            case Label.CHECKS if self.follows_checks:
                 self.checks[command_attempts(note.text.split("`")[:2][-1])] = StateEntry(note.text)
             case Label.PULL_REQUESTS:
                 self.pull_requests[note.text.rpartition("/")[2]] = StateEntry(note.text)
@@ -120,14 +122,17 @@ class WorkState:
             self.background[command] = StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number)
 
     def _add_check(self, call: Block, verdict: Verdict, round_number: int) -> None:
-        attempts = attempts_of(call)
-        for earlier in list(self.checks):  # This run has the last word on all that it covers.
-            if are_covered_by(earlier, {*attempts, *(attempt.by_file_name() for attempt in attempts)}):
-                del self.checks[earlier]
-        evidence = f": “{verdict.line}”" if verdict.line else ""
-        self.checks[attempts] = StateEntry(f"`{self._shown(call.target)}` {verdict.outcome}{evidence}", round_number)
         if verdict.outcome is Outcome.WORKED:
             self.unchecked.clear()
+        if not self.follows_checks:
+            return
+        attempts = attempts_of(call)
+        tried = {*attempts, *(attempt.by_file_name() for attempt in attempts)}
+        latest = list(self.checks.items())[-_MOST_CHECKS:]
+        # This run has the last word on all that it covers.
+        self.checks = {earlier: result for earlier, result in latest if not are_covered_by(earlier, tried)}
+        evidence = f": “{verdict.line}”" if verdict.line else ""
+        self.checks[attempts] = StateEntry(f"`{self._shown(call.target)}` {verdict.outcome}{evidence}", round_number)
 
     def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         for branch in _BRANCH_LINE.findall(output):

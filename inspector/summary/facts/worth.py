@@ -19,8 +19,11 @@ DECISION = re.compile(
 )
 _CAUSE = re.compile(
     r"\b(?:because|since|caused?|causes|due to|so that|which means|that's why|explains"
-    r"|the (?:issue|problem|bug|fix|reason)|found|confirm\w*)\b",
+    r"|the (?:issue|problem|bug|fix|reason)|found|confirm\w*)\b|, so ",
     re.IGNORECASE,
+)
+_CAUSE_IS_FOUND = re.compile(
+    r"\b(?:found|see|that's|here's|identified) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))\b|root cause", re.I
 )
 _LIMIT_OR_RESULT = re.compile(
     r"\b(?:must|never|only|already|cannot|\w+n't|not|however|but|pre-?existing|unrelated|untested|verified"
@@ -35,6 +38,11 @@ _ACKNOWLEDGEMENT = re.compile(
 LEAD_IN = re.compile(r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.I)
 # Another such opening: "Now update the tests", but not "Now the tests pass".
 _NOW_AND_VERB = re.compile(r"Now (?!the |it |we |that |there )[a-z]|Now I (?:have|understand|see)\b.{0,40}$")
+
+
+def announces_cause(text: str) -> bool:
+    """Return whether a remark opens by saying that the cause is found. What follows then states it, in any words."""
+    return _CAUSE_IS_FOUND.search(text[:150]) is not None
 
 
 def pieces_of(text: str) -> list[str]:

@@ -66,7 +66,7 @@ class HistorySections:
             material.earlier_prose(FILES, 3),
             *self._error_parts(),
             material.earlier_prose(SOLVING, 5),
-            Part(SOLVING, Label.STORY, 55, Story(material).offers()),
+            Part(SOLVING, Label.STORY, 62, Story(material).offers()),
         ]
 
     # Section 1: the request.
@@ -86,11 +86,15 @@ class HistorySections:
             yield Offer(f"`{one_line(self._material.working_folder, width=400)}`")
 
     def _plan_file(self) -> Iterator[Offer]:
-        """Offer the start of a plan that is in a file, unless the user has approved one since."""
+        """Offer a plan that is in a file, unless the user has approved one since."""
         written, approved = self._recent.plan_file, self._facts.specification.texts.get(Label.PLAN)
         if written and not (approved and approved.round >= written.round):
-            yield Offer(f"It is `{one_line(written.about, width=400)}`.")
-            yield from prose_offers(written.text)
+            yield Offer(f"It is `{one_line(written.about, width=400)}`. This quotes its two ends.", order=-1)
+            pieces = [offer._replace(order=position) for position, offer in enumerate(prose_offers(written.text))]
+            while pieces:  # A plan opens with its scope, and ends with how to verify the work.
+                yield from pieces[:2]
+                yield from pieces[2:][-1:]
+                pieces = pieces[2:-1]
 
     # Section 2: commands and identifiers.
 
@@ -179,7 +183,7 @@ class HistorySections:
             earlier = material.earlier_prose(ERRORS, 4)
         return [
             Part(ERRORS, Label.OPEN, 14, still_open),
-            material.continued_list(ERRORS, Label.CLOSED, 5, self._failures(closed)),
+            material.continued_list(ERRORS, Label.CLOSED, 8, self._failures(closed)),
             earlier,
         ]
 

@@ -87,3 +87,13 @@ def prose_offers(text: str) -> Iterator[Offer]:
     for point in markdown_points(text):
         for piece in split_long_point(point):
             yield Offer(piece)
+
+
+def offer_ends_first(reply: str) -> list[Offer]:
+    """Offer a reply's first paragraph, then its last two, and then the rest, all to be shown in their own order.
+
+    A reply opens with its result and ends with its proposal, so a small budget should drop the middle.
+    """
+    offers = [Offer(offer.text, order=position) for position, offer in enumerate(prose_offers(reply))]
+    first, rest = offers[:1], offers[1:]
+    return [*first, *reversed(rest[-2:]), *rest[:-2]]

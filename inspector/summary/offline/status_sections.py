@@ -13,19 +13,21 @@ from inspector.summary.facts.recent_activity import ToolCall
 from inspector.summary.facts.todos import completed
 from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import TOP_WEIGHT, Material, prose_offers
+from inspector.summary.offline.material import TOP_WEIGHT, Material, offer_ends_first, prose_offers
 from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
 from inspector.text import count_of, one_line
 
 _MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
 _OUTPUT_CHARS = 600  # This much of the end of the last output is quoted.
 _BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
+_THOUGHT_ROUNDS = 5  # An older thought is no longer current.
+_THOUGHT_PIECES = 6
 _MOST_CHECKS = 6
 _MOST_PATHS = 10
 _MOST_DONE = 10
 _STATE_WEIGHT = 14
 _END_OF_RANGE = "The end of the summarised part. The messages after this summary may have changed any of it."
-_BY_SUBAGENTS = "Perhaps others: subagents ran, and what they changed is not known here."
+_BY_SUBAGENTS = "Perhaps others: subagents ran, and what they changed is not in this list."
 _MAY_BE_DONE = " (may be done by now)"
 
 
@@ -110,7 +112,10 @@ class StatusSections:
 
     def _work_from_earlier_summary(self) -> list[Part]:
         """Repeat what an earlier summary said of the current work. The range has no round that could be newer."""
-        labels = (Label.PROPOSAL, Label.STEPS, Label.LAST_EDIT, Label.LAST_OUTPUT, Label.LAST_SAID)
+        labels = (
+            *(Label.ANSWERED, Label.PROPOSAL, Label.TURN_EDITS, Label.STEPS, Label.LAST_EDIT),
+            *(Label.LAST_OUTPUT, Label.LAST_SAID, Label.LAST_THOUGHT),
+        )
         return [
             self._material.earlier_prose(CURRENT_WORK, 10, also=[Label.NOTES]),
             self._last_request(),
@@ -136,6 +141,7 @@ class StatusSections:
             Part(CURRENT_WORK, Label.LAST_EDIT, 7, _last_edit(edits[-1]) if edits else []),
             Part(CURRENT_WORK, Label.LAST_OUTPUT, 7, [self._last_output()] if ends_mid_turn else []),
             Part(CURRENT_WORK, Label.LAST_SAID, 24, self._last_words()),
+            Part(CURRENT_WORK, Label.LAST_THOUGHT, 14, self._last_thought() if ends_mid_turn else []),
         ]
 
     @property
@@ -150,7 +156,7 @@ class StatusSections:
         agreed = self._facts.specification.texts.get(Label.AGREED)
         if agreed and agreed.text == self._recent.proposal.strip():
             return Part(CURRENT_WORK, Label.PROPOSAL, weight, [Offer("The proposal in section 1.")])
-        return Part(CURRENT_WORK, Label.PROPOSAL, weight, _offer_ends_first(self._recent.proposal))
+        return Part(CURRENT_WORK, Label.PROPOSAL, weight, offer_ends_first(self._recent.proposal))
 
     def _last_output(self) -> Offer:
         output = self._recent.last_output
@@ -165,9 +171,20 @@ class StatusSections:
         later_calls = sum(call.round > remark.round for call in self._recent.calls.values())
         later_reports = any(report.round > remark.round for report in self._recent.reports)
         if later_calls < 2 and not later_reports:
-            return _offer_ends_first(remark.text)
+            return offer_ends_first(remark.text)
         warning = f"({count_of(later_calls, 'step')} followed these words, so they may be out of date.)"
-        return [Offer(warning, order=-1), *_offer_ends_first(remark.text)]
+        return [Offer(warning, order=-1), *offer_ends_first(remark.text)]
+
+    def _last_thought(self) -> list[Offer]:
+        """Offer the last thinking of some substance, if no remark follows it. It tends to end with what comes next."""
+        remark = self._recent.last_remark
+        since = max(
+            remark.round + 1 if remark else 0, self._facts.last_round - _THOUGHT_ROUNDS, self._recent.turn_start
+        )
+        thoughts = [thought.text for thought in self._recent.thoughts if thought.round >= since]
+        text = next((text for text in reversed(thoughts) if len(text) > _BRIEF_ANSWER_CHARS), "")
+        pieces = [offer.text for offer in prose_offers(text)][-_THOUGHT_PIECES:]
+        return [Offer(piece, order=-age) for age, piece in enumerate(reversed(pieces))]
 
     @property
     def _last_call_with_remark(self) -> ToolCall | None:
@@ -186,7 +203,7 @@ class StatusSections:
         if call.intent and call is not self._last_call_with_remark:
             description += f", after “{gist(call.intent, width=160)}”"
         if with_output and call.output.strip() and not shell.is_check(call.target):  # Section 7 has the checks.
-            description += f"; it printed “{one_line(call.output, width=200)}”"
+            description += f"; it printed “{one_line(self._material.without_working_folder(call.output), width=200)}”"
         return description
 
     def _next_step(self) -> str:
@@ -222,13 +239,3 @@ def _earlier_edits(edits: list[ToolCall]) -> Iterator[Offer]:
         verb, lines = ("got", edit.inserted) if edit.inserted.strip() else ("lost", edit.removed)
         if lines.strip():
             yield Offer(f"{one_line(base_name(edit.target))} {verb}: {one_line(lines, width=160)}", order=-age)
-
-
-def _offer_ends_first(reply: str) -> list[Offer]:
-    """Offer a reply's first paragraph, then its last two, and then the rest, all to be shown in their own order.
-
-    A reply opens with its result and ends with its proposal, so a small budget should drop the middle.
-    """
-    offers = [Offer(offer.text, order=position) for position, offer in enumerate(prose_offers(reply))]
-    first, rest = offers[:1], offers[1:]
-    return [*first, *reversed(rest[-2:]), *rest[:-2]]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from inspector.summary.facts.recent_activity import Prose
-from inspector.summary.facts.worth import pieces_of, worth_of
+from inspector.summary.facts.worth import announces_cause, pieces_of, worth_of
 from inspector.summary.layout import Label
 from inspector.summary.offline.budget import Offer
 from inspector.summary.offline.material import Material
@@ -21,6 +21,7 @@ from inspector.text import one_line
 _MOST_REMARKS = 400  # Only so many of the latest are looked at.
 _MOST_THOUGHTS = 30
 _SHORTEST_PIECE_CHARS = 25
+_PLAIN_PIECE_CHARS = 300
 _BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 _OPTION = re.compile(r"(?:[^:]{0,60}: )?(?:Option )?\(?[1-9A-D][.):] ")  # It may stand under a heading.
 _FOCUS_WORD = re.compile(r"\w{4,}")  # A word of the user's instructions for the summary. Shorter ones say too little.
@@ -31,6 +32,7 @@ _OLD_LISTS = (Label.STORY, Label.OUTCOMES, Label.FINDINGS, Label.REPORTS, Label.
 _LANDMARK = 7  # A message of the user's, a choice, or a commit.
 _OPENING_OF_A_REPORT = 3  # The assistant's last remark of a turn opens with the result.
 _OFFERED_OPTION = 4
+_STATED_CAUSE = 2.5
 _FOCUS = 5  # For each word of the user's instructions.
 _LEAST_SCORE = 0.5
 _LEAST_WORTH_OF_A_THOUGHT = 2.2
@@ -92,7 +94,10 @@ class Story:
         pieces, passage = pieces_of(remark.text), next(self._passage_numbers)
         offers_a_choice = was_answered_briefly and any("?" in piece for piece in pieces[-2:])
         for position, piece in enumerate(pieces):
-            score = self._worth(piece)
+            # A long piece, such as a table, has many signs of worth by its length alone.
+            score = self._worth(piece) * min(1, (_PLAIN_PIECE_CHARS / len(piece)) ** 0.5)
+            if position < 2 and announces_cause(remark.text):
+                score += _STATED_CAUSE
             if remark.ends_turn:
                 score += _OPENING_OF_A_REPORT if position == 0 else 0.5
             if offers_a_choice and (_OPTION.match(piece) or piece.endswith("?")):

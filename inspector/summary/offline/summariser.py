@@ -6,14 +6,15 @@ offers entries, best first, and the parts share the request's budget of characte
 
 from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.names import names_present
-from inspector.summary.layout import join_blocks
+from inspector.summary.layout import Label, join_blocks, listing
 from inspector.summary.offline.budget import fill
 from inspector.summary.offline.history_sections import HistorySections
 from inspector.summary.offline.material import Material
 from inspector.summary.offline.status_sections import StatusSections
 from inspector.summary.request import SummaryRequest
 from inspector.summary.required_parts import required_parts
-from inspector.summary.sections import REQUEST, Summary
+from inspector.summary.sections import ERRORS, REQUEST, Summary
+from inspector.text import count_of
 
 
 def summarise(request: SummaryRequest, facts: Facts | None = None) -> Summary:
@@ -29,6 +30,8 @@ def summarise(request: SummaryRequest, facts: Facts | None = None) -> Summary:
     bodies = []
     for section, required_lists in enumerate(required.sections):
         lists = [part.text for part in parts if part.section == section]
+        if section == ERRORS and facts.failures and not any(lists):  # An empty section would say that nothing failed.
+            lists = [listing(Label.LEFT_OUT, [count_of(len(facts.failures), "failed call")])]
         # A ticket or a plan is easier to follow after the request that led to it.
         bodies.append(
             join_blocks(*lists, required_lists) if section == REQUEST else join_blocks(required_lists, *lists)
