@@ -10,7 +10,8 @@ _RECENT_ROUNDS = 5  # They tell whether the client pays for a cache that lives f
 def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:
     """Return the dollars for a request of `tokens`, of which `cached` are read from the cache and the rest written.
 
-    The system prompt and the tools stay in a warm cache, whatever a plan does to the conversation.
+    `is_cold` says that the cache has expired, so nothing is read from it. Otherwise the *overhead*, which is the system
+    prompt and the tools, stays in it whatever a plan does to the conversation.
     """
     session = workspace.session
     cached = 0 if is_cold else min(max(cached, workspace.context.overhead), tokens)

@@ -1,4 +1,4 @@
-"""Where a session's tokens went, and what went wrong in it."""
+"""Where a session's tokens went, and what went wrong in it. A round is one request to the model."""
 
 import msgspec
 
@@ -33,7 +33,10 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def explain(workspace: Workspace, round: int | None = None) -> Explanation:
-    """Explain what the model read in this round, or else the next request. Raises `BadInput` for a missing round."""
+    """Explain what the model read in this round or, with no round, what the next request would send.
+
+    Raises `BadInput` if there is no such round.
+    """
     rounds = len(workspace.session.rounds)
     if round is not None and not 1 <= round <= rounds:
         raise BadInput(f"there is no round {round}; the session has {rounds}")

@@ -42,7 +42,8 @@ class ShownRounds(msgspec.Struct, frozen=True):
 def show(session: Session, first: int, last: int, config: Config) -> ShownRounds:
     """Return the rounds from `first` to `last` inclusive. Raises `BadInput` if there are none.
 
-    A written session numbers its rounds anew. So a removed round of its source that has such a number is given too.
+    Compacting into a new file renumbers the rounds. So one number may match both a round of that file and a removed
+    round of the original, and then both are returned.
     """
     if not 1 <= first <= last:
         raise BadInput("rounds are numbered from 1, and a range cannot run backwards")
@@ -57,6 +58,7 @@ def show(session: Session, first: int, last: int, config: Config) -> ShownRounds
         raise BadInput(f"there is no round {first}; the session has {len(session.rounds)}{reasons}")
     rounds = []
     for transcript, item, is_live in found.rounds:
+        # `with_queued` adds what the user typed in mid-turn, which older clients record outside the round.
         bodies = [body for _, bodies in transcript.read(transcript.with_queued(item).entries) for body in bodies]
         blocks = [_shown(transcript, body) for body in bodies if body.text]
         rounds.append(ShownRound(item.key, transcript.path, transcript.id, is_live, blocks))
@@ -64,6 +66,7 @@ def show(session: Session, first: int, last: int, config: Config) -> ShownRounds
 
 
 def _shown(transcript: Session, body: Body) -> ShownText:
+    # The client keeps a very large result in a file of its own.
     saved = transcript.format.saved_output_path(transcript, body.saved_output) if body.saved_output else None
     text = saved.read_text(encoding="utf-8", errors="replace") if saved else body.text
     return ShownText(body.block.kind, body.block.tool, text, body.block.error)

@@ -43,7 +43,7 @@ class Assembly:
     parts: list[Copy | Addition] = field(default_factory=list)
     mends: list[str] = field(default_factory=list)  # for the user: each rejected block, and what was done about it
     head: int = 0  # how many items at the start are copied as they are
-    head_parts: int = 0  # how many parts those items make
+    unedited_part_count: int = 0  # how many parts those items make
     extra_tokens: int = 0  # what mends and notes add to the size that the plan predicts; may be negative
     void_thinking: dict[str, int] = field(default_factory=dict)  # the tokens of each thinking block that goes, by name
     requeued: int = 0  # how many messages that only the client's queue recorded become ordinary ones
@@ -111,7 +111,7 @@ class _Assembler:
         assembly.parts += [*queued_before, *copies[:reply_end], *results, *copies[reply_end:], *queued_after]
         if self._in_head:
             assembly.head += 1
-            assembly.head_parts = len(assembly.parts)
+            assembly.unedited_part_count = len(assembly.parts)
         if results:  # These come after this round's thinking, so the head ends only after this round.
             self.end_head()
 

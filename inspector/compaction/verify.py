@@ -2,6 +2,9 @@
 
 The `WriteSpec` is what the writer was asked for: copies of records, and added texts. Each record that we write carries
 an `origin`, which holds the id of its original and the tokens of its blocks. A resume sends the live records.
+
+An *edit* is the first place where the new context differs from the old. The model's thinking is signed together with
+all that precedes it, so the API refuses a request that has thinking after an edit.
 """
 
 from collections.abc import Iterator
@@ -18,31 +21,35 @@ from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Copy, WriteSpec
 
 
-def verify(path: Path, spec: WriteSpec, head_parts: int) -> None:
+def verify(path: Path, spec: WriteSpec, unedited_part_count: int) -> None:
     """Raise `Refused` if the file has a fault that breaks a resume, departs from `spec`, or holds a redacted string.
 
-    `head_parts` is the number of the spec's parts that come before the first edit. Changes nothing.
+    `unedited_part_count` is the number of the spec's parts that come before the first edit. Changes nothing.
     """
     written = open_session(path)
     problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
-    problems += _departures_from_spec(written, spec, head_parts)
+    problems += _departures_from_spec(written, spec, unedited_part_count)
     problems += _leaks(written, spec) if spec.redactions else ()
     if problems:
         raise Refused(f"nothing was written, because the result failed its check: {problems[0]}")
 
 
 def _leaks(written: Session, spec: WriteSpec) -> Iterator[str]:
-    """Yield a problem if a redacted string is anywhere but in encoded media, or a piece of it is in a derived text."""
+    """Yield a problem if a redacted string is anywhere but in encoded media, or a piece of it is in a derived text.
+
+    A derived text is one that was cut from others: a summary, a title, or what stands in for a cleared result. A cut
+    may run through the string, so there a *piece* of 12 of its letters and digits in a row is a leak too.
+    """
     with written.path.open("rb") as file:
         if any(shows_secret(line, spec.redactions) for line in file):
             yield "a redacted string is part of the file's own structure, such as an id; choose a longer one"
     derived = [entry for entry in written.entries if is_derived(entry)]
     texts = [spec.title, *(body.text for _, bodies in written.read(derived) for body in bodies)]
     if any(next(find_pieces(text, spec.redactions), None) for text in texts):
-        yield "a summary, a stub or the title still holds a piece of a redacted string"
+        yield "a summary, a shortened text or the title still holds a piece of a redacted string"
 
 
-def _departures_from_spec(written: Session, spec: WriteSpec, head_parts: int) -> Iterator[str]:
+def _departures_from_spec(written: Session, spec: WriteSpec, unedited_part_count: int) -> Iterator[str]:
     live = [entry for item in written.live for entry in item.entries]
     live_call_ids = [block.call_id for entry in live for block in entry.blocks if block.kind is BlockKind.CALL]
     if live_call_ids != _planned_call_ids(spec):
@@ -53,8 +60,8 @@ def _departures_from_spec(written: Session, spec: WriteSpec, head_parts: int) ->
         yield "what is live is not what the plan keeps"
     if any(round_.usage for round_ in written.rounds):
         yield "a copy still has its usage, which would set off auto-compaction"
-    head_ids = {part.entry.id for part in spec.parts[:head_parts] if isinstance(part, Copy)}
-    if any(_holds_void_thinking(entry, head_ids) for entry in live):
+    unedited_ids = {part.entry.id for part in spec.parts[:unedited_part_count] if isinstance(part, Copy)}
+    if any(_holds_void_thinking(entry, unedited_ids) for entry in live):
         yield "thinking follows an edit, which invalidates it"
 
 
@@ -68,7 +75,8 @@ def _planned_call_ids(spec: WriteSpec) -> list[str]:
     return call_ids
 
 
-def _holds_void_thinking(entry: Entry, head_ids: set[str]) -> bool:
-    if entry.origin and entry.origin.uuid in head_ids:
+def _holds_void_thinking(entry: Entry, unedited_ids: set[str]) -> bool:
+    """Return whether the record has thinking and is no copy of a record from before the first edit."""
+    if entry.origin and entry.origin.uuid in unedited_ids:
         return False
     return any(is_voided_by_earlier_edit(block) for block in entry.blocks)

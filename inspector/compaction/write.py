@@ -95,7 +95,9 @@ def write_draft(
         spec = replace(
             _write_spec(draft, session_id, operation, False, source.length, digests), moved_paths=moved_paths
         )
-        files.create(path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.head_parts))
+        files.create(
+            path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.unedited_part_count)
+        )
     notices += update_links(source, spec.provenance, path, session_id, config)
     notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
     if client := serialiser.client_holding(source, config):
@@ -117,7 +119,7 @@ def _write_in_place(draft: Draft, operation: str) -> Written:
             raise edits.stale(path)
         spec = _write_spec(draft, source.id, operation, True, length, {})
         with files.staged(config.data_folder, _sealed(serialiser, spec, opening), files.path_key(path)) as staged:
-            verify(staged, spec, draft.assembly.head_parts)
+            verify(staged, spec, draft.assembly.unedited_part_count)
             append.append(path, staged.read_bytes(), length)
     return _written(draft, path, source.id, update_links(source, spec.provenance, path, source.id, config))
 

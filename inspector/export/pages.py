@@ -26,7 +26,7 @@ _CHART_TOP = 140
 _LINE_HEIGHT = 19
 _INDENT = 16
 
-_FIGURES_ACROSS = 6
+_STAT_COLUMNS = 6
 _LINE_WIDTH = 120  # In Latin characters. A CJK character counts as two.
 
 
@@ -40,12 +40,12 @@ class _Line(NamedTuple):
 
 def as_html(report: Report) -> str:
     """Return the report as a whole HTML document."""
-    figures = [tag("div", tag("dt", name), tag("dd", value)) for name, value in report.figures]
+    stats = [tag("div", tag("dt", name), tag("dd", value)) for name, value in report.stats]
     picture = tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=_CHART_LABEL)
     content = [
         tag("h1", report.title),
         tag("p.muted", report.subtitle),
-        tag("dl", *figures),
+        tag("dl", *stats),
         tag("figure", picture),
         tag("h2", count_of(len(report.findings), "finding")),
         tag("ol", *map(_finding_as_html, report.findings)),
@@ -73,9 +73,9 @@ def as_svg(report: Report) -> str:
         tag("text.h1", _shorten(report.title, TITLE_WIDTH), x=_MARGIN, y=42),
         tag("text.muted", report.subtitle, x=_MARGIN, y=64),
     ]
-    for column, (name, value) in enumerate(report.figures):
-        x = _MARGIN + column * WIDTH // _FIGURES_ACROSS
-        content += [tag("text.muted", name, x=x, y=98), tag("text.figure", value, x=x, y=122)]
+    for column, (name, value) in enumerate(report.stats):
+        x = _MARGIN + column * WIDTH // _STAT_COLUMNS
+        content += [tag("text.muted", name, x=x, y=98), tag("text.stat", value, x=x, y=122)]
     content.append(tag("g", *chart(report), transform=f"translate({_MARGIN} {_CHART_TOP})"))
     y = _CHART_TOP + HEIGHT
     for line in _lines_below_chart(report):

@@ -36,7 +36,7 @@ class Report:
 
     title: str
     subtitle: str
-    figures: list[tuple[str, str]]  # The name and value of each headline number.
+    stats: list[tuple[str, str]]  # The name and value of each headline number.
     points: list[Point]  # One for every round, and a last one for the next request.
     limits: Limits  # The context window, and the thresholds at which the client warns, compacts and blocks.
     compactions: list[tuple[int, str]]  # The round before each compaction, and its label.
@@ -55,7 +55,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
     return Report(
         title=one_line(session.title, TITLE_WIDTH) if with_text else "The context of a session",
         subtitle=_subtitle(session),
-        figures=_figures(workspace, points),
+        stats=_stats(workspace, points),
         points=[*points, next_request],
         limits=status.limits,
         compactions=[(compaction.after_round, _label(compaction)) for compaction in session.compactions],
@@ -73,20 +73,20 @@ def _subtitle(session: Session) -> str:
     return " · ".join(fact for fact in facts if fact)
 
 
-def _figures(workspace: Workspace, points: list[Point]) -> list[tuple[str, str]]:
+def _stats(workspace: Workspace, points: list[Point]) -> list[tuple[str, str]]:
     status, limits = workspace.status, workspace.status.limits
-    figures = [
+    stats = [
         ("next request", format_tokens(status.tokens, status.measured)),
         ("level", status.level.replace("_", "-")),
     ]
     if points:
         peak = max(points, key=lambda point: point.tokens)
-        figures.append(("peak", format_tokens(peak.tokens, peak.measured)))
-    figures.append(("window, inferred" if limits.inferred else "window", f"{limits.window:,}"))
-    figures.append(("compactions", str(len(workspace.session.compactions))))
+        stats.append(("peak", format_tokens(peak.tokens, peak.measured)))
+    stats.append(("window, inferred" if limits.inferred else "window", f"{limits.window:,}"))
+    stats.append(("compactions", str(len(workspace.session.compactions))))
     if status.cost is not None:
-        figures.append(("at list prices", format_dollars(status.cost)))
-    return figures
+        stats.append(("at list prices", format_dollars(status.cost)))
+    return stats
 
 
 def _label(compaction: Compaction) -> str:

@@ -19,10 +19,10 @@ def find_faults(session: Session) -> list[Fault]:
     """
     faults = []
     for fault in locate_faults(session):
-        is_error, cost = fault.breaks_resume, fault.cost
+        is_error, consequence = fault.breaks_resume, fault.consequence
         if is_error and fault.kind in session.format.harmless:
-            is_error, cost = False, f"{session.format.client} copes with that"
-        faults.append(Fault(fault.kind, fault.line, "error" if is_error else "note", f"{fault.detail}; {cost}"))
+            is_error, consequence = False, f"{session.format.client} copes with that"
+        faults.append(Fault(fault.kind, fault.line, "error" if is_error else "note", f"{fault.detail}; {consequence}"))
     return faults
 
 

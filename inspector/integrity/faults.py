@@ -74,7 +74,7 @@ class LocatedFault(NamedTuple):
     kind: FaultKind
     line: int
     detail: str  # what is wrong, in words that continue "line N"
-    cost: str  # what that does to a resume
+    consequence: str  # what that does to a resume
     entry: Entry | None = None  # the record, unless the line holds none that can be read
     position: int = 0  # of the block within the record, where the fault lies in one
     breaks_resume: bool = True

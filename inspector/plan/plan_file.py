@@ -3,6 +3,12 @@
 A plan says which rounds the next context keeps or summarises, and which blocks of the kept ones it replaces. It
 names them by *key*: a round's number, or a negative number for an earlier summary. Its *basis* says what the session
 was like when the plan was made. A round is *live* if the client would still send it.
+
+The next context is a list of *segments*. One keeps rounds, of this transcript or of another that is its `source`; one
+summarises rounds; and one inserts a new message, such as a file's content.
+
+Version 2 adds `notes`, which stand in for most of the summary, and `instructions`, which say what the summary should
+dwell on. A release that knows only version 1 would pass over both and write another summary, so it must refuse them.
 """
 
 import json
@@ -22,33 +28,38 @@ from inspector.text import consecutive_runs
 from inspector.transcript.write_spec import INSERTABLE, AdditionKind
 
 VERSION = 2
-_VERSION_WITHOUT_SUMMARY_TEXTS = 1  # A plan with neither notes nor instructions is still saved as this version.
+_VERSION_WITHOUT_NOTES = 1  # A plan with neither notes nor instructions is still saved as this version.
 _MOST_ROUNDS = 5_000_000  # A damaged range could otherwise fill the memory.
 _Value = TypeVar("_Value")
 
 
 def to_json(plan: Plan) -> dict[str, Any]:
     """Return the plan in its stored form, as the oldest version that holds all of it."""
-    has_summary_texts = bool(plan.notes or plan.instructions)
+    needs_version_2 = bool(plan.notes or plan.instructions)
     data = {
-        "plan_version": VERSION if has_summary_texts else _VERSION_WITHOUT_SUMMARY_TEXTS,
+        "plan_version": VERSION if needs_version_2 else _VERSION_WITHOUT_NOTES,
         "basis": plan.basis._asdict(),
         "segments": [_segment_json(segment) for segment in plan.segments],
         "replacements": [replacement._asdict() for replacement in plan.replacements],
-        "pins": sorted(plan.pins),
-        "redactions": list(plan.redactions),
-        "summary_chars": plan.summary_chars,
-        "extract_memories": plan.extract_memories,
-        "reasons": list(plan.reasons),
-        "files_to_restore": plan.files_to_restore,
+        "pins": sorted(plan.pins),  # rounds that stay word for word, whatever else the plan does
+        "redactions": list(plan.redactions),  # strings to take out everywhere
+        "summary_chars": plan.summary_chars,  # a length for the summary in place of the configured one
+        "extract_memories": plan.extract_memories,  # whether a write also stores facts for later sessions
+        "reasons": list(plan.reasons),  # sentences for the user on why a strategy chose this plan
+        "files_to_restore": plan.files_to_restore,  # how many recently used files to insert again
     }
-    if has_summary_texts:
+    if needs_version_2:
+        # The notes are "own" if the user wrote them. Otherwise they are the client's.
         data |= {"notes": plan.notes, "notes_are_own": plan.notes_are_own, "instructions": plan.instructions}
     return data
 
 
 def to_provenance(plan: Plan) -> dict[str, Any]:
-    """Return the plan as a written transcript records it: without its texts, of which some must never be written."""
+    """Return the plan as a written transcript records it.
+
+    That is without any of its texts, because the strings to redact are among them, and the others may quote those.
+    Of the replacements it has only the `applied` ones, which are those in rounds that are kept and not pinned.
+    """
     bare = replace(
         plan,
         segments=tuple(replace(part, text="") if isinstance(part, Insert) else part for part in plan.segments),

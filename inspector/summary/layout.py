@@ -67,6 +67,7 @@ class Label(StrEnum):
     STATE_AS_OF = "The lists below are as of:"
     BRANCH = "Git branch:"
     LAST_COMMIT = "The last commit seen:"
+    PUSH = "The last push seen, and commits since:"
     UNCOMMITTED = "Changed, with no commit seen since:"
     UNCHECKED = "Changed, with no passing test, build or lint seen since:"
     CHECKS = "The last result of each test, build or lint, oldest first:"

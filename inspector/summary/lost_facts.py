@@ -88,7 +88,8 @@ class FactWeigher:
     def _state(self) -> Iterator[Weighed]:
         state, mask = self.facts.state, self.facts.quoter.mask
         for key, task in state.background.items():
-            if not self.retained.has_words(key) and not self.retained.has_words(mask(task.text)):
+            is_known = key in self.retained.targets or self.retained.has_words(key)  # The key is its command or its id.
+            if not is_known and not self.retained.has_words(mask(task.text)):
                 yield Weighed(Loss(LossKind.PROCESS, mask(task.text), task.round), 7.5)
         for attempts, check in list(state.checks.items())[-_MOST_CHECKS_WEIGHED:]:
             if not self.kept_rounds.tries(attempts) and not self.retained.has_words(mask(check.text)):

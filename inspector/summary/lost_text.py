@@ -50,9 +50,9 @@ class NotableText:
             share = freshness**0.3 if round_number in self._closing_rounds else 0.7 * freshness
             yield from self._prose(body, round_number, share)
         elif kind is BlockKind.SUMMARY:
-            yield from self._prose(body, round_number, 0.5)
+            yield from self._prose(body, round_number, 0.15)
         elif kind is BlockKind.THINKING and is_current:
-            yield from self._prose(body, round_number, 0.6 * freshness**2, source="Only thought: ")
+            yield from self._prose(body, round_number, 0.4 * freshness**2, source="Only thought: ")
         elif (
             kind is BlockKind.CALL
             and plan_file

@@ -1,8 +1,8 @@
 """JSON operations that work at any depth of nesting.
 
-A transcript may nest values 1,024 deep, which is more than Python's default recursion limit lets `json` and `==`
-handle. Each function here gives the standard library's result. It tries the standard library first, because that is
-many times faster, and carries on with an explicit stack when that runs out of frames.
+orjson, which reads transcripts, accepts values nested 1,024 deep. That is more than Python's default recursion limit
+lets `json` and `==` handle. Each function here gives the standard library's result. It tries the standard library
+first, because that is many times faster, and carries on with an explicit stack when that runs out of frames.
 """
 
 import json

@@ -64,7 +64,7 @@ def test_estimates_are_told_apart(exported):
     session.records[-1]["message"]["usage"] = {}
     path = exported(session)
     assert len(of_class(path, "polygon", "measured")) == len(of_class(path, "polygon", "estimated")) == 1
-    assert of_class(path, "text", "figure")[0].text.startswith("~")
+    assert of_class(path, "text", "stat")[0].text.startswith("~")
 
 
 def test_a_small_session_in_a_large_window_fills_the_chart(exported):

@@ -1,5 +1,6 @@
 """Synthetic files as earlier releases stored them. They are never regenerated: a new version gets a new folder."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -57,3 +58,30 @@ def test_a_config_opens(v1, monkeypatch):
     monkeypatch.setenv("INSPECTOR_CONFIG", str(v1 / "config.toml"))
     config = load_config()
     assert (config.context.window, config.summary.budget_chars, config.preset.keep_recent) == (300_000, 8_000, 12)
+
+
+def test_a_summary_without_stored_contents_merges(v1, cli):
+    assert (
+        "A synthetic summary." in cli("compact", v1 / "written.jsonl", "--all", "--dry-run", "--json").json["summary"]
+    )
+
+
+@pytest.fixture
+def v2(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("v2"), tmp_path / "v2")
+
+
+def test_a_plan_with_notes_applies(v1, v2, cli):
+    report = cli("compact", v1 / "source.jsonl", "--plan", v2 / "plan.json", "--dry-run", "--json").json
+    assert "The shards are frozen." in report["summary"]
+
+
+def test_the_stored_contents_of_a_summary_keep_the_users_text(v2, cli):
+    summary = cli("compact", v2 / "written.jsonl", "--all", "--dry-run", "--json").json["summary"]
+    assert "by the user, and still valid:\n- The shards are frozen." in summary
+
+
+def test_a_link_serves_restore(v1, v2, cli, config):
+    [note] = shutil.copytree(v2 / "sources", config.data_folder / "sources").glob("*/link.json")
+    shutil.copyfile(v1 / "source.jsonl", note.with_name(f"{json.loads(note.read_text())['source_id']}.jsonl"))
+    assert 1 in rounds_in(cli("restore", v2 / "written.jsonl", "--round", 1, "--json").json["output"])

@@ -138,3 +138,23 @@ def test_credentials_are_masked_except_in_the_users_words_and_no_placeholder_is_
     text = summary_of(session.open(tmp_path)).text
     assert (typed in text, printed[20:32] in text, "has expired" in text) == (True, False, True)
     assert ("(no content)" in text, "content cleared" in text) == (False, False)
+
+
+def test_a_push_that_worked_at_the_second_try_is_told(session, tmp_path):
+    session.tool("Bash", "[main 1a2b3c4] One", command="git commit -m One")
+    session.tool("Bash", "fatal: no upstream branch", error=True, command="git push")
+    session.tool("Bash", "* [new branch] main -> main", command="git push -u origin main")
+    session.tool("Bash", "[main 5d6e7f8] Two", command="git commit -m Two")
+    summary = summary_of(session.open(tmp_path))
+    assert listed(summary, Label.PUSH) == ["`git push -u origin main`", "1 commit not seen pushed"]
+    assert listed(summary, Label.CLOSED)[0].endswith("A later try worked.")
+
+
+def test_the_tickets_of_the_latest_request_take_the_place_of_earlier_ones(session, tmp_path):
+    for request, numbers in (("do issue 41", [41]), ("now do the new ones", [42, 43])):
+        session.prompt(request)
+        for number in numbers:
+            session.tool("Bash", f"TICKET-{number} " + "Some detail. " * 30, command=f"gh issue view {number}")
+        session.reply("Done.")
+    [kept] = listed(summary_of(session.open(tmp_path), budget=0), Label.TICKET)
+    assert [f"TICKET-{number}" in kept for number in (41, 42, 43)] == [False, True, True]

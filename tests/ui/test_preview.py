@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from inspector.api import Memories
 from inspector.api.saved_drafts import draft_path
 from inspector.summary.sections import TITLES
 from tests.compaction.test_writing import said
@@ -125,3 +126,28 @@ async def test_an_edited_summary_outlives_a_compaction_of_its_session(tmp_path, 
         assert "p opens it" not in user.told
         await user.press("a", "p", "enter")
         await user.until("MINE")
+
+
+async def test_an_unwritable_data_folder_never_shows_saved(path, config):
+    config.data_folder.mkdir(parents=True)
+    (config.data_folder / "drafts").write_text("a file where the folder should be")
+    async with viewing(path, config) as user:
+        await preview(user)
+        await user.pilot.press("e", *"MINE")
+        await user.until("edits NOT saved")
+        assert "edits saved" not in user.text
+        await user.press("escape", "escape")
+        assert "Leave them behind?" in " ".join(user.text.replace("│", " ").split())
+
+
+async def test_a_redaction_offers_to_erase_memories_and_the_write_names_its_side_effects(path, config):
+    memories = Memories(config)
+    memories.add("Keep the retry path idempotent", project="/elsewhere")
+    async with viewing(path, config) as user:
+        await user.press("R")
+        await user.answer("idempotent")
+        await user.until("Stored memories hold it too")
+        await user.press("y")
+        assert memories.holding(["idempotent"]) == []
+        await user.press("w")
+        await user.until(lambda: "thinking goes" in getattr(user.screen, "question", ""))

@@ -57,19 +57,21 @@ def _dangling_parents(context: CheckContext, ignored_branch: set[Entry]) -> Iter
                 entry in context.chain and entry.line < context.boundary_line and entry is not session.chain[0]
             )
             if not follows_a_message:
-                breaks_resume, cost = False, "no message precedes it"
+                breaks_resume, consequence = False, "no message precedes it"
             elif (entry in context.live or entry in ignored_branch) and not is_relinked:
-                breaks_resume, cost = True, _cost_of_broken_link(context, entry)
+                breaks_resume, consequence = True, _consequence_of_broken_link(context, entry)
             else:
-                breaks_resume, cost = False, IN_HISTORY
+                breaks_resume, consequence = False, IN_HISTORY
             detail = "names a parent that the file lacks"
-            yield LocatedFault(FaultKind.DANGLING_PARENT, entry.line, detail, cost, entry, breaks_resume=breaks_resume)
+            yield LocatedFault(
+                FaultKind.DANGLING_PARENT, entry.line, detail, consequence, entry, breaks_resume=breaks_resume
+            )
         # A subagent's file can open with prompts that it borrows from its session, so those do not count.
         if entry.role in (Role.REPLY, Role.SUMMARY) or (entry.opens_round and not session.header.subagent):
             follows_a_message = True
 
 
-def _cost_of_broken_link(context: CheckContext, entry: Entry) -> str:
+def _consequence_of_broken_link(context: CheckContext, entry: Entry) -> str:
     if entry in context.live and entry not in context.chain:
         return "the client may leave it out"
     if context.boundary and not any(is_summary(item.key) for item in context.session.live):
@@ -96,9 +98,9 @@ def _cycles(context: CheckContext, ignored_branch: set[Entry]) -> Iterator[Locat
             continue
         first = min(path[path.index(loop_start) :], key=lambda member: member.line)
         breaks_resume = first in context.live or first in ignored_branch
-        cost = f"a client may hang; at best {context.describe_rounds_seen()}" if breaks_resume else IN_HISTORY
+        consequence = f"a client may hang; at best {context.describe_rounds_seen()}" if breaks_resume else IN_HISTORY
         detail = "is its own ancestor"
-        yield LocatedFault(FaultKind.PARENT_CYCLE, first.line, detail, cost, first, breaks_resume=breaks_resume)
+        yield LocatedFault(FaultKind.PARENT_CYCLE, first.line, detail, consequence, first, breaks_resume=breaks_resume)
 
 
 def _copies_without_boundary(context: CheckContext) -> Iterator[LocatedFault]:
@@ -114,8 +116,8 @@ def _copies_without_boundary(context: CheckContext) -> Iterator[LocatedFault]:
         first_line_of_reply = entry.reply.lines[0].line
         if context.boundary_line < first_line_of_reply < new_start.line:
             detail = "starts copies of earlier rounds with no boundary before them"
-            cost = "the client keeps the old context and sends the copied text twice"
-            yield LocatedFault(FaultKind.COPIES_WITHOUT_BOUNDARY, new_start.line, detail, cost, new_start)
+            consequence = "the client keeps the old context and sends the copied text twice"
+            yield LocatedFault(FaultKind.COPIES_WITHOUT_BOUNDARY, new_start.line, detail, consequence, new_start)
             return
 
 
@@ -126,10 +128,12 @@ def _missing_kept_records(context: CheckContext) -> Iterator[LocatedFault]:
     missing = count_of(session.header.missing_kept_records, "record")
     detail = f"keeps messages by reference, and the file lacks {missing} that it names"
     if session.compactions[-1].after_round:
-        breaks_resume, cost = True, "the client drops all that it keeps"
+        breaks_resume, consequence = True, "the client drops all that it keeps"
     else:  # No round precedes the boundary, so the file is a fork of another session.
-        breaks_resume, cost = False, "they are in the session it came from"
-    yield LocatedFault(FaultKind.UNKNOWN_KEPT, boundary.line, detail, cost, boundary, breaks_resume=breaks_resume)
+        breaks_resume, consequence = False, "they are in the session it came from"
+    yield LocatedFault(
+        FaultKind.UNKNOWN_KEPT, boundary.line, detail, consequence, boundary, breaks_resume=breaks_resume
+    )
 
 
 def _opening_reply(context: CheckContext) -> Iterator[LocatedFault]:
@@ -160,5 +164,5 @@ def _second_root(context: CheckContext) -> Iterator[LocatedFault]:
         return
     if any(entry.role is Role.REPLY and context.boundary_line < entry.line < root.line for entry in session.entries):
         detail = "starts the conversation afresh, as after a /clear or a rewind to the start"
-        cost = context.describe_rounds_seen()
-        yield LocatedFault(FaultKind.SECOND_ROOT, root.line, detail, cost, root, breaks_resume=False)
+        consequence = context.describe_rounds_seen()
+        yield LocatedFault(FaultKind.SECOND_ROOT, root.line, detail, consequence, root, breaks_resume=False)

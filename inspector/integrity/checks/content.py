@@ -49,13 +49,13 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
 
 
 def _as_fault(context: CheckContext, rejection: Rejection) -> LocatedFault:
-    template, cost = _WORDINGS[rejection.kind]
+    template, consequence = _WORDINGS[rejection.kind]
     detail = template.format(call=_describe_call(rejection.block), reason=rejection.reason)
-    return context.error_if_live(rejection.kind, rejection.entry, detail, cost, rejection.position)
+    return context.error_if_live(rejection.kind, rejection.entry, detail, consequence, rejection.position)
 
 
-def _note(kind: FaultKind, entry: Entry, position: int, detail: str, cost: str) -> LocatedFault:
-    return LocatedFault(kind, entry.line, detail, cost, entry, position, breaks_resume=False)
+def _note(kind: FaultKind, entry: Entry, position: int, detail: str, consequence: str) -> LocatedFault:
+    return LocatedFault(kind, entry.line, detail, consequence, entry, position, breaks_resume=False)
 
 
 def _describe_call(block: Block) -> str:
@@ -69,8 +69,8 @@ def _unpaired_in_live_items(context: CheckContext) -> Iterator[LocatedFault]:
         for rejection in rejections.find_unpaired(item, used_call_ids):
             if rejection.kind is FaultKind.MISSING_RESULT and item is live_items[-1]:
                 detail = f"ends the file with {_describe_call(rejection.block)}"
-                cost = "it may still be running, and a resume marks it as interrupted"
-                yield _note(FaultKind.RUNNING_CALL, rejection.entry, rejection.position, detail, cost)
+                consequence = "it may still be running, and a resume marks it as interrupted"
+                yield _note(FaultKind.RUNNING_CALL, rejection.entry, rejection.position, detail, consequence)
             else:
                 yield _as_fault(context, rejection)
 
@@ -99,7 +99,9 @@ def _empty_texts(context: CheckContext) -> Iterator[LocatedFault]:
         positions = [rejection.position for rejection in of_entry]
         for position in positions:
             if entry.role in (Role.INPUT, Role.SUMMARY) and len(positions) == len(entry.blocks):
-                cost = "the API refuses it, unless the client makes up a text"
-                yield context.error_if_live(FaultKind.EMPTY_TEXT, entry, "is a message with no text", cost, position)
+                consequence = "the API refuses it, unless the client makes up a text"
+                yield context.error_if_live(
+                    FaultKind.EMPTY_TEXT, entry, "is a message with no text", consequence, position
+                )
             else:
                 yield _note(FaultKind.EMPTY_TEXT, entry, position, "holds an empty text block", "the client drops it")

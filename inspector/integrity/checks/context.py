@@ -24,10 +24,12 @@ class CheckContext:
         self.boundary_line = self.boundary.line if self.boundary else 0
         self.live_round_count = len([item for item in session.live if is_round(item.key)])
 
-    def error_if_live(self, kind: FaultKind, entry: Entry, detail: str, cost: str, position: int = 0) -> LocatedFault:
-        """Return a fault that has this cost if its entry is live, and is harmless if the entry is history."""
+    def error_if_live(
+        self, kind: FaultKind, entry: Entry, detail: str, consequence: str, position: int = 0
+    ) -> LocatedFault:
+        """Return a fault that has this consequence if its entry is live, and is harmless if the entry is history."""
         if entry in self.live:
-            return LocatedFault(kind, entry.line, detail, cost, entry, position)
+            return LocatedFault(kind, entry.line, detail, consequence, entry, position)
         return LocatedFault(kind, entry.line, detail, IN_HISTORY, entry, position, breaks_resume=False)
 
     def describe_rounds_seen(self, after_line: int | None = None) -> str:

@@ -25,7 +25,7 @@ _BREAKS_IF_LIVE = {
 # These lose a record or its links, so it may look like history only because of the damage.
 _BREAKS_UNLESS_COMPACTED = {
     FaultKind.NUL_BYTES: "the client cannot read the record on it",
-    FaultKind.JOINED_LINES: "the client loses what follows the first",
+    FaultKind.JOINED_LINES: "the client loses what follows the first record",
     FaultKind.UNREADABLE_LINE: "the client loses what it held",
     FaultKind.MISSING_UUID: "the client cannot place it on the chain",
 }
@@ -41,8 +41,8 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
         if fault:
             yield fault
     if session.format.needs_header and not session.header.session_id and not session.header.provenance:
-        cost = "the client would empty the file"
-        yield LocatedFault(FaultKind.MISSING_HEADER, 1, "is not the session's header", cost)
+        consequence = "the client would empty the file"
+        yield LocatedFault(FaultKind.MISSING_HEADER, 1, "is not the session's header", consequence)
     yield from _torn_write(context)
 
 
@@ -50,26 +50,26 @@ def _judge_damage(context: CheckContext, damage: Damage, entry: Entry | None) ->
     """Return the fault that the damage amounts to, if any. `entry` is the record on its line, if one could be read."""
     kind = FaultKind(damage.kind)
     if kind in _NEVER_BREAKS:
-        breaks_resume, cost = False, _NEVER_BREAKS[kind]
+        breaks_resume, consequence = False, _NEVER_BREAKS[kind]
     elif kind in _BREAKS_IF_LIVE and entry:
         return context.error_if_live(kind, entry, damage.detail, _BREAKS_IF_LIVE[kind])
     elif kind is FaultKind.DUPLICATE_UUID and entry:
-        breaks_resume, cost = _judge_duplicate(context, entry)
+        breaks_resume, consequence = _judge_duplicate(context, entry)
     elif kind is FaultKind.UNKNOWN_RECORD:
         if entry not in context.chain:
             return None
-        breaks_resume, cost = True, _cost_of_chain_stopping(context, damage.line)
+        breaks_resume, consequence = True, _consequence_of_chain_stopping(context, damage.line)
     elif entry not in context.live and damage.line < context.boundary_line:
-        breaks_resume, cost = False, IN_HISTORY
+        breaks_resume, consequence = False, IN_HISTORY
     elif kind is FaultKind.NUL_BYTES and entry is None:
-        breaks_resume, cost = False, "the client skips it, and it holds no message"
+        breaks_resume, consequence = False, "the client skips it, and it holds no message"
     else:
-        breaks_resume, cost = True, _BREAKS_UNLESS_COMPACTED[kind]
-    return LocatedFault(kind, damage.line, damage.detail, cost, entry, breaks_resume=breaks_resume)
+        breaks_resume, consequence = True, _BREAKS_UNLESS_COMPACTED[kind]
+    return LocatedFault(kind, damage.line, damage.detail, consequence, entry, breaks_resume=breaks_resume)
 
 
 def _judge_duplicate(context: CheckContext, duplicate: Entry) -> tuple[bool, str]:
-    """Return whether a record that repeats an earlier one's id breaks a resume, and what it costs."""
+    """Return whether a record that repeats an earlier one's id breaks a resume, and its consequence."""
     session = context.session
     original = session.by_id[duplicate.id]
     if original.role is Role.BOUNDARY and _would_cut_off_replies(context, duplicate.line):
@@ -94,14 +94,18 @@ def _would_cut_off_replies(context: CheckContext, line: int) -> bool:
     return any(context.boundary_line < entry.line < line for entry in replies)
 
 
-def _cost_of_chain_stopping(context: CheckContext, line: int) -> str:
+def _consequence_of_chain_stopping(context: CheckContext, line: int) -> str:
+    # The entry at `lead` is the first of the round's reply.
     later_rounds = [item for item in context.session.live if is_round(item.key) and item.entries[item.lead].line > line]
     share = f"{len(later_rounds):,} of {context.live_round_count:,} rounds"
     return f"the client's chain stops there, so resuming would see {share}"
 
 
 def _torn_write(context: CheckContext) -> Iterator[LocatedFault]:
-    """Check our last write. It opens with a `provenance`, gives each record an `origin`, and ends in a seal."""
+    """Check that our last write is whole.
+
+    A write opens with a stamp (`provenance`), marks each of its records (`origin`), and ends with a stamp (`seal`).
+    """
     header = context.session.header
     if not header.provenance or (header.seal and header.seal.closes == header.provenance.write_id):
         return
@@ -110,5 +114,5 @@ def _torn_write(context: CheckContext) -> Iterator[LocatedFault]:
     if any(entry.line > line and entry.blocks and not entry.origin for entry in context.session.entries):
         yield LocatedFault(FaultKind.UNSEALED_WRITE, line, detail, "the session has gone on since", breaks_resume=False)
     else:
-        cost = "a resume may see only part of it, unless the write is undone"
-        yield LocatedFault(FaultKind.TORN_WRITE, line, detail, cost)
+        consequence = "a resume may see only part of it, unless the write is undone"
+        yield LocatedFault(FaultKind.TORN_WRITE, line, detail, consequence)

@@ -37,8 +37,8 @@ def _errors_as_summaries(context: CheckContext) -> Iterator[LocatedFault]:
         # The lost rounds start at the compaction before the one that this summary belongs to.
         lost_from_line = earlier_lines[-2] if len(earlier_lines) > 1 else 0
         detail = f"is a summary that holds only an error (“{one_line(error, 60)}”)"
-        cost = f"{context.describe_rounds_seen(lost_from_line)}, and no summary of the rest"
-        yield context.error_if_live(FaultKind.ERROR_AS_SUMMARY, entry, detail, cost)
+        consequence = f"{context.describe_rounds_seen(lost_from_line)}, and no summary of the rest"
+        yield context.error_if_live(FaultKind.ERROR_AS_SUMMARY, entry, detail, consequence)
 
 
 def _is_short_summary_by_client(entry: Entry) -> bool:
@@ -59,8 +59,8 @@ def _stale_usage(context: CheckContext) -> Iterator[LocatedFault]:
     is_copy = round_.reply is not reply or 0 < last_line.time < boundary.time
     if is_copy and round_.usage and round_.usage.context >= _STALE_SHARE * session.compactions[-1].pre_tokens:
         detail = f"is a copy that still says {round_.usage.context:,} tokens, its size before the compaction"
-        cost = "the client believes it, and may compact again or refuse to send"
-        yield LocatedFault(FaultKind.STALE_USAGE, last_line.line, detail, cost, last_line)
+        consequence = "the client believes it, and may compact again or refuse to send"
+        yield LocatedFault(FaultKind.STALE_USAGE, last_line.line, detail, consequence, last_line)
 
 
 def _last_measured_reply_after_compaction(session: Session) -> Reply | None:

@@ -114,6 +114,6 @@ def open_with_note(copy: RepairCopy) -> None:
         note_id = copy.insert_before(entry, note, entry.parent)
         if boundary and entry.line < boundary.line:
             # The reply is sent only because the last compaction keeps it by name, so that must name the note too.
-            kept_ids = [kept.id for kept in copy.record_editor.kept(session, copy.read_record(boundary))]
-            copy.record_editor.keep(session, copy.edit(boundary), [note_id, *kept_ids])
+            kept_ids = [kept.id for kept in copy.record_editor.kept_entries(session, copy.read_record(boundary))]
+            copy.record_editor.set_kept(session, copy.edit(boundary), [note_id, *kept_ids])
         copy.report(entry.line, "put a note before it, so that the context opens with a user's message")

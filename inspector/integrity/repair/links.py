@@ -17,8 +17,8 @@ def mend_kept_list(copy: RepairCopy) -> None:
     """Make a boundary keep only the records that the file has."""
     for boundary, _ in copy.faulty_entries(FaultKind.UNKNOWN_KEPT):
         mended = copy.read_record(boundary)
-        kept_ids = [entry.id for entry in copy.record_editor.kept(copy.session, mended)]
-        copy.record_editor.keep(copy.session, mended, kept_ids)
+        kept_ids = [entry.id for entry in copy.record_editor.kept_entries(copy.session, mended)]
+        copy.record_editor.set_kept(copy.session, mended, kept_ids)
         if not same_json(mended, copy.read_record(boundary)):
             record = copy.edit(boundary)
             record.clear()

@@ -120,7 +120,7 @@ class RepairCopy:
 
     def resume_from(self, leaf_id: str) -> None:
         """End the file with a record that makes the client resume from that leaf, if the format has such records."""
-        choice = self.record_editor.choice(self.session_id, leaf_id)
+        choice = self.record_editor.resume_marker(self.session_id, leaf_id)
         self._closing_records = [choice] if choice else []
 
     def add_record(self, line: int, record: Record, parent_id: str | None, give_id: bool = True) -> str:
@@ -209,14 +209,14 @@ class RepairCopy:
         if not self.session.compactions:
             return
         boundary = self.session.compactions[-1].entry
-        kept = self.record_editor.kept(self.session, self.read_record(boundary))
+        kept = self.record_editor.kept_entries(self.session, self.read_record(boundary))
         if not any(entry in self._removed or entry in self._ids_inserted_after for entry in kept):
             return
         kept_ids = []
         for entry in kept:
             if entry not in self._removed:
                 kept_ids += [entry.id, *self._ids_inserted_after.get(entry, ())]
-        self.record_editor.keep(self.session, self.edit(boundary), kept_ids)
+        self.record_editor.set_kept(self.session, self.edit(boundary), kept_ids)
 
     def _id_in_place_of(self, entry: Entry | None) -> str | None:
         """Return the id that a link to `entry` should name once the edits are made, or None if no ancestor is left."""

@@ -95,7 +95,7 @@ def _mend(copy: RepairCopy) -> None:
             break
     if copy.session.chain:
         # Some clients need a last record with the new session's id, or they would go on writing to the source.
-        last_record = copy.record_editor.last_word(copy.session, copy.session_id)
+        last_record = copy.record_editor.closing_record(copy.session, copy.session_id)
         if last_record:
             copy.extend_chain(last_record)
             copy.apply()

@@ -172,9 +172,13 @@ def command_attempts(command: str) -> tuple[Attempt, ...]:
     if checks:
         return tuple(checks)
     # `python a.py` is no second try of `python b.py`, so the first argument that is no option counts too.
+    # But `git push origin main` is one of `git push`.
     steps = shell.working_steps(command) or shell.steps(command)
     subjects = (next((word for word in step.arguments if word[0] != "-" and ">" not in word), "") for step in steps)
-    attempts = (Attempt(f"{step.program} {base_name(subject)}") for step, subject in zip(steps, subjects, strict=True))
+    attempts = (
+        Attempt(step.program if step.program == "git push" else f"{step.program} {base_name(subject)}")
+        for step, subject in zip(steps, subjects, strict=True)
+    )
     return (Attempt(command),) if "<<" in command or not steps else tuple(attempts)
 
 

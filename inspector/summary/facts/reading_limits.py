@@ -21,7 +21,7 @@ _RESULT = BlockKind.RESULT
 _TODO_TOOL = ToolAction.TODO
 _UNCLASSIFIED_TOOL = ToolAction.OTHER
 _SHELL = ToolAction.RUN
-_TELLS_OF_THE_WORK = re.compile(r"issue view|bd show|[pm]r create")
+_TELLS_OF_THE_WORK = re.compile(r"issue view|bd show|[pm]r create|/comments/")
 
 
 def first_recent_item(items: Sequence[Item]) -> int:

@@ -24,6 +24,7 @@ class Prose(NamedTuple):
     round: int
     about: str = ""  # The task or the name of an agent, or the user's answer to a question.
     ends_turn: bool = False  # It is a remark from a reply that called no tool.
+    follows_reply: bool = False  # It is a message that the user typed while the calls of its round ran.
 
 
 @dataclass(slots=True)
@@ -102,7 +103,9 @@ class RecentActivity:
         return self.requests[-1].round if self.requests else 0
 
     def _add_request(self, text: str, round_number: int) -> None:
-        self.requests.append(Prose(text[:_KEPT_CHARS], round_number))
+        last_call = next(reversed(self.calls.values()), None)
+        follows_reply = last_call is not None and last_call.round == round_number
+        self.requests.append(Prose(text[:_KEPT_CHARS], round_number, follows_reply=follows_reply))
         remark = self.last_remark
         self.proposal = remark.text if remark and remark.ends_turn and remark.round >= round_number - 1 else ""
 

@@ -13,14 +13,16 @@ from inspector.text import one_line
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Role, ToolAction
 
 _LONGEST_TEXT_CHARS = 60_000  # No summary has room for more.
+_ALL_TICKETS_CHARS = 12_000  # One request may lead to many tickets, and they are kept up to this length.
 _SHORT_REQUEST_CHARS = 300  # A longer request is taken to speak for itself.
 _SHORTEST_TEXT_CHARS = 300  # A shorter result is no ticket, and a shorter proposal is no plan.
 _FEWEST_STEPS = 2  # A proposal without the word "plan" needs so many list items.
 
 # What may refer to a ticket: hyphenated words (PROJ-12, fix-login), or a number of two or more digits.
 _TICKET_REFERENCE = re.compile(r"\b(?:\w+(?:-\w+)+|\d{2,})\b|(?<=#)\d\b")
-_MAY_SHOW_TICKET = re.compile(r"\b(?:view|show|issues?|tickets?)\b")  # A word of a command like `gh issue view 12`.
-_SHOWS_TICKET = re.compile(r"\b(?:issue view|bd show)\b")
+_MAY_SHOW_TICKET = re.compile(r"\b(?:view|show|issues?|tickets?|comments)\b")  # As in `gh issue view 12`.
+# A command that surely shows a ticket, or a reviewer's comment, which says what to do just as a ticket does.
+_SHOWS_TICKET = re.compile(r"\b(?:issue view|bd show)\b|/comments/\d+(?: |$)|pr view\b.*--comments")
 _TICKET_TOOL = re.compile(r"(?:get|read|view|fetch)\w{0,8}(?:issue|ticket)|issue_read", re.IGNORECASE)
 _ASSENT = re.compile(
     r"^\W*(?:ok(?:ay)?|sure|great|good|perfect)\W*(?:$|(?:do it|go|please|start|continue|thanks)\b)"  # Not "Ok, now …".
@@ -61,10 +63,13 @@ class Specification:
     """Collects the latest text of each kind from the blocks that `add` is given in order."""
 
     texts: dict[Label, SpecificationText] = field(default_factory=dict)  # By the label that a summary gives it.
-    earlier: list[SpecificationText] = field(default_factory=list)  # Plans that a later one took the place of.
+    earlier: list[SpecificationText] = field(
+        default_factory=list
+    )  # Plans and tickets that a later one took the place of.
 
     _references: list[str] = field(default_factory=list)  # Those in the last request, until one is looked up.
-    _ticket_was_named: bool = False  # The user named the present ticket, so one that merely comes up is less.
+    _tickets: dict[str, str] = field(default_factory=dict)  # Those that one request led to, by what looked them up.
+    _has_new_request: bool = False  # The next ticket takes the place of those.
     _last_proposal: str = ""  # The assistant's last words, if they ended its turn.
     _follows_slash_command: bool = False
 
@@ -92,12 +97,13 @@ class Specification:
 
     def _retire(self, label: Label) -> None:
         retired = self.texts.pop(label, None)
-        if retired and label in (Label.PLAN, Label.AGREED):
+        if retired and label is not Label.BRIEF:
             self.earlier.append(retired)
 
     def _add_request(self, text: str, round_number: int) -> None:
         is_short = len(text) <= _SHORT_REQUEST_CHARS
         self._references = _TICKET_REFERENCE.findall(text) if is_short else []
+        self._has_new_request = True
         if _ASSENT.search(text[:_SHORT_REQUEST_CHARS]) and not _DISSENT.search(text) and _is_plan(self._last_proposal):
             self.keep(Label.AGREED, self._last_proposal, round_number, answer=one_line(text, _SHORT_REQUEST_CHARS))
         self._last_proposal = ""
@@ -111,16 +117,23 @@ class Specification:
         if not may_be_ticket(call):
             return
         if any(reference in self._references for reference in _TICKET_REFERENCE.findall(call.target)):
-            self._references, self._ticket_was_named = [], True
-        elif self._ticket_was_named or not (_SHOWS_TICKET.search(call.target) or _TICKET_TOOL.search(call.tool)):
+            self._references = []
+        elif not (_SHOWS_TICKET.search(call.target) or _TICKET_TOOL.search(call.tool)):
             return
-        self.keep(Label.TICKET, body.text, round_number)
+        if self._has_new_request:
+            self._retire(Label.TICKET)
+            self._tickets, self._has_new_request = {}, False
+        self._tickets[call.target] = collapsed(body.text[:_LONGEST_TEXT_CHARS]).strip()
+        # The first stays, as it tends to be the one that was asked for, and so does the latest.
+        while len(self._tickets) > 2 and sum(map(len, self._tickets.values())) > _ALL_TICKETS_CHARS:
+            del self._tickets[list(self._tickets)[1]]
+        self.texts[Label.TICKET] = SpecificationText("\n\n".join(self._tickets.values()), round_number)
 
 
 def may_be_ticket(result: Block) -> bool:
     """Return whether a call could have looked a ticket up, as far as its tool and its target tell."""
     if result.action is ToolAction.RUN:
-        return _MAY_SHOW_TICKET.search(result.target) is not None and "git show" not in result.target
+        return bool(_MAY_SHOW_TICKET.search(result.target)) and "git show" not in result.target
     return result.action is ToolAction.FETCH or result.action is ToolAction.OTHER
 
 

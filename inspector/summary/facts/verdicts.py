@@ -75,5 +75,5 @@ def verdict_of(call: Block, output: str | None) -> Verdict:
 def _last_match(pattern: re.Pattern[str], lines: list[str]) -> str:
     """Return the last line that matches, without its banner. A bare "FAIL" is taken only if no line says more."""
     matches = [line.strip("= ") for line in lines if pattern.search(line[:300])]
-    telling = [line for line in matches if len(line.split()) > 1] or matches
+    telling = [line for line in matches if len(line.split()) > 1 and "no tests to run" not in line] or matches
     return one_line(telling[-1], _LINE_WIDTH) if telling else ""

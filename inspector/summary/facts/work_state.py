@@ -23,11 +23,13 @@ _GIT_COMMIT = re.compile(r"\bgit (?:-\S+ \S+ )*commit\b")
 # The line that `git commit` prints, such as "[main 1a2b3c4] Subject".
 _COMMIT_LINE = re.compile(r"^\[(?P<branch>[^\]\n]{1,120}) (?P<hash>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE)
 _NO_COMMIT = re.compile(r"nothing (?:added )?to commit|no changes added|^(?:error|fatal):|hook.{0,40}fail", re.I | re.M)
+_GIT_PUSH = re.compile(r"\bgit (?:-\S+ \S+ )*push\b")
+_NO_PUSH = re.compile(r"\[(?:remote )?rejected\]|^(?:error|fatal):", re.MULTILINE)
 _BRANCH_LINE = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']+)", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/(\d+)")
 _OPENS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) create\b")
 _ENDS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) (?:merge|close)\b(?![^|;&]*--auto)(?: (\d+))?")
-_LEAVES_A_JOB = re.compile(r"(?<![&>|])&(?![&>])")
+_LEAVES_A_JOB = re.compile(r"[\s\d]&(?:[\s)]|$)")
 _KILLS = re.compile(r"\b(?:pkill|killall|kill|taskkill)\b")
 _SCRATCH_PATH = re.compile(r"^(?:/private)?/tmp/|[/\\](?:Temp|\.claude[/\\](?:plans|projects))[/\\]")
 _MAYBE_KILLED = " (a later kill command may have ended it)"
@@ -49,6 +51,8 @@ class WorkState:
     follows_checks: bool = False  # While this is false, `checks` stays empty, which saves time in a huge session.
     branch: str = ""
     commits: list[StateEntry] = field(default_factory=list)
+    last_push: str = ""  # The last command that pushed.
+    unpushed_commits: int = 0  # Those that were made since.
     uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
     unchecked: dict[str, None] = field(default_factory=dict)
     subagents_worked: bool = False  # Since the last commit, a subagent ran that may have changed files.
@@ -71,6 +75,10 @@ class WorkState:
                 self.uncommitted[listed_path(note.text)] = None
             case Label.UNCHECKED:
                 self.unchecked[listed_path(note.text)] = None
+            case Label.PUSH if note.text.startswith("`"):
+                self.last_push = note.text
+            case Label.PUSH:
+                self.unpushed_commits = int(count) if (count := note.text.partition(" ")[0]).isdecimal() else 0
             case Label.CHECKS if self.follows_checks:
                 self.checks[command_attempts(note.text.split("`")[:2][-1])] = StateEntry(note.text)
             case Label.PULL_REQUESTS:
@@ -137,8 +145,13 @@ class WorkState:
     def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         for branch in _BRANCH_LINE.findall(output):
             self.branch = branch
-        if not _GIT_COMMIT.search(command):
-            return
+        if _GIT_COMMIT.search(command):
+            self._add_commits(command, output, verdict, round_number)
+        if _GIT_PUSH.search(command) and verdict.outcome is Outcome.WORKED and not _NO_PUSH.search(output):
+            self.last_push = f"`{self._shown(command)}`"
+            self.unpushed_commits = 0
+
+    def _add_commits(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         commits = list(_COMMIT_LINE.finditer(output))
         for commit in commits:
             self.branch = commit["branch"].partition(" ")[0]
@@ -146,6 +159,7 @@ class WorkState:
         if commits or (verdict.outcome is Outcome.WORKED and not _NO_COMMIT.search(output)):
             self.uncommitted.clear()
             self.subagents_worked = False
+            self.unpushed_commits += len(commits) or 1
             if not commits:
                 self.commits.append(StateEntry(f"`{self._shown(command)}`", round_number))
 

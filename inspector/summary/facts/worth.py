@@ -14,7 +14,8 @@ _CORRECTION = re.compile(
 )
 DECISION = re.compile(
     r"\b(?:decid\w+|decision|chose|instead|rather than|going with|deliberately|on purpose|trade-?off|rejected|dropped"
-    r"|recommend\w*|simpler|approach|workaround|skip\w*|defer\w*|left (?:it|as|alone)|out of scope)\b",
+    r"|recommend\w*|simpler|approach|workaround|skip\w*|defer\w*|left (?:it|as|alone)|out of scope"
+    r"|not worth|alternative|would(?:n't| not| be broken| break| duplicate)|no need)\b",
     re.IGNORECASE,
 )
 _CAUSE = re.compile(
@@ -23,7 +24,9 @@ _CAUSE = re.compile(
     re.IGNORECASE,
 )
 _CAUSE_IS_FOUND = re.compile(
-    r"\b(?:found|see|that's|here's|identified) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))\b|root cause", re.I
+    r"\b(?:found|see|that's|here's|identified) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))\b|root cause"
+    r"|^you(?:'re| are) (?:\w+ )?right|^good (?:catch|point)",
+    re.IGNORECASE,
 )
 _LIMIT_OR_RESULT = re.compile(
     r"\b(?:must|never|only|already|cannot|\w+n't|not|however|but|pre-?existing|unrelated|untested|verified"
@@ -41,7 +44,7 @@ _NOW_AND_VERB = re.compile(r"Now (?!the |it |we |that |there )[a-z]|Now I (?:hav
 
 
 def announces_cause(text: str) -> bool:
-    """Return whether a remark opens by saying that the cause is found. What follows then states it, in any words."""
+    """Return whether a remark opens by saying that the cause is found, or by giving in. The reason then follows."""
     return _CAUSE_IS_FOUND.search(text[:150]) is not None
 
 

@@ -64,9 +64,11 @@ class StatusSections:
     def _state_parts(self) -> list[Part]:
         """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
         state = self._facts.state
+        unpushed = f"{count_of(state.unpushed_commits, 'commit')} not seen pushed" if state.unpushed_commits else ""
         entries_by_label = {
             Label.BRANCH: [f"`{one_line(state.branch)}`"] if state.branch else [],
             Label.LAST_COMMIT: [commit.text for commit in state.commits[-1:]],
+            Label.PUSH: [entry for entry in (state.last_push, unpushed) if entry],
             Label.UNCOMMITTED: self._paths(state.uncommitted) + ([_BY_SUBAGENTS] if state.subagents_worked else []),
             Label.UNCHECKED: self._paths(state.unchecked),
             Label.CHECKS: [check.text for check in state.checks.values()][-_MOST_CHECKS:],

@@ -33,8 +33,9 @@ _LANDMARK = 7  # A message of the user's, a choice, or a commit.
 _OPENING_OF_A_REPORT = 3  # The assistant's last remark of a turn opens with the result.
 _OFFERED_OPTION = 4
 _STATED_CAUSE = 2.5
+_RECENT_REMARK = 1.5  # Whatever was said lately tells something of the state.
 _FOCUS = 5  # For each word of the user's instructions.
-_LEAST_SCORE = 0.5
+_LEAST_SCORE = 0.6
 _LEAST_WORTH_OF_A_THOUGHT = 2.2
 _EARLIER_SHARE = 0.5  # An entry of an earlier summary counts this much.
 
@@ -61,7 +62,7 @@ class Story:
 
     def _landmarks(self) -> Iterator[_Scored]:
         entries = [
-            (f"User: “{one_line(request.text, 90)}”", request.round + _PROMPT)
+            (f"User: “{one_line(request.text, 90)}”", request.round + (_RESULT if request.follows_reply else _PROMPT))
             for request in self._recent.requests
             if request.round
         ]
@@ -96,8 +97,9 @@ class Story:
         for position, piece in enumerate(pieces):
             # A long piece, such as a table, has many signs of worth by its length alone.
             score = self._worth(piece) * min(1, (_PLAIN_PIECE_CHARS / len(piece)) ** 0.5)
-            if position < 2 and announces_cause(remark.text):
+            if position < 3 and announces_cause(remark.text):
                 score += _STATED_CAUSE
+            score += _RECENT_REMARK * self._facts.freshness(remark.round)
             if remark.ends_turn:
                 score += _OPENING_OF_A_REPORT if position == 0 else 0.5
             if offers_a_choice and (_OPTION.match(piece) or piece.endswith("?")):
@@ -125,14 +127,16 @@ class Story:
         for report in self._recent.reports:
             source = f"The agent “{one_line(report.about, 50)}” reported" if report.about else "Another agent reported"
             pieces = pieces_of(report.text)
-            best = sorted(range(len(pieces)), key=lambda at: (at > 0, -self._worth(pieces[at])))[:4]
+            best = sorted(range(len(pieces)), key=lambda at: (at > 0, -self._worth(pieces[at])))[:3]
             is_news = not any(remark.round > report.round for remark in self._recent.remarks[-1:])
             for rank, position in enumerate(best):
                 # Whichever piece is shown must say whose words these are.
                 offer = Offer(
                     f"{source}: {pieces[position]}", report.round + _RESULT, passage=next(self._passage_numbers)
                 )
-                score = (self._worth(pieces[position]) + 2) / (2 + rank) + (_LANDMARK if is_news and not rank else 0)
+                score = (self._worth(pieces[position]) + 2) / (2 + 2 * rank) + (
+                    _LANDMARK if is_news and not rank else 0
+                )
                 yield score * self._freshness(report.round), offer
 
     def _from_earlier_summaries(self) -> Iterator[_Scored]:

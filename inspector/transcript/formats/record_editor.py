@@ -54,11 +54,11 @@ class RecordEditor(ABC):
         """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
 
     @abstractmethod
-    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+    def kept_entries(self, session: SessionView, compaction: Record) -> list[Entry]:
         """Return the entries that the session's last compaction means to keep, as far as the file has them."""
 
     @abstractmethod
-    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+    def set_kept(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
         """Make a compaction keep the records with those ids, in that order."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class RecordEditor(ABC):
         """Return the record that must open the repaired session, if any, and whether it replaces the `first` one."""
         return None, False
 
-    def last_word(self, session: SessionView, session_id: str) -> Record | None:
+    def closing_record(self, session: SessionView, session_id: str) -> Record | None:
         """Return a record to end the chain with, so that the client takes the file for the new session."""
         return None
 
@@ -98,7 +98,7 @@ class RecordEditor(ABC):
         """Return an empty summary in place of one that is gone, under the id that the boundary names or `lost_id`."""
         return None
 
-    def choice(self, session_id: str, leaf: str) -> Record | None:
+    def resume_marker(self, session_id: str, leaf: str) -> Record | None:
         """Return a record that makes the client resume from the record whose id is `leaf`."""
         return None
 

@@ -1,8 +1,10 @@
-"""Makes the edits of a repair to Claude Code's records. `RecordEditor` says what each method is for.
+"""Makes the edits of a repair to Claude Code's records.
 
 A boundary is the record that marks a compaction. Its `compactMetadata` may keep earlier records, either by listing them
 (`preservedMessages`) or by the two ends of a segment (`preservedSegment`). The client hangs those under the record that
 `anchorUuid` names, which is usually the summary.
+
+A new record comes without an id or a parent. The repair adds those with `give_id` and `link`.
 """
 
 import secrets
@@ -27,7 +29,7 @@ class ClaudeRecordEditor(RecordEditor):
     """Changes Claude Code's records in place, and makes new ones."""
 
     def give_id(self, session: SessionView, record: Record) -> str:
-        """Give the record a fresh id if the session's file has ids, and return the record's id."""
+        """Give the record a fresh id, and return it."""
         fresh_id = str(uuid.uuid4())
         record["uuid"] = fresh_id
         return fresh_id
@@ -82,7 +84,7 @@ class ClaudeRecordEditor(RecordEditor):
         """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
         return _new_record(beside, type="user", message={"role": "user", "content": words}, isMeta=True)
 
-    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+    def kept_entries(self, session: SessionView, compaction: Record) -> list[Entry]:
         """Return the entries that the session's last compaction means to keep, as far as the file has them."""
         metadata = as_dict(compaction.get("compactMetadata"))
         listed_ids = [as_text(value) for value in as_list(as_dict(metadata.get("preservedMessages")).get("uuids"))]
@@ -100,7 +102,7 @@ class ClaudeRecordEditor(RecordEditor):
         last_line = tail.line if tail else boundary_line
         return [entry for entry in session.entries if entry.blocks and first_line <= entry.line <= last_line]
 
-    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+    def set_kept(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
         """Make a compaction keep the records with those ids, in that order."""
         metadata = as_dict(compaction.get("compactMetadata"))
         listing = as_dict(metadata.pop("preservedMessages", None))
@@ -118,7 +120,7 @@ class ClaudeRecordEditor(RecordEditor):
         title = one_line(session.title.removesuffix(_TITLE_SUFFIX), _LONGEST_TITLE) + _TITLE_SUFFIX
         return {"type": "custom-title", "customTitle": title, "sessionId": session_id, provenance.KEY: stamp._asdict()}
 
-    def last_word(self, session: SessionView, session_id: str) -> Record:
+    def closing_record(self, session: SessionView, session_id: str) -> Record:
         """Return a record to end the chain with, so that the client takes the file for the new session."""
         # A file that is resumed by its path goes on in the session that its leaf names, which would be the source.
         return {
@@ -151,7 +153,7 @@ class ClaudeRecordEditor(RecordEditor):
             return None
         return _new_record(boundary, type="user", uuid=summary_id, isCompactSummary=True)
 
-    def choice(self, session_id: str, leaf: str) -> Record:
+    def resume_marker(self, session_id: str, leaf: str) -> Record:
         """Return a record that makes the client resume from the record whose id is `leaf`."""
         return {"type": "last-prompt", "leafUuid": leaf, "sessionId": session_id}
 

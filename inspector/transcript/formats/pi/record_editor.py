@@ -72,7 +72,7 @@ class PiRecordEditor(RecordEditor):
         """Return a new message on the user's side that the user did not type, to stand next to `beside`."""
         return new_records.custom_message("inspector.note", words)
 
-    def kept(self, session: SessionView, compaction: Record) -> list[Entry]:
+    def kept_entries(self, session: SessionView, compaction: Record) -> list[Entry]:
         """Return the entries that the session's last compaction means to keep, as far as the file has them."""
         compaction_entry = session.compactions[-1].entry
         if not session.header.missing_kept_records:
@@ -84,7 +84,7 @@ class PiRecordEditor(RecordEditor):
                 return _ancestors_since(entry, compaction_entry, session)
         return []
 
-    def keep(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
+    def set_kept(self, session: SessionView, compaction: Record, ids: list[str]) -> None:
         """Make a compaction keep the records with those ids, in that order."""
         if "id" in compaction:
             compaction["firstKeptEntryId"] = ids[0] if ids else compaction["id"]
