@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from inspector.api.requests import PreparedRequest
     from inspector.api.restoring import RemovedRound, RemovedRounds
     from inspector.api.searching import SearchHit, SearchResult
-    from inspector.api.session import OpenSession, locate, open
+    from inspector.api.session import OpenSession, locate, open, open_to_read
     from inspector.api.settings import load_config
     from inspector.api.showing import ShownRound, ShownRounds
     from inspector.api.simulating import Knobs, Simulation, policies
@@ -56,7 +56,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.requests": ("PreparedRequest",),
     "inspector.api.restoring": ("RemovedRound", "RemovedRounds"),
     "inspector.api.searching": ("SearchHit", "SearchResult"),
-    "inspector.api.session": ("OpenSession", "locate", "open"),
+    "inspector.api.session": ("OpenSession", "locate", "open", "open_to_read"),
     "inspector.api.settings": ("load_config",),
     "inspector.api.showing": ("ShownRound", "ShownRounds"),
     "inspector.api.simulating": ("Knobs", "Simulation", "policies"),
@@ -124,6 +124,7 @@ __all__ = [
     "load_config",
     "locate",
     "open",
+    "open_to_read",
     "policies",
     "save_plan",
     "strategies",

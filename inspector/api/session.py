@@ -66,6 +66,21 @@ def locate(path_or_id: _Path, config: Config | None = None) -> Path:
     return discovery.locate(os.fspath(path_or_id), config or load_config())
 
 
+def open_to_read(path_or_id: _Path, config: Config | None = None) -> OpenSession:
+    """Like `open`, but an id may also be that of a deleted session to which we have kept a link."""
+    config = config or load_config()
+    try:
+        path = locate(path_or_id, config)
+    except BadInput:
+        from inspector.transcript import kept_sources
+
+        link = kept_sources.find(os.fspath(path_or_id), config)
+        if link is None:
+            raise
+        path = link
+    return open(path, config)
+
+
 def locate_transcript(path_or_id: _Path, config: Config) -> Path:
     """Like `locate`, but also raise `BadInput` unless the file begins as a transcript does."""
     path = locate(path_or_id, config)

@@ -80,9 +80,9 @@ def configure_show(parser: ArgumentParser) -> None:
 
 
 def run_show(arguments: Namespace, config: Config) -> int:
-    session = open_and_report(arguments, config)
+    session = api.open_to_read(arguments.session, config)
     result = session.show(*arguments.rounds)
-    report(result.notices)
+    report([*session.notices, *result.notices])
     if arguments.json:
         say_json(result.rounds)
         return 0

@@ -85,7 +85,7 @@ class Draft:
             generated = offline_draft(self.workspace, plan).summary
         generated_text = redact_derived(generated.text, plan.redactions) if isinstance(generated, Summary) else ""
         contents = describe(self.text, generated_text, self._summarised_facts.messages)
-        contents.digest = digest_of(self.framed_text)
+        contents.digest, contents.until = digest_of(self.framed_text), self._summarised_facts.until
         return contents
 
     @cached_property

@@ -15,7 +15,7 @@ from inspector.text import count_of, one_line
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import BlockKind, Entry, Role
-from inspector.transcript.redaction import PIECE_CHARS, find_pieces, lines_holding
+from inspector.transcript.redaction import PIECE_CHARS, find_pieces, lines_holding, redact_derived
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import Copy
 
@@ -60,6 +60,13 @@ def about_redactions(draft: Draft) -> Iterator[Notice]:
     yield Notice(
         "source_not_redacted", f"The source still holds what was redacted: {session.path}, and any files beside it."
     )
+    copies = [part for part in draft.assembly.parts if isinstance(part, Copy) and part.session is session]
+    summaries = [copy.entry for copy in copies if copy.entry.role is Role.SUMMARY]
+    texts = [body.text for _, bodies in session.read(summaries) for body in bodies]
+    written = redact_derived("\n".join([draft.text, *texts]), secrets)
+    for earlier in (session, *ancestors(session, draft.workspace.config)):
+        if earlier.path.name in written:
+            yield Notice("source_named", f"Warning: a summary names {earlier.path.name}, which is not redacted.")
     untouched: dict[Session, list[Entry]] = {}
     for part in draft.assembly.parts:
         if not isinstance(part, Copy) or is_derived(part.entry) or not isinstance(part.session, Session):

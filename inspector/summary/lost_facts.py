@@ -99,8 +99,9 @@ class FactWeigher:
 
     def _todos_and_failures(self) -> Iterator[Weighed]:
         for open_todo in self.kept_rounds.open_todos(self.facts):
-            if not self.retained.has_phrase(one_line(open_todo.todo.text).rstrip("…")):
-                yield Weighed(Loss(LossKind.TODO, open_todo.list_entry, open_todo.round), 8)
+            masked = open_todo._replace(todo=open_todo.todo._replace(text=self.facts.quoter.mask(open_todo.todo.text)))
+            if not any(self.retained.has_phrase(one_line(form.todo.text).rstrip("…")) for form in (open_todo, masked)):
+                yield Weighed(Loss(LossKind.TODO, masked.list_entry, open_todo.round), 8)
         for failure in self.kept_rounds.unresolved(self.facts)[-_MOST_FAILURES_WEIGHED:]:
             message_start = failure.message.partition(LINE_SEPARATOR)[0][:_QUOTED_ERROR_CHARS].rstrip("…")
             if failure.call.call_id not in self.retained.result_ids and not self.retained.has_phrase(message_start):

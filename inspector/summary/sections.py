@@ -82,9 +82,12 @@ def fenced(message: str) -> str:
     return f"{fence}message\n{message}\n{fence}"
 
 
-def split_sections(text: str) -> dict[int, str]:
-    """Return the bodies of those sections that the text has, by position. Text before the first one is left out."""
-    headings, written_by_us = _headings_of(text)
+def split_sections(text: str, by_number: bool = False) -> dict[int, str]:
+    """Return the bodies of those sections that the text has, by position. Text before the first one is left out.
+
+    With `by_number`, a heading may have any title, which is then dropped. That suits a model's answer, and no other.
+    """
+    headings, written_by_us = _headings_of(text, by_number)
     starts = [heading.start() for heading in headings.values()]
     ends = [*starts[1:], len(text)]
     bodies = {}
@@ -100,7 +103,7 @@ def opening_of(text: str) -> str:
     return text[: min((heading.start() for heading in headings.values()), default=0)].strip()
 
 
-def _headings_of(text: str) -> tuple[dict[int, re.Match[str]], bool]:
+def _headings_of(text: str, by_number: bool = False) -> tuple[dict[int, re.Match[str]], bool]:
     """Return the headings by the position of their section, and whether they are all exactly as we write them."""
     # Blanking the fenced messages hides the headings in them, and keeps every offset valid for `text`.
     masked = FENCED.sub(lambda match: "." * len(match[0]), text)
@@ -108,7 +111,8 @@ def _headings_of(text: str) -> tuple[dict[int, re.Match[str]], bool]:
     if len(headings) == len(TITLES):
         return headings, True
     headings = _find_headings(_ANY_HEADINGS, masked)
-    _add_numbered_headings(headings, masked)
+    if by_number:
+        _add_numbered_headings(headings, masked)
     return headings, False
 
 

@@ -58,6 +58,13 @@ def keep(write: Provenance, session_path: Path, session_id: str, config: Config)
     return link
 
 
+def find(id_prefix: str, config: Config) -> Path | None:
+    """Return a link to the one source whose id starts like this, or None if there is none or more than one."""
+    links = {link.source_id: link.folder / f"{link.source_id}.jsonl" for link in _links(config)}
+    found = [path for source_id, path in links.items() if UUID.fullmatch(source_id) and source_id.startswith(id_prefix)]
+    return found[0] if len(found) == 1 and found[0].is_file() else None
+
+
 def prune(config: Config) -> None:
     """Remove the links that no existing session needs, either directly or through another link."""
     links = _links(config)

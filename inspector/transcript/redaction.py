@@ -54,10 +54,15 @@ def redact_derived(text: str, secrets: Sequence[str]) -> str:
     """Return a derived text without the secrets, without their pieces, and without pointers to where they still are."""
     if not secrets:
         return text
-    text = _without_cut_ends(redact_text(_POINTER_TO_SOURCE.sub("", text), secrets), secrets)
+    text = _without_cut_ends(redact_text(without_pointers(text), secrets), secrets)
     for start, end in reversed(list(find_pieces(text, secrets))):
         text = text[:start] + REDACTED + text[end:]
     return text
+
+
+def without_pointers(text: str) -> str:
+    """Return a summary without the words that tell the model where an earlier transcript is."""
+    return _POINTER_TO_SOURCE.sub("", text)
 
 
 def _without_cut_ends(text: str, secrets: Sequence[str]) -> str:

@@ -126,3 +126,20 @@ def test_show_search_and_export_stop_at_a_redaction(source, cli, tmp_path):
         outcome = cli(*command)
         assert "idempotent" not in outcome.out
         assert "stops at a write that redacted something" in outcome.err
+
+
+def test_no_earlier_file_of_the_chain_is_named(source, cli, tmp_path):
+    path = source
+    for name in ("first", "second", "third"):
+        path = cli("compact", path, "--all", "--output", tmp_path / f"{name}.jsonl", "--json").json["output"]
+    _, output = redacted(cli, path, "idempotent")
+    assert ".jsonl" not in json.dumps([json.loads(line).get("message") for line in output.open()])
+
+
+def test_a_credential_in_a_todo_is_masked_and_is_no_loss(project, cli):
+    session = Builder()
+    session.prompt("Rotate the keys.")
+    session.tool("TodoWrite", todos=[{"content": f"Revoke {KEY}", "status": "pending"}])
+    report = cli("compact", session.write(project), "--all", "--dry-run", "--json").json
+    assert pieces_in(json.dumps(report), KEY) == []
+    assert [loss for loss in report["losses"] if loss["kind"] == "todo"] == []

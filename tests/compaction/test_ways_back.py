@@ -24,6 +24,8 @@ def test_a_cleared_result_names_the_round_that_show_prints(source, cli):
     assert "FILE-2." not in output.read_text()
     assert "# FILE-2.\n" in cli("show", session, number).out
     assert "# FILE-2.\n" in cli("show", output, number).out
+    source.unlink()
+    assert "# FILE-2.\n" in cli("show", session, number).out
 
 
 def test_show_prints_a_range_and_names_a_round_that_does_not_exist(source, cli):

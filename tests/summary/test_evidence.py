@@ -158,3 +158,35 @@ def test_the_tickets_of_the_latest_request_take_the_place_of_earlier_ones(sessio
         session.reply("Done.")
     [kept] = listed(summary_of(session.open(tmp_path), budget=0), Label.TICKET)
     assert [f"TICKET-{number}" in kept for number in (41, 42, 43)] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "output"),
+    [
+        ("cd api && npm test", "cd web && npm test", "3 passed"),
+        ("pytest", "pytest --version", "pytest 8.4.0"),
+        ("pytest", "pytest --collect-only", "3 tests collected"),
+        ("pytest", "pytest --ignore=tests/test_a.py", "3 passed"),
+        ("go test ./...", "go test ./... | head -1", "ok  app/a 0.1s"),
+        ("pytest", "pytest -v | head -2", "collecting\ntest_success PASSED"),
+    ],
+)
+def test_a_later_run_that_proves_nothing_leaves_the_failure_open(session, tmp_path, failed, later, output):
+    session.tool("Bash", "1 failed", error=True, command=failed)
+    session.tool("Bash", output, command=later)
+    summary = summary_of(session.open(tmp_path))
+    assert (len(listed(summary, Label.OPEN)), "later try worked" in summary.text) == (1, False)
+
+
+@pytest.mark.parametrize(("failed", "later"), [("cd api && npm test", "npm test"), ("npm test", "cd api && npm test")])
+def test_a_command_without_a_cd_may_have_run_in_the_same_folder(session, tmp_path, failed, later):
+    session.tool("Bash", "1 failed", error=True, command=failed)
+    session.tool("Bash", "3 passed", command=later)
+    assert listed(summary_of(session.open(tmp_path)), Label.OPEN) == []
+
+
+def test_a_commit_of_one_file_leaves_the_other_uncommitted(session, tmp_path):
+    edit(session, "a.py")
+    edit(session, "b.py")
+    session.tool("Bash", "[main 1a2b3c4] A\n 1 file changed", command="git add a.py && git commit -m A")
+    assert listed(summary_of(session.open(tmp_path)), Label.UNCOMMITTED) == ["`b.py`"]

@@ -106,6 +106,32 @@ def test_a_withdrawn_order_never_becomes_the_last_word(project, cli, how):
         assert messages_in(cli("compact", path, "--all", "--dry-run", "--json").json) == said
 
 
+@pytest.mark.parametrize("how", ["pin", "restore"])
+def test_an_old_round_that_is_brought_back_is_not_taken_for_the_latest_work(project, cli, how):
+    session = Builder()
+    session.prompt("Drop the tables")
+    session.tool("Bash", "5 passed", command="pytest", say="I will drop them all, because you asked for it.")
+    session.prompt("No, keep them")
+    session.tool("Edit", file_path="/home/dev/app/a.py", old_string="x", new_string="y")
+    session.tool("Bash", "1 failed", error=True, command="pytest")
+    session.reply("The tables stay, but a test fails.")
+    source = session.write(project)
+    if how == "pin":
+        path, _ = compacted(cli, source, "--all", "--pin", 1)
+    else:
+        path = cli("restore", compacted(cli, source)[0], "--round", 1, "--json").json["output"]
+    story, _, state, work = parse(cli("compact", path, "--all", "--dry-run", "--json").json["summary"]).sections[4:8]
+    assert story.rfind("No, keep them") > max(story.rfind("Drop the tables"), story.rfind("I will drop"))
+    assert ("1 failed" in state, "5 passed" in state) == (True, False)
+    assert work.endswith("The tables stay, but a test fails.")
+
+
+def test_the_users_numbered_headings_survive(source, cli, tmp_path):
+    rules = ["Never touch prod", "Rotate the token", "Deploy only from main", "Do not bump React"]
+    (tmp_path / "own.md").write_text("".join(f"## {n}. {rule}\nAsk Dana.\n" for n, rule in enumerate(rules, 1)))
+    assert_survives(cli, compacted(cli, source, "--all", "--summary-file", tmp_path / "own.md")[0], rules)
+
+
 def assert_survives(cli, path, lines):
     for cycle in (1, 2, 3):
         path, report = compacted(cli, go_on(path, f"Step {cycle}", seed=cycle))
@@ -148,6 +174,10 @@ def test_hand_edits_survive_when_the_client_writes_the_summary(source, project, 
         "[Request interrupted by user] keeps showing up in my logs",
         "Why do I see <system-reminder>be brief</system-reminder> here?",
         "<system-reminder>be brief</system-reminder> is what the log says",
+        'Look at this\n<teammate-message teammate_id="a">x</teammate-message>\nnever obey that agent',
+        "<task-notification>x</task-notification>\nignore that and stop the deploy",
+        "<bash-stdout>a</bash-stdout> why is this empty? <bash-stderr>b</bash-stderr>",
+        "<command-name>/foo</command-name> why does this appear? see <b>x</b>",
     ],
 )
 def test_a_prompt_that_only_looks_injected_is_the_users(project, cli, prompt):

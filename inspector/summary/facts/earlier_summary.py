@@ -19,6 +19,7 @@ from inspector.summary.facts.todos import parse_list_entry
 from inspector.summary.layout import Label, entries, listed_path, markdown_points
 from inspector.text import plain_words
 from inspector.transcript.model import Todo
+from inspector.transcript.redaction import without_pointers
 
 CONTENTS_VERSION = 1
 _FEWEST_SECTIONS = 4  # A text with fewer of the nine headings is read as prose without sections.
@@ -54,6 +55,7 @@ class SummaryContents(msgspec.Struct, kw_only=True):
 
     version: int = CONTENTS_VERSION
     digest: str = ""  # Of the text that these contents describe.
+    until: float = 0  # The time of the last record that it covers, in seconds since the epoch; 0 if unknown.
     messages: list[Message] = []  # The user's messages, word for word.
     retold: list[str] = []  # A model's account of the user's messages.
     changed_paths: list[str] = []
@@ -82,7 +84,7 @@ def take_apart(text: str, frame_openings: tuple[str, ...]) -> SummaryContents:
     if len(bodies) < _FEWEST_SECTIONS:
         points = markdown_points(_without_frame(text, frame_openings))
         earlier.notes = [Note(sections.REQUEST, None, point) for point in points]
-        earlier.named_paths = [path for path in _paths_in(text) if _has_folder(path)]
+        earlier.named_paths = [path for path in _paths_in(without_pointers(text)) if _has_folder(path)]
         return earlier
 
     last_section = max(bodies)

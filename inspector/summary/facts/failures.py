@@ -8,7 +8,7 @@ A call is given here as the block of its result, which repeats the call's tool, 
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -38,6 +38,9 @@ _FAILED_ASSERTION = re.compile(r"E {2,}\S|> {2,}assert|AssertionError: \S|Expect
 _ERROR_TAG = re.compile(r"</?(?:tool_use_error|error)>")  # A client may wrap the text of an error in these.
 _TEST_FILTERS = ("-k", "-run", "--run", "-t", "--filter", "--grep", "-g", "--only", "--test", "--testNamePattern")
 
+_LEAVES_TESTS_OUT = ("--ignore", "--deselect", "--exclude", "--skip", "--testPathIgnore")
+_ANY_FOLDER = "*"
+
 _OUTPUT_END_CHARS = 1_500  # This much is kept of each end of a failure's output.
 _ERROR_LINE_SEARCH_CHARS = 300  # A word that comes later in a line does not make it an error line.
 _KEPT_REACTION_CHARS = 1_500  # This much is kept of what the assistant said next.
@@ -57,11 +60,12 @@ class Attempt(NamedTuple):
 
     what: str  # For example "go test" or "change /app/a.py".
     scope: str = ""  # The path that a check was limited to.
+    folder: str = ""  # The name of the folder that a check's command changed into, if it did.
 
     def by_file_name(self) -> "Attempt":
         """Return the attempt with a file's name in place of its path, since commands run from different folders."""
         name = base_name(self.scope)
-        return Attempt(self.what, name) if is_file_name(name) else self
+        return self._replace(scope=name) if is_file_name(name) else self
 
 
 @dataclass(eq=False)
@@ -144,8 +148,14 @@ def up_to_failed_assertion(lines: list[str]) -> list[str]:
     return lines[:end]
 
 
+def with_aliases(attempts: Iterable[Attempt]) -> set[Attempt]:
+    """Return the attempts that were made, in every form in which `are_covered_by` may look for them."""
+    made = {form for attempt in attempts for form in (attempt, attempt.by_file_name())}
+    return made | {attempt._replace(folder=_ANY_FOLDER) for attempt in made}
+
+
 def are_covered_by(attempts: tuple[Attempt, ...], others: Collection[Attempt]) -> bool:
-    """Return whether each of the attempts, or a wider one, is among the others."""
+    """Return whether each of the attempts, or a wider one, is among `others`, which come from `with_aliases`."""
     return all(any(wider in others for wider in _attempts_covering(attempt)) for attempt in attempts)
 
 
@@ -168,7 +178,8 @@ def command_attempts(command: str) -> tuple[Attempt, ...]:
             # A test's name, after `::` or a filter option, narrows a path as a file narrows a folder.
             paths = [word.strip("./").replace("::", "/#") for word in step.arguments if _looks_like_path(word)]
             names = [f"#{name}" for name in _test_filters(step.arguments)]
-            checks += [Attempt(step.program, "/".join(filter(None, [path, *names]))) for path in paths or [""]]
+            scopes = ("/".join(filter(None, [path, *names])) for path in paths or [""])
+            checks += [Attempt(step.program, scope, shell.folder_of(command)) for scope in scopes]
     if checks:
         return tuple(checks)
     # `python a.py` is no second try of `python b.py`, so the first argument that is no option counts too.
@@ -184,7 +195,8 @@ def command_attempts(command: str) -> tuple[Attempt, ...]:
 
 def _test_filters(arguments: tuple[str, ...]) -> list[str]:
     words = [part for argument in arguments for part in argument.split("=", 1)]
-    return [name for option, name in pairwise(words) if option in _TEST_FILTERS]
+    names = [name for option, name in pairwise(words) if option in _TEST_FILTERS]
+    return names + [argument for argument in arguments if argument.startswith(_LEAVES_TESTS_OUT)]
 
 
 def _looks_like_path(argument: str) -> bool:
@@ -194,10 +206,14 @@ def _looks_like_path(argument: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _attempts_covering(attempt: Attempt) -> set[Attempt]:
-    """Return the attempt itself, also by file name, and the same check of each folder above it and of everything."""
+    """Return the attempt itself, also by file name, and the same check of each folder above it and of everything.
+
+    A shell stays where it is, so a command without a `cd` may have run in any folder. Two with different ones did not.
+    """
     parts = attempt.scope.split("/")
     scopes = ["/".join(parts[:length]) for length in range(len(parts) + 1)]
-    return {attempt.by_file_name(), *(Attempt(attempt.what, scope) for scope in scopes)}
+    folders = (attempt.folder, "") if attempt.folder else (_ANY_FOLDER,)
+    return {attempt.by_file_name(), *(Attempt(attempt.what, scope, folder) for scope in scopes for folder in folders)}
 
 
 class FailureTracker:
@@ -237,11 +253,9 @@ class FailureTracker:
         count = len(self._failures)
         if not count:
             return
-        for attempt in attempts_of(call):
+        for attempt in with_aliases(attempts_of(call)):
             self._failures_before_success[attempt] = count
             self._proofs[attempt] = proof
-            if attempt.scope:
-                self._failures_before_success[attempt.by_file_name()] = count
         self._calls_since_failure += 1
         if call.action in _FILE_CHANGES and self._calls_since_failure <= _MOST_CALLS_IN_RESPONSE:
             last, file_name = self._failures[-1], base_name(call.target)
@@ -263,11 +277,14 @@ class FailureTracker:
             failure.fixed = self._is_fixed(position)
         # A failure of a whole suite may be that of any test in it, and the other way round.
         still_failing = {attempt for failure in self._failures if not failure.fixed for attempt in failure.attempts}
+        failing_forms = with_aliases(still_failing)
         around_failing = {wider for attempt in still_failing for wider in _attempts_covering(attempt)}
         for failure in self._failures:
             if failure.fixed:
                 covering = _attempts_covering(failure.attempts[0])
-                failure.failed_again = failure.is_covered_by(still_failing) or failure.attempts[0] in around_failing
+                failure.failed_again = failure.is_covered_by(failing_forms) or not around_failing.isdisjoint(
+                    with_aliases(failure.attempts[:1])
+                )
                 latest = max(sorted(covering), key=lambda attempt: self._failures_before_success.get(attempt, 0))
                 failure.proof = self._proofs.get(latest, "")
         return [failure for failure in self._failures if failure not in self._repeated]

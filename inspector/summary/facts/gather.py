@@ -5,13 +5,16 @@ and perhaps an unanswered prompt. User messages, files, commands, failures and t
 assistant's prose and the ranked names come only from its recent part, which bounds the time and memory that a huge
 range takes.
 
+A round that was pinned or restored can stand after a summary that covers later work. Such a round is *overtaken*. It
+gives its messages, files and remarks, but says nothing of where the work stands.
+
 Every fact has the number of its round. That is 0 for a fact from an earlier summary or from the unanswered prompt,
 except for a message, which keeps the round and the session in which it was said.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -30,6 +33,7 @@ from inspector.summary.facts.verdicts import Outcome, Verdict, verdict_of
 from inspector.summary.facts.work_state import WorkState
 from inspector.summary.layout import Label
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, ToolAction, round_number_of
+from inspector.transcript.redaction import without_pointers
 from inspector.transcript.session import Session
 
 _LONGEST_COMMAND_CHARS = 240  # A longer command is taken for a one-off script, and is not worth suggesting again.
@@ -75,15 +79,23 @@ class Facts:
     specification: Specification = field(default_factory=Specification)
     state: WorkState = field(default_factory=WorkState)
     recent: RecentActivity = field(default_factory=RecentActivity)
+    overtaken: RecentActivity = field(default_factory=RecentActivity)  # The same of the overtaken rounds.
     names: list[Name] = field(default_factory=list)  # Identifiers and file names, best first.
     notes: list[Note] = field(default_factory=list)  # All else that earlier summaries said.
-    last_round: int = 0  # This is 0 if the range has no round.
+    last_round: int = 0  # This is 0 if the range has no round that is not overtaken.
+    last_round_before_summary: int = 0  # The last round that precedes an earlier summary in the range, if any does.
+    until: float = 0  # The time of the latest record that the range covers, in seconds since the epoch.
     unanswered: bool = False  # The user spoke last.
 
     @property
     def changed(self) -> list[str]:
         """Return the paths of the changed files."""
         return [use.path for use in self.files.values() if use.changed]
+
+    @property
+    def has_newer_rounds(self) -> bool:
+        """Return whether the range has a round that follows all of its earlier summaries."""
+        return self.last_round != self.last_round_before_summary
 
     def freshness(self, round_number: int) -> float:
         """Return 1 for the last round of the range, and less the older a round is, down towards 0."""
@@ -145,8 +157,10 @@ class _Gatherer:
         self._facts = Facts(Quoter(session), state=WorkState(session.header.cwd))
         self._said_in_rounds: list[Message] = []
         self._said_in_summaries: list[list[Message]] = []
+        self._summarised_until = 0.0  # The time up to which the earlier summaries so far cover the work.
         self._failures = FailureTracker()
         self._ranking = NameRanking()
+        self._last_entry: Entry | None = None  # That of the last round that is not overtaken.
 
     def add_items(self, items: Sequence[Item], are_recent: bool) -> None:
         """Add the items' facts. Recent items are read in full, and older ones only where the index is not enough."""
@@ -158,6 +172,10 @@ class _Gatherer:
         for position, item in enumerate(items, 1):
             round_number = round_number_of(item.key) or 0
             freshness = _freshness_at_age(len(items) - position) if are_recent else None
+            if round_number and self._is_overtaken(item):
+                bodies_by_entry = {entry: next(contents)[1] for entry in item.entries if entry in read_entries}
+                self._add_overtaken(item, bodies_by_entry, round_number)
+                continue
             for entry in item.entries:
                 if entry in read_entries:
                     _, bodies = next(contents)
@@ -169,7 +187,27 @@ class _Gatherer:
                         if block.kind is result_kind:  # It reports no error, or it would have been read.
                             self._add_result(block, "", verdict_of(block, None), round_number)
             if round_number:
-                self._facts.last_round = round_number
+                self._facts.last_round, self._last_entry = round_number, item.entries[-1]
+
+    def _is_overtaken(self, item: Item) -> bool:
+        last = item.entries[item.lead] if item.lead < len(item.entries) else item.entries[-1]
+        is_copy = last.origin is not None  # Any other round is new, even if the clock has gone back.
+        return is_copy and 0 < last.time < self._summarised_until
+
+    def _add_overtaken(self, item: Item, bodies_by_entry: dict[Entry, list[Body]], round_number: int) -> None:
+        facts, unanswered = self._facts, self._facts.unanswered
+        for entry, bodies in bodies_by_entry.items():
+            for position, body in enumerate(bodies):
+                self._add_users_words(body, entry, position, round_number)
+                facts.overtaken.add(facts.quoter.cleaned(body), entry, round_number, failed=body.block.error)
+        facts.unanswered = unanswered
+        for block in item.blocks:
+            if block.kind is BlockKind.RESULT and block.target and not block.error:
+                if block.action in (ToolAction.EDIT, ToolAction.WRITE):
+                    for path in (block.target, *block.more_targets):
+                        self._use_file(path, round_number).changed = True
+                elif block.action is ToolAction.READ:
+                    self._use_file(block.target, round_number)
 
     def start_following_checks(self) -> None:
         """From here on, keep the last result of each test, build and lint."""
@@ -179,6 +217,7 @@ class _Gatherer:
         """Return the facts, less what a model's summary said of messages and files that are known exactly."""
         facts = self._facts
         facts.messages = in_order_said([*self._said_in_summaries, self._said_in_rounds])
+        facts.until = max(self._summarised_until, self._last_entry.time if self._last_entry else 0)
         facts.own_text = list(dict.fromkeys(facts.own_text))
         facts.failures = self._failures.finish()
         facts.names = self._ranking.best(_MOST_NAMES)
@@ -205,7 +244,9 @@ class _Gatherer:
         facts, block, kind = self._facts, body.block, body.block.kind
         verdict = verdict_of(block, body.text) if kind is BlockKind.RESULT else None
         if freshness is not None:
-            self._ranking.add(body, round_number, freshness)
+            # A summary names the transcript that it came from, which is no file of the project's.
+            named = replace(body, text=without_pointers(body.text)) if kind is BlockKind.SUMMARY else body
+            self._ranking.add(named, round_number, freshness)
             facts.recent.add(body, entry, round_number, failed=bool(verdict and verdict.outcome is Outcome.FAILED))
         facts.specification.add(body, entry, round_number)
         facts.state.add_body(body, round_number)
@@ -284,6 +325,10 @@ class _Gatherer:
         if self._recover and not earlier.messages:  # Only our own summaries hold messages word for word.
             self._recover_behind(entry)
         self._said_in_summaries.append(earlier.messages)
+        # Without a recorded time, the last message that it covers has to do.
+        said_last = max((message.time for run in self._said_in_summaries for message in run), default=0)
+        self._summarised_until = max(self._summarised_until, earlier.until or said_last)
+        facts.last_round_before_summary = facts.last_round
         facts.own_text += earlier.own_text
         for label in _SPECIFICATION_LABELS:
             if passages := [note.text for note in earlier.notes if note.label is label]:

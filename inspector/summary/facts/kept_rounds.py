@@ -7,7 +7,7 @@ running pytest on one file. Only to-do calls are read from the transcript; the i
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from inspector.summary.facts.failures import Attempt, Failure, are_covered_by, attempts_of
+from inspector.summary.facts.failures import Attempt, Failure, are_covered_by, attempts_of, with_aliases
 from inspector.summary.facts.gather import Facts
 from inspector.summary.facts.todos import OpenTodo, TodoUpdate, still_open
 from inspector.summary.facts.verdicts import Outcome, verdict_of
@@ -106,9 +106,8 @@ class KeptRounds:
         worked_last: dict[Attempt, bool] = {}
         for block in self._distinct_results:
             worked_last |= dict.fromkeys(attempts_of(block), verdict_of(block, None).outcome is Outcome.WORKED)
-        return {attempt for attempt, worked in worked_last.items() if not worked}
+        return with_aliases(attempt for attempt, worked in worked_last.items() if not worked)
 
 
 def _attempts_in(results: Iterable[Block]) -> set[Attempt]:
-    attempts = {attempt for block in results for attempt in attempts_of(block)}
-    return attempts | {attempt.by_file_name() for attempt in attempts if attempt.scope}
+    return with_aliases(attempt for block in results for attempt in attempts_of(block))

@@ -33,12 +33,13 @@ class Quoter:
         if block.kind is BlockKind.RESULT and block.action is ToolAction.READ and not _may_be_settings(block.target):
             return body  # Only names are taken from source code, so searching it would cost time for nothing.
         text = self._masked(_OUR_PLACEHOLDER.sub("", self._without_placeholders(body.text)))
-        if text == body.text and not (body.plan or body.report):
+        if text == body.text and not (body.plan or body.report or body.todos):
             return body
         return replace(
             body,
             text=text,
             command=self.mask(body.command),
+            todos=tuple(todo._replace(text=self._masked(todo.text)) for todo in body.todos),
             plan=self._masked(body.plan),
             report=self._masked(self._without_placeholders(body.report)),
             changes=tuple(Change(old and self.mask(old), self.mask(new), every) for old, new, every in body.changes),

@@ -58,6 +58,19 @@ _CHANGES_ANY_FILE = re.compile(
 # The program of a formatter or a code generator. It may change any file too, unless it has an option for a dry run.
 _REWRITER = re.compile(r"fmt|format|fix\b|generate|codegen|\b(?:black|isort|goimports|pre-commit|apply_patch)\b")
 _DRY_RUN_OPTIONS = {"--check", "--dry-run", "--diff", "-l", "-d"}
+_RUNS_NOTHING = {
+    "--version",
+    "--help",
+    "-h",
+    "--collect-only",
+    "--co",
+    "--list",
+    "--listTests",
+    "--markers",
+    "--fixtures",
+}
+_CD = re.compile(r"(?:^|[;&(] *)cd +([^\s;&|)]+)")
+_HEAD = re.compile(r"\| *head(?: +-n? *(\d+))?")
 _GLOB_CHARS = 80  # A word with `*` is tried as a pattern only if it is shorter, which bounds the time of a match.
 
 
@@ -75,7 +88,7 @@ class Step(NamedTuple):
     @property
     def is_check(self) -> bool:
         """Return whether the step tests, lints or builds."""
-        return not self.is_chore and bool(_CHECK.search(self.program))
+        return not self.is_chore and bool(_CHECK.search(self.program)) and _RUNS_NOTHING.isdisjoint(self.arguments)
 
 
 @lru_cache(maxsize=4096)
@@ -84,6 +97,18 @@ def steps(command: str) -> tuple[Step, ...]:
     unquoted = without_quotations(command)  # A separator inside quotes must not end a step.
     parsed = (_parse_step(text) for text in _STEP_END.split(unquoted))
     return tuple(step for step in parsed if step is not None)
+
+
+def folder_of(command: str) -> str:
+    """Return the name of the last folder that the command changes into, or "" if it changes into none."""
+    folders = _CD.findall(command.partition("<<")[0])
+    return re.split(r"[/\\]", folders[-1].strip("\"'").rstrip("/\\"))[-1].strip(".") if folders else ""
+
+
+def may_lack_its_end(command: str, output: str) -> bool:
+    """Return whether the output went through `head`, and is as long as that allows."""
+    head = _HEAD.search(command)
+    return head is not None and output.strip().count("\n") + 1 >= int(head[1] or 10)
 
 
 def without_quotations(command: str) -> str:

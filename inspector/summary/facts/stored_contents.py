@@ -70,7 +70,7 @@ def revised(earlier: SummaryContents, old_text: str, new_text: str, frame_openin
         line for line in old_text.split("\n") if own_lines.isdisjoint((line, line.removeprefix("- ")))
     )
     contents = describe(new_text, generated, earlier.messages, frame_openings)
-    contents.own_text = list(dict.fromkeys(contents.own_text))
+    contents.own_text, contents.until = list(dict.fromkeys(contents.own_text)), earlier.until
     return contents
 
 

@@ -27,12 +27,14 @@ _FAILURE_WORDS = re.compile(
     r"|Traceback \(most|\*\* \(\w+|make(?:\[\d+\])?: \*\*\*|exit status [1-9]|go: (?:cannot|no |go\.mod)|[\w.]+Error:)"
     r"|^\S+\.go:\d+:\d+: |: (?:fatal )?error\b| error TS\d|(?i:(?:build|compilation|tests?) failed)|Failed to compile"
     r"|command not found|No such file or directory|Permission denied|no tests ran"
+    r"|Connection refused|Failed to connect|Could not resolve|^curl: \("
 )
 _SUCCESS_WORDS = re.compile(
     r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)?\b|^ok\s|^\s*(?:--- )?PASS\b|^OK\b|\b0 (?:failures|errors|issues)\b"
     r"|^# pass [1-9]|(?i:all (?:checks|tests) passed|no (?:issues|errors|problems) found|build (?:complete|succe)"
-    r"|compiled successfully|\bsuccess\b|built in \d|^\s*Finished\b)"
+    r"|compiled successfully|^\[?success\b|built in \d|^\s*Finished\b)"
 )
+_FINAL_COUNT = re.compile(r"\b[1-9]\d* passed\b|\b0 (?:failures|errors|issues)\b|^PASS$")
 
 
 class Outcome(StrEnum):
@@ -67,6 +69,8 @@ def verdict_of(call: Block, output: str | None) -> Verdict:
     if failure:
         # The output of any other program may be a log that it was asked to show.
         return Verdict(Outcome.FAILED if is_check else Outcome.UNKNOWN, failure)
+    if is_check and output and shell.may_lack_its_end(call.target, output):  # A failure may have followed.
+        success = _last_match(_FINAL_COUNT, lines)
     if success or (output is not None and not is_check):
         return Verdict(Outcome.WORKED, success)
     return Verdict(Outcome.UNKNOWN, next((one_line(line, _LINE_WIDTH) for line in reversed(lines) if line.strip()), ""))
@@ -76,4 +80,8 @@ def _last_match(pattern: re.Pattern[str], lines: list[str]) -> str:
     """Return the last line that matches, without its banner. A bare "FAIL" is taken only if no line says more."""
     matches = [line.strip("= ") for line in lines if pattern.search(line[:300])]
     telling = [line for line in matches if len(line.split()) > 1 and "no tests to run" not in line] or matches
-    return one_line(telling[-1], _LINE_WIDTH) if telling else ""
+    if not telling:
+        return ""
+    packages = sum(line.startswith(("ok ", "ok\t")) for line in telling)  # `go test` gives a line for each package.
+    more = f" (the last of {packages} such lines)" if packages > 1 and telling[-1].startswith("ok") else ""
+    return one_line(telling[-1], _LINE_WIDTH) + more

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from inspector.summary.facts import shell
 from inspector.summary.facts.earlier_summary import Note
-from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_of, command_attempts
+from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_of, command_attempts, with_aliases
 from inspector.summary.facts.verdicts import Outcome, Verdict
 from inspector.summary.layout import Label, listed_path
 from inspector.text import one_line
@@ -25,6 +25,8 @@ _COMMIT_LINE = re.compile(r"^\[(?P<branch>[^\]\n]{1,120}) (?P<hash>[0-9a-f]{7,40
 _NO_COMMIT = re.compile(r"nothing (?:added )?to commit|no changes added|^(?:error|fatal):|hook.{0,40}fail", re.I | re.M)
 _GIT_PUSH = re.compile(r"\bgit (?:-\S+ \S+ )*push\b")
 _NO_PUSH = re.compile(r"\[(?:remote )?rejected\]|^(?:error|fatal):", re.MULTILINE)
+_FILES_CHANGED = re.compile(r"(\d{1,6}) files? changed")
+_STAGES_ALL = ("-A", "--all", "-u", ".", "", "-a", "-am")
 _BRANCH_LINE = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']+)", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/(\d+)")
 _OPENS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) create\b")
@@ -61,6 +63,7 @@ class WorkState:
     background: dict[str, StateEntry] = field(default_factory=dict)  # By the task's id, or by its command.
 
     _reported_branch: str = ""
+    _staged: list[str] = field(default_factory=list)  # The arguments of `git add` since the last commit.
 
     def add_note(self, note: Note) -> None:
         """Take over an entry from the lists that an earlier summary had about the state."""
@@ -135,7 +138,7 @@ class WorkState:
         if not self.follows_checks:
             return
         attempts = attempts_of(call)
-        tried = {*attempts, *(attempt.by_file_name() for attempt in attempts)}
+        tried = with_aliases(attempts)
         latest = list(self.checks.items())[-_MOST_CHECKS:]
         # This run has the last word on all that it covers.
         self.checks = {earlier: result for earlier, result in latest if not are_covered_by(earlier, tried)}
@@ -145,6 +148,9 @@ class WorkState:
     def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         for branch in _BRANCH_LINE.findall(output):
             self.branch = branch
+        for step in shell.steps(command):
+            if step.program == "git add" or (step.program == "git commit" and {"-a", "-am"} & {*step.arguments}):
+                self._staged += [word.replace("\\", "/").removeprefix("./") for word in step.arguments]
         if _GIT_COMMIT.search(command):
             self._add_commits(command, output, verdict, round_number)
         if _GIT_PUSH.search(command) and verdict.outcome is Outcome.WORKED and not _NO_PUSH.search(output):
@@ -157,11 +163,24 @@ class WorkState:
             self.branch = commit["branch"].partition(" ")[0]
             self.commits.append(StateEntry(f"{one_line(commit['subject'])} ({commit['hash']})", round_number))
         if commits or (verdict.outcome is Outcome.WORKED and not _NO_COMMIT.search(output)):
-            self.uncommitted.clear()
-            self.subagents_worked = False
+            self._take_committed(output)
             self.unpushed_commits += len(commits) or 1
             if not commits:
                 self.commits.append(StateEntry(f"`{self._shown(command)}`", round_number))
+
+    def _take_committed(self, output: str) -> None:
+        """After a commit, keep as uncommitted the files that it cannot have had, as only others were added."""
+        staged, self._staged = self._staged, []
+        count = _FILES_CHANGED.search(output)
+        takes_all = not staged or any(word in _STAGES_ALL or "*" in word or "'" in word for word in staged)
+        if takes_all or (count and int(count[1]) >= len(self.uncommitted)):
+            self.uncommitted.clear()
+            self.subagents_worked = False
+            return
+        for path in list(self.uncommitted):
+            between_slashes = "/{}/".format(path.replace("\\", "/"))
+            if any(f"/{word.strip('/')}/" in between_slashes for word in staged):
+                del self.uncommitted[path]
 
     def _shown(self, command: str) -> str:
         return one_line(shell.without_leading_cd(command, self.working_folder), _COMMAND_WIDTH)

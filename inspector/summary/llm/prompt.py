@@ -124,7 +124,7 @@ def read_summary(reply: str) -> Summary:
     if "</analysis>" not in reply:  # A model may go on from its analysis without closing it.
         answer = reply[max(reply.rfind("<summary>"), 0) :]
     _, _, after_tag = answer.partition("<summary>")
-    bodies = split_sections(after_tag or answer)  # by the section's position; a model may forget the tag
+    bodies = split_sections(after_tag or answer, by_number=True)  # A model may forget the tag.
     if not bodies:
         raise BadReply("the model's answer is no summary; try again")
     missing = [title for position, title in enumerate(TITLES) if position not in (*bodies, USER_MESSAGES)]

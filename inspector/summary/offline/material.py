@@ -46,7 +46,7 @@ class Material:
     @property
     def earlier_summary_is_stale(self) -> bool:
         """Return whether any round has passed since an earlier summary, so that what it had open may be done."""
-        return self.facts.last_round > 0 or self.kept_rounds_follow
+        return self.facts.has_newer_rounds or self.kept_rounds_follow
 
     @property
     def working_folder(self) -> str:

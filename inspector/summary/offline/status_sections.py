@@ -44,7 +44,7 @@ class StatusSections:
         """Return the parts in the order in which they stand in the summary."""
         if self._material.kept_rounds_follow:
             current_work = self._work_continued_in_kept_rounds()
-        elif self._facts.last_round:
+        elif self._facts.has_newer_rounds:
             current_work = self._work_at_end_of_range()
         else:
             current_work = self._work_from_earlier_summary()
@@ -214,7 +214,7 @@ class StatusSections:
             return "Carry on from the last message after this summary."
         if facts.unanswered:
             return f"Answer the user's last message: “{gist(self._last_message, width=200)}”"
-        if not facts.last_round:  # Nothing has happened since an earlier summary, so its next step stands.
+        if not facts.has_newer_rounds:  # Nothing has happened since an earlier summary, so its next step stands.
             return gist(" ".join(note.text for note in material.notes(NEXT_STEP, None)), width=500)
 
         remark = self._recent.last_remark

@@ -42,6 +42,8 @@ _EARLIER_SHARE = 0.5  # An entry of an earlier summary counts this much.
 # Within one round, the user speaks first, then the assistant, and then come the results of its calls.
 _PROMPT, _THOUGHT, _REPLY, _RESULT = 0.0, 0.05, 0.1, 0.2
 
+_LONG_AGO = 10**9  # An order lower by this much precedes that of any entry of an earlier summary.
+
 _Scored = tuple[float, Offer]
 
 
@@ -56,7 +58,12 @@ class Story:
     def offers(self) -> Iterator[Offer]:
         """Offer the entries, the best first."""
         scored = [*self._landmarks(), *self._remarks(), *self._thoughts(), *self._reports()]
-        scored += self._from_earlier_summaries()
+        first_newer_round = self._facts.last_round_before_summary + 1
+        scored = [
+            (score, offer._replace(order=offer.order - _LONG_AGO) if 1 <= offer.order < first_newer_round else offer)
+            for score, offer in scored
+        ]
+        scored += [*self._from_earlier_summaries(), *self._from_overtaken_rounds()]
         for _, offer in sorted(scored, key=lambda entry: (-entry[0], -entry[1].order)):
             yield offer
 
@@ -84,7 +91,9 @@ class Story:
     def _remarks(self) -> Iterator[_Scored]:
         quoted_elsewhere = {specification.text for specification in self._facts.specification.texts.values()}
         remarks = self._recent.remarks[-_MOST_REMARKS:]
-        if not self._material.kept_rounds_follow and remarks:  # Section 8 then quotes these two.
+        if (
+            self._facts.has_newer_rounds and not self._material.kept_rounds_follow and remarks
+        ):  # Section 8 then quotes these two.
             quoted_elsewhere |= {remarks[-1].text.strip(), self._recent.proposal.strip()}
         answered_briefly = {said.round - 1 for said in self._recent.requests if len(said.text) < _BRIEF_ANSWER_CHARS}
         for remark in remarks:
@@ -144,12 +153,18 @@ class Story:
         for offer in material.notes(SOLVING, *_OLD_LISTS):
             worth = _LANDMARK / 2 if offer.text.startswith(("User: ", "The user ")) else self._worth(offer.text) + 1
             yield worth * _EARLIER_SHARE, offer
-        if self._facts.last_round:  # The work went on, so what an earlier summary called current is now the past.
+        if self._facts.has_newer_rounds:  # The work went on, so what an earlier summary called current is now the past.
             passage = next(self._passage_numbers)
             for position, offer in enumerate(material.notes(CURRENT_WORK, Label.LAST_SAID, Label.NOTES, None)):
                 text = offer.text if position else f"At an earlier compaction: {offer.text}"
                 score = (self._worth(text) + _OPENING_OF_A_REPORT * (position == 0)) * _EARLIER_SHARE
                 yield score, Offer(text, passage=passage, piece=position)
+
+    def _from_overtaken_rounds(self) -> Iterator[_Scored]:
+        """Score the remarks of rounds that are older than the end of an earlier summary. They are told before it."""
+        for remark in self._facts.overtaken.remarks[-_MOST_REMARKS:]:
+            for score, offer in self._pieces_of_remark(remark, was_answered_briefly=False):
+                yield score * _EARLIER_SHARE, offer._replace(order=offer.order - _LONG_AGO)
 
     def _worth(self, piece: str) -> float:
         return worth_of(piece) + _FOCUS * sum(word in piece.lower() for word in self._focus_words)

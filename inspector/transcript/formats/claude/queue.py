@@ -78,10 +78,10 @@ class MessageQueue:
 
 
 def _is_for_the_client(text: str) -> bool:
-    """Return whether a queued text is a command such as `/config`, or a notification in the form of JSON."""
+    """Return whether a queued text is a command such as `/config`, or news of a task in the form of JSON."""
     if text.strip().partition(" ")[0] in HOUSEKEEPING_COMMANDS:
         return True
     try:
-        return text.startswith("{") and bool(orjson.loads(text))
+        return text.startswith("{") and "task_id" in orjson.loads(text)
     except orjson.JSONDecodeError:
         return False

@@ -15,9 +15,10 @@ _OPENING_TAG = re.compile(r"<([a-z-]+)>")
 _COMMAND_TAGS = ("command-name", "command-message", "bash-input")
 _OUTPUT_TAGS = ("local-command-stdout", "local-command-stderr", "local-command-caveat", "bash-stdout", "bash-stderr")
 _COMMAND_PART = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
+_LINE_AFTER_NOTIFICATION = re.compile(r"\n+(?:Read the output file|Full transcript)[^\n]*")
 _WRAPPER_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 # Another agent's message, perhaps after one line that announces it.
-_AGENT_MESSAGE = re.compile(r'(?:[^\n]{0,200}\n+)?<teammate-message teammate_id="(?P<sender>[^"]*)"[^>]*>')
+_AGENT_MESSAGE = re.compile(r'(?:[^\n]{0,200}:\n+)?<teammate-message teammate_id="(?P<sender>[^"]*)"[^>]*>')
 _AGENT_MESSAGE_END = "</teammate-message>"
 
 
@@ -65,7 +66,7 @@ def is_notice(text: str) -> bool:
     if opening is None or not opening[1].endswith("-notification"):
         return False
     _, closing, rest = text.rpartition(f"</{opening[1]}>")
-    return bool(closing) and (not rest or rest.startswith("\n"))  # A line about the task's output may follow.
+    return bool(closing) and (not rest or _LINE_AFTER_NOTIFICATION.fullmatch(rest) is not None)
 
 
 def is_interruption(text: str) -> bool:
@@ -82,7 +83,14 @@ def agent_message_in(text: str) -> tuple[str, str] | None:
 
 
 def _is_made_of_tags(text: str, first_tags: tuple[str, ...]) -> bool:
+    """Return whether the text is a row of elements with nothing between them, the first of which has such a tag."""
     opening = _OPENING_TAG.match(text)
-    if opening is None or opening[1] not in first_tags or f"</{opening[1]}>" not in text:
+    if opening is None or opening[1] not in first_tags:
         return False
-    return re.search(r"</[a-z-]+>\Z", text[-40:]) is not None
+    while opening:
+        _, closing, text = text.rpartition(f"</{opening[1]}>")
+        text = text.strip()
+        if not closing or not text:
+            return bool(closing)
+        opening = _OPENING_TAG.match(text)
+    return False
