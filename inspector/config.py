@@ -34,7 +34,7 @@ class SummarySettings:
     """Who writes a summary, and how long it may be."""
 
     summarizer: str = "offline"  # The API checks it, because summarisers can be added.
-    budget_chars: int = 14_500
+    budget_chars: int = 13_500
     paste_chars: int = 6_000
     max_share: float = 0.15  # of the auto-compact window
     model: str = ""  # empty: the session's

@@ -1,8 +1,8 @@
 """Finds likely credentials in text: provider keys, tokens, private keys and passwords.
 
-A credential is recognised by its shape (`ghp_` and 36 characters) or by its setting (the value of `DB_PASSWORD=`, the
-login in a URL). Randomness alone is never enough, because transcripts are full of hashes and ids. Placeholders, such
-as `your-key-here`, and well-known default passwords are not credentials. Nothing is checked with a provider.
+A credential is recognised by its shape (`ghp_` and 36 characters) or by its surroundings (the value of `DB_PASSWORD=`,
+the login in a URL). Randomness alone is never enough, because transcripts are full of hashes and ids. Placeholders,
+such as `your-key-here`, and well-known default passwords are not credentials. Nothing is checked with a provider.
 """
 
 import re
@@ -64,6 +64,7 @@ _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----
 # A line of a private key. It takes in no `n` from a `\n` that stands before it.
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{40,}={0,2}")
 _SHORT_LAST_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{4,39}={0,2}(?=(?:\\+[nr]|[\W\d]){0,24}-----END)")
+_SHORTEST_KEY_LINE = 40
 _MOST_CHARS_BEFORE_KEY = 160  # leaves room for the headers of an encrypted key
 _MOST_CHARS_BETWEEN_KEY_LINES = 80  # leaves room for line numbers, indents, quotes and the file name that grep prints
 
@@ -73,9 +74,10 @@ _TELEGRAM_TOKEN = re.compile(r":(?<=[0-9]{8}:)(?P<secret>AA[\w-]{33})(?![\w-])")
 
 # These are matched in lower-cased text, where a name ends with one of the words and a value follows.
 _NAME_ENDINGS = ("key", "secret", "token", "pass", "pwd", "auth")
+# The second pattern matches the rest of the name and the separator, as in `word=`, `_prod": ` and ` is `.
 _AFTER_NAME_ENDING = (
     r"(?:word|wd|phrase)?(?:_base|_prod|_production|_live|_dev|_staging|_?[0-9])?"
-    r"(?P<sign>\\*[\"'`*]{0,2}\]?[ \t]{0,40}(?::=|=>|=|:)\*{0,2}[ \t]{0,40}| is:? | )(?=[^\s=])"
+    r"(?P<separator>\\*[\"'`*]{0,2}\]?[ \t]{0,40}(?::=|=>|=|:)\*{0,2}[ \t]{0,40}| is:? | )(?=[^\s=])"
 )
 _AUTHORISATION_SCHEMES = ("bearer ", "basic ")
 _NAME = re.compile(r"(?:(?i:api|access|secret) )?[\w.-]*\Z")
@@ -183,14 +185,14 @@ def _private_keys(text: str) -> Iterator[Credential]:
         lines: list[re.Match[str]] = []
         position, allowed_gap = header.end(), _MOST_CHARS_BEFORE_KEY
         while True:
-            line = _KEY_LINE.search(text, position, position + allowed_gap + 40)
+            line = _KEY_LINE.search(text, position, position + allowed_gap + _SHORTEST_KEY_LINE)
             if line is None or "-----" in text[position : line.start()]:
                 break
             line = _KEY_LINE.match(text, line.start()) or line  # The search's limit may have cut it short.
             lines.append(line)
             position, allowed_gap = line.end(), _MOST_CHARS_BETWEEN_KEY_LINES
-        if lines and len(set(lines[0][0])) > 10:
-            last_line = _SHORT_LAST_KEY_LINE.search(text, position, position + allowed_gap + 80)
+        if lines and len(set(lines[0][0])) > 10:  # A placeholder repeats a few characters.
+            last_line = _SHORT_LAST_KEY_LINE.search(text, position, position + allowed_gap + 2 * _SHORTEST_KEY_LINE)
             is_this_keys = last_line is not None and "-----" not in text[position : last_line.start()]
             yield Credential(PRIVATE_KEY, lines[0].start(), last_line.end() if last_line and is_this_keys else position)
 
@@ -210,7 +212,7 @@ def _named(text: str) -> Iterator[Credential]:
     lowered = text.replace("İ", "I").lower()  # That letter alone would become two, and shift every position.
     for pattern in _compiled_name_endings():
         for match in pattern.finditer(lowered):
-            if credential := _value_after_name(text, match.start("sign"), match.end()):
+            if credential := _value_after_name(text, match.start("separator"), match.end()):
                 yield credential
     for scheme in _AUTHORISATION_SCHEMES:
         for match in re.finditer(scheme, lowered):
@@ -228,17 +230,17 @@ def _value_after_name(text: str, name_end: int, value_start: int) -> Credential 
     name = name_match[0] if name_match else ""
     if text.endswith("\\", 0, name_end - len(name)):  # The `n` of a `\n` is no part of the name.
         name = name[1:]
-    sign = text[name_end:value_start]
+    separator = text[name_end:value_start]
     is_quoted = value_match["quote"] is not None
     group = "quoted" if is_quoted else "bare"
     value, start = value_match[group], value_match.start(group)
-    is_variable = name.isupper() and sign == "="  # as in a `.env` file or a shell
+    is_variable = name.isupper() and separator == "="  # as in a `.env` file or a shell
     lower_name = name.lower()
 
     if _PASSWORD_NAME.search(lower_name):
         if not is_quoted:
             value = _without_what_follows(value, is_variable)
-        if lower_name == "pass" and "=" not in sign:  # This is prose, or a test runner's "PASS: name".
+        if lower_name == "pass" and "=" not in separator:  # This is prose, or a test runner's "PASS: name".
             return None
         is_literal = is_variable or (_is_mixed(value) and " " not in value)
         if is_literal and _is_password(value) and (is_quoted or not _CODE.match(value)):
@@ -248,7 +250,7 @@ def _value_after_name(text: str, name_end: int, value_start: int) -> Credential 
     is_secret_name = _SECRET_NAME.search(lower_name) or (name.isupper() and name.endswith("_KEY"))
     if not is_secret_name or _HARMLESS_NAME.search(lower_name):
         return None
-    if lower_name.endswith(("secret", "secret_key")) and (is_variable or is_quoted) and sign != " ":
+    if lower_name.endswith(("secret", "secret_key")) and (is_variable or is_quoted) and separator != " ":
         # People choose these themselves, so one may be any mixture of characters.
         chosen = value if is_quoted else _without_what_follows(value, is_variable)
         if _is_password(chosen) and _is_mixed(chosen) and " " not in chosen and not _CODE.match(chosen):
@@ -281,7 +283,7 @@ def _is_password(value: str) -> bool:
 
 
 def _is_mixed(value: str) -> bool:
-    """Return whether the value has letters and also a digit or a sign, which sets it apart from a word or a name."""
+    """Return whether the value has letters and also a digit or a symbol, which sets it apart from a word or a name."""
     return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9]|[!@#$%^&*+].", value))
 
 
@@ -294,6 +296,8 @@ def _is_token(value: str) -> bool:
     letters_in_words = sum(len(word) for word in _WORD.findall(value) if re.search("[aeiouAEIOU]", word))
     letters_and_digits = [character for character in value if character.isalnum()]
     changes = sum(_character_class(left) != _character_class(right) for left, right in pairwise(letters_and_digits))
+    # In a random token, at most half of the letters form words by chance, and the class of character changes at least
+    # at every fifth one. A digit is itself a sign of a token, so more words are allowed beside one.
     has_digit = any(character.isdigit() for character in value)
     most_in_words = 0.7 if has_digit else 0.5
     return letters_in_words < most_in_words * len(letters_and_digits) and changes >= len(letters_and_digits) / 5

@@ -1,8 +1,15 @@
 """Finds the rounds and summaries that compactions took out of a session, so that they can be brought back.
 
-An item is a round or a summary, and it is live if a resume would send it. Removed items lie in the session's own
-history, or in its sources: the file that we wrote it from, the file that that one was written from, and so on. A copy
-of an item is thinned if a compaction cleared or edited some of its blocks.
+A *write* is what inspector does when it makes a new file from a session, which is then that file's *source*. Removed
+items lie in the session's own history, or in its source, or in that one's source, and so on.
+
+An *item* is a round, a summary, or a prompt that is still *pending*, without an answer. Its *key* is the round's number
+from 1, a negative number for a summary, and 0 for that prompt. A write numbers the rounds anew, so a key means
+something only within one file. An item is *live* if a resume would send it, and *thinned* if a compaction cleared or
+edited some of its blocks.
+
+A session's `originals` are all of its items by key, live or not, as that file has them; so they may be thinned copies.
+`item.lead` is the position of the item's main record: the start of the reply, or the summary itself.
 """
 
 from collections.abc import Hashable, Iterator
@@ -22,7 +29,7 @@ class RemovedItem(NamedTuple):
     source: str  # the path of the transcript that has it whole
     session: Session  # that transcript
     item: Item
-    cleared_copy: int = 0  # the key of its thinned copy in the present session, or 0 if it has none
+    thinned_copy_key: int = 0  # the key of its thinned copy in the present session, or 0 if it has none
 
 
 class Lineage(NamedTuple):
@@ -84,45 +91,57 @@ def _add_removed_items(
             removed[identity] = RemovedItem(str(session.path.absolute()), session, item, live_copy.key)
 
 
+class WholeRound(NamedTuple):
+    """A round with all its text."""
+
+    session: Session  # the transcript that has it whole
+    item: Item
+    is_live: bool  # whether a resume of the present session would send it whole
+
+
 class WholeRounds(NamedTuple):
     """The rounds that have certain numbers, in a session and in its sources."""
 
-    rounds: list[tuple[Session, Item, bool]]  # each with the transcript that has it whole, and whether it is live
+    rounds: list[WholeRound]
     stopped_at: Session | None  # the file whose write redacted something, behind which nothing was looked at
     missing: str  # the path of a source that is gone, or ""
 
 
 def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRounds:
-    """Find the session's rounds with these numbers, and those of its sources that it no longer holds whole.
+    """Find the rounds that these numbers may mean, in the session and in its sources, the oldest file first.
 
-    A thinned round is given as its original. The oldest file comes first, and no redaction is looked behind.
+    Say that a write removed rounds 1–9 and kept round 10, which became round 1. Then "1" gives both the source's round
+    1 and the session's, and "10" gives that same kept round, unless the session has a round 10 of its own by now.
+    A thinned round is given as its original. Sources from before a redaction are not looked at.
     """
-    chain, sources = [session], ancestors(session, config)
-    while (write := chain[-1].header.created_by) and not write.redacts and (source := next(sources, None)):
-        chain.append(source)
-    wholes: dict[Hashable, tuple[Session, Item]] = {}
-    for transcript in reversed(chain):
+    transcripts, sources = [session], ancestors(session, config)
+    write = session.header.created_by
+    while write and not write.redacts and (source := next(sources, None)):
+        transcripts.insert(0, source)
+        write = source.header.created_by
+
+    unthinned: dict[Hashable, tuple[Session, Item]] = {}
+    for transcript in transcripts:
         for item in transcript.originals.values():
             if is_round(item.key) and not _is_thinned(item):
-                wholes[_identity(transcript, item)] = transcript, item
+                unthinned[_identity(transcript, item)] = transcript, item
     live = _live_items_by_identity(session)
-    found: dict[Hashable, tuple[Session, Item, bool]] = {}
-    for transcript in reversed(chain):
+    found: dict[Hashable, WholeRound] = {}
+    for transcript in transcripts:
         for number in range(numbers.start, min(numbers.stop, len(transcript.rounds) + 1)):
             item = transcript.originals[number]
             identity = _identity(transcript, item)
             is_live = identity in live and not _is_thinned(live[identity])
-            # A source's round that is live here has a number of its own here, unless this file has none so high.
             if transcript is session or not is_live or number > len(session.rounds):
-                whole = (transcript, item) if not _is_thinned(item) else wholes.get(identity, (transcript, item))
-                found[identity] = (*whole, is_live)
-    is_redacted = bool(write and write.redacts)
-    missing = write.source_path if write and not is_redacted else ""
-    return WholeRounds(list(found.values()), chain[-1] if is_redacted else None, missing)
+                whole = unthinned.get(identity, (transcript, item)) if _is_thinned(item) else (transcript, item)
+                found[identity] = WholeRound(*whole, is_live)
+    if write and write.redacts:
+        return WholeRounds(list(found.values()), stopped_at=transcripts[0], missing="")
+    return WholeRounds(list(found.values()), stopped_at=None, missing=write.source_path if write else "")
 
 
 def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedItem]:
-    """Return the items that the latest compaction or write to remove any took out, which leaves out rewound rounds."""
+    """Return what the most recent removal took out. Rounds that the user rewound are not included."""
     for earlier_session in _earlier_states(workspace):
         live_then = _live_items_by_identity(earlier_session)
         removed_since = []
@@ -130,7 +149,7 @@ def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedIt
             item_then = live_then.get(_identity(removed.session, removed.item))
             if item_then is None:
                 continue
-            was_already_thinned = removed.cleared_copy and _is_thinned(item_then)
+            was_already_thinned = removed.thinned_copy_key and _is_thinned(item_then)
             if not was_already_thinned:
                 removed_since.append(removed)
         if removed_since:

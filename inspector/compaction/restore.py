@@ -68,8 +68,8 @@ def restore_plan(workspace: Workspace, chosen: Sequence[RemovedItem]) -> Plan:
     context = workspace.context
     order: list[tuple[str, int]] = [("", key) for key in context.keys]  # source and key; "" is this session
     for removed in sorted(chosen, key=lambda removed: (_time(removed), removed.item.key)):
-        if removed.cleared_copy:
-            order[order.index(("", removed.cleared_copy))] = removed.source, removed.item.key
+        if removed.thinned_copy_key:
+            order[order.index(("", removed.thinned_copy_key))] = removed.source, removed.item.key
             continue
         time, comes_first = _time(removed), operator.le if is_summary(removed.item.key) else operator.lt
         later = (key for key in context.keys if is_round(key) and comes_first(time, context.sized(key).time))

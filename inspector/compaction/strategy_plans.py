@@ -3,6 +3,9 @@
 A *strategy* is a pure function from the sizes of a session's rounds to a plan, so it cannot read files. Some use
 *notes*: a text that the client or the user kept during the session, and that can stand in for a summary. This module
 reads those notes for them.
+
+A *plan* says which rounds to keep, summarise or drop. A `Context` is a strategy's input: the sizes, and the notes. Its
+`notes_cover` is the last round that the notes cover, and by default they cover every round.
 """
 
 from dataclasses import replace

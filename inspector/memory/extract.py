@@ -13,7 +13,7 @@ from inspector.transcript.session import Session
 
 
 def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] | None = None) -> list[Memory]:
-    """Return the memories in these items of the session, or in all of it. Nothing is stored or sent.
+    """Return the memories in these items, or else in all but the rewound rounds. Nothing is stored or sent.
 
     `redactions` are the strings that the user has asked to take out. A sentence that holds any part of one is skipped.
     """
@@ -22,7 +22,7 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     secrets = [text for text in redactions if text]
     round_of_prompt: dict[Entry, int | None] = {}
     for item in items_not_rewound(session) if items is None else items:
-        for entry in session.with_queued(item).entries:
+        for entry in session.with_queued(item).entries:  # This adds what was typed while the assistant worked.
             if any(block.kind is BlockKind.USER for block in entry.blocks):
                 round_of_prompt[entry] = round_number_of(item.key)
 

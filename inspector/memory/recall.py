@@ -27,7 +27,7 @@ def recall(session: Session, config: Config, budget_tokens: int, estimate_tokens
     settings = config.memory
     messages = islice(_messages_newest_first(session), settings.recent_messages)
     queries = [_query_for(session, entries) for entries in messages]
-    matches = MemoryStore(config).search(queries, session.header.cwd, limit=None, near=_MIN_COSINE)
+    matches = MemoryStore(config).search(queries, session.header.cwd, limit=None, min_cosine=_MIN_COSINE)
     chosen: list[Memory] = []
     for memory in matches.memories:
         if len(chosen) == settings.max_injected:

@@ -98,6 +98,7 @@ class MemoryStore:
 
     def holding(self, secrets: Sequence[str]) -> builtins.list[Memory]:
         """Return the memories, of any project, that hold one of these texts or a piece of one."""
+        # A redaction changes a text that holds a secret, or 12 letters and digits in a row of one.
         return [memory for memory in self.list() if redact_derived(memory.content, secrets) != memory.content]
 
     def forget(self, id: int) -> Memory:
@@ -122,12 +123,12 @@ class MemoryStore:
         query: str | Sequence[str],
         project: str | None = None,
         limit: int | None = 10,
-        near: float = _MIN_COSINE,
+        min_cosine: float = _MIN_COSINE,
     ) -> MemoryMatches:
         """Find the memories that are related to the query, or to any of several queries.
 
-        The search goes by keywords, and also by meaning if the local embedding model is installed. `near` is the least
-        cosine that counts as related in meaning. The memories' vectors are cached in the store.
+        The search goes by keywords, and also by meaning if the local embedding model is installed. `min_cosine` is the
+        least cosine that counts as related in meaning. The memories' vectors are cached in the store.
         """
         queries = [query] if isinstance(query, str) else query
         memories = self.list(project)
@@ -140,7 +141,7 @@ class MemoryStore:
             )
         scores = {}
         for position, cosine in enumerate(cosines):
-            if cosine >= near or position in keyword_scores:
+            if cosine >= min_cosine or position in keyword_scores:
                 scores[position] = cosine + _KEYWORD_WEIGHT * keyword_scores.get(position, 0)
         return MemoryMatches(_ranked(memories, scores)[:limit], "meaning")
 
@@ -148,6 +149,7 @@ class MemoryStore:
         """Return how close each memory is in meaning to its nearest query. Raises `Refused` if there is no model."""
         if reason := meaning.why_unavailable(self.config):
             raise Refused(reason)
+        # The model knows only English, so its vectors for other scripts mean nothing.
         readable_queries = [query for query in queries if meaning.is_mostly_latin(query)]
         if not memories or not readable_queries:
             return [0.0] * len(memories)

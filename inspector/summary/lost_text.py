@@ -23,6 +23,7 @@ _SEARCHED_CHARS = 20_000
 _SHORTEST_CHARS = 80  # A shorter text is not worth a line of its own.
 _QUOTED_START_CHARS = 100  # A text counts as quoted if the result has this much of its start.
 _LEAST_WORTH = 1.4  # A piece of prose that says less is only counted with its block.
+_LEAST_SHARE = 0.12  # A text that counts for less than this, by its kind and age, is likewise only counted.
 _LEAST_FRESHNESS = 0.35  # Older work, even in the open turn, is only counted.
 _TOPIC_CALLS = 6  # The names in so many of the last calls tell what the work is about.
 _LOOKUPS = (ToolAction.RUN, ToolAction.SEARCH, ToolAction.FETCH, ToolAction.READ)
@@ -45,7 +46,8 @@ class NotableText:
         is_current = round_number >= self._open_turn_start and freshness >= _LEAST_FRESHNESS
         plan_file = self._facts.recent.plan_file
         if body.report:
-            yield from self._prose(body, round_number, 0.6 * freshness**0.5, source="An agent reported: ")
+            is_news = round_number >= self._open_turn_start  # Otherwise the assistant has told what it took from it.
+            yield from self._prose(body, round_number, (0.7 if is_news else 0.3) * freshness, "An agent reported: ")
         elif kind is BlockKind.TEXT:  # A remark in mid-turn is soon overtaken, and the turn's report is what lasts.
             share = freshness**0.3 if round_number in self._closing_rounds else 0.7 * freshness
             yield from self._prose(body, round_number, share)
@@ -72,7 +74,7 @@ class NotableText:
         body = self._facts.quoter.cleaned(body)
         missing = [piece for piece in self._missing_pieces(body.report or body.text) if worth_of(piece) >= _LEAST_WORTH]
         text = _best_of(missing)
-        if len(text) >= _SHORTEST_CHARS:
+        if len(text) >= _SHORTEST_CHARS and share >= _LEAST_SHARE:
             kind = LossKind.DECISION if DECISION.search(text) else LossKind.CONCLUSION
             worth = sum(sorted(map(worth_of, missing))[-3:])
             yield self._loss(kind, source + text, round_number, 1 + share * min(worth, 6.5))
@@ -109,9 +111,9 @@ class NotableText:
         on_topic = [line for line in lines if any(topic in line for topic in self._topics)]
         if is_check:
             lines = up_to_failed_assertion(lines)
-        elif block.action is not ToolAction.READ:
+        elif block.action is not ToolAction.READ and len(output) > 2 * _LOSS_CHARS:
             lines = on_topic or lines
-        elif on_topic:
+        elif on_topic and block.action is ToolAction.READ:
             lines = lines[lines.index(on_topic[0]) :]
         excerpt = " ".join(self._facts.quoter.mask("\n".join(lines)).split())
         if block.action is ToolAction.RUN and len(excerpt) > _LOSS_CHARS:  # The news of a log stands at its end.

@@ -83,9 +83,9 @@ def limits_at(
     blocking = window - reserve - settings.blocking_buffer
     if client.auto_compact_percent:
         auto_compact = min(auto_compact, int(usable_window * client.auto_compact_percent / 100))
-    if client.auto_compact_tokens or client.auto_compact_share:  # This client has a rule of its own, with no reserve.
+    if client.auto_compact_headroom or client.auto_compact_share:  # This client has a rule of its own, with no reserve.
         usable_window, blocking = auto_compact_window, window
-        auto_compact = int(usable_window * (client.auto_compact_share or 1)) - client.auto_compact_tokens
+        auto_compact = int(usable_window * (client.auto_compact_share or 1)) - client.auto_compact_headroom
     warned_about = auto_compact if client.auto_compact else usable_window
     thresholds = Thresholds(
         warning=max(warned_about - settings.warning_buffer, 0),

@@ -95,16 +95,16 @@ class Index:
         elif entry.opens_round:
             self._note_prompt(entry)
 
-    def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, named: bool = True) -> None:
+    def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, has_own_id: bool = True) -> None:
         """Add one record of a reply. Records with the same `reply_id` are one round, whose usage is the last given.
 
-        `named` is false where the format gives replies no id, and its reader has made one up.
+        `has_own_id` is false where the format gives replies no id, and its reader has made one up.
         """
         self.entries.append(entry)
         self.by_id[entry.id] = entry
         first_entry_id = self._first_entry_ids.get(reply_id)
         if first_entry_id is None:
-            reply = self._start_round(entry, reply_id if named else None, model, usage)
+            reply = self._start_round(entry, reply_id if has_own_id else None, model, usage)
             self._first_entry_ids[reply_id] = entry.id
         else:
             reply = self._reply_to_change(first_entry_id)

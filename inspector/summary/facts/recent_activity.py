@@ -13,18 +13,19 @@ from inspector.text import shorten_middle
 from inspector.transcript.model import BlockKind, Body, Entry, Role, ToolAction
 
 _KEPT_CHARS = 12_000  # Only this much of any one text is kept, since a summary quotes less.
-_INSERTED_CHARS = 600  # Only this much is kept of what an edit inserted, or of what a command printed.
+_EXCERPT_CHARS = 600  # Only this much is kept of what an edit inserted, or of what a command printed.
+_PLAN_TITLE = re.compile(r"\s*# [^\n]*\bplan\b", re.IGNORECASE)
 _PLAN_FILE = re.compile(r"(?:^|[\W_])(?:plans?|spec|design)[\W_](?:[^/\\]*\.)?md$", re.IGNORECASE)
 
 
 class Prose(NamedTuple):
-    """Holds a remark of the assistant, a subagent's report, or the options of a question to the user."""
+    """Holds a text with its round: a remark or a thought, a request, a report, a plan, or a question's options."""
 
     text: str
     round: int
-    about: str = ""  # The task or the name of an agent, or the user's answer to a question.
+    about: str = ""  # For a report, the agent or its task. For options, the user's answer. For a plan, its path.
     ends_turn: bool = False  # It is a remark from a reply that called no tool.
-    follows_reply: bool = False  # It is a message that the user typed while the calls of its round ran.
+    typed_during_calls: bool = False  # It is a message that the user typed while the calls of its round ran.
 
 
 @dataclass(slots=True)
@@ -57,9 +58,9 @@ class RecentActivity:
     thoughts: list[Prose] = field(default_factory=list)  # What it thought, as far as the transcript has that.
     reports: list[Prose] = field(default_factory=list)  # The final answers of subagents.
     requests: list[Prose] = field(default_factory=list)  # What the user said.
-    choices: list[Prose] = field(default_factory=list)  # Options that the user chose between, about their answer.
+    choices: list[Prose] = field(default_factory=list)  # Options that the user chose between.
     calls: dict[str, ToolCall] = field(default_factory=dict)  # By call id, without to-do calls and declined ones.
-    plan_file: Prose | None = None  # The last file that was written whole and is named as a plan, about its path.
+    plan_file: Prose | None = None  # The last file that was written whole and looks like a plan.
     proposal: str = ""  # The remark that the user's last message answered.
     last_output: str = ""  # The end of the last call's output, if that call was a shell command.
 
@@ -104,8 +105,8 @@ class RecentActivity:
 
     def _add_request(self, text: str, round_number: int) -> None:
         last_call = next(reversed(self.calls.values()), None)
-        follows_reply = last_call is not None and last_call.round == round_number
-        self.requests.append(Prose(text[:_KEPT_CHARS], round_number, follows_reply=follows_reply))
+        typed_during_calls = last_call is not None and last_call.round == round_number
+        self.requests.append(Prose(text[:_KEPT_CHARS], round_number, typed_during_calls=typed_during_calls))
         remark = self.last_remark
         self.proposal = remark.text if remark and remark.ends_turn and remark.round >= round_number - 1 else ""
 
@@ -114,7 +115,7 @@ class RecentActivity:
         old_text = "\n".join(change.old or "" for change in body.changes)[:SEARCHED_BLOCK_CHARS]
         new_text = "\n".join(change.new for change in body.changes)[:SEARCHED_BLOCK_CHARS]
         old_names, new_names = names_defined_in(old_text), names_defined_in(new_text)
-        if block.action is ToolAction.WRITE and _PLAN_FILE.search(block.target):
+        if block.action is ToolAction.WRITE and _is_plan_file(block.target, new_text):
             self.plan_file = Prose(
                 shorten_middle(body.changes[0].new if body.changes else "", _KEPT_CHARS), round_number, block.target
             )
@@ -127,8 +128,8 @@ class RecentActivity:
             intent=remark.text if remark and remark.round == round_number else "",
             defines=[name for name in new_names if name not in old_names],
             undefines=[name for name in old_names if name not in new_names],
-            inserted="\n".join(line for line in new_text.split("\n") if line not in old_lines)[:_INSERTED_CHARS],
-            removed="\n".join(line for line in old_text.split("\n") if line not in new_lines)[:_INSERTED_CHARS],
+            inserted="\n".join(line for line in new_text.split("\n") if line not in old_lines)[:_EXCERPT_CHARS],
+            removed="\n".join(line for line in old_text.split("\n") if line not in new_lines)[:_EXCERPT_CHARS],
         )
 
     def _add_result(self, body: Body, round_number: int, failed: bool) -> None:
@@ -140,5 +141,9 @@ class RecentActivity:
             return
         call.failed = failed
         is_command = body.block.action is ToolAction.RUN
-        call.output = body.text[:_INSERTED_CHARS] if is_command or body.block.action is ToolAction.SEARCH else ""
+        call.output = body.text[:_EXCERPT_CHARS] if is_command or body.block.action is ToolAction.SEARCH else ""
         self.last_output = body.text[-_KEPT_CHARS:] if is_command else ""
+
+
+def _is_plan_file(path: str, content: str) -> bool:
+    return bool(_PLAN_FILE.search(path) or (path.endswith(".md") and _PLAN_TITLE.match(content)))

@@ -66,6 +66,9 @@ def verdict_of(call: Block, output: str | None) -> Verdict:
     success = _last_match(_SUCCESS_WORDS, lines) if is_check else ""
     if not is_hidden:
         return Verdict(Outcome.WORKED, "" if failure else success)
+    steps = [step for step in shell.working_steps(call.target) if step.is_check]
+    if failure and success and len(set(steps)) < len(steps):  # It ran one check twice, with both results.
+        return Verdict(Outcome.UNKNOWN, f"{failure} … {success}")
     if failure:
         # The output of any other program may be a log that it was asked to show.
         return Verdict(Outcome.FAILED if is_check else Outcome.UNKNOWN, failure)

@@ -30,7 +30,8 @@ _CAUSE_IS_FOUND = re.compile(
 )
 _LIMIT_OR_RESULT = re.compile(
     r"\b(?:must|never|only|already|cannot|\w+n't|not|however|but|pre-?existing|unrelated|untested|verified"
-    r"|pass(?:es|ed|ing)?|fail(?:s|ed|ing)?|remaining|still|yet|missing|temporar\w+|manual\w*)\b",
+    r"|pass(?:es|ed|ing)?|fail(?:s|ed|ing)?|remaining|still|yet|missing|temporar\w+|manual\w*"
+    r"|holding|follow-up|afterwards|left to|next up)\b",
     re.IGNORECASE,
 )
 # A sentence that only acknowledges, with at most 16 more characters: "Great, that works."
@@ -41,6 +42,8 @@ _ACKNOWLEDGEMENT = re.compile(
 LEAD_IN = re.compile(r"(?:(?:now|first|next|then),? )?(?:let me|let's|i'll|i will|i need to) (?:also |now )?", re.I)
 # Another such opening: "Now update the tests", but not "Now the tests pass".
 _NOW_AND_VERB = re.compile(r"Now (?!the |it |we |that |there )[a-z]|Now I (?:have|understand|see)\b.{0,40}$")
+# And a bare heading for the next step: "Now the router:".
+_NEXT_TOPIC = re.compile(r"(?:Now|Next|And now),? .{0,50}:")
 
 
 def announces_cause(text: str) -> bool:
@@ -69,5 +72,5 @@ def worth_of(piece: str) -> float:
 def _is_filler(sentence: str) -> bool:
     if _ACKNOWLEDGEMENT.match(sentence):
         return True
-    announces = LEAD_IN.match(sentence) or _NOW_AND_VERB.match(sentence)
+    announces = LEAD_IN.match(sentence) or _NOW_AND_VERB.match(sentence) or _NEXT_TOPIC.fullmatch(sentence)
     return bool(announces) and not any(sign.search(sentence) for sign in (_CORRECTION, DECISION, _CAUSE))

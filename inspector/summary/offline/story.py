@@ -69,7 +69,10 @@ class Story:
 
     def _landmarks(self) -> Iterator[_Scored]:
         entries = [
-            (f"User: “{one_line(request.text, 90)}”", request.round + (_RESULT if request.follows_reply else _PROMPT))
+            (
+                f"User: “{one_line(request.text, 90)}”",
+                request.round + (_RESULT if request.typed_during_calls else _PROMPT),
+            )
             for request in self._recent.requests
             if request.round
         ]
@@ -111,6 +114,8 @@ class Story:
             score += _RECENT_REMARK * self._facts.freshness(remark.round)
             if remark.ends_turn:
                 score += _OPENING_OF_A_REPORT if position == 0 else 0.5
+                if position == len(pieces) - 1:  # It ends with what is left to do.
+                    score += _RECENT_REMARK * self._facts.freshness(remark.round)
             if offers_a_choice and (_OPTION.match(piece) or piece.endswith("?")):
                 score += _OFFERED_OPTION
             if score >= _LEAST_SCORE and (remark.ends_turn or len(piece) >= _SHORTEST_PIECE_CHARS):

@@ -27,7 +27,7 @@ class ClientLimits(NamedTuple):
     auto_compact_percent: float = 0  # compact at this percentage of the usable window
     reserve: int = 0  # held back from the window for the model's output, in place of the default
     # A client with a simpler rule sets one of these two instead.
-    auto_compact_tokens: int = 0  # It compacts this far below the window.
+    auto_compact_headroom: int = 0  # It compacts this far below the window.
     auto_compact_share: float = 0  # It compacts at this share of the window, from 0 to 1.
 
 

@@ -57,7 +57,7 @@ def arguments_text(arguments: Record) -> str:
     )
 
 
-def placed_id(offset: int, piece: int) -> str:
+def id_from_position(offset: int, piece: int) -> str:
     """Return an id for a record that has none, from its line's byte offset and its position in that line.
 
     Unlike a line number, that is the same wherever reading starts.

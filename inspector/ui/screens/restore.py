@@ -78,7 +78,7 @@ class RestoreScreen(Page[None]):
     def _draw(self, position: int, width: int) -> Text:
         removed, colours = self._history.items[position], self.colours
         origin = " " if removed.session is self._session.transcript else "↑"
-        sign = "✂" if removed.cleared_copy else origin
+        sign = "✂" if removed.thinned_copy_key else origin
         box = Text("☑", colours.good) if position in self._chosen else Text("☐", colours.muted)
         number = Text(f"{sign}{round_number_of(removed.item.key) or '':>5}", colours.muted)
         return Text(" ").join([box, number, cell(item_label(removed.item), width - 10)])

@@ -90,5 +90,5 @@ def test_thresholds(tmp_path, home, config):
     assert round(session.header.window * Codex.limits(session, config).auto_compact_share) == 244_800
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").write_text("model_auto_compact_token_limit = 200000")
-    assert session.header.window - Codex.limits(session, config).auto_compact_tokens == 200_000
+    assert session.header.window - Codex.limits(session, config).auto_compact_headroom == 200_000
     assert Codex.serialiser() is None

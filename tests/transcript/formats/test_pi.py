@@ -89,7 +89,7 @@ def test_thresholds_follow_each_clients_settings(tmp_path, home, config):
     sample = PiSample(cwd=str(tmp_path / "app"))
     sample.prompt("go")
     session = sample.open(tmp_path)
-    assert Pi.limits(session, config).auto_compact_tokens == 16_384
+    assert Pi.limits(session, config).auto_compact_headroom == 16_384
     for folder, settings in (
         (home / ".pi/agent", {"reserveTokens": 30_000}),
         (tmp_path / "app/.pi", {"enabled": False}),
@@ -97,9 +97,9 @@ def test_thresholds_follow_each_clients_settings(tmp_path, home, config):
         folder.mkdir(parents=True)
         (folder / "settings.json").write_text(json.dumps({"compaction": settings}))
     limits = Pi.limits(session, config)
-    assert (limits.auto_compact, limits.auto_compact_tokens) == (False, 30_000)
+    assert (limits.auto_compact, limits.auto_compact_headroom) == (False, 30_000)
     folder = home / ".openclaw/agents/main/sessions"
-    assert Pi.limits(sample.open(folder), config).auto_compact_tokens == 20_000
+    assert Pi.limits(sample.open(folder), config).auto_compact_headroom == 20_000
     assert Pi.folders(config) == [home / ".pi/agent/sessions", folder]
 
 

@@ -35,7 +35,7 @@ from inspector.usage import Usage
 _CLIENT_AS_MODEL = "<synthetic>"  # the model's name on a reply that the client made up
 _CONVERSATION_TYPES = ("user", "assistant", "system", "attachment")
 _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle"}  # by the type of the record
-# Types of metadata that hold a setting, of which a write repeats the last.
+# Types of metadata that hold a setting, of which a compacted copy keeps the latest of each.
 _SETTING_TYPES = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
 # The other types of metadata, and the subtypes of system records, that hold nothing for the model or the user.
 _BOOKKEEPING_TYPES = {
@@ -66,6 +66,7 @@ class ClaudeCode(Format):
         "Please continue the conversation from where",
         "Continue the conversation from where",
     )
+    # The kinds of attachment that the client adds by itself all the time, so that losing one is not remarkable.
     routine_notes = frozenset(
         {
             *("notice", "task_reminder", "todo_reminder", "total_tokens_reminder", "diagnostics", "nested_memory"),
@@ -98,6 +99,8 @@ class ClaudeCode(Format):
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
         """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line.
 
+        A damaged line can hold several records.
+
         The first message that is not a subagent's replaces `index` with an empty one, if it held a subagent's records.
         """
         # This runs for every record, so types are tested in line and not through `as_text`.
@@ -122,7 +125,7 @@ class ClaudeCode(Format):
             index.add_duplicate(entry)
             return
         if provenance.KEY in record:
-            index.add_stamp(record[provenance.KEY], entry)
+            index.add_stamp(record[provenance.KEY], entry)  # inspector wrote this record, and left its own data on it.
         if record_type == "assistant":
             self._add_assistant(record, entry)
         elif record_type == "user":
@@ -159,10 +162,10 @@ class ClaudeCode(Format):
             entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
         if model == _CLIENT_AS_MODEL:
             if record.get("isApiErrorMessage"):
-                entry.role = Role.UNSENT
+                entry.role = Role.UNSENT  # The client shows it, and does not send it to the model.
                 entry.blocks = tuple(Block(BlockKind.ERROR, 0, block.target) for block in entry.blocks)
             else:
-                entry.role = Role.STAND_IN
+                entry.role = Role.STAND_IN  # The client made it up in place of a reply, and sends it as one.
             self.index.add(entry)
             return
         entry.role = _REPLY
@@ -293,7 +296,10 @@ class ClaudeCode(Format):
         return ""
 
     def chain(self, first: Entry | None) -> list[Entry]:
-        """Return the entries that the client would resume, in sending order."""
+        """Return the entries that the client would resume, in sending order.
+
+        If `first` is among them, those before it may be left out to save time.
+        """
         return self._branch.walk(first)
 
     @staticmethod

@@ -14,7 +14,7 @@ from inspector.config import Config
 from inspector.transcript import deep_json
 from inspector.transcript.formats.base import ClientLimits, Format
 from inspector.transcript.formats.codex import items
-from inspector.transcript.formats.values import as_count, as_dict, as_text, placed_id
+from inspector.transcript.formats.values import as_count, as_dict, as_text, id_from_position
 from inspector.transcript.model import UUID_CHARS, Block, BlockKind, Body, Entry, Record, Role, UnknownRecord
 from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
@@ -52,7 +52,7 @@ class Codex(Format):
         super().__init__()
         self._waiting: list[Entry] = []  # in file order, after all that is indexed
         self._possible_prompt: _UserItem | None = None  # always the last of the waiting entries
-        self._early_count: _TokenCount | None = None  # Older versions count a reply before they record it.
+        self._early_token_event: _TokenCount | None = None  # Older versions count a reply before they record it.
         self._last_id: str | None = None
         self._model = ""
         self._total_usage: object = None  # the session's running total, as the last count recorded it
@@ -66,7 +66,9 @@ class Codex(Format):
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
         """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line."""
         record_type, payload = record.get("type"), as_dict(record.get("payload"))
-        entry = Entry(line, offset, length, piece, placed_id(offset, piece), None, as_text(record.get("timestamp")))
+        entry = Entry(
+            line, offset, length, piece, id_from_position(offset, piece), None, as_text(record.get("timestamp"))
+        )
         header = self.index.header
         if record_type == "response_item":
             self._add_item(payload, entry)
@@ -86,7 +88,7 @@ class Codex(Format):
             header.cwd = as_text(payload.get("cwd"))
             header.version = as_text(payload.get("cli_version"))
             header.subagent = "subagent" in as_dict(payload.get("source"))
-        self._index_waiting(self._settled_count(), self._early_count)
+        self._index_waiting(self._settled_count(), self._early_token_event)
 
     def _add_item(self, item: Record, entry: Entry) -> None:
         entry.blocks = _blocks_of(items.item_bodies(item))
@@ -135,7 +137,7 @@ class Codex(Format):
         entry.blocks = _blocks_of(items.prompt_bodies(item))
         entry.opens_round = True
         self._possible_prompt = None
-        self._early_count = None
+        self._early_token_event = None
 
     def _add_token_count(self, info: Record, entry: Entry) -> None:
         """Index the waiting entries as one round, unless the event only repeats the last count."""
@@ -151,12 +153,12 @@ class Codex(Format):
         token_count = _TokenCount(entry.id, usage)
         self._context = context
         self._possible_prompt = None
-        self._early_count = None
+        self._early_token_event = None
         if not any(waiting.role is Role.REPLY for waiting in self._waiting):
             entry.role = Role.REPLY  # The event opens the reply, whose items may follow.
             self._hold(entry)
             if self.index.header.session_id:  # Otherwise reading began mid-file, and the items may lie before that.
-                self._early_count = token_count
+                self._early_token_event = token_count
         self._index_waiting(len(self._waiting), token_count)
 
     def _hold(self, entry: Entry) -> None:
@@ -169,12 +171,12 @@ class Codex(Format):
     def _end_turn(self) -> None:
         """Index all that waits. A reply among it was never counted, and so is no round."""
         self._possible_prompt = None
-        self._early_count = None
+        self._early_token_event = None
         self._index_waiting(len(self._waiting), None)
 
     def _settled_count(self) -> int:
         """Return how many of the waiting entries, from the first on, no later record can change."""
-        if not self._early_count:
+        if not self._early_token_event:
             for position, entry in enumerate(self._waiting):
                 if entry.role is Role.REPLY:
                     return position
@@ -183,7 +185,7 @@ class Codex(Format):
     def _index_waiting(self, entry_count: int, token_count: _TokenCount | None) -> None:
         for entry in self._waiting[:entry_count]:
             if entry.role is Role.REPLY and token_count:
-                self.index.add_reply(entry, token_count.round_id, self._model, token_count.usage, named=False)
+                self.index.add_reply(entry, token_count.round_id, self._model, token_count.usage, has_own_id=False)
             else:
                 entry.role = _role_without_round(entry)
                 self.index.add(entry)
@@ -249,7 +251,7 @@ class Codex(Format):
             settings = {}
         limit, window = as_count(settings.get("model_auto_compact_token_limit")), session.header.window
         if 0 < limit < window * _AUTO_COMPACT_SHARE:
-            return ClientLimits(auto_compact_tokens=window - limit)
+            return ClientLimits(auto_compact_headroom=window - limit)
         return ClientLimits(auto_compact_share=_AUTO_COMPACT_SHARE)
 
 

@@ -72,7 +72,7 @@ def limits(session: SessionView, config: Config) -> ClientLimits:
         settings = _pi_compaction_settings(session.header.cwd, config)
         least_reserve = 0
     reserve = max(as_count(settings.get("reserveTokens")) or _DEFAULT_RESERVE, least_reserve)
-    return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_tokens=reserve)
+    return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_headroom=reserve)
 
 
 def _openclaw_compaction_settings(config: Config) -> Record:

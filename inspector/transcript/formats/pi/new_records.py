@@ -6,7 +6,7 @@ Format 1 is a plain list of records. From format 2 on, each record has an `id` a
 import secrets
 import time
 
-from inspector.transcript.formats.values import placed_id, text_part, timestamp_now
+from inspector.transcript.formats.values import id_from_position, text_part, timestamp_now
 from inspector.transcript.model import Record
 from inspector.transcript.session_view import SessionView
 
@@ -20,7 +20,9 @@ NO_USAGE = _ZEROS | {"totalTokens": 0, "cost": _ZEROS | {"total": 0}}
 
 def has_ids(session: SessionView) -> bool:
     """Return whether the file's records have ids of their own, and not only those that the reader made up for them."""
-    return not session.entries or any(entry.id != placed_id(entry.offset, entry.piece) for entry in session.entries)
+    return not session.entries or any(
+        entry.id != id_from_position(entry.offset, entry.piece) for entry in session.entries
+    )
 
 
 def fresh_id() -> str:

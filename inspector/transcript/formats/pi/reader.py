@@ -15,7 +15,7 @@ from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.pi import blocks, home
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.record_editor import RecordEditor
-from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, placed_id
+from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, id_from_position
 from inspector.transcript.model import (
     PREVIEW_CHARS,
     UUID_CHARS,
@@ -79,7 +79,7 @@ class Pi(Format):
         if own_id:
             entry_id, parent_id = own_id, as_text(record.get("parentId"))
         else:
-            entry_id, parent_id = placed_id(offset, piece), self._leaf_id
+            entry_id, parent_id = id_from_position(offset, piece), self._leaf_id
         entry = Entry(line, offset, length, piece, entry_id, parent_id or None, as_text(record.get("timestamp")))
         self._ids_in_file_order.append(entry_id)
         if entry_id in index.by_id:
@@ -143,7 +143,7 @@ class Pi(Format):
             self._last_usage = usage
         model = as_text(message.get("model"))
         self.index.header.window = home.window_of(as_text(message.get("provider")), model)
-        self.index.add_reply(entry, round_id, model, usage if measured else None, named=has_own_id)
+        self.index.add_reply(entry, round_id, model, usage if measured else None, has_own_id=has_own_id)
 
     def _describe_other(self, record_type: str, record: Record, entry: Entry) -> None:
         """Fill in the entry for a record that is no message, and note what it says about the session."""
@@ -211,7 +211,7 @@ class Pi(Format):
     @staticmethod
     def is_record_of(record: Record, entry: Entry) -> bool:
         """Return whether a record that was read again is still the one that was indexed as `entry`."""
-        record_id = as_text(record.get("id")) or placed_id(entry.offset, entry.piece)
+        record_id = as_text(record.get("id")) or id_from_position(entry.offset, entry.piece)
         return record_id == entry.id and as_text(record.get("timestamp")) == entry.timestamp
 
     @staticmethod
