@@ -19,6 +19,7 @@ from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.plan import plan_file
 from inspector.plan.plan import Plan
+from inspector.summary.layout import surely_generated
 from inspector.summary.sections import TITLES, Summary
 from inspector.transcript import locks
 from inspector.transcript.lines import encode
@@ -148,8 +149,8 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         data = orjson.loads(text)
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
-        # Where an earlier release did not say what it had generated, all of the text may be the user's.
-        sections, generated = tuple(data["sections"]), tuple(data.get("generated", [""] * len(TITLES)))
+        sections = tuple(data["sections"])
+        generated = tuple(data["generated"] if "generated" in data else map(surely_generated, sections))
         if [type(section) for section in (*sections, *generated)] != [str] * 2 * len(TITLES):
             raise ValueError("it lacks sections")
         plan = plan_file.from_json(data["plan"])
@@ -159,7 +160,7 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
             Summary(sections, None if generated == sections else generated),
             None if covered == plan.summarised else covered,
         )
-    except (ValueError, KeyError, TypeError, BadInput) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, BadInput) as error:
         # Moved aside, so that the next edit cannot replace it.
         aside = path.replace(path.with_suffix(f".{path.stat().st_mtime_ns}.unread"))
         raise Refused(f"a saved draft could not be read ({error}); it is kept as {aside}") from error

@@ -14,6 +14,7 @@ from inspector.config import Config
 from inspector.llm.failures import BadReply, TooLong
 from inspector.memory.extract import items_not_rewound
 from inspector.memory.model import IMPORTANCES, MAX_CONTENT_CHARS, Memory, MemoryType, without_duplicates
+from inspector.memory.rules import may_hold_credential
 from inspector.summary.disclosure import Disclosure
 from inspector.summary.llm.chunks import (
     Piece,
@@ -111,6 +112,7 @@ def extract_by_model(
                 room = max(total_tokens(chunk) // 2, SMALLEST_ROOM)
     # The model never saw a redacted string, but it may have worked one out from the text around it.
     harmless = [memory for memory in memories if job.redact(memory.content) == memory.content]
+    harmless = [memory for memory in harmless if not may_hold_credential(memory.content)]
     return Extraction(without_duplicates(harmless), job.cost_usd, job.requests)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from inspector.memory.model import Memory, without_duplicates
 from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
-from inspector.transcript.redaction import REDACTED, redact_text
+from inspector.transcript.redaction import REDACTED, redact_derived
 from inspector.transcript.session import Session
 
 
@@ -29,7 +29,7 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     memories = []
     for entry, bodies in session.read(round_of_prompt):
         # Redacting comes before the split into sentences, because a secret may span several.
-        messages = [redact_text(body.text, secrets) for body in bodies if body.block.kind is BlockKind.USER]
+        messages = [redact_derived(body.text, secrets) for body in bodies if body.block.kind is BlockKind.USER]
         for message in messages:
             memories += [
                 Memory(

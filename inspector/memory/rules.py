@@ -43,7 +43,8 @@ _POINTS_AWAY = re.compile(
 # or a named password or key.
 _SECRET = re.compile(
     r"\b(?=[\w-]{0,60}\d)[\w-]{32}|://\S{1,60}:\S{1,60}@"
-    r"|(?:password|passwd|secret|token|api.?key)(?: ?[:=] ?| is | )\S{0,60}\d",
+    r"|(?:password|passwd|secret|token|api.?key)(?: ?[:=] ?| is | )\S{0,60}\d"
+    r"|\bpass(?:word|wd|phrase)(?: ?[:=]| is (?!in |stored |kept |set |read ))|\blog ?in (?:with|as) \S+ ?[/:] ?\S",
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
@@ -198,12 +199,17 @@ def lasting_sentences(message: str) -> Iterator[LastingSentence]:
         if _is_question(plain) or _POINTS_AWAY.search(with_context):
             continue
         rule = _first_matching_rule(plain, min_importance)
-        if rule is None or _SECRET.search(with_context) or find_credentials(with_context):
+        if rule is None or may_hold_credential(with_context):
             continue
         if _TEMPORARY.search(plain) and rule.importance < _HIGHEST_IMPORTANCE:
             yield LastingSentence(with_context, MemoryType.OTHER, _TEMPORARY_IMPORTANCE)
         else:
             yield LastingSentence(with_context, rule.type, rule.importance)
+
+
+def may_hold_credential(sentence: str) -> bool:
+    """Return whether a sentence may give away a key or a password. In doubt it does, since memories last."""
+    return bool(_SECRET.search(sentence) or find_credentials(sentence))
 
 
 def _is_question(sentence: str) -> bool:

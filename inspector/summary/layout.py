@@ -23,6 +23,12 @@ _LISTED_PATH = re.compile(r"`(.+)`(?: \([^`]*\))?")  # A path in backticks, perh
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!^\d\.)(?<![;:.] \d\.)\s+")
 _RULE_CHARACTERS = "-|:=_─ "  # A line of only these is a horizontal rule, or the rule of a table.
 
+# How the offline summariser's own sentences in sections 8 and 9 begin.
+_STOCK_OPENINGS = (
+    *("The work went on from here.", "Carry on from the last message", "Answer the user's last message:"),
+    *("The assistant had finished its turn", "Deal with the last failure:", "The turn was not finished:"),
+)
+
 _PIECE_CHARS = 420  # A long point is split into pieces of about this length.
 # A point quotes this much of a code block. Its start says what it is, and the rest is in the project's files.
 _QUOTED_CODE_LINES = 2
@@ -49,14 +55,15 @@ class Label(StrEnum):
     EDITS = "What the changes were for:"
     INHERITED = "Files that an earlier summary named:"
     READ = "Files read:"
-    SEEN = "Files that came up but were not opened:"
+    SEEN = "Other files that came up:"
     OPEN = "Not seen fixed:"
     CLOSED = "Fixed or left behind:"
     STORY = "What happened, oldest first (where entries disagree, the later one holds):"
-    # The next five are only read, from summaries that earlier releases wrote.
+    # The next six are only read, from summaries that earlier releases wrote.
     OUTCOMES = "What the assistant reported at the end of its turns:"
     FINDINGS = "What it found and decided on the way:"
     REPORTS = "What subagents reported:"
+    UNOPENED = "Files that came up but were not opened:"
     COMMITS = "Commits made:"
     ANSWERED = "It answered this from the assistant:"
     MESSAGES = "Word for word, oldest first:"
@@ -67,7 +74,7 @@ class Label(StrEnum):
     STATE_AS_OF = "The lists below are as of:"
     BRANCH = "Git branch:"
     LAST_COMMIT = "The last commit seen:"
-    PUSH = "The last push seen, and commits since:"
+    PUSH = "The last push seen:"
     UNCOMMITTED = "Changed, with no commit seen since:"
     UNCHECKED = "Changed, with no passing test, build or lint seen since:"
     CHECKS = "The last result of each test, build or lint, oldest first:"
@@ -179,6 +186,16 @@ def lines_of(body: str) -> Iterator[Line]:
     if offset < len(body):
         for text in body[offset:].split("\n"):
             yield Line(text, is_fenced=False)
+
+
+def surely_generated(body: str) -> str:
+    """Return a section's lists and stock sentences, for a summary of which it is not known what the user changed."""
+    kept, is_in_list = [], False
+    for line in lines_of(body):
+        is_in_list = line.text in _LABEL_BY_TEXT or (is_in_list and line.looks_like_entry)
+        if is_in_list or line.is_layout or line.text.startswith(_STOCK_OPENINGS):
+            kept.append(line.as_written)
+    return "\n".join(kept)
 
 
 def listed_path(entry: str) -> str:

@@ -10,6 +10,7 @@ import inspector
 from tests.support import synthetic_keys
 from tests.support.builder import Builder
 from tests.support.chains import random_options
+from tests.support.fake_api import FakeApi
 from tests.support.files import contents, settled
 
 KEY = synthetic_keys.provider_keys(random.Random(1))["anthropic_key"]
@@ -143,3 +144,17 @@ def test_a_credential_in_a_todo_is_masked_and_is_no_loss(project, cli):
     report = cli("compact", session.write(project), "--all", "--dry-run", "--json").json
     assert pieces_in(json.dumps(report), KEY) == []
     assert [loss for loss in report["losses"] if loss["kind"] == "todo"] == []
+
+
+@pytest.mark.parametrize("options", [["--all", "--summarizer", "api"], ["--exact"]])
+def test_no_piece_that_an_earlier_write_left_is_sent_to_a_model(project, cli, monkeypatch, options):
+    session = Builder()
+    session.compact(f"The key began {KEY[:60]} and ended {KEY[50:]}.")
+    session.prompt(f"Rotate {KEY}")
+    session.reply("Done.")
+    with FakeApi() as api:
+        for name, value in api.env.items():
+            monkeypatch.setenv(name, value)
+        assert cli("compact", session.write(project), *options, "--redact", KEY).code == 0
+    assert "The key began" in json.dumps([api.requests, api.counts])
+    assert pieces_in(json.dumps([api.requests, api.counts]), KEY) == []

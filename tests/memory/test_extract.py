@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -11,6 +12,7 @@ from inspector.transcript.reader import open_session
 from tests.support.builder import Builder
 from tests.support.fake_api import FakeApi, Reply, too_long
 from tests.support.shared import corpus_files
+from tests.support.synthetic_keys import provider_keys
 
 
 @pytest.mark.parametrize(
@@ -81,6 +83,8 @@ def test_lasting_sentences_are_found(message, kind, importance):
         "Always use the key sk-ant-api03-Zx81kQ0aB7cD9eF2gH4iJ6kL8mN0oP",
         "Always connect to postgres://admin:s3cret@db",
         "Remember that the password is hunter2",
+        "Remember that the staging password is correct-horse-battery.",
+        "Always log in with admin / Tr0ub4dor&3.",
         "Let's use Redis.\n" + "pasted\n" * 400,
         pytest.param("always " * 40_000, id="a huge line"),
     ],
@@ -166,8 +170,9 @@ def test_an_answer_that_is_no_list_of_memories_fails(talk, config, reply):
         extract_by_model(talk, "api", api.config(config), ())
 
 
-def test_a_redacted_string_that_a_model_guesses_is_not_remembered(talk, config):
-    rows = [{"type": "project", "content": content, "importance": 4} for content in ("The key is SECRET.", "Fine.")]
+def test_a_redacted_string_or_a_credential_from_a_model_is_not_remembered(talk, config):
+    contents = ("The key is SECRET.", f"Use {provider_keys(random.Random(1))['github_token']}.", "Fine.")
+    rows = [{"type": "project", "content": content, "importance": 4} for content in contents]
     with FakeApi(answer(*rows)) as api:
         memories = extract_by_model(talk, "api", api.config(config), ["SECRET"]).memories
     assert [memory.content for memory in memories] == ["Fine."]

@@ -85,3 +85,14 @@ def test_a_link_serves_restore(v1, v2, cli, config):
     [note] = shutil.copytree(v2 / "sources", config.data_folder / "sources").glob("*/link.json")
     shutil.copyfile(v1 / "source.jsonl", note.with_name(f"{json.loads(note.read_text())['source_id']}.jsonl"))
     assert 1 in rounds_in(cli("restore", v2 / "written.jsonl", "--round", 1, "--json").json["output"])
+
+
+def test_in_an_old_draft_only_text_outside_our_lists_counts_as_the_users(v1, config):
+    data = json.loads((v1 / "draft.json").read_text())
+    ours = "The turn was not finished: go on from the last step in section 8."
+    data["sections"][7:] = ["The last steps, oldest first:\n- Bash `ls`", f"{ours}\nAsk Dana first."]
+    place = draft_path(v1 / "source.jsonl", config)
+    place.parent.mkdir(parents=True)
+    place.write_text(json.dumps(data))
+    summary = load_draft(v1 / "source.jsonl", config).summary
+    assert (list(summary.sections), summary.generated[7:]) == (data["sections"], (data["sections"][7], ours))

@@ -146,7 +146,7 @@ def test_a_push_that_worked_at_the_second_try_is_told(session, tmp_path):
     session.tool("Bash", "* [new branch] main -> main", command="git push -u origin main")
     session.tool("Bash", "[main 5d6e7f8] Two", command="git commit -m Two")
     summary = summary_of(session.open(tmp_path))
-    assert listed(summary, Label.PUSH) == ["`git push -u origin main`", "1 commit not seen pushed"]
+    assert listed(summary, Label.PUSH) == ["`git push -u origin main`", "None since the last commit."]
     assert listed(summary, Label.CLOSED)[0].endswith("A later try worked.")
 
 
@@ -190,3 +190,16 @@ def test_a_commit_of_one_file_leaves_the_other_uncommitted(session, tmp_path):
     edit(session, "b.py")
     session.tool("Bash", "[main 1a2b3c4] A\n 1 file changed", command="git add a.py && git commit -m A")
     assert listed(summary_of(session.open(tmp_path)), Label.UNCOMMITTED) == ["`b.py`"]
+
+
+def test_a_commit_in_another_repository_says_nothing_of_this_one(session, tmp_path):
+    edit(session, "a.py")
+    session.tool("Bash", "[main 1a2b3c4] Set up", command="cd /tmp/clone && git commit -am 'Set up'")
+    summary = summary_of(session.open(tmp_path))
+    assert [listed(summary, label) for label in (Label.BRANCH, Label.UNCOMMITTED)] == [[], ["`a.py`"]]
+
+
+def test_a_push_at_the_end_of_a_long_command_is_seen(session, tmp_path):
+    session.tool("Bash", "[main 1a2b3c4] Long", command=f"git commit -m '{'word ' * 200}' && git push")
+    assert len(listed(summary_of(session.open(tmp_path)), Label.PUSH)) == 1
+    assert "None since" not in summary_of(session.open(tmp_path)).text

@@ -250,10 +250,11 @@ def test_a_cancel_ends_the_wait_before_a_retry(asked):
     "answer",
     [
         summary_reply().replace("</analysis>", ""),
+        summary_reply().replace("</analysis>", "").replace("MODEL-4", "The <summary> element was misplaced."),
         summary_reply().replace("Key Technical Concepts", "Technologies in use"),
         summary_reply().replace(f"6. {TITLES[USER_MESSAGES]}", "").replace("MODEL-6", ""),
     ],
-    ids=["unclosed analysis", "another title", "no section 6"],
+    ids=["unclosed analysis", "the tag in prose", "another title", "no section 6"],
 )
 def test_a_natural_answer_is_accepted_at_once(asked, answer):
     assert answer != summary_reply()

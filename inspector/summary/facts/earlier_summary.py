@@ -29,6 +29,7 @@ _RECOMPUTED_LISTS = (
     Label.ASKED,
     Label.NAMES,
     Label.SEEN,
+    Label.UNOPENED,
     Label.LAST_ASKED,
     Label.LEFT_OUT,
     Label.DONE,

@@ -290,7 +290,8 @@ class _Gatherer:
         command = result.target
         for path in () if result.error else shell.files_written_by(command):
             self._change_file(self._known_path_for(path), round_number).by_shell = True
-        self._facts.state.add_command(result, output, verdict, round_number)
+        call = self._facts.recent.calls.get(result.call_id)  # The index has only the start of a long command.
+        self._facts.state.add_command(result, output, verdict, round_number, call.target if call else "")
         if len(command) <= _LONGEST_COMMAND_CHARS and command.isprintable() and shell.is_reusable(command):
             text = shell.without_leading_cd(command, self._session.header.cwd).strip()
             last_run = self._facts.commands.pop(text, None)  # A command counts only if its last run worked.

@@ -27,6 +27,7 @@ _GIT_PUSH = re.compile(r"\bgit (?:-\S+ \S+ )*push\b")
 _NO_PUSH = re.compile(r"\[(?:remote )?rejected\]|^(?:error|fatal):", re.MULTILINE)
 _FILES_CHANGED = re.compile(r"(\d{1,6}) files? changed")
 _STAGES_ALL = ("-A", "--all", "-u", ".", "", "-a", "-am")
+_GOES_FAR = re.compile(r"\bcd +[\"']?(?:[/~]|[A-Za-z]:)")  # to an absolute path
 _BRANCH_LINE = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']+)", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/(\d+)")
 _OPENS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) create\b")
@@ -54,7 +55,7 @@ class WorkState:
     branch: str = ""
     commits: list[StateEntry] = field(default_factory=list)
     last_push: str = ""  # The last command that pushed.
-    unpushed_commits: int = 0  # Those that were made since.
+    has_unpushed_commit: bool = False  # A commit was made since.
     uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
     unchecked: dict[str, None] = field(default_factory=dict)
     subagents_worked: bool = False  # Since the last commit, a subagent ran that may have changed files.
@@ -81,7 +82,7 @@ class WorkState:
             case Label.PUSH if note.text.startswith("`"):
                 self.last_push = note.text
             case Label.PUSH:
-                self.unpushed_commits = int(count) if (count := note.text.partition(" ")[0]).isdecimal() else 0
+                self.has_unpushed_commit = True
             case Label.CHECKS if self.follows_checks:
                 self.checks[command_attempts(note.text.split("`")[:2][-1])] = StateEntry(note.text)
             case Label.PULL_REQUESTS:
@@ -112,12 +113,12 @@ class WorkState:
             if not check.text.endswith(_CHANGED_SINCE):
                 self.checks[key] = StateEntry(check.text + _CHANGED_SINCE, check.round)
 
-    def add_command(self, call: Block, output: str, verdict: Verdict, round_number: int) -> None:
-        """Take in a shell command that ran. `output` is empty if it was not read."""
-        command, output = call.target, output[:_SEARCHED_CHARS]
-        if shell.is_check(command):
+    def add_command(self, call: Block, output: str, verdict: Verdict, round_number: int, whole_command: str) -> None:
+        """Take in a shell command that ran. `output` and `whole_command` are empty if they were not read."""
+        command, output = whole_command or call.target, output[:_SEARCHED_CHARS]
+        if shell.is_check(call.target):
             self._add_check(call, verdict, round_number)
-        if "git " in command:
+        if "git " in command and not self._runs_elsewhere(command):
             self._add_git_command(command, output, verdict, round_number)
         if _KILLS.search(command):
             for key, job in self.background.items():
@@ -131,6 +132,14 @@ class WorkState:
             self.pull_requests.pop(ended[1] or next(reversed(self.pull_requests), ""), None)
         if "&" in command and _LEAVES_A_JOB.search(shell.without_quotations(command)) and "wait" not in command:
             self.background[command] = StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number)
+
+    def _runs_elsewhere(self, command: str) -> bool:
+        """Return whether the command goes to a folder that is not the project's, and in which nothing was changed."""
+        folder = shell.folder_of(command)
+        if not (folder and _GOES_FAR.search(command)):
+            return False
+        paths = [path.replace("\\", "/") for path in (self.working_folder, *self.uncommitted)]
+        return paths[0].rpartition("/")[2] not in command and not any(f"/{folder}/" in path for path in paths)
 
     def _add_check(self, call: Block, verdict: Verdict, round_number: int) -> None:
         if verdict.outcome is Outcome.WORKED:
@@ -155,7 +164,7 @@ class WorkState:
             self._add_commits(command, output, verdict, round_number)
         if _GIT_PUSH.search(command) and verdict.outcome is Outcome.WORKED and not _NO_PUSH.search(output):
             self.last_push = f"`{self._shown(command)}`"
-            self.unpushed_commits = 0
+            self.has_unpushed_commit = False
 
     def _add_commits(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         commits = list(_COMMIT_LINE.finditer(output))
@@ -164,7 +173,7 @@ class WorkState:
             self.commits.append(StateEntry(f"{one_line(commit['subject'])} ({commit['hash']})", round_number))
         if commits or (verdict.outcome is Outcome.WORKED and not _NO_COMMIT.search(output)):
             self._take_committed(output)
-            self.unpushed_commits += len(commits) or 1
+            self.has_unpushed_commit = True
             if not commits:
                 self.commits.append(StateEntry(f"`{self._shown(command)}`", round_number))
 

@@ -32,7 +32,7 @@ from inspector.text import one_line
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.models import model_named
 from inspector.transcript.model import is_round
-from inspector.transcript.redaction import redact_text
+from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
 from inspector.usage import Usage
 
@@ -122,11 +122,11 @@ class ModelJob:
         return sum(model.cost(usage) or 0.0 for usage in self._usages)
 
     def redact(self, text: str) -> str:
-        """Return the text with the redactions applied.
+        """Return the text without the redacted strings, and without any piece of one that an earlier cut left.
 
-        Sending does this too. Call it before cutting a text, because the halves of a secret are no longer recognised.
+        Sending does this too. Call it before cutting a text, because a very short piece is no longer recognised.
         """
-        return redact_text(text, self._redactions)
+        return redact_derived(text, self._redactions)
 
     def disclose(
         self, content: str, *, keys: Iterable[int], characters: int, tokens: int, requests: int, billed: Usage | None

@@ -64,7 +64,7 @@ class StatusSections:
     def _state_parts(self) -> list[Part]:
         """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
         state = self._facts.state
-        unpushed = f"{count_of(state.unpushed_commits, 'commit')} not seen pushed" if state.unpushed_commits else ""
+        unpushed = "None since the last commit." if state.has_unpushed_commit else ""
         entries_by_label = {
             Label.BRANCH: [f"`{one_line(state.branch)}`"] if state.branch else [],
             Label.LAST_COMMIT: [commit.text for commit in state.commits[-1:]],
@@ -220,6 +220,8 @@ class StatusSections:
         remark = self._recent.last_remark
         if remark and remark.ends_turn and remark.round == facts.last_round:
             step = "The assistant had finished its turn, so the next move is the user's."
+            if any("(task " in task.text for task in facts.state.background.values()):
+                step += " But it may have been waiting for the background work in section 7."
         elif material.unresolved and material.unresolved[-1].round == facts.last_round:
             step = f"Deal with the last failure: {material.unresolved[-1].describe(material.working_folder)}"
         else:
