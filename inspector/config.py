@@ -22,11 +22,11 @@ class ContextSettings:
 
     window: int = field(default=0, metadata={"window": True})  # 0: inferred
     auto_compact_window: int = field(default=0, metadata={"window": True})
-    summary_reserve: int = 20_000
-    auto_compact_buffer: int = 13_000
-    warning_buffer: int = 20_000
-    error_buffer: int = 20_000
-    blocking_buffer: int = 3_000
+    summary_reserve: int = 20_000  # kept free in the window, for the answer to a request for a summary
+    auto_compact_buffer: int = 13_000  # auto-compact lies this far below the window less that reserve
+    warning_buffer: int = 20_000  # this far below auto-compact
+    error_buffer: int = 20_000  # likewise
+    blocking_buffer: int = 3_000  # nothing is sent from this far below the window less the reserve
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ class SummarySettings:
     """Who writes a summary, and how long it may be."""
 
     summarizer: str = "offline"  # The API checks it, because summarisers can be added.
-    budget_chars: int = 13_500
-    paste_chars: int = 6_000
+    budget_chars: int = 13_500  # beside the user's words, the specification and the changed files
+    paste_chars: int = 6_000  # a longer message of the user's loses its middle in a summary
     max_share: float = 0.15  # of the auto-compact window
     model: str = ""  # empty: the session's
-    max_output_tokens: int = 20_000
-    too_long_retries: int = 3
-    breaker_failures: int = 3
+    max_output_tokens: int = 20_000  # the limit on a model's answer
+    too_long_retries: int = 3  # how often a request that is too long is tried again with less
+    breaker_failures: int = 3  # failed summaries in a row before a model is no longer asked; 0: never
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class BudgetSettings:
     """The strategies that work to a budget: at what excess each takes over, and how many messages it keeps."""
 
     preset: str = field(default="default", metadata={"choices": ("conservative", "default", "aggressive")})
-    reply_share: float = 0.2
-    smart_from: float = 0.2
+    reply_share: float = 0.2  # of the window, kept free; the rest, less the overhead, is the budget
+    smart_from: float = 0.2  # the excess over the budget, as a share of it
     aggressive_from: float = 0.5
     smart_keep: int = 20
     aggressive_keep: int = 10
@@ -105,10 +105,10 @@ class Presets:
 class MemorySettings:
     """Which stored memories are put into a new context, and how many."""
 
-    min_importance: int = 3
+    min_importance: int = 3  # from 1 to 5; a less important memory is not stored
     max_injected: int = 10
-    budget_share: float = 0.1
-    recent_messages: int = 10
+    budget_share: float = 0.1  # of the conversation's budget, that memories may take
+    recent_messages: int = 10  # so many of the latest are searched with
 
 
 @dataclass(frozen=True)

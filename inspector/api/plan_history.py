@@ -115,6 +115,7 @@ def _is_same_item(old: SizedItem, new: SizedItem) -> bool:
     """Compare the time and the reply's first block too, because a replaced file gives the same keys to other rounds."""
     if old is new:
         return True
+    # `lead` is the position at which the round's reply, or the summary itself, starts.
     return (old.key, old.time, old.refs[old.lead :][:1]) == (new.key, new.time, new.refs[new.lead :][:1])
 
 

@@ -19,7 +19,7 @@ from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.plan import plan_file
 from inspector.plan.plan import Plan
-from inspector.summary.layout import surely_generated
+from inspector.summary.layout import probably_generated
 from inspector.summary.sections import TITLES, Summary
 from inspector.transcript import locks
 from inspector.transcript.lines import encode
@@ -134,6 +134,7 @@ def _write(transcript: Path, draft: SavedDraft, config: Config) -> None:
         "plan": plan_file.to_json(draft.plan),
         "sections": draft.summary.sections,
         "generated": draft.summary.generated or draft.summary.sections,
+        "generated_is_guessed": draft.summary.generated_is_guessed,
         "summary_of": draft.covered,
     }
     files.replace(draft_path(transcript, config), encode(data))
@@ -150,14 +151,15 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
         sections = tuple(data["sections"])
-        generated = tuple(data["generated"] if "generated" in data else map(surely_generated, sections))
+        generated = tuple(data["generated"] if "generated" in data else map(probably_generated, sections))
         if [type(section) for section in (*sections, *generated)] != [str] * 2 * len(TITLES):
             raise ValueError("it lacks sections")
+        is_guessed = bool(data.get("generated_is_guessed", "generated" not in data))
         plan = plan_file.from_json(data["plan"])
         covered = tuple(map(int, data.get("summary_of", plan.summarised)))
         return SavedDraft(
             plan,
-            Summary(sections, None if generated == sections else generated),
+            Summary(sections, None if generated == sections else generated, is_guessed),
             None if covered == plan.summarised else covered,
         )
     except (ValueError, KeyError, TypeError, AttributeError, BadInput) as error:

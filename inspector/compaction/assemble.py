@@ -124,6 +124,7 @@ class _Assembler:
         with_queued = session.with_queued(item)
         if with_queued is item:
             return [], []
+        # `lead` is the position at which the round's reply, or the summary itself, starts.
         count_before = with_queued.lead - item.lead
         entries = [*with_queued.entries[:count_before], *with_queued.entries[count_before + len(item.entries) :]]
         additions = []

@@ -9,6 +9,7 @@ from inspector.errors import Refused
 from inspector.notices import Notice
 from inspector.plan.plan import Keep
 from inspector.summary.facts import replaced_rounds
+from inspector.summary.sections import Summary
 from inspector.text import count_of, one_line
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
 from inspector.transcript.destination import serialiser_for
@@ -60,6 +61,12 @@ def _about_side_effects(draft: Draft) -> Iterator[Notice]:
     for skills in (addition.skills for addition in draft.additions if addition.skills):
         names = one_line(", ".join(skill.name for skill in skills))
         yield Notice("skills_carried_over", f"Skills that are carried over beside the summary: {names}.")
+    if draft.plan.summarised and isinstance(draft.summary, Summary) and draft.summary.generated_is_guessed:
+        yield Notice(
+            "edits_not_known",
+            "Warning: an earlier release saved this summary without marking your edits. All of it is written now, but "
+            "a later compaction may drop what you changed inside its lists. Text outside the lists stays.",
+        )
     limit = summary_limit(draft.workspace)
     if draft.message and draft.message.tokens > limit:
         yield Notice(
@@ -133,6 +140,7 @@ def _only_removes(draft: Draft) -> bool:
 def _about_redactions(draft: Draft) -> Iterator[Notice]:
     session = draft.workspace.session
     earlier_summaries = (session.item(key) for key in draft.plan.summarised if is_summary(key))
+    # `lead` is the position at which the round's reply, or the summary itself, starts.
     homes = (replaced_rounds.home_of(session, item.entries[item.lead]) for item in earlier_summaries)
     if any(home.redacted and not replaced_rounds.is_ours(home.summary) for home in homes):
         yield Notice(

@@ -88,6 +88,7 @@ def _time(removed: RemovedItem) -> float:
         order = session.live if item.key in session.live_items else session.recorded
         after = dropwhile(lambda earlier: earlier.key != removed.item.key, order)
         item = next((later for later in after if is_round(later.key)), item)
+    # `lead` is the position at which the round's reply, or the summary itself, starts.
     return item.entries[item.lead].time
 
 

@@ -33,6 +33,7 @@ def suggest_splits(context: Context) -> list[Suggestion]:
 
 def _reasons_to_split(earlier: SizedItem, later: SizedItem) -> Iterator[str]:
     ended_its_turn = not any(block.kind is BlockKind.CALL for block in earlier.blocks)
+    # The first `lead` blocks of a round are those before its reply.
     prompts = [block for block in later.blocks[: later.lead] if block.kind is BlockKind.USER]
     if ended_its_turn and any(prompt.size >= SHORTEST_TASK_CHARS for prompt in prompts):
         yield "a new task"

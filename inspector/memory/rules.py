@@ -44,7 +44,18 @@ _POINTS_AWAY = re.compile(
 _SECRET = re.compile(
     r"\b(?=[\w-]{0,60}\d)[\w-]{32}|://\S{1,60}:\S{1,60}@"
     r"|(?:password|passwd|secret|token|api.?key)(?: ?[:=] ?| is | )\S{0,60}\d"
-    r"|\bpass(?:word|wd|phrase)(?: ?[:=]| is (?!in |stored |kept |set |read ))|\blog ?in (?:with|as) \S+ ?[/:] ?\S",
+    r"|\blog ?in (?:with|as) \S+ ?[/:] ?\S|\bmysql\w* .{0,80}-p\S",
+    re.IGNORECASE,
+)
+# A sentence that names a credential is taken to give it away, unless it is about how such things are handled.
+_NAMES_CREDENTIAL = re.compile(
+    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|secret|api.?key|(?-i:PIN)|(?:access|auth|api).?token)(?![a-z])"
+    r"|密码|密钥|パスワード",
+    re.IGNORECASE,
+)
+_HANDLES_CREDENTIAL = re.compile(
+    r"\b(?:hashed|encrypted|rotated|(?:stored|kept|lives?|is|are) in|(?:read|comes?) from"
+    r"|(?:never|not|n't) (?:commit|log|print|store|hard.?code))\b",
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
@@ -209,6 +220,8 @@ def lasting_sentences(message: str) -> Iterator[LastingSentence]:
 
 def may_hold_credential(sentence: str) -> bool:
     """Return whether a sentence may give away a key or a password. In doubt it does, since memories last."""
+    if _NAMES_CREDENTIAL.search(sentence) and not _HANDLES_CREDENTIAL.search(sentence):
+        return True
     return bool(_SECRET.search(sentence) or find_credentials(sentence))
 
 

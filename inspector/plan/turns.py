@@ -24,6 +24,7 @@ def current_task(context: Context) -> list[int]:
 
 
 def _prompt_chars(item: SizedItem) -> int:
+    # `lead` is the position at which the round's reply, or the summary itself, starts.
     prompts = [block for block in item.blocks[: item.lead] if block.kind in (BlockKind.USER, BlockKind.COMMAND)]
     return sum(len(block.target) for block in prompts if not block.is_mid_turn) if is_round(item.key) else 0
 

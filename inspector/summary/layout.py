@@ -1,7 +1,8 @@
 """Writes and reads the labelled lists inside a summary's sections, and cuts prose down to fit into them.
 
 A list is a `Label` on a line of its own, followed by its entries. An entry is a line that opens with "- ", or a fenced
-block if it has several lines. A write reads these lists back, to record what the summary holds as data.
+block if it has several lines. When a compacted session is saved, these lists are read back, to record what the summary
+holds as data.
 
 Prose that is not in such a list, such as a model's Markdown, is handled as *points*: one line for each paragraph or
 list item.
@@ -23,11 +24,14 @@ _LISTED_PATH = re.compile(r"`(.+)`(?: \([^`]*\))?")  # A path in backticks, perh
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!^\d\.)(?<![;:.] \d\.)\s+")
 _RULE_CHARACTERS = "-|:=_─ "  # A line of only these is a horizontal rule, or the rule of a table.
 
-# How the offline summariser's own sentences in sections 8 and 9 begin.
-_STOCK_OPENINGS = (
-    *("The work went on from here.", "Carry on from the last message", "Answer the user's last message:"),
-    *("The assistant had finished its turn", "Deal with the last failure:", "The turn was not finished:"),
+# The offline summariser's own sentences in sections 8 and 9.
+_STOCK_SENTENCE = re.compile(
+    r"The work went on from here\. The messages after this summary show its present state\."
+    r"|Carry on from the last message after this summary\.|Answer the user's last message: “.*”"
+    r"|Deal with the last failure: .*|(?:The assistant had finished its turn, so the next move is the user's"
+    r"|The turn was not finished: go on from the last step in section 8)\.(?: Next on the to-do list: .*)?"
 )
+_FIXED_FORM = re.compile(r"- (?:`|\S+: |At the start: ).*")  # A path or a command, or a name with what belongs to it.
 
 _PIECE_CHARS = 420  # A long point is split into pieces of about this length.
 # A point quotes this much of a code block. Its start says what it is, and the rest is in the project's files.
@@ -92,6 +96,10 @@ class Label(StrEnum):
 
 
 _LABEL_BY_TEXT = {label.value: label for label in Label}
+_LISTS_OF_FIXED_FORM = {
+    *(Label.WHERE, Label.ASKED, Label.COMMANDS, Label.NAMES, Label.CHANGED, Label.EDITS),
+    *(Label.INHERITED, Label.READ, Label.UNOPENED),
+}
 
 
 class Line(NamedTuple):
@@ -188,12 +196,18 @@ def lines_of(body: str) -> Iterator[Line]:
             yield Line(text, is_fenced=False)
 
 
-def surely_generated(body: str) -> str:
-    """Return a section's lists and stock sentences, for a summary of which it is not known what the user changed."""
-    kept, is_in_list = [], False
+def probably_generated(body: str) -> str:
+    """Return what a summariser probably wrote of a section, where it is not known what the user changed.
+
+    That is its stock sentences and its lists. In a list whose entries have a fixed form, any other entry is left out.
+    """
+    kept = []
+    label: Label | None = None
     for line in lines_of(body):
-        is_in_list = line.text in _LABEL_BY_TEXT or (is_in_list and line.looks_like_entry)
-        if is_in_list or line.is_layout or line.text.startswith(_STOCK_OPENINGS):
+        if not line.looks_like_entry:
+            label = _LABEL_BY_TEXT.get(line.text)
+        is_ours = label is not None and (label not in _LISTS_OF_FIXED_FORM or _FIXED_FORM.fullmatch(line.text))
+        if is_ours or line.is_layout or _STOCK_SENTENCE.fullmatch(line.text):
             kept.append(line.as_written)
     return "\n".join(kept)
 

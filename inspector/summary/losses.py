@@ -132,7 +132,7 @@ def with_loss(summary: Summary, loss: Loss) -> Summary:
     label = Label.TODOS if loss.kind == LossKind.TODO else Label.ADDED
     edited = summary.with_section(section, with_entries(summary.sections[section], label, [entry]))
     if loss.kind == LossKind.TODO and summary.generated:  # It stays a to-do, which a later call can close.
-        generated = Summary(summary.generated)
+        generated = Summary(summary.generated, generated_is_guessed=summary.generated_is_guessed)
         return generated.with_section(section, with_entries(generated.sections[section], label, [entry])).edited_to(
             edited
         )

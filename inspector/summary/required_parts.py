@@ -13,6 +13,7 @@ and *inherited* paths, which the model named without our knowing whether they we
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from inspector.summary.facts import earlier_summary
@@ -93,7 +94,9 @@ def complete(summary: Summary, request: SummaryRequest, facts: Facts | None = No
     completed = Summary(tuple(map(join_blocks, bodies, required.sections)))
     if summary.generated is None:
         return completed
-    return complete(Summary(summary.generated), request, facts).edited_to(completed)
+    return replace(
+        summary, sections=completed.sections, generated=complete(Summary(summary.generated), request, facts).sections
+    )
 
 
 def _without_required_lists(body: str, changed_paths: set[str]) -> str:

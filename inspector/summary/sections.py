@@ -59,6 +59,7 @@ class Summary:
     sections: tuple[str, ...]
     # The sections as a summariser wrote them, once the user has changed any. What differs from these is the user's.
     generated: tuple[str, ...] | None = field(default=None, compare=False)
+    generated_is_guessed: bool = field(default=False, compare=False)  # It is from a draft that did not record them.
 
     @property
     def text(self) -> str:
@@ -72,7 +73,7 @@ class Summary:
 
     def edited_to(self, edited: "Summary") -> "Summary":
         """Return the other summary, marked as what the user made of this one."""
-        return Summary(edited.sections, self.generated or self.sections)
+        return Summary(edited.sections, self.generated or self.sections, self.generated_is_guessed)
 
 
 def fenced(message: str) -> str:

@@ -57,6 +57,7 @@ class SizedItem:
     @property
     def context(self) -> int:
         """The tokens that the model read before this item's reply."""
+        # `lead` is the position at which the round's reply, or the summary itself, starts.
         return self.start + sum(self.sizes[: self.lead])
 
     @property

@@ -122,6 +122,7 @@ def _estimate_unmeasured_context(session: Session, estimator: Estimator) -> int:
 def growth_after(session: Session, item: Item, usage: Usage, later: Sequence[Entry], estimator: Estimator) -> Growth:
     """Return what a round's reply, its results and the `later` entries add to the context that `usage` measured."""
     reply_lines = [entry for entry in item.entries if entry.role is Role.REPLY]
+    # `lead` is the position at which the round's reply, or the summary itself, starts.
     after_reply = [entry for entry in item.entries[item.lead :] if entry.role is not Role.REPLY]
     after_reply += later
     output = true_output(usage, sum(estimator.block(block) for entry in reply_lines for block in entry.blocks))

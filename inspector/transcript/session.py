@@ -126,6 +126,7 @@ class Session:
         reply_line = self.rounds[item.key - 1].reply.lines[0].line
         before = [message.entry for message in missing if message.delivered_line < reply_line]
         after = [message.entry for message in missing if message.delivered_line >= reply_line]
+        # `lead` is the position at which the round's reply, or the summary itself, starts.
         return Item(item.key, (*before, *item.entries, *after), item.lead + len(before))
 
     @cached_property

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import inspector
 from inspector.api.saved_drafts import draft_path, load_draft
 from inspector.config import load_config
 from tests.compaction.test_writing import rounds_in, said
@@ -91,8 +92,13 @@ def test_in_an_old_draft_only_text_outside_our_lists_counts_as_the_users(v1, con
     data = json.loads((v1 / "draft.json").read_text())
     ours = "The turn was not finished: go on from the last step in section 8."
     data["sections"][7:] = ["The last steps, oldest first:\n- Bash `ls`", f"{ours}\nAsk Dana first."]
+    data["sections"][0] = "Working folder:\n- `/home/dev/app`\n- never deploy on Friday"
     place = draft_path(v1 / "source.jsonl", config)
     place.parent.mkdir(parents=True)
     place.write_text(json.dumps(data))
     summary = load_draft(v1 / "source.jsonl", config).summary
     assert (list(summary.sections), summary.generated[7:]) == (data["sections"], (data["sections"][7], ours))
+    assert summary.generated[0] == "Working folder:\n- `/home/dev/app`"
+    session = inspector.open(v1 / "source.jsonl")
+    draft = session.prepare(inspector.CompactOptions(up_to=3)).with_summary(summary.edited_to(summary))
+    assert "edits_not_known" in [notice.code for notice in draft.notices]

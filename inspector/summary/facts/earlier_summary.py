@@ -85,6 +85,7 @@ def take_apart(text: str, frame_openings: tuple[str, ...]) -> SummaryContents:
     if len(bodies) < _FEWEST_SECTIONS:
         points = markdown_points(_without_frame(text, frame_openings))
         earlier.notes = [Note(sections.REQUEST, None, point) for point in points]
+        # The line that points to the full transcript names a file, but none of the project's.
         earlier.named_paths = [path for path in _paths_in(without_pointers(text)) if _has_folder(path)]
         return earlier
 

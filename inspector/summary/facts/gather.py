@@ -190,6 +190,7 @@ class _Gatherer:
                 self._facts.last_round, self._last_entry = round_number, item.entries[-1]
 
     def _is_overtaken(self, item: Item) -> bool:
+        # `lead` is the position at which the round's reply, or the summary itself, starts.
         last = item.entries[item.lead] if item.lead < len(item.entries) else item.entries[-1]
         is_copy = last.origin is not None  # Any other round is new, even if the clock has gone back.
         return is_copy and 0 < last.time < self._summarised_until
