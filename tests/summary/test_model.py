@@ -251,10 +251,11 @@ def test_a_cancel_ends_the_wait_before_a_retry(asked):
     [
         summary_reply().replace("</analysis>", ""),
         summary_reply().replace("</analysis>", "").replace("MODEL-4", "The <summary> element was misplaced."),
+        summary_reply().replace("<summary>", "").replace("MODEL-4", "We misplaced a <summary>"),
         summary_reply().replace("Key Technical Concepts", "Technologies in use"),
         summary_reply().replace(f"6. {TITLES[USER_MESSAGES]}", "").replace("MODEL-6", ""),
     ],
-    ids=["unclosed analysis", "the tag in prose", "another title", "no section 6"],
+    ids=["unclosed analysis", "the tag in prose", "the tag only in prose", "another title", "no section 6"],
 )
 def test_a_natural_answer_is_accepted_at_once(asked, answer):
     assert answer != summary_reply()

@@ -128,7 +128,8 @@ def read_summary(reply: str) -> Summary:
         answer = reply
     opening = _SUMMARY_OPENING.search(answer)
     after_tag = answer[opening.end() :] if opening else ""
-    bodies = split_sections(after_tag or answer, by_number=True)  # A model may forget the tag.
+    # A model may forget the tag, and mention it in a section all the same.
+    bodies = max(split_sections(after_tag, by_number=True), split_sections(answer, by_number=True), key=len)
     if not bodies:
         raise BadReply("the model's answer is no summary; try again")
     missing = [title for position, title in enumerate(TITLES) if position not in (*bodies, USER_MESSAGES)]
