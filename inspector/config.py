@@ -34,7 +34,7 @@ class SummarySettings:
     """Who writes a summary, and how long it may be."""
 
     summarizer: str = "offline"  # The API checks it, because summarisers can be added.
-    budget_chars: int = 13_500  # beside the user's words, the specification and the changed files
+    budget_chars: int = 13_500  # beside the user's words, the ticket or plan, and the changed files
     paste_chars: int = 6_000  # a longer message of the user's loses its middle in a summary
     max_share: float = 0.15  # of the auto-compact window
     model: str = ""  # empty: the session's

@@ -40,11 +40,11 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     cost_usd: float | None  # None if a model's price is not known
     summary_cost_usd: float | None  # the part of the cost that went into summaries
     rewritten_tokens: int  # written to the prompt cache a second time because of a compaction
-    information_kept: float
+    information_kept: float  # from 0 to 1: an estimate of the share of the session's facts that remain
     overflow_round: int | None  # the first round that would not have fitted
     window: int
     thresholds: Thresholds
-    assumption: str
+    assumption: str  # a sentence for the user on what the simulation takes for granted
     curve: list[CurvePoint]
     events: list[SimulatedEvent]
 

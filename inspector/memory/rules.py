@@ -47,15 +47,11 @@ _SECRET = re.compile(
     r"|\blog ?in (?:with|as) \S+ ?[/:] ?\S|\bmysql\w* .{0,80}-p\S",
     re.IGNORECASE,
 )
-# A sentence that names a credential is taken to give it away, unless it is about how such things are handled.
-_NAMES_CREDENTIAL = re.compile(
-    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|secret|api.?key|(?-i:PIN)|(?:access|auth|api).?token)(?![a-z])"
-    r"|密码|密钥|パスワード",
-    re.IGNORECASE,
-)
-_HANDLES_CREDENTIAL = re.compile(
-    r"\b(?:hashed|encrypted|rotated|(?:stored|kept|lives?|is|are) in|(?:read|comes?) from"
-    r"|(?:never|not|n't) (?:commit|log|print|store|hard.?code))\b",
+# A sentence that names one particular credential is taken to give it away. A rule about "passwords" or "a key" does not.
+_NAMES_ONE_CREDENTIAL = re.compile(
+    r"(?<!\ba )(?<!\ban )(?<!\bany )(?:pass(?:word|wd|phrase|code)(?!s\b)"
+    r"|(?<![a-z])(?:pwd?|secret|api.?key|(?-i:PIN)|(?:access|auth|api).?token)(?![a-z]))"
+    r"|(?:pass(?:words?)?|token|key|creds|credentials|login)(?: ?[:=]| is | are | of )|密码|密钥|パスワード",
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
@@ -220,9 +216,7 @@ def lasting_sentences(message: str) -> Iterator[LastingSentence]:
 
 def may_hold_credential(sentence: str) -> bool:
     """Return whether a sentence may give away a key or a password. In doubt it does, since memories last."""
-    if _NAMES_CREDENTIAL.search(sentence) and not _HANDLES_CREDENTIAL.search(sentence):
-        return True
-    return bool(_SECRET.search(sentence) or find_credentials(sentence))
+    return bool(_NAMES_ONE_CREDENTIAL.search(sentence) or _SECRET.search(sentence) or find_credentials(sentence))
 
 
 def _is_question(sentence: str) -> bool:

@@ -106,6 +106,8 @@ def from_json(data: Any) -> Plan:
         )
     except KeyError as error:
         raise BadInput(f"not a plan: it lacks {error}") from error
+    except RecursionError as error:  # A message was to quote the wrong value.
+        raise BadInput("not a plan: a value is nested too deeply") from error
     except (TypeError, ValueError, AttributeError) as error:
         raise BadInput(f"not a plan: {error}") from error
 

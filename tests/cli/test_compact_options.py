@@ -110,3 +110,11 @@ def test_a_repaired_copy_of_our_write_keeps_its_size(source, cli):
     compacted = cli("compact", source, "--up-to", 2, "--json").json
     cli("repair", compacted["output"], "--output", "again.jsonl")
     assert cli("status", "again.jsonl", "--json").json["context_tokens"] == compacted["after_tokens"]
+
+
+def test_a_plan_with_a_deeply_nested_value_is_refused(source, cli, tmp_path):
+    path = tmp_path / "plan.json"
+    cli("compact", source, "--up-to", 3, "--dry-run", "--save-plan", path)
+    path.write_text(path.read_text().replace('"pins": []', f'"pins": {"[" * 1_010}{"]" * 1_010}'))
+    outcome = cli("compact", source, "--plan", path)
+    assert (outcome.code, "not a plan" in outcome.err) == (2, True)

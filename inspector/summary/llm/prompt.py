@@ -17,6 +17,9 @@ SYSTEM = (
 )
 # The tag, where a first heading follows it. Work on HTML may mention the same tag in prose.
 _SUMMARY_OPENING = re.compile(r"(?<!`)<summary>(?=\s*(?:[^\n]{0,200}\n\s*)?(?:#|\*\*|1[.)]))")
+_CLOSING_TAG = re.compile(
+    r"^\s*</summary>(?s:.*)|</summary>\s*\Z", re.MULTILINE
+)  # On its own line, or at the very end.
 _OPENING = "Answer with text only. Do not call a tool: there are none, and a call makes this request fail."
 _CLOSING = "Once more: no tool calls. Give <analysis>, then <summary> with all nine headings, and nothing after it."
 
@@ -136,7 +139,7 @@ def read_summary(reply: str) -> Summary:
     if missing:
         raise BadReply(f"the model's answer lacks the sections {', '.join(missing)}; try again")
     sections = [bodies.get(position, "") for position in range(len(TITLES))]  # We fill in section 6 anyway.
-    sections[-1] = sections[-1].rsplit("</summary>", 1)[0].strip()
+    sections[-1] = _CLOSING_TAG.sub("", sections[-1]).strip()
     if not any(sections):
         raise BadReply("the model's answer has headings and nothing else; try again")
     return Summary(tuple(sections))

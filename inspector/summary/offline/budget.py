@@ -4,6 +4,9 @@ Every list *offers* its possible entries, best first, and has a weight. The list
 weights until the next entry does not fit. So what one list does not need goes to the others, and a small change of the
 budget makes a small change in the summary.
 
+There is a second limit, the *room*. It is what remains, in tokens, of the cap on the whole summary after the user's
+words and the other required parts. The budget is only the length that these lists aim for.
+
 Some lists only enumerate *names* (identifiers and file names). A name needs no place there if other text mentions it.
 """
 

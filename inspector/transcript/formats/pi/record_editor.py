@@ -1,4 +1,4 @@
-"""Makes the edits of a repair to the records of pi and OpenClaw. `RecordEditor` says what each method is for.
+"""Makes the edits of a repair to the records of pi and OpenClaw.
 
 Format 1 is a plain list, in which a compaction names the first record that it keeps by position. In later formats each
 record has an `id` and a `parentId`, and a compaction names that record by id.
