@@ -47,11 +47,14 @@ _SECRET = re.compile(
     r"|\blog ?in (?:with|as) \S+ ?[/:] ?\S|\bmysql\w* .{0,80}-p\S",
     re.IGNORECASE,
 )
-# A sentence that names one particular credential is taken to give it away. A rule about "passwords" or "a key" does not.
+# A sentence that names one particular credential is taken to give it away, though that skips some harmless ones.
+# A rule about "passwords" or "a token" names none.
 _NAMES_ONE_CREDENTIAL = re.compile(
     r"(?<!\ba )(?<!\ban )(?<!\bany )(?:pass(?:word|wd|phrase|code)(?!s\b)"
-    r"|(?<![a-z])(?:pwd?|secret|api.?key|(?-i:PIN)|(?:access|auth|api).?token)(?![a-z]))"
-    r"|(?:pass(?:words?)?|token|key|creds|credentials|login)(?: ?[:=]| is | are | of )|密码|密钥|パスワード",
+    r"|(?<![a-z])(?:pwd?|secret|api.?key|(?-i:PIN)|token|creds|credentials?)(?![a-z]))"
+    # These words have other meanings too, so they count only where a value can follow.
+    r"|(?<!primary )(?<!foreign )(?<![a-z])(?:pass(?:words)?|key|login|pin)(?: ?[:=]| is | are | of | for )"
+    r"|\b(?:use|with) the key \S|密码|密钥|パスワード",
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
