@@ -47,14 +47,12 @@ _SECRET = re.compile(
     r"|\blog ?in (?:with|as) \S+ ?[/:] ?\S|\bmysql\w* .{0,80}-p\S",
     re.IGNORECASE,
 )
-# A sentence that names one particular credential is taken to give it away, though that skips some harmless ones.
-# A rule about "passwords" or "a token" names none.
-_NAMES_ONE_CREDENTIAL = re.compile(
-    r"(?<!\ba )(?<!\ban )(?<!\bany )(?:pass(?:word|wd|phrase|code)(?!s\b)"
-    r"|(?<![a-z])(?:pwd?|secret|api.?key|(?-i:PIN)|token|creds|credentials?)(?![a-z]))"
-    # These words have other meanings too, so they count only where a value can follow.
-    r"|(?<!primary )(?<!foreign )(?<![a-z])(?:pass(?:words)?|key|login|pin)(?: ?[:=]| is | are | of | for )"
-    r"|\b(?:use|with) the key \S|密码|密钥|パスワード",
+# A sentence that so much as mentions a credential is skipped, because no pattern tells a password from a word.
+_MENTIONS_CREDENTIAL = re.compile(
+    r"pass(?:word|wd|phrase|code)|api.?key|密码|密钥|パスワード"
+    r"|(?<![a-z])(?:pwd?|secrets?|pins?|token|creds|credentials?|logins?|bearer)(?![a-z])"
+    r"|(?<![a-z])(?<!primary )(?<!foreign )keys?(?![a-z])"
+    r"|(?<![a-z])(?:pass|tokens)(?: ?[:=]| is | are )",  # Mostly, tests pass and a model reads tokens.
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)
@@ -219,7 +217,7 @@ def lasting_sentences(message: str) -> Iterator[LastingSentence]:
 
 def may_hold_credential(sentence: str) -> bool:
     """Return whether a sentence may give away a key or a password. In doubt it does, since memories last."""
-    return bool(_NAMES_ONE_CREDENTIAL.search(sentence) or _SECRET.search(sentence) or find_credentials(sentence))
+    return bool(_MENTIONS_CREDENTIAL.search(sentence) or _SECRET.search(sentence) or find_credentials(sentence))
 
 
 def _is_question(sentence: str) -> bool:
