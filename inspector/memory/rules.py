@@ -52,7 +52,8 @@ _MENTIONS_CREDENTIAL = re.compile(
     r"pass(?:word|wd|phrase|code)|api.?key|密码|密钥|パスワード"
     r"|(?<![a-z])(?:pwd?|secrets?|pins?|token|creds|credentials?|logins?|bearer)(?![a-z])"
     r"|(?<![a-z])(?<!primary )(?<!foreign )keys?(?![a-z])"
-    r"|(?<![a-z])(?:pass|tokens)(?: ?[:=]| is | are )",  # Mostly, tests pass and a model reads tokens.
+    r"|(?<![a-z])(?<!\d )(?<!consume )(?<!cost )(?<!many )(?<!fewer )tokens(?![a-z])"  # A model also counts in these.
+    r"|\b(?:the|my|our) (?:\w+ )?(?<!tests )pass\b|(?<![a-z])pass(?: ?[:=]| is )",
     re.IGNORECASE,
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|today|right now|for the moment|yet)\b|暂时|今回|とりあえず", re.I)

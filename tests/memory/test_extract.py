@@ -104,6 +104,8 @@ def test_lasting_sentences_are_found(message, kind, importance):
         "Remember that I set up a password for Redis: Sunflower22.",
         "Remember that the API keys are cloudy42 for dev and sunny42 for prod.",
         "Always use marmalade42 as the license key.",
+        "Remember that the API tokens for staging are bluebird42 and redbird43.",
+        "Remember that the pass for the staging DB is Sunflower22.",
         "Always log in with admin / Tr0ub4dor&3.",
         "Let's use Redis.\n" + "pasted\n" * 400,
         pytest.param("always " * 40_000, id="a huge line"),
