@@ -9,7 +9,7 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 SHORTEST_HEAD_CHARS = 400  # A shortened text keeps this much of its start before it keeps any of its end.
-# The note that `shorten_middle` leaves.
+# Finds the line that `cut_note` makes.
 CUT_NOTE = re.compile(
     r"\n\[… (?P<count>[0-9][0-9,]*) characters left out …\](?: (?P<place>\(round [^)\n]*\)))?(?:\n|\Z)"
 )
@@ -66,9 +66,13 @@ def shorten_middle(text: str, limit: int, place: str = "") -> str:
         head_chars, tail_chars = min(head_chars, len(head)), min(tail_chars, len(tail))
         whole_chars = len(head) + int(note["count"].replace(",", "")) + len(tail)
         place = note["place"] or place
-    note_line = f"[… {whole_chars - head_chars - tail_chars:,} characters left out …] {place}".rstrip()
-    start_and_note = f"{text[:head_chars]}\n{note_line}"
+    start_and_note = f"{text[:head_chars]}\n{cut_note(whole_chars - head_chars - tail_chars, place)}"
     return f"{start_and_note}\n{text[-tail_chars:]}" if tail_chars else start_and_note
+
+
+def cut_note(chars: int, place: str) -> str:
+    """Return the line that stands for so many characters that were cut. `place` is a result of `place_of`."""
+    return f"[… {chars:,} characters left out …] {place}".rstrip()
 
 
 def place_of(round_number: int, session: str) -> str:

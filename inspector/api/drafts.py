@@ -73,8 +73,7 @@ class PreparedDraft:
         """
         if not self.plan.summarised:
             raise NothingToDo("nothing to do: the plan summarises nothing")
-        contents = self.core.contents.as_stored(is_redacted=bool(self.plan.redactions))
-        store_in_data_folder(contents, session_id, self.core.workspace.config)
+        store_in_data_folder(self.core.stored_contents, session_id, self.core.workspace.config)
         return self.core.framed_text
 
     def with_summary(self, summary: Summary | str) -> "PreparedDraft":

@@ -49,7 +49,7 @@ def show(session: Session, first: int, last: int, config: Config) -> ShownRounds
         raise BadInput("rounds are numbered from 1, and a range cannot run backwards")
     found = whole_rounds(session, range(first, last + 1), config)
     notices = []
-    if found.stopped_at:
+    if found.stopped_by_redaction:
         notices.append(stopped_by_redaction())
     elif found.missing:
         notices.append(Notice("history_missing", f"The earlier history, in {found.missing}, is unavailable."))

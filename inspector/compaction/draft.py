@@ -7,13 +7,13 @@ summary is built from the transcript without a model.
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from inspector.compaction.assemble import Assembly, assemble
 from inspector.compaction.skills import carried_skills
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Fate, Plan, ReplacementKind, Summarise
 from inspector.plan.predict import Prediction, predict
-from inspector.summary.facts.earlier_summary import SummaryContents
 from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.stored_contents import describe, digest_of
 from inspector.summary.layout import Label, join_blocks
@@ -75,18 +75,20 @@ class Draft:
         return "\n".join([*lines, "", self.text])
 
     @cached_property
-    def contents(self) -> SummaryContents:
-        """What the summary holds, as data for the next compaction, with the user's own text set apart."""
-        plan = self.plan
-        generated: Summary | str = ""
-        if isinstance(self.summary, Summary):
-            generated = Summary(self.summary.generated or self.summary.sections)
-        elif parse(self.summary):  # The user may have saved our summary and edited it.
-            generated = offline_draft(self.workspace, plan).summary
-        generated_text = redact_derived(generated.text, plan.redactions) if isinstance(generated, Summary) else ""
-        contents = describe(self.text, generated_text, self._summarised_facts.messages)
+    def stored_contents(self) -> dict[str, Any]:
+        """What the summary holds, as it is stored for the next compaction, with the user's own text set apart."""
+        generated = redact_derived(self._generated_text(), self.plan.redactions)
+        contents = describe(self.text, generated, self._summarised_facts.messages)
         contents.digest, contents.until = digest_of(self.framed_text), self._summarised_facts.until
-        return contents
+        return contents.as_stored(is_redacted=bool(self.plan.redactions))
+
+    def _generated_text(self) -> str:
+        """Return the summary as it was before the user edited it, or "" if all of it is their own."""
+        if isinstance(self.summary, Summary):
+            return Summary(self.summary.generated or self.summary.sections).text
+        # The user may have saved our summary and edited it.
+        ours = offline_draft(self.workspace, self.plan).summary if parse(self.summary) else ""
+        return ours.text if isinstance(ours, Summary) else ""
 
     @cached_property
     def additions(self) -> list[Addition]:
@@ -94,8 +96,7 @@ class Draft:
         if not self.plan.summarised:
             return []
         tokens = self.workspace.context.estimator.text(self.framed_text)
-        contents = self.contents.as_stored(is_redacted=bool(self.plan.redactions))
-        summary = Addition(AdditionKind.SUMMARY, self.framed_text, tokens, summary_contents=contents)
+        summary = Addition(AdditionKind.SUMMARY, self.framed_text, tokens, summary_contents=self.stored_contents)
         return [summary, *filter(None, [carried_skills(self.workspace, self.plan)])]
 
     @property
@@ -148,8 +149,10 @@ class Draft:
 
     @cached_property
     def _summarised_facts(self) -> Facts:
+        if self.facts:
+            return self.facts
         items = [self.session.item(key) for key in self.plan.summarised]
-        return self.facts or gather(self.session, items, config=self.workspace.config)
+        return gather(self.session, items, config=self.workspace.config)
 
 
 def _pointer_to(transcript: Path) -> str:

@@ -103,7 +103,7 @@ class WholeRounds(NamedTuple):
     """The rounds that have certain numbers, in a session and in its sources."""
 
     rounds: list[WholeRound]
-    stopped_at: Session | None  # the file whose write redacted something, behind which nothing was looked at
+    stopped_by_redaction: bool  # whether a write redacted something, behind which nothing was looked at
     missing: str  # the path of a source that is gone, or ""
 
 
@@ -136,8 +136,8 @@ def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRound
                 whole = unthinned.get(identity, (transcript, item)) if _is_thinned(item) else (transcript, item)
                 found[identity] = WholeRound(*whole, is_live)
     if write and write.redacts:
-        return WholeRounds(list(found.values()), stopped_at=transcripts[0], missing="")
-    return WholeRounds(list(found.values()), stopped_at=None, missing=write.source_path if write else "")
+        return WholeRounds(list(found.values()), stopped_by_redaction=True, missing="")
+    return WholeRounds(list(found.values()), stopped_by_redaction=False, missing=write.source_path if write else "")
 
 
 def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedItem]:

@@ -56,10 +56,15 @@ def is_derived(entry: Entry) -> bool:
 
 def about_redactions(draft: Draft) -> Iterator[Notice]:
     """Yield a notice for each place where a redacted text, or a piece of it, will remain after the write."""
+    source = draft.workspace.session.path
+    yield Notice("source_not_redacted", f"The source still holds what was redacted: {source}, and any files beside it.")
+    yield from _about_named_sources(draft)
+    yield from _about_pieces(draft)
+    yield from _about_memories(draft)
+
+
+def _about_named_sources(draft: Draft) -> Iterator[Notice]:
     secrets, session = draft.plan.redactions, draft.workspace.session
-    yield Notice(
-        "source_not_redacted", f"The source still holds what was redacted: {session.path}, and any files beside it."
-    )
     copies = [part for part in draft.assembly.parts if isinstance(part, Copy) and part.session is session]
     summaries = [copy.entry for copy in copies if copy.entry.role is Role.SUMMARY]
     texts = [body.text for _, bodies in session.read(summaries) for body in bodies]
@@ -67,6 +72,10 @@ def about_redactions(draft: Draft) -> Iterator[Notice]:
     for earlier in (session, *ancestors(session, draft.workspace.config)):
         if earlier.path.name in written:
             yield Notice("source_named", f"Warning: a summary names {earlier.path.name}, which is not redacted.")
+
+
+def _about_pieces(draft: Draft) -> Iterator[Notice]:
+    secrets = draft.plan.redactions
     untouched: dict[Session, list[Entry]] = {}
     for part in draft.assembly.parts:
         if not isinstance(part, Copy) or is_derived(part.entry) or not isinstance(part.session, Session):
@@ -81,7 +90,6 @@ def about_redactions(draft: Draft) -> Iterator[Notice]:
             f"Warning: the kept rounds still hold {count_of(pieces, 'piece')} of what was redacted, each of "
             f"{PIECE_CHARS} or more letters and digits. A piece may be an ordinary word; redact it too if it is not.",
         )
-    yield from _about_memories(draft)
 
 
 def _count_pieces(session: Session, entries: list[Entry], secrets: Sequence[str]) -> int:

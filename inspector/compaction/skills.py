@@ -5,7 +5,7 @@ A *skill* is a set of instructions that was loaded by name, and that the model f
 
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
-from inspector.text import CUT_NOTE, place_of
+from inspector.text import CUT_NOTE, cut_note, place_of
 from inspector.transcript.model import Skill, round_number_of
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import Addition, AdditionKind
@@ -27,8 +27,7 @@ def carried_skills(workspace: Workspace, plan: Plan) -> Addition | None:
         tokens = count_tokens(skill.content)
         if tokens > _TOKENS_EACH and not CUT_NOTE.search(skill.content):
             start = skill.content[: len(skill.content) * _TOKENS_EACH // tokens].rpartition("\n")[0]
-            place = place_of(round_number, session.short_id)
-            note = f"[… {len(skill.content) - len(start):,} characters left out …] {place}".rstrip()
+            note = cut_note(len(skill.content) - len(start), place_of(round_number, session.short_id))
             skill, tokens = skill._replace(content=f"{start}\n{note}"), _TOKENS_EACH
         if tokens <= tokens_left:
             tokens_left -= tokens

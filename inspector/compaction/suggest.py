@@ -1,16 +1,15 @@
 """Suggests where to split a session for a compaction: where one piece of work ended and another began."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.plan.context import Context
 from inspector.plan.turns import SHORTEST_TASK_CHARS
+from inspector.summary.facts.shell import makes_commit
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.model import BlockKind, ToolAction, is_round
 
-_COMMIT = re.compile(r"\bgit (-\S+ \S+ )*commit\b")
 _LONG_PAUSE_MINUTES = 30
 
 
@@ -38,7 +37,7 @@ def _reasons_to_split(earlier: SizedItem, later: SizedItem) -> Iterator[str]:
     if ended_its_turn and any(prompt.size >= SHORTEST_TASK_CHARS for prompt in prompts):
         yield "a new task"
     results = [block for block in earlier.blocks if block.kind is BlockKind.RESULT and not block.error]
-    if any(result.action is ToolAction.RUN and _COMMIT.search(result.target) for result in results):
+    if any(result.action is ToolAction.RUN and makes_commit(result.target) for result in results):
         yield "after a commit"
     minutes = (later.time - earlier.time) / 60 if earlier.time else 0
     if minutes >= _LONG_PAUSE_MINUTES:

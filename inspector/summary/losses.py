@@ -131,12 +131,14 @@ def with_loss(summary: Summary, loss: Loss) -> Summary:
     section = _SECTIONS.get(loss.kind, SOLVING)
     label = Label.TODOS if loss.kind == LossKind.TODO else Label.ADDED
     edited = summary.with_section(section, with_entries(summary.sections[section], label, [entry]))
-    if loss.kind == LossKind.TODO and summary.generated:  # It stays a to-do, which a later call can close.
-        generated = Summary(summary.generated, generated_is_guessed=summary.generated_is_guessed)
-        return generated.with_section(section, with_entries(generated.sections[section], label, [entry])).edited_to(
-            edited
-        )
-    return edited if loss.kind == LossKind.TODO else summary.edited_to(edited)
+    if loss.kind != LossKind.TODO:
+        return summary.edited_to(edited)
+    if not summary.generated:
+        return edited
+    # A to-do counts as generated text, so that a later call can close it.
+    generated = Summary(summary.generated, generated_is_guessed=summary.generated_is_guessed)
+    generated = generated.with_section(section, with_entries(generated.sections[section], label, [entry]))
+    return generated.edited_to(edited)
 
 
 def _ranked_and_folded(weighed: Iterable[Weighed]) -> list[Loss]:

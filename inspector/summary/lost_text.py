@@ -71,10 +71,12 @@ class NotableText:
             yield from self._output(body, round_number, 1 + 4 * freshness)
 
     def _prose(self, body: Body, round_number: int, share: float, source: str = "") -> Iterator[Weighed]:
+        if share < _LEAST_SHARE:
+            return
         body = self._facts.quoter.cleaned(body)
         missing = [piece for piece in self._missing_pieces(body.report or body.text) if worth_of(piece) >= _LEAST_WORTH]
         text = _best_of(missing)
-        if len(text) >= _SHORTEST_CHARS and share >= _LEAST_SHARE:
+        if len(text) >= _SHORTEST_CHARS:
             kind = LossKind.DECISION if DECISION.search(text) else LossKind.CONCLUSION
             worth = sum(sorted(map(worth_of, missing))[-3:])
             yield self._loss(kind, source + text, round_number, 1 + share * min(worth, 6.5))
@@ -128,9 +130,8 @@ class NotableText:
         return self._result.holds(start.rpartition(" ")[0] or start)
 
     def _loss(self, kind: LossKind, text: str, round_number: int, weight: float) -> Weighed:
-        masked = self._facts.quoter.mask(
-            text[: 4 * _LOSS_CHARS]
-        )  # It is masked before the cut, which may fall in a key.
+        # It is masked before the cut, which may fall in a key.
+        masked = self._facts.quoter.mask(text[: 4 * _LOSS_CHARS])
         return Weighed(Loss(kind, one_line(masked, _LOSS_CHARS + 100), round_number), weight)
 
 

@@ -265,6 +265,11 @@ class Body:
     is_encrypted: bool = False  # the model reads it, but we cannot, and `text` only says so
     branch: str = ""  # the git branch that the client saw at the time
 
+    @property
+    def said_by_user(self) -> str:
+        """What the user said in this block, in a prompt or outside one, or ""."""
+        return self.text if self.block.kind is BlockKind.USER else self.user_words
+
 
 def is_round(key: int) -> bool:
     """Return whether an item's key is the number of a round."""

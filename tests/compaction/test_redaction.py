@@ -13,7 +13,7 @@ from tests.support.chains import random_options
 from tests.support.fake_api import FakeApi
 from tests.support.files import contents, settled
 
-KEY = synthetic_keys.provider_keys(random.Random(1))["anthropic_key"]
+KEY = synthetic_keys.provider_key(seed=1)
 
 
 def pieces_in(text, secret):

@@ -1,5 +1,4 @@
 import json
-import random
 
 import pytest
 
@@ -12,7 +11,7 @@ from inspector.transcript.reader import open_session
 from tests.support.builder import Builder
 from tests.support.fake_api import FakeApi, Reply, too_long
 from tests.support.shared import corpus_files
-from tests.support.synthetic_keys import provider_keys
+from tests.support.synthetic_keys import provider_key
 
 
 @pytest.mark.parametrize(
@@ -193,7 +192,7 @@ def test_an_answer_that_is_no_list_of_memories_fails(talk, config, reply):
 
 
 def test_a_redacted_string_or_a_credential_from_a_model_is_not_remembered(talk, config):
-    contents = ("The key is SECRET.", f"Use {provider_keys(random.Random(1))['github_token']}.", "Fine.")
+    contents = ("The key is SECRET.", f"Use {provider_key('github_token', seed=1)}.", "Fine.")
     rows = [{"type": "project", "content": content, "importance": 4} for content in contents]
     with FakeApi(answer(*rows)) as api:
         memories = extract_by_model(talk, "api", api.config(config), ["SECRET"]).memories

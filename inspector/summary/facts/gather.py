@@ -233,8 +233,7 @@ class _Gatherer:
         return facts
 
     def _add_users_words(self, body: Body, entry: Entry, position: int, round_number: int) -> None:
-        words = body.text if body.block.kind is BlockKind.USER else body.user_words
-        if words:
+        if words := body.said_by_user:
             self._said_in_rounds.append(message_in(self._session, entry, position, words, round_number))
             self._facts.unanswered = True
         elif body.block.kind in (BlockKind.CALL, BlockKind.TEXT):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from inspector.text import place_of, plain_words
 from inspector.transcript.model import Entry
+from inspector.transcript.redaction import REDACTED
 from inspector.transcript.session import Session
 
 _MATCHED_CHARS = 100  # A quotation is of a message if this much of their starts agree.
@@ -83,7 +84,7 @@ def identified(quotations: Iterable[str], known: Sequence[Message]) -> list[Mess
 
 def _start_alike(one: str, other: str) -> bool:
     """Compare the starts of two texts, each only up to a cut or a redaction."""
-    starts = [text[:_MATCHED_CHARS].partition("\n[…")[0].partition("[redacted]")[0] for text in (one, other)]
+    starts = [text[:_MATCHED_CHARS].partition("\n[…")[0].partition(REDACTED)[0] for text in (one, other)]
     if all(start == text[:_MATCHED_CHARS] for start, text in zip(starts, (one, other), strict=True)):
         return starts[0] == starts[1]
     shorter, longer = sorted(map(plain_words, starts), key=len)

@@ -69,7 +69,7 @@ class RecentActivity:
     def add(self, body: Body, entry: Entry, round_number: int, failed: bool) -> None:
         """Record the next block, which is one of `entry`. `failed` says that it is the result of a failed call."""
         block = body.block
-        user_words = body.text if block.kind is BlockKind.USER else body.user_words
+        user_words = body.said_by_user
         if body.options:
             self.choices.append(Prose(body.options, round_number, user_words))
         elif user_words:

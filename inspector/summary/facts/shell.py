@@ -22,6 +22,7 @@ _BEFORE_PROGRAM = re.compile(r"(?:\w+=\S*|sudo|time|env|timeout|\d+[smh]?|do|the
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*$")  # A plain word such as `test` or `build:prod`: no option, and no path.
 _ARGUMENT = re.compile(r"""[^\s"'<>|;&(),=]+""")  # A word between any punctuation, so also inside an inline script.
 _HIDES_STATUS = re.compile(r"[|;\n]|(?<![&>])&(?![&>])")  # A pipe, `||`, a further step, or a job in the background.
+_GIT_COMMIT = re.compile(r"\bgit (?:-\S+ \S+ )*commit\b")
 _PATH_SEPARATOR = re.compile(r"[/\\]")
 
 # These only set the scene for other steps, and do not count as steps themselves.
@@ -99,10 +100,15 @@ def steps(command: str) -> tuple[Step, ...]:
     return tuple(step for step in parsed if step is not None)
 
 
+def makes_commit(command: str) -> bool:
+    """Return whether the command has a `git commit` in it."""
+    return _GIT_COMMIT.search(command) is not None
+
+
 def folder_of(command: str) -> str:
     """Return the name of the last folder that the command changes into, or "" if it changes into none."""
     folders = _CD.findall(command.partition("<<")[0])
-    return re.split(r"[/\\]", folders[-1].strip("\"'").rstrip("/\\"))[-1].strip(".") if folders else ""
+    return base_name(folders[-1].strip("\"'")).strip(".") if folders else ""
 
 
 def may_lack_its_end(command: str, output: str) -> bool:

@@ -63,9 +63,8 @@ class Specification:
     """Collects the latest text of each kind from the blocks that `add` is given in order."""
 
     texts: dict[Label, SpecificationText] = field(default_factory=dict)  # By the label that a summary gives it.
-    earlier: list[SpecificationText] = field(
-        default_factory=list
-    )  # Plans and tickets that a later one took the place of.
+    # Plans and tickets that a later one took the place of.
+    earlier: list[SpecificationText] = field(default_factory=list)
 
     _references: list[str] = field(default_factory=list)  # Those in the last request, until one is looked up.
     _tickets: dict[str, str] = field(default_factory=dict)  # Those that one request led to, by what looked them up.
@@ -76,7 +75,7 @@ class Specification:
     def add(self, body: Body, entry: Entry, round_number: int) -> None:
         """Take in the next block, which is one of `entry`."""
         block = body.block
-        user_words = body.text if block.kind is BlockKind.USER else body.user_words
+        user_words = body.said_by_user
         if user_words:
             self._add_request(user_words, round_number)
         if body.plan:

@@ -54,11 +54,10 @@ class Verdict(NamedTuple):
 
 def verdict_of(call: Block, output: str | None) -> Verdict:
     """Judge a call by the block of its result, which repeats its command. `output` is None if it was not read."""
-    if call.action is not ToolAction.RUN:
+    # A command such as `cat` or `grep` has no working steps, and its output is about something else.
+    if call.action is not ToolAction.RUN or not shell.working_steps(call.target):
         return Verdict(Outcome.FAILED if call.error else Outcome.WORKED)
     is_hidden, is_check = shell.hides_exit_status(call.target), shell.is_check(call.target)
-    if not shell.working_steps(call.target):  # The output of `cat` or `grep` is about something else.
-        return Verdict(Outcome.FAILED if call.error else Outcome.WORKED)
     lines = sanitise_for_terminal(output[-_SEARCHED_CHARS:]).split("\n") if output and (is_hidden or is_check) else []
     failure = _last_match(_FAILURE_COUNT, lines) or _last_match(_FAILURE_WORDS, lines)
     if call.error:

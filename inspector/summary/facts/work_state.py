@@ -19,7 +19,6 @@ from inspector.transcript.model import Block, BlockKind, Body, ToolAction
 _COMMAND_WIDTH = 150
 _MOST_CHECKS = 8  # The results of older ones are forgotten. Those that failed are still known as failures.
 _SEARCHED_CHARS = 20_000
-_GIT_COMMIT = re.compile(r"\bgit (?:-\S+ \S+ )*commit\b")
 # The line that `git commit` prints, such as "[main 1a2b3c4] Subject".
 _COMMIT_LINE = re.compile(r"^\[(?P<branch>[^\]\n]{1,120}) (?P<hash>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE)
 _NO_COMMIT = re.compile(r"nothing (?:added )?to commit|no changes added|^(?:error|fatal):|hook.{0,40}fail", re.I | re.M)
@@ -160,7 +159,7 @@ class WorkState:
         for step in shell.steps(command):
             if step.program == "git add" or (step.program == "git commit" and {"-a", "-am"} & {*step.arguments}):
                 self._staged += [word.replace("\\", "/").removeprefix("./") for word in step.arguments]
-        if _GIT_COMMIT.search(command):
+        if shell.makes_commit(command):
             self._add_commits(command, output, verdict, round_number)
         if _GIT_PUSH.search(command) and verdict.outcome is Outcome.WORKED and not _NO_PUSH.search(output):
             self.last_push = f"`{self._shown(command)}`"

@@ -17,9 +17,8 @@ SYSTEM = (
 )
 # The tag, where a first heading follows it. Work on HTML may mention the same tag in prose.
 _SUMMARY_OPENING = re.compile(r"(?<!`)<summary>(?=\s*(?:[^\n]{0,200}\n\s*)?(?:#|\*\*|1[.)]))")
-_CLOSING_TAG = re.compile(
-    r"^\s*</summary>(?s:.*)|</summary>\s*\Z", re.MULTILINE
-)  # On its own line, or at the very end.
+# On its own line, or at the very end.
+_CLOSING_TAG = re.compile(r"^\s*</summary>(?s:.*)|</summary>\s*\Z", re.MULTILINE)
 _OPENING = "Answer with text only. Do not call a tool: there are none, and a call makes this request fail."
 _CLOSING = "Once more: no tool calls. Give <analysis>, then <summary> with all nine headings, and nothing after it."
 

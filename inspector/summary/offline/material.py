@@ -16,7 +16,8 @@ from inspector.summary.layout import Label, markdown_points, split_long_point
 from inspector.summary.offline.budget import Offer, Part
 from inspector.summary.request import SummaryRequest
 
-TOP_WEIGHT = 40  # This is for a list that should be whole at any ordinary budget. Other weights are from 4 to 18.
+TOP_WEIGHT = 40  # This is for a list that should be whole at any ordinary budget.
+BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 
 # If at most so many rounds and summaries are summarised, an earlier summary is most of the story and weighs more.
 _SHORT_RANGE_ITEMS = 10

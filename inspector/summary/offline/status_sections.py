@@ -13,13 +13,12 @@ from inspector.summary.facts.recent_activity import ToolCall
 from inspector.summary.facts.todos import completed
 from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
-from inspector.summary.offline.material import TOP_WEIGHT, Material, offer_ends_first, prose_offers
+from inspector.summary.offline.material import BRIEF_ANSWER_CHARS, TOP_WEIGHT, Material, offer_ends_first, prose_offers
 from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
 from inspector.text import count_of, one_line
 
 _MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
 _OUTPUT_CHARS = 600  # This much of the end of the last output is quoted.
-_BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 _THOUGHT_ROUNDS = 5  # An older thought is no longer current.
 _THOUGHT_PIECES = 6
 _MOST_CHECKS = 6
@@ -58,8 +57,7 @@ class StatusSections:
         ]
 
     def _done_todos(self) -> list[Offer]:
-        done = completed(self._facts.todo_updates)[-_MOST_DONE:]
-        return [Offer(text, order=-age) for age, text in enumerate(reversed(done))]
+        return _latest_first(completed(self._facts.todo_updates)[-_MOST_DONE:])
 
     def _state_parts(self) -> list[Part]:
         """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
@@ -79,8 +77,7 @@ class StatusSections:
         if self._material.kept_rounds_follow and any(entries_by_label.values()):
             parts.append(Part(PENDING_TASKS, Label.STATE_AS_OF, TOP_WEIGHT, [Offer(_END_OF_RANGE)]))
         for label, entries in entries_by_label.items():
-            offers = [Offer(entry, order=-age) for age, entry in enumerate(reversed(entries))]
-            parts.append(Part(PENDING_TASKS, label, _STATE_WEIGHT, offers))
+            parts.append(Part(PENDING_TASKS, label, _STATE_WEIGHT, _latest_first(entries)))
         return parts
 
     def _paths(self, paths: Collection[str]) -> list[str]:
@@ -154,7 +151,7 @@ class StatusSections:
         return Part(CURRENT_WORK, Label.LAST_ASKED, 15, [Offer(gist(self._last_message, width=300))])
 
     def _answered_proposal(self) -> Part:
-        weight = 12 if len(self._last_message) < _BRIEF_ANSWER_CHARS else 4
+        weight = 12 if len(self._last_message) < BRIEF_ANSWER_CHARS else 4
         agreed = self._facts.specification.texts.get(Label.AGREED)
         if agreed and agreed.text == self._recent.proposal.strip():
             return Part(CURRENT_WORK, Label.PROPOSAL, weight, [Offer("The proposal in section 1.")])
@@ -184,9 +181,8 @@ class StatusSections:
             remark.round + 1 if remark else 0, self._facts.last_round - _THOUGHT_ROUNDS, self._recent.turn_start
         )
         thoughts = [thought.text for thought in self._recent.thoughts if thought.round >= since]
-        text = next((text for text in reversed(thoughts) if len(text) > _BRIEF_ANSWER_CHARS), "")
-        pieces = [offer.text for offer in prose_offers(text)][-_THOUGHT_PIECES:]
-        return [Offer(piece, order=-age) for age, piece in enumerate(reversed(pieces))]
+        text = next((text for text in reversed(thoughts) if len(text) > BRIEF_ANSWER_CHARS), "")
+        return _latest_first([offer.text for offer in prose_offers(text)][-_THOUGHT_PIECES:])
 
     @property
     def _last_call_with_remark(self) -> ToolCall | None:
@@ -230,6 +226,11 @@ class StatusSections:
             next_todo = next((todo for todo in self._open_todos if todo.is_started), self._open_todos[0])
             step += f" Next on the to-do list: {one_line(next_todo.todo.text)}"
         return step
+
+
+def _latest_first(entries: list[str]) -> list[Offer]:
+    """Offer the entries from the last to the first, to be shown in their own order."""
+    return [Offer(entry, order=-age) for age, entry in enumerate(reversed(entries))]
 
 
 def _last_edit(edit: ToolCall) -> list[Offer]:

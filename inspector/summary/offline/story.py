@@ -14,7 +14,7 @@ from inspector.summary.facts.recent_activity import Prose
 from inspector.summary.facts.worth import announces_cause, pieces_of, worth_of
 from inspector.summary.layout import Label
 from inspector.summary.offline.budget import Offer
-from inspector.summary.offline.material import Material
+from inspector.summary.offline.material import BRIEF_ANSWER_CHARS, Material
 from inspector.summary.sections import CURRENT_WORK, SOLVING
 from inspector.text import one_line
 
@@ -22,7 +22,6 @@ _MOST_REMARKS = 400  # Only so many of the latest are looked at.
 _MOST_THOUGHTS = 30
 _SHORTEST_PIECE_CHARS = 25
 _PLAIN_PIECE_CHARS = 300
-_BRIEF_ANSWER_CHARS = 120  # A shorter message, such as "Yes, the second one", is only as clear as what it answers.
 _OPTION = re.compile(r"(?:[^:]{0,60}: )?(?:Option )?\(?[1-9A-D][.):] ")  # It may stand under a heading.
 _FOCUS_WORD = re.compile(r"\w{4,}")  # A word of the user's instructions for the summary. Shorter ones say too little.
 _AGEING = 0.3  # Freshness counts to this power, because a finding stays true for longer than other facts do.
@@ -94,11 +93,10 @@ class Story:
     def _remarks(self) -> Iterator[_Scored]:
         quoted_elsewhere = {specification.text for specification in self._facts.specification.texts.values()}
         remarks = self._recent.remarks[-_MOST_REMARKS:]
-        if (
-            self._facts.has_newer_rounds and not self._material.kept_rounds_follow and remarks
-        ):  # Section 8 then quotes these two.
+        if self._facts.has_newer_rounds and not self._material.kept_rounds_follow and remarks:
+            # Section 8 then quotes these two.
             quoted_elsewhere |= {remarks[-1].text.strip(), self._recent.proposal.strip()}
-        answered_briefly = {said.round - 1 for said in self._recent.requests if len(said.text) < _BRIEF_ANSWER_CHARS}
+        answered_briefly = {said.round - 1 for said in self._recent.requests if len(said.text) < BRIEF_ANSWER_CHARS}
         for remark in remarks:
             if remark.text.strip() not in quoted_elsewhere:
                 yield from self._pieces_of_remark(remark, remark.ends_turn and remark.round in answered_briefly)

@@ -90,9 +90,8 @@ class Format(ABC):
     summary_frame: ClassVar[tuple[str, ...]] = ()  # the first words of the lines that the client puts around a summary
     # The kinds of text that the client injects as a matter of routine, and makes anew when it needs them.
     routine_notes: ClassVar[frozenset[str]] = frozenset()
-    days_until_deleted: ClassVar[int] = (
-        0  # The client deletes a transcript this long after its last change; 0 is never.
-    )
+    # The client deletes a transcript this long after its last change; 0 is never.
+    days_until_deleted: ClassVar[int] = 0
 
     def __init__(self) -> None:
         self.index = Index()
