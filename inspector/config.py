@@ -127,8 +127,23 @@ class UiSettings:
 
 
 @dataclass(frozen=True)
+class ModelSettings:
+    """Facts about one model that add to our table or correct it. Prices are in dollars for a million tokens."""
+
+    window: int = field(default=0, metadata={"window": True})  # 0, or None below: as the table has it
+    input: float | None = None
+    output: float | None = None
+    cache_read: float | None = None
+    cache_write: float | None = None
+    cache_write_hour: float | None = None
+    fast_factor: float | None = None  # Fast mode multiplies every price by this.
+    long_prompt_above: float | None = None  # A request that reads more tokens has every price multiplied by the next.
+    long_prompt_factor: float | None = None
+
+
+@dataclass(frozen=True)
 class Config:
-    """All settings. Each table of the config file is one field, and the last four fields come from the machine."""
+    """All settings. Each table of the config file is one field, and `env` and the folders come from the machine."""
 
     context: ContextSettings = ContextSettings()
     summary: SummarySettings = SummarySettings()
@@ -144,6 +159,7 @@ class Config:
     home: Path = field(default_factory=Path.home)
     data_folder: Path = field(default_factory=lambda: platformdirs.user_data_path("inspector", appauthor=False))
     scratch: Path | None = None  # for samples and demos: new sessions go here, not into a client's folders
+    models: Mapping[str, ModelSettings] = field(default_factory=dict)  # by the model's name
 
     @property
     def preset(self) -> Preset:
@@ -187,17 +203,34 @@ def load_config() -> Config:
 def _overlay(defaults: _Section, table: Mapping[str, Any], prefix: str) -> _Section:
     """Return the defaults with a TOML table's values in their place. Raises `ValueError` for a wrong key or value."""
     section: Any = defaults
-    known = {key.name: key for key in fields(section) if prefix or is_dataclass(key.default)}
-    changes = {}
+    known = {key.name: key for key in fields(section) if prefix or is_dataclass(key.default) or key.name == "models"}
+    changes: dict[str, Any] = {}
     for key, value in table.items():
         if key not in known:
             raise ValueError(f"unknown key {prefix}{key}; the keys there are {', '.join(known)}")
+        if key == "models":
+            changes[key] = _models(value)
+            continue
         default = getattr(section, key)
         if wanted := _mismatch(value, default, known[key].metadata):
             raise ValueError(f"{prefix}{key} must be {wanted}, not {value!r:.80}")
         changes[key] = _overlay(default, value, f"{prefix}{key}.") if is_dataclass(default) else value
     changed: _Section = replace(section, **changes)
     return changed
+
+
+def _models(tables: object) -> dict[str, ModelSettings]:
+    """Return the settings of each model that the table `models` names. Raises as `_overlay` does."""
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise ValueError('models must hold a table for each model, such as [models."deepseek-v3.2"]')
+    models = {}
+    for name, table in tables.items():
+        if any(isinstance(value, dict) for value in table.values()):
+            raise ValueError(f'models.{name} holds a table; quote a name that has a dot, as in [models."glm-4.6"]')
+        if ("long_prompt_above" in table) != ("long_prompt_factor" in table):
+            raise ValueError(f"models.{name} must give both long_prompt_above and long_prompt_factor, or neither")
+        models[name] = _overlay(ModelSettings(), table, f"models.{name}.")
+    return models
 
 
 def _mismatch(value: object, default: object, rules: Mapping[str, Any]) -> str:
@@ -212,6 +245,9 @@ def _mismatch(value: object, default: object, rules: Mapping[str, Any]) -> str:
         least = SMALLEST_WINDOW if rules.get("window") and value != 0 else 0
         fits = type(value) is int and least <= value <= _LARGEST_NUMBER
         wanted = f"a whole number from {least:,} to {_LARGEST_NUMBER:,}"
+    elif default is None:
+        fits = not isinstance(value, bool) and isinstance(value, int | float) and 0 <= value <= _LARGEST_NUMBER
+        wanted = f"a number from 0 to {_LARGEST_NUMBER:,}"
     elif isinstance(default, float):
         fits, wanted = (
             not isinstance(value, bool) and isinstance(value, int | float) and 0 <= value <= 1,

@@ -18,4 +18,4 @@ def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: b
     written = tokens - cached
     lives_an_hour = any(round_.usage and round_.usage.cache_write_hour for round_ in session.rounds[-_RECENT_ROUNDS:])
     usage = Usage(cache_write=written, cache_read=cached, cache_write_hour=written if lives_an_hour else 0)
-    return model_named(session.model).cost(usage)
+    return model_named(session.model, workspace.config).cost(usage)
