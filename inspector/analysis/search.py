@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.errors import BadInput, Refused
-from inspector.transcript import lines
 from inspector.transcript.model import PENDING_KEY, Block, BlockKind, Entry, ToolAction
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
@@ -103,7 +102,7 @@ def _sidecars(session: Session) -> Iterator[_Sidecar]:
     seen = set()
     for entry, bodies in session.read(entries):
         for body in bodies:
-            path = session.format.subagent_path(session, body.agent_id) if body.agent_id else None
+            path = session.subagent_path(body.agent_id) if body.agent_id else None
             is_subagent = path is not None
             if path is None and body.saved_output:
                 path = session.format.saved_output_path(session, body.saved_output)
@@ -126,15 +125,9 @@ def _texts_of_sidecar(sidecar: _Sidecar, wanted: str) -> list[str]:
 
 def _entries_that_may_hold(session: Session, text: str) -> Sequence[Entry]:
     """Return the entries whose raw bytes hold the longest unescaped part of the text. This spares parsing the rest."""
-    needle = max(_NEVER_ESCAPED.findall(text), key=len, default="").lower().encode()
-    entries = []
-    with lines.open_transcript(session.path) as file:
-        for entry in (*session.entries, *(message.entry for message in session.queued_messages)):
-            if entry.blocks:
-                file.seek(entry.offset)
-                if needle in file.read(entry.length).lower():
-                    entries.append(entry)
-    return entries
+    needle = max(_NEVER_ESCAPED.findall(text), key=len, default="").encode()
+    entries = (*session.entries, *(message.entry for message in session.queued_messages))
+    return session.entries_holding(needle, (entry for entry in entries if entry.blocks))
 
 
 def _excerpt(text: str, pattern: re.Pattern[str]) -> str:

@@ -21,6 +21,7 @@ from inspector.transcript.destination import serialiser_for
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import Reader, open_session
 from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
 
 _OPENING_LINES = 3  # A session that a compaction created has its provenance within this many lines.
 
@@ -45,6 +46,8 @@ def undo(path: Path, config: Config) -> Undone:
     session is gone, or the session has changed since the write. That last refusal has the code "session_went_on".
     """
     path = followed_link(path)
+    if reason := storage_of(path).why_unchangeable:
+        raise Refused(f"nothing can be undone here: {reason}")
     with locks.locked(path, config):
         session = open_session(path)
         size = path.stat().st_size
@@ -59,7 +62,7 @@ def undo(path: Path, config: Config) -> Undone:
             append.truncate(path, size, last_write.source_length)
             return Undone(removed=False, session=path, notice=notice)
         source = source_of(last_write, path, config, kept=False)  # The client cannot resume our link to it.
-        if source is None or source.stat().st_size < last_write.source_length:
+        if source is None or storage_of(source).length() < last_write.source_length:
             raise Refused(f"{path} was kept: its source, {last_write.source_path}, is gone or shorter than it was")
         notice = _warn_about_descendants(session, 0, source, config)
         if path.stat().st_size != size:

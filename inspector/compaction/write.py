@@ -58,6 +58,8 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
         raise NothingToDo(" ".join(["nothing to do:", *(plan.reasons or ["the plan keeps everything as it is"])]))
     if not draft.assembly.parts:
         raise Refused("the plan drops everything, which leaves nothing to resume")
+    if in_place and (reason := workspace.session.storage.why_unchangeable):
+        raise Refused(f"{reason}; write a new session")
     if in_place and is_sample(workspace.session.path):
         raise Refused("a bundled sample is never changed; write a new session")
     if in_place and plan.redactions:

@@ -15,11 +15,13 @@ from inspector.transcript.index import Header
 from inspector.transcript.model import Role
 from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
 
 _DEEPEST_FOLDER = 5
 # A folder is searched before the format of its files is known, so what any client keeps beside its sessions is skipped.
 _SKIPPED_FOLDERS = {"node_modules", ".git", *(name for known in FORMATS for name in known.side_folders)}
 _SKIPPED_FILE_PREFIXES = tuple(prefix for known in FORMATS for prefix in known.side_file_prefixes)
+_SKIPPED_FILE_SUFFIXES = (".trajectory.jsonl",)  # OpenClaw's log of a session's requests
 _FIRST_LOOK_BYTES = 24 * 2**10
 _OPENING_LINES_PER_READ = 3
 _MOST_OPENING_READS = 4
@@ -53,16 +55,23 @@ def is_sample(path: Path) -> bool:
 def is_session_file(path: Path) -> bool:
     """Return whether a path is named like a session, and not like a subagent's transcript or another side file."""
     return (
-        path.suffix == ".jsonl"
+        path.name.endswith(lines.SUFFIXES)
+        and not path.name.endswith(_SKIPPED_FILE_SUFFIXES)
         and not path.name.startswith(_SKIPPED_FILE_PREFIXES)
         and path.parent.name not in _SKIPPED_FOLDERS
     )
 
 
 def find_sessions(folders: list[Path]) -> list[SessionFile]:
-    """Return the session files in and below the folders, most recent first. What cannot be listed is skipped."""
+    """Return the session files in and below the folders, most recent first. What cannot be listed is skipped.
+
+    Of a session that has gone on in a later file, only that file is returned.
+    """
     files = [file for folder in folders for file in _sessions_under(folder.absolute(), _DEEPEST_FOLDER)]
-    return sorted(files, key=lambda file: (-file.modified, file.path))
+    paths = [file.path for file in files]
+    superseded = {path for known in FORMATS for path in known.superseded(paths)}
+    current = [file for file in files if file.path not in superseded] if superseded else files
+    return sorted(current, key=lambda file: (-file.modified, file.path))
 
 
 def _sessions_under(folder: Path, levels_left: int) -> Iterator[SessionFile]:
@@ -82,12 +91,16 @@ def locate(name: str, config: Config) -> Path:
 
     A path is returned whether or not it exists. Raises `BadInput` if an id fits no session, or several.
     """
-    if os.path.lexists(name) or name.endswith(".jsonl") or Path(name).name != name:
+    if os.path.lexists(name) or name.endswith(lines.SUFFIXES) or Path(name).name != name:
         return Path(name)
-    paths = [file.path for file in find_sessions(session_folders(config))]
-    fits = [path for path in paths if path.stem == name]
+    stems = {file.path: lines.stem_of(file.path) for file in find_sessions(session_folders(config))}
+    fits = [path for path, stem in stems.items() if stem == name]
     if not fits:
-        fits = [path for path in paths if any(known.id_in_file_name(path.stem).startswith(name) for known in FORMATS)]
+        fits = [
+            path
+            for path, stem in stems.items()
+            if any(known.id_in_file_name(stem).startswith(name) for known in FORMATS)
+        ]
     if not fits or not name:
         raise BadInput(f"{name or 'an empty name'} is neither a file nor a session's id; `inspector list` shows them")
     if len(fits) > 1:
@@ -101,14 +114,17 @@ def read_ending(path: Path) -> Session:
     Round numbers and line numbers in the result count from where reading began, and earlier history is missing. Raises
     `BadInput` if the file cannot be read or is no transcript.
     """
-    byte_count = _FIRST_LOOK_BYTES
-    while start := _line_start_near_end(path, byte_count):
+    storage, byte_count = storage_of(path), _FIRST_LOOK_BYTES
+    while True:
+        with storage.open() as contents:
+            start = contents.line_start_near_end(byte_count)
+        if start == contents.start:
+            return Reader(storage).read()
         with suppress(BadInput):  # There is no record in that part.
-            ending = Reader(path, start).read()
+            ending = Reader(storage, start).read()
             if _tells_present_size(ending):
                 return _with_opening(ending)
         byte_count *= 3
-    return Reader(path).read()
 
 
 def _tells_present_size(ending: Session) -> bool:
@@ -123,30 +139,23 @@ def _tells_present_size(ending: Session) -> bool:
 
 def _with_opening(ending: Session) -> Session:
     """Fill in the id, the working folder and the first prompt, which stand at the top of the file."""
-    reader = Reader(ending.path, most_lines=_OPENING_LINES_PER_READ)
+    reader = Reader(ending.storage, most_lines=_OPENING_LINES_PER_READ)
     top, end = Header(), ending.header
     for _ in range(_MOST_OPENING_READS):
         with suppress(BadInput):  # There is no record yet.
             top = reader.read().header
         if top.first_prompt:
             break
+    session_id = end.session_id or top.session_id
+    if ending.earlier_files:  # The oldest file may be that of another session, from which this one was forked.
+        with suppress(BadInput):
+            session_id = Reader(ending.storage, start=0, most_lines=1).read().header.session_id or session_id
     header = replace(
         end,
-        session_id=end.session_id or top.session_id,
+        session_id=session_id,
         cwd=top.cwd or end.cwd,
         title=end.title or top.title,
         first_prompt=top.first_prompt or end.first_prompt,
         window=end.window or top.window,
     )
     return replace(ending, header=header)
-
-
-def _line_start_near_end(path: Path, byte_count: int) -> int:
-    """Return the offset of the first line that starts within the last `byte_count` bytes, or 0 for a smaller file."""
-    with lines.open_transcript(path) as file:
-        size = file.seek(0, os.SEEK_END)
-        if size <= byte_count:
-            return 0
-        file.seek(size - byte_count)
-        file.readline(lines.MAX_LINE_BYTES)
-        return file.tell()

@@ -29,6 +29,7 @@ from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
 from inspector.usage import Usage
 
 _PAST_THE_LAST_LINE = 2**62
+_BEFORE_THE_FIRST_OFFSET = -(2**62)
 # Looking a member up on an enum costs as much as a function call, and `add` runs for every record.
 _RESULT, _SUMMARY = Role.RESULT, Role.SUMMARY
 
@@ -78,7 +79,7 @@ class Index:
         self._calls: dict[str, tuple[str, Block]] = {}  # by call id, the id of the call's entry, and its block
         self._early_results: dict[str, tuple[str, Block]] = {}  # the same for results whose call has not come yet
         self._prompt: Entry | None = None  # the prompt that waits for a reply
-        self._last_shared_offset = -1  # of the last entry that a snapshot holds
+        self._last_shared_offset = _BEFORE_THE_FIRST_OFFSET  # of the last entry that a snapshot holds
         self._copied_replies: set[Reply] = set()  # the copies made since the last snapshot
 
     def add(self, entry: Entry) -> None:
@@ -154,7 +155,7 @@ class Index:
 
     def mark_shared(self) -> None:
         """Note that a snapshot now holds every entry and reply, so that none of them is changed from here on."""
-        self._last_shared_offset = self.entries[-1].offset if self.entries else -1
+        self._last_shared_offset = self.entries[-1].offset if self.entries else _BEFORE_THE_FIRST_OFFSET
         self._copied_replies.clear()
         self.first_changed_line = _PAST_THE_LAST_LINE
 

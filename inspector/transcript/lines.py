@@ -19,6 +19,8 @@ MAX_LINE_BYTES = 64 * 2**20
 MAX_FILE_BYTES = 8 * 2**30
 MAX_NESTING = 1024  # orjson's own limit
 BOM = b"\xef\xbb\xbf"
+COMPRESSED_SUFFIX = ".jsonl.zst"
+SUFFIXES = (".jsonl", COMPRESSED_SUFFIX)  # of the files that hold one session each
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _DIGITS_OF_A_64_BIT_INTEGER = b"0" * 19
@@ -27,6 +29,11 @@ _MOST_FALSE_STARTS = 200  # how many `{"` that open no whole object are tried be
 _SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
+
+
+def stem_of(path: Path) -> str:
+    """Return a transcript's name without its suffix, which has two parts if the file is compressed."""
+    return path.name.removesuffix(COMPRESSED_SUFFIX) if path.name.endswith(COMPRESSED_SUFFIX) else path.stem
 
 
 def open_transcript(path: Path) -> BinaryIO:

@@ -100,7 +100,7 @@ class Entry:
     """
 
     line: int  # counted from 1
-    offset: int  # of the line, in bytes
+    offset: int  # of the line in its storage: in bytes, and negative in a file that the session continues
     length: int  # of the line, in bytes
     piece: int  # which record of the line it is; 0 unless records are glued together
     id: str

@@ -5,14 +5,13 @@ reader takes snapshots. Each holds the chain (the records that the client would 
 items (that chain grouped into rounds, summaries and the unanswered prompt).
 """
 
-import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
@@ -23,11 +22,13 @@ from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
 from inspector.transcript.model import Damage, Entry, Item, Role, is_round
 from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
+from inspector.transcript.storage.base import ChangedWhileRead, Contents, Storage
 
 Progress = Callable[[float], None]  # is told the share of the file that has been read, from 0 to 1
 
 _MOST_LINES_BEFORE_A_RECORD = 2_000
-_FINGERPRINT_BYTES = 256
+_RETRIES = 3  # of a read during which the storage changed
 _LINES_BETWEEN_REPORTS = 1_024
 _ITEMS_TO_REGROUP = 3  # An append can change which entries belong to the last few live items.
 _NEWLINE = ord("\n")
@@ -39,12 +40,11 @@ def open_session(path: Path) -> Session:
 
 
 def open_as_it_was(path: Path, length: int) -> Session:
-    """Read a transcript as it was when its file had `length` bytes. Raises as `open_session` does."""
-    line_count = 0
-    with lines.open_transcript(path) as file:
-        while file.tell() < length and file.readline(lines.MAX_LINE_BYTES):
-            line_count += 1
-    return Reader(path, most_lines=line_count).read()
+    """Read a transcript as it was when it had that `Session.length`. Raises as `open_session` does."""
+    storage = storage_of(path)
+    with storage.open() as contents:
+        line_count = sum(1 for _ in contents.lines(end=length))
+    return Reader(storage, most_lines=line_count).read()
 
 
 def check_is_transcript(path: Path) -> None:
@@ -61,29 +61,29 @@ class _LiveContext(NamedTuple):
 
 
 class Reader:
-    """Follows one transcript file. It may be used from several threads."""
+    """Follows one transcript. It may be used from several threads."""
 
-    def __init__(self, path: Path, start: int = 0, most_lines: int | None = None) -> None:
-        """Prepare to read `path`, without opening it yet.
+    def __init__(self, source: Path | Storage, start: int | None = None, most_lines: int | None = None) -> None:
+        """Prepare to read `source`, without opening it yet.
 
-        `start`, the byte offset of a line, skips everything before it, and line numbers then count from there.
+        `start`, the offset of a line, skips everything before it, and line numbers then count from there.
         `most_lines` limits how many more lines each `read` takes.
         """
-        self.path = path
+        self._storage = source if isinstance(source, Storage) else storage_of(source)
+        self.path = self._storage.path
         self._start = start
         self._most_lines = most_lines
         self._lock = threading.Lock()
-        self._reset()
+        self._reset(0)
 
-    def _reset(self) -> None:
+    def _reset(self, start: int) -> None:
         self._format: Format | None = None
         self._damage: list[Damage] = []  # of lines that do not parse; the index has that of records
-        self._offset = self._start  # where the next read begins
+        self._offset = start  # where the next read begins
         self._line = 0  # the number of the last line that was read
         self._awaits_newline = False  # The last record is whole, but its newline has not come.
         self._half_written = False  # The file ends in part of a record, which is left for the next read.
-        self._fingerprint = b""
-        self._inode = 0
+        self._fingerprint: Hashable = None
         self._session: Session | None = None
 
     def read(self, progress: Progress | None = None) -> Session:
@@ -92,38 +92,53 @@ class Reader:
         A file that was replaced or truncated is read afresh. Sessions that were returned earlier never change. Raises
         `BadInput` if the file cannot be read or is no transcript.
         """
-        with self._lock, lines.open_transcript(self.path) as file:
-            status = os.fstat(file.fileno())
-            if status.st_ino != self._inode or self._read_fingerprint(file) != self._fingerprint:
-                self._reset()
-            before = self._offset, self._half_written
-            file.seek(self._offset)
-            self._index_new_lines(file, status.st_size, progress)
-            self._inode = status.st_ino
-            self._fingerprint = self._read_fingerprint(file)
-            if self._format is None:
-                raise self._no_transcript()
-            if self._session is None or before != (self._offset, self._half_written):
-                self._session = self._snapshot(self._format)
-            return self._session
+        with self._lock:
+            for _ in range(_RETRIES):
+                with suppress(ChangedWhileRead):
+                    return self._read(progress)
+            return self._read(progress)
+
+    def _read(self, progress: Progress | None) -> Session:
+        try:
+            with self._storage.open() as contents:
+                if contents.fingerprint(self._offset) != self._fingerprint:
+                    self._reset(contents.start if self._start is None else self._start)
+                before = self._offset, self._half_written
+                self._index_new_lines(contents, progress)
+                self._fingerprint = contents.fingerprint(self._offset)
+        except ChangedWhileRead:
+            self._reset(0)
+            raise
+        if self._format is None:
+            raise self._no_transcript()
+        has_grown = before != (self._offset, self._half_written)
+        if self._session is None or has_grown or self._session.database != contents.database:
+            self._session = self._snapshot(self._format, contents)
+        return self._session
 
     def _no_transcript(self) -> BadInput:
         return BadInput(f"{self.path} is not a transcript: it has no {CLIENT_NAMES} record in UTF-8 JSONL")
 
-    def _read_fingerprint(self, file: BinaryIO) -> bytes:
-        """Return the bytes just before the reading position, which differ if the file was truncated or rewritten."""
-        start = file.seek(max(self._start, self._offset - _FINGERPRINT_BYTES))
-        return file.read(self._offset - start)
+    def _index_new_lines(self, contents: Contents, progress: Progress | None) -> None:
+        def report(offset: int) -> None:
+            if progress:
+                progress((offset - contents.start) / max(contents.end - contents.start, offset - contents.start, 1))
 
-    def _index_new_lines(self, file: BinaryIO, file_size: int, progress: Progress | None) -> None:
+        self._half_written = False
+        last_line = None if self._most_lines is None else self._line + self._most_lines
+        for run in contents.runs(self._offset):
+            lines_left = None if last_line is None else last_line - self._line
+            if self._half_written or lines_left == 0:
+                break
+            self._index_run(islice(run.lines, lines_left), run.offset, report)
+
+    def _index_run(self, new_lines: Iterable[bytes], offset: int, report: Callable[[int], None]) -> None:
         # This loop runs for every line of the file, so it works on local names.
         loads = orjson.loads
         add = self._format.add if self._format else None
-        offset, number = self._offset, self._line
-        self._half_written = False
-        new_lines = iter(partial(file.readline, lines.MAX_LINE_BYTES), b"")
+        number = self._line
         try:
-            for line in islice(new_lines, self._most_lines):
+            for line in new_lines:
                 try:
                     record = loads(line)
                 except orjson.JSONDecodeError:
@@ -140,8 +155,8 @@ class Reader:
                     self._awaits_newline = line[-1] != _NEWLINE
                     add = self._format.add if self._format else None
                 offset += len(line)
-                if progress and number % _LINES_BETWEEN_REPORTS == 0:
-                    progress(offset / max(file_size, offset))
+                if number % _LINES_BETWEEN_REPORTS == 0:
+                    report(offset)
         finally:
             self._offset, self._line = offset, number
 
@@ -178,18 +193,23 @@ class Reader:
                 self._format.add(record, number, offset, len(line), piece)
         return True
 
-    def _snapshot(self, file_format: Format) -> Session:
+    def _snapshot(self, file_format: Format, contents: Contents) -> Session:
         live = self._extend_live(file_format) or _find_live(file_format, start=None)
         index = file_format.index
         index.mark_shared()
         damage = sorted(self._damage + index.damage, key=lambda problem: problem.line)
         if self._half_written:
             damage.append(Damage("half_written_line", self._line_after(self._line), "is only half written"))
+        if contents.missing_history:
+            damage.insert(0, Damage("missing_earlier_file", 1, contents.missing_history))
+        header = replace(index.header, title=file_format.title(), carried=index.header.carried.copy())
+        contents.complete(header)
         # Only the containers are copied. The index never changes an entry or a reply that it has shared.
         return Session(
             path=self.path,
+            storage=self._storage,
             format=type(file_format),
-            header=replace(index.header, title=file_format.title(), carried=index.header.carried.copy()),
+            header=header,
             length=self._offset,
             entries=index.entries.copy(),
             by_id=index.by_id.copy(),
@@ -204,6 +224,8 @@ class Reader:
             unknown_records=index.unknown_records.copy(),
             chain=live.chain,
             live=live.items,
+            earlier_files=contents.earlier_files,
+            database=contents.database,
         )
 
     def _extend_live(self, file_format: Format) -> _LiveContext | None:

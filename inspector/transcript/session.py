@@ -33,16 +33,19 @@ from inspector.transcript.model import (
     is_round,
 )
 from inspector.transcript.redaction import redact_body
+from inspector.transcript.session_view import DatabaseSession
+from inspector.transcript.storage.base import Storage
 
 
 @dataclass(frozen=True, eq=False)
 class Session:
     """What a `Reader` found in a transcript. Text is not held here, and `read` fetches it from the file."""
 
-    path: Path
+    path: Path  # for a session in a database, this is a name and no file
+    storage: Storage
     format: type[Format]
     header: Header
-    length: int  # bytes read; a half-written last line is not among them
+    length: int  # the offset up to which it was read, which leaves out a half-written last line
     entries: Sequence[Entry]  # in file order
     by_id: Mapping[str, Entry]
     rounds: Sequence[Round]  # round N is rounds[N - 1]
@@ -56,6 +59,8 @@ class Session:
     live: Sequence[Item]  # what the client would send, in order
     queued_messages: Sequence[QueuedMessage] = ()
     unknown_records: Sequence[UnknownRecord] = ()
+    earlier_files: tuple[Path, ...] = ()  # those that the session continues; their entries have negative offsets
+    database: DatabaseSession | None = None
     redactions: tuple[str, ...] = ()  # `read` takes these texts out of all that it returns
 
     def redacted(self, secrets: Sequence[str]) -> "Session":
@@ -71,8 +76,8 @@ class Session:
     @property
     def id(self) -> str:
         """The session's id. That is the file's name if it looks like an id, or else the id in the records."""
-        stem = self.path.stem
-        if UUID.fullmatch(stem):
+        stem = self.path.name if self.database else lines.stem_of(self.path)
+        if self.database or UUID.fullmatch(stem):
             return stem
         return self.header.session_id or stem
 
@@ -173,6 +178,16 @@ class Session:
                 return entry.reply.number
         return 0
 
+    def subagent_path(self, agent_id: str) -> Path | None:
+        """Return the transcript of one of the session's subagents, or None if it is not there."""
+        return self.storage.session_with_key(agent_id) or self.format.subagent_path(self, agent_id)
+
+    def entries_holding(self, needle: bytes, entries: Iterable[Entry]) -> list[Entry]:
+        """Return the entries whose stored bytes hold `needle`, ignoring the case of ASCII letters. None is parsed."""
+        needle = needle.lower()
+        with self.storage.open() as contents:
+            return [entry for entry in entries if needle in contents.line_at(entry.offset, entry.length).lower()]
+
     def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, list[Body]]]:
         """Yield each entry with its content, one body for each block. Raises as `records` does."""
         for entry, record in self.records(entries):
@@ -184,11 +199,10 @@ class Session:
 
         Raises `Refused` if the file has gone, or was rewritten since this snapshot was taken.
         """
-        with lines.open_transcript(self.path) as file:
+        with self.storage.open() as contents:
             for entry in entries:
-                file.seek(entry.offset)
                 try:
-                    record = lines.record_at(file.read(entry.length), entry.piece, exact)
+                    record = lines.record_at(contents.line_at(entry.offset, entry.length), entry.piece, exact)
                 except IndexError:
                     record = None
                 if not isinstance(record, dict) or not self.format.is_record_of(record, entry):

@@ -6,10 +6,21 @@ protocol, which every `Session` satisfies.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from inspector.transcript.index import Header
 from inspector.transcript.model import Compaction, Entry, Record, Round
+
+
+class DatabaseSession(NamedTuple):
+    """What OpenClaw's database says about a session, besides its records."""
+
+    path: Path  # of the database
+    agent_folder: Path | None  # `agents/ID`, if the database lies in such a folder
+    key: str  # the name of the conversation, such as "agent:main:main"; "" if it is not recorded
+    is_current: bool  # The key still leads to this session. A rewind or a reset gives it another.
+    window: int  # the model's context window in tokens; 0 if it is not recorded
+    title: str
 
 
 class SessionView(Protocol):
@@ -17,6 +28,10 @@ class SessionView(Protocol):
 
     @property
     def path(self) -> Path: ...
+
+    @property
+    def database(self) -> DatabaseSession | None:
+        """Set if the session lies in a database. Its `path` is then a name, and no file."""
 
     @property
     def id(self) -> str: ...

@@ -5,7 +5,6 @@ provenance, which names its source, and the seal, which ends the file with a has
 """
 
 import hashlib
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -66,7 +65,7 @@ def repair(session: Session, config: Config, output: Path | None = None) -> Repa
     session_id, output = new_session(session, output, config)
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
         scratch_path = Path(folder, "repair.jsonl")
-        source_length = _copy_ending_in_newline(session.path, scratch_path)
+        source_length = _copy_ending_in_newline(session, scratch_path)
         copy = RepairCopy(scratch_path, record_editor, session_id, config)
         _mend(copy)
         with sidecars.copied(serialiser.sidecars(session, output), output, config) as sidecar_hashes:
@@ -76,15 +75,16 @@ def repair(session: Session, config: Config, output: Path | None = None) -> Repa
     return Repaired(output, session_id, changes)
 
 
-def _copy_ending_in_newline(source: Path, destination: Path) -> int:
-    """Copy a file and return its length. With the newline, a half-written last line is mended like any cut one."""
-    with lines.open_transcript(source) as original, destination.open("w+b") as file:
-        shutil.copyfileobj(original, file)
-        length = file.tell()
-        file.seek(max(length - 1, 0))
+def _copy_ending_in_newline(source: Session, destination: Path) -> int:
+    """Copy a session and return its length. With the newline, a half-written last line is mended like any cut one."""
+    with source.storage.open() as contents, destination.open("w+b") as file:
+        if contents.missing_history:
+            raise Refused(f"nothing was written: the session {contents.missing_history}")
+        file.writelines(contents.lines(end=contents.end))
+        file.seek(max(file.tell() - 1, 0))
         if file.read() != b"\n":
             file.write(b"\n")
-    return length
+    return contents.end
 
 
 def _mend(copy: RepairCopy) -> None:

@@ -31,6 +31,14 @@ class ClientLimits(NamedTuple):
     auto_compact_share: float = 0  # It compacts at this share of the window, from 0 to 1.
 
 
+class EarlierFile(NamedTuple):
+    """The file whose first bytes come before those of another, as after a revert or a fork."""
+
+    name_ending: str  # what its name ends with, before the suffix
+    length: int  # how many of its bytes belong to the session
+    folders: Sequence[Path] = ()  # It is looked for beside the later file, and then in and below these.
+
+
 class Serialiser(ABC):
     """Writes a new context in one format, and knows how the client will find and resume it."""
 
@@ -143,6 +151,16 @@ class Format(ABC):
     def id_in_file_name(stem: str) -> str:
         """Return the part of a file's name, given without its suffix, where this client puts the session's id."""
         return stem
+
+    @staticmethod
+    def earlier_file(first_record: Record, path: Path) -> EarlierFile | None:
+        """Return the file that the one at `path` continues, if its first record names one."""
+        return None
+
+    @staticmethod
+    def superseded(paths: Sequence[Path]) -> Sequence[Path]:
+        """Return the files whose session has gone on in another. `paths` includes the files of other clients."""
+        return ()
 
     @staticmethod
     def limits(session: SessionView, config: Config) -> ClientLimits:
