@@ -7,7 +7,7 @@ import msgspec
 from inspector.config import Config
 from inspector.errors import BadInput, NothingToDo
 from inspector.notices import Notice
-from inspector.summary.audit import audit
+from inspector.summary.audit import audit, audit_without_summary
 from inspector.summary.losses import Loss
 from inspector.transcript.session import Session
 
@@ -26,6 +26,9 @@ def forgot(session: Session, config: Config, summary: int | None = None) -> Forg
     Raises `NothingToDo` if the session has no summary, and `BadInput` if it has none with that number.
     """
     count = len(session.summaries)
+    if summary is None and (cleared := audit_without_summary(session, config)):
+        text = "The last compaction wrote no summary. This is what it cleared or left out."
+        return Forgotten(cleared.losses, session.path, [Notice("no_summary", text)])
     if not count:
         raise NothingToDo("nothing to do: the session has no summary")
     if summary is not None and not 1 <= summary <= count:

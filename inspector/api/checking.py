@@ -9,12 +9,14 @@ from inspector.integrity.check import Fault, find_faults
 from inspector.notices import Notice
 from inspector.transcript.destination import resume_command, serialiser_for
 from inspector.transcript.session import Session
+from inspector.transcript.unfamiliar import about_unfamiliar
 
 
-class CheckResult(msgspec.Struct, frozen=True):
+class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """The faults of a transcript, in the order of the file."""
 
     faults: list[Fault]
+    notices: list[Notice] = []  # about what the check could not judge
 
     @property
     def broken(self) -> bool:
@@ -34,7 +36,7 @@ class RepairResult(msgspec.Struct, frozen=True):
 
 def check(session: Session) -> CheckResult:
     """Check the whole transcript. Nothing is changed."""
-    return CheckResult(find_faults(session))
+    return CheckResult(find_faults(session), about_unfamiliar(session))
 
 
 def repair(session: Session, config: Config, output: Path | None = None) -> RepairResult:

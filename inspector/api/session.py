@@ -21,6 +21,7 @@ from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.transcript import discovery
 from inspector.transcript.reader import Progress, Reader, check_is_transcript
 from inspector.transcript.session import Session
+from inspector.transcript.unfamiliar import about_unfamiliar
 
 if TYPE_CHECKING:
     import threading
@@ -113,12 +114,12 @@ class OpenSession:
 
     @property
     def notices(self) -> list[Notice]:
-        """Warnings about lines of the file that could not be read."""
+        """Warnings about lines of the file that could not be read, and about a client that is newer than we know."""
         damage = self.transcript.damage
         texts = [f"warning: line {line.line} {line.detail}" for line in damage[:_MOST_DAMAGE_LISTED]]
         if len(damage) > _MOST_DAMAGE_LISTED:
             texts.append(f"warning: and {len(damage) - _MOST_DAMAGE_LISTED:,} more; `inspector check` lists them")
-        return [Notice("damaged_line", text) for text in texts]
+        return [Notice("damaged_line", text) for text in texts] + about_unfamiliar(self.transcript)
 
     @property
     def read_only_reason(self) -> str:

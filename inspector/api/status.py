@@ -119,7 +119,7 @@ def round_sizes(context: ContextStatus) -> list[RoundSize]:
         sizes.append(
             RoundSize(
                 index=round_.number,
-                id=round_.id,
+                id=round_.recorded_id or round_.id,
                 context_tokens=context_tokens,
                 output_tokens=usage.output if usage else 0,
                 measured=bool(usage),

@@ -71,6 +71,7 @@ def configure_check(parser: ArgumentParser) -> None:
 def run_check(arguments: Namespace, config: Config) -> int:
     session = api.open(arguments.session, config)
     result = session.check()
+    report(result.notices)
     if arguments.json:
         say_json(result)
     else:

@@ -12,9 +12,11 @@ from inspector.summary.facts import replaced_rounds
 from inspector.summary.sections import Summary
 from inspector.text import count_of, one_line
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
+from inspector.tokens.size import live_usage_of
 from inspector.transcript.destination import serialiser_for
-from inspector.transcript.model import Role, is_round, is_summary
+from inspector.transcript.model import Role, is_summary
 from inspector.transcript.session import Session
+from inspector.transcript.unfamiliar import about_unfamiliar
 
 _MOST_MENDS_LISTED = 8
 _MOST_DAMAGE_LISTED = 3
@@ -24,6 +26,7 @@ def cautions(draft: Draft) -> list[Notice]:
     """Return the warnings and remarks about this draft. None of them prevents a write."""
     session = draft.workspace.session
     return [
+        *about_unfamiliar(session),
         *_about_mends(draft),
         *_about_damage(session),
         *_about_side_effects(draft),
@@ -124,8 +127,8 @@ def _about_size(draft: Draft) -> Iterator[Notice]:
 
 def _largest_fall(session: Session) -> int:
     """Return the most tokens by which the context shrank from one live round to the next."""
-    sizes = [session.contexts[item.key - 1] for item in session.live if is_round(item.key)]
-    measured_sizes = [size for size in sizes if size]
+    # A round that a compaction kept was measured before it, so the fall after that round has a known cause.
+    measured_sizes = [usage.context for item in session.live if (usage := live_usage_of(session, item))]
     return max((earlier - later for earlier, later in pairwise(measured_sizes)), default=0)
 
 

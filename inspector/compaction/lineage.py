@@ -189,4 +189,4 @@ def _identity(session: Session, item: Item) -> Hashable:
 
 
 def _is_thinned(item: Item) -> bool:
-    return any(entry.origin and entry.origin.edited for entry in item.entries)
+    return any(entry.is_edited for entry in item.entries)

@@ -51,7 +51,7 @@ def saved_outputs(session: Session) -> dict[str, Path]:
 
 def is_derived(entry: Entry) -> bool:
     """Return whether a record's text was cut or put together from other text, as that of a summary or a stub is."""
-    return entry.role is Role.SUMMARY or bool(entry.origin and entry.origin.edited)
+    return entry.role is Role.SUMMARY or entry.is_edited
 
 
 def about_redactions(draft: Draft) -> Iterator[Notice]:

@@ -8,13 +8,14 @@ all that precedes it, so the API refuses a request that has thinking after an ed
 """
 
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from inspector.compaction.redactions import is_derived
 from inspector.errors import Refused
 from inspector.integrity.check import find_faults
 from inspector.integrity.rejections import is_voided_by_earlier_edit
-from inspector.transcript.model import BlockKind, Entry
+from inspector.transcript.model import BlockKind, Entry, Role
 from inspector.transcript.reader import open_session
 from inspector.transcript.redaction import find_pieces, shows_secret
 from inspector.transcript.session import Session
@@ -54,6 +55,10 @@ def _departures_from_spec(written: Session, spec: WriteSpec, unedited_part_count
     live_call_ids = [block.call_id for entry in live for block in entry.blocks if block.kind is BlockKind.CALL]
     if live_call_ids != _planned_call_ids(spec):
         yield "the live tool calls are not those of the plan"
+    if not _is_in_planned_order(live, spec):
+        yield "the messages are not in the order of the plan"
+    if moved := _first_moved_entry(spec):
+        yield f"line {moved.line} of the source would move before a message that it follows"
     live_tokens = sum(sum(entry.origin.tokens) for entry in live if entry.origin)
     planned_tokens = sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in spec.parts)
     if live_tokens != planned_tokens:
@@ -63,6 +68,35 @@ def _departures_from_spec(written: Session, spec: WriteSpec, unedited_part_count
     unedited_ids = {part.entry.id for part in spec.parts[:unedited_part_count] if isinstance(part, Copy)}
     if any(_holds_void_thinking(entry, unedited_ids) for entry in live):
         yield "thinking follows an edit, which invalidates it"
+
+
+def _is_in_planned_order(live: list[Entry], spec: WriteSpec) -> bool:
+    """Return whether the copies and the added texts are read back in the order in which they were asked for."""
+    planned = [
+        part.entry.id if isinstance(part, Copy) else ""
+        for part in spec.parts
+        if (sum(part.tokens) if isinstance(part, Copy) else part.tokens)
+    ]
+    read_back = [entry.origin.uuid for entry in live if entry.origin and sum(entry.origin.tokens)]
+    # A format may spread one part over several records, or join additions.
+    return [key for key, _ in groupby(read_back)] == [key for key, _ in groupby(planned)]
+
+
+def _first_moved_entry(spec: WriteSpec) -> Entry | None:
+    """Return a prompt or a reply that the spec puts after one that follows it in the source, if there is one.
+
+    This goes by the source's own links, and not by how we grouped its records into rounds, so that a mistake in that
+    grouping cannot pass. Results are left out: the client itself sends them after the whole reply.
+    """
+    positions = {entry: position for position, entry in enumerate(spec.source.chain)}
+    messages = [
+        part.entry
+        for part in spec.parts
+        if isinstance(part, Copy)
+        and part.entry in positions
+        and (part.entry.opens_round or part.entry.role is Role.REPLY)
+    ]
+    return next((earlier for earlier, later in pairwise(messages) if positions[later] < positions[earlier]), None)
 
 
 def _planned_call_ids(spec: WriteSpec) -> list[str]:

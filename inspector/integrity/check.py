@@ -1,13 +1,13 @@
 """Runs every check on a transcript, to tell what is wrong with it and what each fault costs a resume."""
 
-from inspector.integrity.checks import chain, content, lines, summaries
+from inspector.integrity.checks import chain, content, lines, reply_ids, summaries
 from inspector.integrity.checks.context import CheckContext
 from inspector.integrity.faults import Fault, FaultKind, LocatedFault
 from inspector.transcript.session import Session
 
 __all__ = ["Fault", "FaultKind", "find_faults", "locate_faults"]
 
-_CHECKS = (lines.check, chain.check, summaries.check, content.check)
+_CHECKS = (lines.check, chain.check, reply_ids.check, summaries.check, content.check)
 # Where rounds were copied with no boundary before them, every copied call and result also looks like one of these.
 _EFFECTS_OF_COPIES = (FaultKind.DUPLICATE_CALL, FaultKind.DUPLICATE_RESULT, FaultKind.LATE_RESULT)
 

@@ -26,6 +26,7 @@ class FaultKind(StrEnum):
     MISSING_UUID = "missing_uuid"
     MISSING_MESSAGE_ID = "missing_message_id"  # a reply lacks the id that joins its lines
     MISSING_EARLIER_FILE = "missing_earlier_file"  # the session continues a file that is gone or was cut
+    REUSED_MESSAGE_ID = "reused_message_id"  # a reply has the id of an earlier one
     MISSING_HEADER = "missing_header"  # the first record does not name the session
 
     # Links. Each record names its parent, and a client follows those links back from the newest record.

@@ -13,6 +13,7 @@ from inspector.text import plain_words
 from inspector.transcript import deep_json
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, block_ref, round_number_of
 from inspector.transcript.session import Session
+from inspector.transcript.unfamiliar import live_unknown_records
 
 # What the client puts on every record, and what therefore tells nothing about an unknown one.
 _ENVELOPE_KEYS = {
@@ -96,9 +97,7 @@ def _is_held(body: Body, result: ResultText) -> bool:
 
 def unknown_records(session: Session) -> Iterator[RemovedRecord]:
     """Yield the records of unknown types that stand among the live ones."""
-    first_line = min((entry.line for item in session.live[:2] for entry in item.entries), default=0)
-    opens_file = not any(compaction.entry.line < first_line for compaction in session.compactions)
-    live = [unknown for unknown in session.unknown_records if opens_file or unknown.entry.line > first_line]
+    live = live_unknown_records(session)
     for unknown, (entry, record) in zip(live, session.records(unknown.entry for unknown in live), strict=True):
         fields = {key: value for key, value in record.items() if key not in _ENVELOPE_KEYS}
         yield RemovedRecord(unknown.type, session.round_at_line(entry.line), deep_json.dumps(fields))

@@ -5,6 +5,7 @@ if the client compacted the session, or if we did so in place. If we wrote a new
 file that it was written from.
 """
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -14,6 +15,7 @@ from inspector.summary.facts.gather import gather
 from inspector.summary.loss import Loss, LossKind
 from inspector.summary.losses import Comparison
 from inspector.transcript.model import Compaction, Entry, Role, block_ref, is_round
+from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
 
 
@@ -47,6 +49,8 @@ def audit(session: Session, summary_key: int, config: Config) -> Audit:
 
     if replaced_rounds.is_ours(home.summary):
         losses = _losses_of_our_summary(home.session, home.summary, before.session, config)
+    elif _copies_after(home.session, compaction):
+        losses = _losses_of_plugin(home.session, compaction, before.session, config)
     else:
         losses = _losses_of_client_summary(home.session, home.summary, compaction, before.session, config)
     [(_, bodies)] = home.session.read([home.summary])
@@ -57,6 +61,51 @@ def audit(session: Session, summary_key: int, config: Config) -> Audit:
         losses = [loss for loss in losses if loss.kind == LossKind.INSTRUCTION]
     rounds_are_in = home.session if before.session.path == home.session.path else before.session
     return Audit(losses, rounds_are_in, before.redacted, is_encrypted)
+
+
+def audit_without_summary(session: Session, config: Config) -> Audit | None:
+    """Return what the last compaction removed, if a plugin made it and wrote no summary. Otherwise return None."""
+    if not session.compactions or not _copies_after(session, compaction := session.compactions[-1]):
+        return None
+    if any(summary.line > compaction.entry.line and not summary.copy_of for summary in session.summaries):
+        return None
+    before = open_as_it_was(session.path, compaction.entry.offset)
+    return Audit(_losses_of_plugin(session, compaction, before, config), session, redacted=False)
+
+
+def _copies_after(session: Session, compaction: Compaction) -> list[Entry]:
+    """Return the copies that the client made for a compaction. It makes them only when a plugin compacts."""
+    return [entry for entry in _entries_after(session, compaction) if entry.copy_of]
+
+
+def _losses_of_plugin(session: Session, compaction: Compaction, before: Session, config: Config) -> list[Loss]:
+    """Return the losses of a plugin's compaction, which may keep any message and put other text in place of any."""
+    copies = _copies_after(session, compaction)
+    copied_ids = {copy.copy_of for copy in copies}
+    new_context = list(takewhile(lambda entry: not _goes_on(entry, compaction), _entries_after(session, compaction)))
+    kept_rounds = {entry.reply.number for entry in new_context if entry.reply}
+    kept = [
+        item
+        for item in before.live
+        if item.key in kept_rounds or any({entry.id, entry.copy_of} & copied_ids for entry in item.entries)
+    ]
+    kept_keys = {item.key for item in kept}
+    removed = [item for item in before.live if item.key not in kept_keys]
+    not_copied = {
+        block_ref(entry, position)
+        for item in kept
+        for entry in item.entries
+        if not {entry.id, entry.copy_of} & copied_ids
+        for position in range(len(entry.blocks))
+    }
+    built = [entry for entry in new_context if not entry.copy_of]
+    text = "\n".join(body.text for _, bodies in session.read(built) for body in bodies)
+    facts = gather(before, removed, recover=False, config=config)
+    return Comparison(before, removed, kept, text, config, not_copied, facts=facts, is_our_write=False).losses
+
+
+def _goes_on(entry: Entry, compaction: Compaction) -> bool:
+    return entry.reply is not None and entry.reply.number > compaction.after_round
 
 
 def _losses_of_client_summary(
@@ -89,7 +138,7 @@ def _losses_of_our_summary(session: Session, summary: Entry, before: Session, co
         block_ref(entry, position)
         for item in kept
         for entry in item.entries
-        if entry.id in origins and origins[entry.id].edited and not (entry.origin and entry.origin.edited)
+        if entry.id in origins and origins[entry.id].edited and not entry.is_edited
         for position in range(len(entry.blocks))
     }
     facts = gather(before, removed, recover=False, config=config)
@@ -99,9 +148,13 @@ def _losses_of_our_summary(session: Session, summary: Entry, before: Session, co
 
 def _entries_of_compaction(session: Session, summary: Entry) -> list[Entry]:
     """Return the records from the compaction that wrote this summary up to the next one."""
-    compaction = session.compaction_of(summary)
+    return _entries_after(session, session.compaction_of(summary))
+
+
+def _entries_after(session: Session, compaction: Compaction | None) -> list[Entry]:
+    """Return the records from a compaction, or from the start of the file, up to the next compaction."""
     first_line = compaction.entry.line if compaction else 0
-    later_lines = [later.entry.line for later in session.compactions if later.entry.line > summary.line]
+    later_lines = [later.entry.line for later in session.compactions if later.entry.line > first_line]
     end_line = min(later_lines, default=session.entries[-1].line + 1)
     return [entry for entry in session.entries if first_line <= entry.line < end_line]
 

@@ -5,6 +5,7 @@ weightier one as well: a skill, a decision, a conclusion, or the latest work.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from inspector.summary.accounting import RemovedBlock, RemovedRecord, ResultText
 from inspector.summary.facts.gather import Facts
@@ -51,6 +52,10 @@ class BlockWeigher:
                 yield from self._skills(body, removed.round)
                 continue
             if body and removed.block.kind is BlockKind.SUMMARY and not body.is_encrypted:
+                frame = self._session.format.summary_frame  # The client's standing words around a summary are no loss.
+                body = replace(
+                    body, text="\n".join(line for line in body.text.split("\n") if not line.startswith(frame))
+                )
                 yield from self._lines_of_summary(body)
             else:
                 yield self._as_bulk(removed)

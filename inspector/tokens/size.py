@@ -112,7 +112,8 @@ def _estimate_unmeasured_context(session: Session, estimator: Estimator) -> int:
     origins = [entry.origin for entry in entries if entry.origin]
     client_entries = [entry for entry in entries if not entry.origin]
     last_write = session.header.provenance
-    if last_write and last_write.tokens and origins:
+    is_compacted_since = session.compactions and session.compactions[-1].entry.line > session.header.seal_line
+    if last_write and last_write.tokens and origins and not (session.header.seal and is_compacted_since):
         added_since = [entry for entry in client_entries if entry.line > session.header.seal_line]
         return last_write.tokens + estimate_entries(session, added_since, estimator, setup=False)
     noted = sum(sum(origin.tokens) + origin.unseen for origin in origins)

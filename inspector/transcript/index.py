@@ -129,6 +129,15 @@ class Index:
                 if block.call_id in self._early_results:
                     self._pair_early_result(block.call_id)
 
+    def note_reused_id(self, recorded_id: str) -> None:
+        """Record that the file gives the newest round an id that an earlier round had."""
+        self.rounds[-1] = self.rounds[-1]._replace(recorded_id=recorded_id)
+
+    def reply_that_called(self, call_id: str) -> Reply | None:
+        """Return the latest appearance of the reply that made a call, or None if no reply made it."""
+        known_call = self._calls.get(call_id)
+        return self.by_id[known_call[0]].reply if known_call else None
+
     def add_duplicate(self, entry: Entry) -> None:
         """Record as damage an entry whose id is taken. Only the first record with an id is indexed."""
         detail = f"repeats the id of line {self.by_id[entry.id].line}"

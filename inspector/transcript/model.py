@@ -111,6 +111,18 @@ class Entry:
     opens_round: bool = False  # it sets off a round, as a prompt, a command or a notification does
     reply: Reply | None = None  # set on the records of a reply and on the results of its calls
     origin: Origin | None = None  # set on records that inspector wrote
+    copy_of: str = ""  # the id of the original, if the client copied the record in a compaction
+    is_rebuilt: bool = False  # a plugin's compaction put other content in place of the original's
+
+    @property
+    def original_id(self) -> str:
+        """The id of the record of which this is a copy, whoever made it, or "" if it is none."""
+        return self.copy_of or (self.origin.uuid if self.origin else "")
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether a compaction cleared, shortened or replaced some of the record's text."""
+        return self.is_rebuilt or (self.origin is not None and self.origin.edited)
 
     @property
     def time(self) -> float:
@@ -137,12 +149,13 @@ class Round(NamedTuple):
     """One request to the model. Rounds and turns are numbered from 1, in the order of the file."""
 
     number: int
-    id: str | None  # the API's id for the reply, if the format records one
+    id: str | None  # the API's id for the reply, if the format records one; no two rounds have the same
     model: str
     usage: Usage | None  # None if the round was not measured
     reply: Reply  # its first appearance
     turn: int
     prompt: Entry | None  # set on the first round of a turn
+    recorded_id: str = ""  # the id in the file, if an earlier round had it too and `id` is therefore of our making
 
 
 class Item(NamedTuple):

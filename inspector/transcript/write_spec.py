@@ -113,7 +113,7 @@ def stamp_of_copy(copy: Copy, record: Record, recorded_usage: Record) -> Record:
         tokens=list(copy.tokens),
         unseen=copy.unseen,
         usage=earlier.usage if earlier else recorded_usage,
-        edited=edited_now or bool(earlier and earlier.edited),
+        edited=edited_now or copy.entry.is_edited,
     )
     earlier_stamp = record[KEY] if earlier else {}
     # Older stamps lack the key, and tell an addition only by its having no original.

@@ -7,6 +7,7 @@ view of one record. A boundary is the record with which a compaction starts.
 from bisect import bisect_left
 from itertools import groupby
 
+from inspector.integrity.checks.reply_ids import rounds_sharing_an_id
 from inspector.integrity.faults import FaultKind
 from inspector.integrity.repair.neighbours import context_before, likely_parent_id
 from inspector.integrity.repair.repair_copy import RepairCopy
@@ -79,6 +80,17 @@ def _supply_reply_ids(copy: RepairCopy) -> None:
             if entry in without_id:
                 copy.record_editor.name_reply(copy.edit(entry), reply_id)
                 copy.report(entry.line, "gave the reply a message id")
+
+
+def separate_replies(copy: RepairCopy) -> None:
+    """Give each live reply that repeats an earlier one's id an id of its own."""
+    for reply_id, items in rounds_sharing_an_id(copy.session).items():
+        for item in items:
+            own_id = copy.session.rounds[item.key - 1].id
+            if item.reply and own_id and own_id != reply_id:
+                for entry in item.reply.lines:
+                    copy.record_editor.name_reply(copy.edit(entry), own_id)
+                copy.report(item.reply.lines[0].line, "gave the reply an id of its own")
 
 
 def separate_duplicates(copy: RepairCopy) -> None:

@@ -30,6 +30,7 @@ _STAGES = (
     records.complete_records,
     records.separate_duplicates,
     compactions.restore_lost_boundary,
+    records.separate_replies,
     compactions.restore_lost_summary,
     links.mend_kept_list,
     links.relink,

@@ -43,8 +43,7 @@ def home_of(session: Session, summary: Entry, config: Config | None = None) -> H
     sources = ancestors(session, config)
     redacted = False
     visited = {summary}  # The copies in a damaged file may name each other.
-    while home.summary.origin and home.summary.origin.uuid:
-        original_id = home.summary.origin.uuid
+    while original_id := home.summary.original_id:
         while original_id not in session.by_id:
             if session.header.created_by and session.header.created_by.redacts:
                 redacted = True
@@ -77,13 +76,19 @@ def session_before(home: Home, config: Config | None) -> Home | None:
 
 def replaced_by(session: Session, summary: Entry) -> list[Item]:
     """Return the items of the branch that the summary's compaction ended. Rounds that were rewound are not on it."""
-    if summary.origin and summary.origin.uuid:  # It is our copy, and the original may be in the same file.
-        summary = session.by_id.get(summary.origin.uuid, summary)
+    if summary.original_id:  # It is a copy, and the original may be in the same file.
+        summary = _first_appearance(session, summary)
     compaction = session.compaction_of(summary)
     if compaction is None:
         return []
     branch = list(walk_parents(_last_sent_before(session, compaction.entry), session.by_id))
     return group(reversed(branch), as_recorded, session.summaries)
+
+
+def _first_appearance(session: Session, entry: Entry) -> Entry:
+    while (original := session.by_id.get(entry.original_id)) and original.line < entry.line:
+        entry = original
+    return entry
 
 
 def _last_sent_before(session: Session, boundary: Entry) -> Entry | None:

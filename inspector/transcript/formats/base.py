@@ -11,7 +11,8 @@ from typing import ClassVar, NamedTuple
 
 from inspector.config import Config
 from inspector.transcript.formats.record_editor import RecordEditor
-from inspector.transcript.index import Index
+from inspector.transcript.formats.values import version_numbers
+from inspector.transcript.index import Header, Index
 from inspector.transcript.model import Body, Entry, Record
 from inspector.transcript.provenance import Seal
 from inspector.transcript.session_view import SessionView
@@ -88,6 +89,7 @@ class Format(ABC):
 
     name: ClassVar[str]  # as JSON output gives it
     client: ClassVar[str]  # as the user knows it
+    tested_version: ClassVar[str] = ""  # the newest version of the client that the tests run
     records_window: ClassVar[bool] = True  # `Header.window` is read from the file, and not inferred from the model.
     has_simulated_rules: ClassVar[bool] = False  # The simulator models this client's own thresholds.
     signs_thinking: ClassVar[bool] = False  # The client sends thinking as it is, so the API needs its signature.
@@ -146,6 +148,13 @@ class Format(ABC):
     def title(self) -> str:
         """Return the session's title as the records so far give it, or ""."""
         return self.index.header.title
+
+    @classmethod
+    def newer_than_tested(cls, header: Header) -> str:
+        """If a newer client wrote the file than we have tested, return words that name both versions, or else ""."""
+        if not cls.tested_version or version_numbers(header.version) <= version_numbers(cls.tested_version):
+            return ""
+        return f"{cls.client} {header.version}, which is newer than the tested {cls.tested_version}"
 
     @staticmethod
     def id_in_file_name(stem: str) -> str:

@@ -4,6 +4,7 @@ No value in a record can be trusted to have its usual type, so the `as_*` functi
 They run several times for every record of a file, which is why they test `type(value) is …`.
 """
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -68,3 +69,8 @@ def id_from_position(offset: int, piece: int) -> str:
 def timestamp_now() -> str:
     """Return the present time as the clients write it, such as "2026-03-02T09:00:07.000Z"."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def version_numbers(version: str) -> list[int]:
+    """Return the first three numbers of a version, for comparing: "0.177.3-alpha.2" gives [0, 177, 3]."""
+    return [int(part) for part in re.findall(r"[0-9]{1,9}", version)[:3]]

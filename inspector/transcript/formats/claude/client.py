@@ -2,6 +2,8 @@
 
 import re
 
+from inspector.transcript.formats.values import version_numbers
+
 LARGE_WINDOW = 1_000_000
 LARGE_WINDOW_SUFFIX = "[1m]"  # After a model's name, this selects the large window.
 FAILED_COMPACTION = "Error during compaction"
@@ -30,23 +32,19 @@ _PLACEHOLDER = re.compile(
 
 def compacts_early(version: str) -> bool:
     """Return whether that version auto-compacted earlier than today's does. An unknown version is taken not to."""
-    numbers = _version_numbers(version)
+    numbers = version_numbers(version)
     return bool(numbers) and numbers <= _LAST_TO_COMPACT_EARLY
 
 
 def may_wait_for_refusal(version: str) -> bool:
     """Return whether that version compacts some models only after the API has answered "prompt is too long"."""
-    return _version_numbers(version) >= _FIRST_SEEN_TO_WAIT_FOR_REFUSAL
+    return version_numbers(version) >= _FIRST_SEEN_TO_WAIT_FOR_REFUSAL
 
 
 def error_notice_in(summary: str) -> str:
     """Return the line of a summary that is a usage-limit notice or an API error, or "" if there is none."""
     match = _ERROR_NOTICE.search(summary)
     return match[0] if match else ""
-
-
-def _version_numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"[0-9]{1,9}", version)]
 
 
 def without_placeholders(text: str) -> str:

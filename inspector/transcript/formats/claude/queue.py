@@ -48,6 +48,8 @@ class MessageQueue:
 
     def add_prompt(self, prompt: Entry, is_attachment: bool) -> None:
         """Take in an ordinary record on the user's side. A queued message with the same text needs no other trace."""
+        if prompt.copy_of:
+            return
         was_due, self._prompt_is_due = self._prompt_is_due, False
         starts = {block.target for block in prompt.blocks if block.kind in (BlockKind.USER, BlockKind.COMMAND)}
         if not starts:

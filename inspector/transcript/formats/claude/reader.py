@@ -13,7 +13,9 @@ from inspector.transcript import deep_json, provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.claude import blocks, bodies, client, home, user_text
 from inspector.transcript.formats.claude.branch import Branch
+from inspector.transcript.formats.claude.plugin_rows import PluginRows
 from inspector.transcript.formats.claude.queue import MessageQueue
+from inspector.transcript.formats.claude.reply_ids import ReplyIds
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, content_of
@@ -53,6 +55,7 @@ class ClaudeCode(Format):
 
     name = "claude-code"
     client = "Claude Code"
+    tested_version = "2.1.358"
     has_simulated_rules = True  # The simulator models this client's thresholds.
     signs_thinking = True  # Thinking is sent back as it is, so it needs its signature.
     # The client makes these kinds of fault routinely, and copes with them.
@@ -78,8 +81,7 @@ class ClaudeCode(Format):
 
     def __init__(self) -> None:
         super().__init__()
-        self._branch = Branch(self.index)
-        self._queue = MessageQueue(self.index)
+        self._start_index()
         self._titles: dict[str, str] = {}  # by the type of the record
         self._leaf_titles: list[tuple[str, str]] = []  # (leaf id, title), as older versions record titles
         self._has_own_messages = False  # A message has been seen that is not a subagent's.
@@ -124,7 +126,9 @@ class ClaudeCode(Format):
         if uuid in index.by_id:
             index.add_duplicate(entry)
             return
-        if provenance.KEY in record:
+        if "copyOf" in record:  # A stamp on such a copy was made for the original.
+            self._plugin_rows.link_copy(record, entry, self._branch.last_id)
+        elif provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)  # inspector wrote this record, and left its own data on it.
         if record_type == "assistant":
             self._add_assistant(record, entry)
@@ -147,9 +151,14 @@ class ClaudeCode(Format):
         """Forget any sidechain records so far. They count only in a file that has nothing else."""
         self._has_own_messages = True
         if self.index.header.subagent:
-            self.index = Index()
-            self._branch = Branch(self.index)
-            self._queue = MessageQueue(self.index)
+            self._start_index()
+
+    def _start_index(self) -> None:
+        self.index = Index()
+        self._branch = Branch(self.index)
+        self._queue = MessageQueue(self.index)
+        self._reply_ids = ReplyIds(self.index)
+        self._plugin_rows = PluginRows(self.index)
 
     def _add_assistant(self, record: Record, entry: Entry) -> None:
         message = as_dict(record.get("message"))
@@ -161,6 +170,10 @@ class ClaudeCode(Format):
         else:
             entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
         if model == _CLIENT_AS_MODEL:
+            if record.get("madeBy") == "other" and (round_ := self._plugin_rows.round_of_built_reply(entry)):
+                entry.role = _REPLY
+                self.index.add_reply(entry, round_.id or "", round_.model, None)
+                return
             if record.get("isApiErrorMessage"):
                 entry.role = Role.UNSENT  # The client shows it, and does not send it to the model.
                 entry.blocks = tuple(Block(BlockKind.ERROR, 0, block.target) for block in entry.blocks)
@@ -176,7 +189,12 @@ class ClaudeCode(Format):
         if not deep_json.equal(raw_usage, self._raw_usage):
             self._raw_usage = raw_usage
             self._usage = _read_usage(as_dict(raw_usage))
-        self.index.add_reply(entry, reply_id, self._model, self._usage)
+        round_id, round_count = self._reply_ids.round_id(entry, reply_id, self._usage), len(self.index.rounds)
+        self.index.add_reply(entry, round_id, self._model, self._usage)
+        if round_id != reply_id and len(self.index.rounds) > round_count:
+            self.index.note_reused_id(reply_id)
+        if self._usage:
+            self._plugin_rows.is_open = False
         if not self.index.header.session_id:
             self._update_header(record)
 
@@ -188,6 +206,8 @@ class ClaudeCode(Format):
             entry.blocks = (result,)
             if not result.size:
                 self._note_discovered_tools(content[0])
+            if self._plugin_rows.is_open:
+                self._plugin_rows.describe_user_row(record, entry)
             self.index.add(entry)
             return
         self._update_header(record)
@@ -204,8 +224,10 @@ class ClaudeCode(Format):
             entry.role = Role.INPUT
             interrupted = all(user_text.is_interruption(block.target) for block in entry.blocks)
             entry.opens_round = not record.get("isMeta") and not interrupted
-            if entry.opens_round:
-                self._queue.add_prompt(entry, is_attachment=False)
+        if self._plugin_rows.is_open:
+            self._plugin_rows.describe_user_row(record, entry)
+        if entry.opens_round:
+            self._queue.add_prompt(entry, is_attachment=False)
         if not content:
             self.index.damage.append(Damage("empty_message", entry.line, "is a message with no content"))
         self.index.add(entry)
@@ -250,6 +272,7 @@ class ClaudeCode(Format):
         index.add_compaction(entry, as_text(metadata.get("trigger")) or None, as_count(metadata.get("preTokens")))
         index.header.discovered_tools |= {as_text(name) for name in as_list(metadata.get("preCompactDiscoveredTools"))}
         self._branch.cross_boundary(metadata)
+        self._plugin_rows.cross_boundary(entry)
         self._update_header(record)
 
     def _add_metadata(self, record: Record, entry: Entry) -> None:

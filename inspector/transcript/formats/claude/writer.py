@@ -14,14 +14,14 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.transcript import provenance
 from inspector.transcript.formats.base import Serialiser
-from inspector.transcript.formats.claude import home
+from inspector.transcript.formats.claude import home, plugin_rows
 from inspector.transcript.formats.claude.blocks import attachment_text, is_image
 from inspector.transcript.formats.claude.bodies import content_parts
 from inspector.transcript.formats.claude.client import LARGE_WINDOW_SUFFIX
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
-from inspector.transcript.model import UUID, Record
+from inspector.transcript.model import UUID, BlockKind, Record, Role
 from inspector.transcript.provenance import Seal
 from inspector.transcript.redaction import REDACTED, RecordKeys, redact_record
 from inspector.transcript.session_view import SessionView
@@ -213,6 +213,7 @@ class _ChainBuilder:
         if record.get("type") == "assistant":
             message["usage"] = _NO_USAGE
             message["id"] = as_text(message.get("id")) or f"msg_{part.entry.id}"
+        _state_what_was_inferred(record, part)
         if as_text(record.get("entrypoint")).startswith("sdk"):  # The resume picker hides such sessions.
             record["entrypoint"] = "cli"
         if new_call_record_id := self._new_ids.get(as_text(record.get("sourceToolAssistantUUID"))):
@@ -238,6 +239,22 @@ class _ChainBuilder:
         record["timestamp"] = part.timestamp or record["timestamp"]
         record[provenance.KEY] = stamp_of_addition(part)
         return self._linked(record)
+
+
+def _state_what_was_inferred(record: Record, part: Copy) -> None:
+    """Write into a copy what the reader could tell only from the original's place in its file."""
+    entry, message = part.entry, as_dict(record.get("message"))
+    if entry.role is Role.REPLY and entry.reply:
+        round_ = part.session.rounds[entry.reply.number - 1]
+        if round_.recorded_id or record.get("madeBy") == "other":  # The client merges replies that have the same id.
+            message.update(id=round_.id, model=round_.model)
+    elif entry.role is Role.SUMMARY:
+        record["isCompactSummary"] = True
+    elif any(block.tool == plugin_rows.PLUGIN_NOTE and block.kind is BlockKind.INJECTED for block in entry.blocks):
+        record["isMeta"] = True
+    record.pop("copyOf", None)
+    if record.get("rowSource") == "hook":
+        del record["rowSource"]
 
 
 def _added_content(part: Addition) -> str | list[Record]:
