@@ -95,3 +95,13 @@ def test_the_clients_standing_words_around_a_summary_are_no_loss(project):
     built.reply("Done.")
     result = inspector.open(built.write(project)).compact(inspector.CompactOptions(all=True), dry_run=True)
     assert not [loss for loss in result.losses if "being continued" in loss.text]
+
+
+def test_a_reminder_or_a_skill_before_the_summary_is_not_taken_for_it(project):
+    built = working_session(3)
+    reminder = "<system-reminder>Put back.</system-reminder>"
+    texts = [reminder, "Base directory for this skill: /skills/tidy\nBe tidy.", f"{reminder}\nMy words.", "SUMMARY"]
+    compact_by_plugin(built, built.records[-1:], texts)
+    blocks = [block for item in built.open(project).live for block in item.blocks]
+    assert [block.kind for block in blocks] == ["injected", "injected", "user", "summary", "text"]
+    assert blocks[1].has_skills

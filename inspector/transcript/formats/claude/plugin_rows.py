@@ -7,16 +7,19 @@ The plugin gives the client the new context as a list of messages, and the clien
 - A message that the plugin built has `rowSource: "hook"` on the user's side, and `madeBy: "other"` on the assistant's.
   It can be a summary, a further note, a cleared tool result, or an old message that was put together again.
 
-Nothing marks the summary. We take the first built text for it, unless the client's own summary came first.
+Nothing marks the summary. We take the first built text for it that is neither a reminder nor a skill, unless the
+client's own summary came first.
 """
 
 from dataclasses import replace
 
-from inspector.transcript.formats.values import as_text
+from inspector.transcript.formats.claude.blocks import user_block
+from inspector.transcript.formats.claude.user_text import SKILL_START
+from inspector.transcript.formats.values import as_text, content_of
 from inspector.transcript.index import Index
 from inspector.transcript.model import Block, BlockKind, Entry, Record, Role, Round
 
-PLUGIN_NOTE = "plugin"  # the kind of injected text that a plugin put beside its summary
+_PLUGIN_NOTE = "plugin"  # the kind of injected text that a plugin put beside its summary
 
 
 class PluginRows:
@@ -57,12 +60,17 @@ class PluginRows:
             self._has_summary = True
         elif not is_built:
             self.is_open = self.is_open and (bool(entry.copy_of) or not entry.opens_round)
+        elif (text := _first_text(record)).startswith(SKILL_START):
+            entry.blocks = tuple(user_block(part, by_user=False) for part in content_of(record.get("message")))
+            entry.opens_round = False
+        elif text.startswith("<system-reminder>"):  # It is a note, unless words of the user's follow the reminder.
+            entry.opens_round = any(block.kind is BlockKind.USER for block in entry.blocks)
         elif original.role is Role.SUMMARY if original else not self._has_summary and not self._is_old_prompt(entry):
             entry.role, entry.opens_round, self._has_summary = Role.SUMMARY, False, True
             entry.blocks = tuple(Block(BlockKind.SUMMARY, block.size) for block in entry.blocks)
         elif not (original.opens_round if original else self._is_old_prompt(entry)):
             entry.opens_round = False
-            entry.blocks = tuple(replace(block, kind=BlockKind.INJECTED, tool=PLUGIN_NOTE) for block in entry.blocks)
+            entry.blocks = tuple(replace(block, kind=BlockKind.INJECTED, tool=_PLUGIN_NOTE) for block in entry.blocks)
 
     def round_of_built_reply(self, entry: Entry) -> Round | None:
         """Return the round whose call a built message on the assistant's side repeats, if it repeats one."""
@@ -86,3 +94,7 @@ class PluginRows:
             prompts = (earlier for earlier in self._index.entries if earlier.opens_round)
             self._prompt_starts = {block.target for prompt in prompts for block in prompt.blocks}
         return any(block.target and block.target in self._prompt_starts for block in entry.blocks)
+
+
+def _first_text(record: Record) -> str:
+    return next((as_text(part.get("text")) for part in content_of(record.get("message"))), "")

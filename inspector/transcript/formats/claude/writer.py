@@ -14,14 +14,14 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.transcript import provenance
 from inspector.transcript.formats.base import Serialiser
-from inspector.transcript.formats.claude import home, plugin_rows
+from inspector.transcript.formats.claude import home
 from inspector.transcript.formats.claude.blocks import attachment_text, is_image
 from inspector.transcript.formats.claude.bodies import content_parts
 from inspector.transcript.formats.claude.client import LARGE_WINDOW_SUFFIX
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
-from inspector.transcript.model import UUID, BlockKind, Record, Role
+from inspector.transcript.model import UUID, Record, Role
 from inspector.transcript.provenance import Seal
 from inspector.transcript.redaction import REDACTED, RecordKeys, redact_record
 from inspector.transcript.session_view import SessionView
@@ -250,7 +250,7 @@ def _state_what_was_inferred(record: Record, part: Copy) -> None:
             message.update(id=round_.id, model=round_.model)
     elif entry.role is Role.SUMMARY:
         record["isCompactSummary"] = True
-    elif any(block.tool == plugin_rows.PLUGIN_NOTE and block.kind is BlockKind.INJECTED for block in entry.blocks):
+    elif record.get("rowSource") == "hook" and entry.role is Role.INPUT and not entry.opens_round:
         record["isMeta"] = True
     record.pop("copyOf", None)
     if record.get("rowSource") == "hook":
