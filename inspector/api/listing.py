@@ -11,9 +11,10 @@ from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.notices import Notice
 from inspector.transcript.discovery import find_sessions, session_folders
+from inspector.transcript.discovery import holds_sessions as holds_sessions
 
 
-class ListedSession(msgspec.Struct, frozen=True, kw_only=True):
+class ListedSession(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One session, as far as the two ends of its file tell."""
 
     path: Path
@@ -25,6 +26,7 @@ class ListedSession(msgspec.Struct, frozen=True, kw_only=True):
     project: str  # that folder's name
     title: str
     modified: float  # in seconds since the epoch
+    key: str = ""  # OpenClaw's name for the conversation, if the session is in its database
 
 
 class SessionList(msgspec.Struct, frozen=True):
@@ -35,9 +37,12 @@ class SessionList(msgspec.Struct, frozen=True):
 
 
 def list_sessions(folder: str | PathLike[str] | None = None, config: Config | None = None) -> SessionList:
-    """List the sessions under `folder`, or else in the clients' own folders. Raises `BadInput` if it is no folder."""
+    """List the sessions under `folder`, or else in the clients' own folders.
+
+    An OpenClaw database may stand in for the folder. Raises `BadInput` if it is neither.
+    """
     config = config or load_config()
-    if folder is not None and not Path(folder).is_dir():
+    if folder is not None and not holds_sessions(Path(folder)):
         raise BadInput(f"{folder} is not a folder")
     sessions, notices = [], []
     for file in find_sessions(session_folders(config) if folder is None else [Path(folder)]):
@@ -57,6 +62,7 @@ def list_sessions(folder: str | PathLike[str] | None = None, config: Config | No
                 project=overview.project,
                 title=overview.title,
                 modified=file.modified,
+                key=overview.key,
             )
         )
     return SessionList(sessions, notices)

@@ -119,7 +119,8 @@ class OpenSession:
         texts = [f"warning: line {line.line} {line.detail}" for line in damage[:_MOST_DAMAGE_LISTED]]
         if len(damage) > _MOST_DAMAGE_LISTED:
             texts.append(f"warning: and {len(damage) - _MOST_DAMAGE_LISTED:,} more; `inspector check` lists them")
-        return [Notice("damaged_line", text) for text in texts] + about_unfamiliar(self.transcript)
+        damaged = [Notice("damaged_line", text) for text in texts]
+        return damaged + self.transcript.storage_notices + about_unfamiliar(self.transcript)
 
     @property
     def read_only_reason(self) -> str:

@@ -292,7 +292,7 @@ class SummaryEditor:
         """
         draft = draft or self.draft()
         source = self.session.path
-        size_before = source.stat().st_size if in_place else 0
+        size_before = self.session.transcript.storage.length() if in_place else 0
         result = self.session.write(draft, output, in_place=in_place)
         written = result.output or source
         self._stored_plans.append(draft.plan)

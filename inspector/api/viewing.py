@@ -16,7 +16,7 @@ from inspector.errors import Refused
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
 from inspector.tokens.models import short_name
-from inspector.transcript.discovery import read_ending
+from inspector.transcript.discovery import is_longer_than, read_ending
 from inspector.transcript.lines import indented_json
 from inspector.transcript.model import BlockKind, Body, Entry, block_ref
 from inspector.transcript.session import Session
@@ -35,6 +35,7 @@ __all__ = [
     "is_recently_modified",
     "item_label",
     "keys_with_errors",
+    "last_changed",
     "record_as_json",
     "round_cost",
     "short_name",
@@ -62,17 +63,21 @@ class FileBehind(NamedTuple):
 
 def glance(path: Path, config: Config) -> ContextStatus | None:
     """Return the size of a large session from the end of its file alone, or None if the file is small."""
-    if path.stat().st_size <= _WORTH_A_GLANCE_BYTES:
+    if not is_longer_than(path, _WORTH_A_GLANCE_BYTES):
         return None
     return measure_context(read_ending(path), config, calibrate=False)
 
 
 def changes_to(path: Path, stop: threading.Event) -> Iterator[object]:
-    """Yield whenever the file may have changed, even while it is missing, until `stop` is set."""
-    from inspector.transcript.tail import wakeups
+    """Yield whenever the session may have changed, even while it is missing, until `stop` is set."""
+    from inspector.transcript import tail
 
-    real_path = path.resolve()
-    return wakeups([real_path.parent], lambda changed: changed.name == real_path.name, stop)
+    return tail.changes_to(path, stop)
+
+
+def last_changed(session: Session) -> float:
+    """Return when the stored session last changed, in seconds since the epoch. Raises `Refused` if it is gone."""
+    return session.storage.revision().modified
 
 
 def blocks_of(block_sizes: BlockSizes, key: int) -> list[ShownBlock]:
@@ -107,7 +112,7 @@ def file_behind(session: Session, blocks: Sequence[ShownBlock], call_id: str) ->
     if body is None:
         raise Refused("This block has no subagent and no saved output.")
     if body.agent_id:
-        path = session.format.subagent_path(session, body.agent_id)
+        path = session.subagent_path(body.agent_id)
     else:
         path = session.format.saved_output_path(session, body.saved_output)
     if path is None:

@@ -14,7 +14,7 @@ from inspector.config import Config
 from inspector.errors import Refused
 from inspector.tokens.limits import LEVELS
 from inspector.transcript.discovery import SessionFile as SessionFile
-from inspector.transcript.discovery import is_session_file
+from inspector.transcript.discovery import may_change_sessions
 
 SessionRow = SessionFile | Overview
 
@@ -50,7 +50,9 @@ class SessionWatcher:
         self._catalogue.rescan()
         yield self._catalogue.rows
         yield from self._catch_up()
-        for _ in wakeups(self._folders, is_session_file, self._stopped, recursive=True):
+        # A database may stand in for a folder.
+        watched = [folder.parent if folder.is_file() else folder for folder in self._folders]
+        for _ in wakeups(watched, may_change_sessions, self._stopped, recursive=True):
             yield from self._catch_up()
 
     def _catch_up(self) -> Iterator[list[SessionRow]]:

@@ -11,6 +11,7 @@ from inspector.catalogue.overview import Overview, full_overview, is_recently_mo
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.transcript.discovery import SessionFile, find_sessions
+from inspector.transcript.read_only_sqlite import ChangedWhileRead
 from inspector.transcript.reader import Progress, Reader
 
 _MOST_READERS_KEPT = 8
@@ -52,6 +53,8 @@ class Catalogue:
         for file in due:
             try:
                 overview = quick_overview(file, self._config) if new_files else self._read_whole(file, progress)
+            except ChangedWhileRead:
+                pass  # It is still due.
             except (Refused, OSError):
                 self._unreadable.add(file)
             else:

@@ -32,6 +32,7 @@ class Overview:
     window: int  # The most tokens that the model can read.
     ceiling: int  # The size at which the client compacts the session, or blocks if it does not compact.
     level: str  # The highest of the client's thresholds that `tokens` has reached, or "ok".
+    key: str = ""  # OpenClaw's name for the conversation, if the session is in its database.
     fully_read: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
     rounds_left: int | None = None  # Until the ceiling, at the recent pace. None if that is unknown.
     compactions: int = 0
@@ -87,6 +88,7 @@ def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
         window=status.limits.window,
         ceiling=status.limits.ceiling,
         level=status.level,
+        key=session.database.key if session.database else "",
     )
 
 

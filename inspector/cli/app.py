@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from inspector.api.listing import holds_sessions
 from inspector.api.samples import copy_if_sample, scratch_config, scratch_folder
 from inspector.api.session import client_folders, locate_transcript
 from inspector.cli import options
@@ -36,7 +37,7 @@ def configure_app(parser: ArgumentParser) -> None:
 
 def run_app(arguments: Namespace, config: Config) -> int:
     name = arguments.session
-    if name and not Path(name).is_dir():
+    if name and not holds_sessions(Path(name)):
         return _open_session(locate_transcript(name, config), config)
     from inspector.ui.screens.sessions import SessionsScreen
 
@@ -69,7 +70,7 @@ def run_replay(arguments: Namespace, config: Config) -> int:
     source = locate_transcript(arguments.session, config)
     _require_terminal()  # This comes before the playback, which creates its file.
     with scratch_folder() as scratch:
-        playback = Playback(source, arguments.output or scratch / source.name)
+        playback = Playback(source, arguments.output or scratch / source.name.removesuffix(".zst"))
         return _run_screens(config, lambda: PlayerScreen(playback, scratch_config(config, scratch), arguments.speed))
 
 

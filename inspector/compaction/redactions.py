@@ -17,6 +17,7 @@ from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import BlockKind, Entry, Role
 from inspector.transcript.redaction import PIECE_CHARS, find_pieces, lines_holding, redact_derived
 from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
 from inspector.transcript.write_spec import Copy
 
 _SHOWN_CHARS = PIECE_CHARS  # With its ellipsis, this is enough to tell which text is meant, and less than a piece.
@@ -29,8 +30,8 @@ def require_found(workspace: Workspace, text: str) -> int:
     """
     session = workspace.session
     subagents = [path for path, _ in serialiser_for(session).sidecars(session, session.path)]
-    found = sum(lines_holding(path, [text]) for path in (session.path, *subagents, *saved_outputs(session).values()))
-    found = found or sum(lines_holding(source.path, [text]) for source in ancestors(session, workspace.config))
+    found = sum(_lines_holding(path, text) for path in (session.path, *subagents, *saved_outputs(session).values()))
+    found = found or sum(_lines_holding(source.path, text) for source in ancestors(session, workspace.config))
     if not found:  # An earlier summary may still hold a part of it.
         derived = [entry for item in session.live for entry in item.entries if is_derived(entry)]
         found = _count_pieces(session, derived, [text])
@@ -39,6 +40,11 @@ def require_found(workspace: Workspace, text: str) -> int:
             f"“{one_line(text, _SHOWN_CHARS)}” is nowhere in the session, so it was not redacted; the case must match"
         )
     return found
+
+
+def _lines_holding(path: Path, text: str) -> int:
+    with storage_of(path).open() as contents:
+        return lines_holding(contents.lines(), [text])
 
 
 def saved_outputs(session: Session) -> dict[str, Path]:
@@ -58,6 +64,8 @@ def about_redactions(draft: Draft) -> Iterator[Notice]:
     """Yield a notice for each place where a redacted text, or a piece of it, will remain after the write."""
     source = draft.workspace.session.path
     yield Notice("source_not_redacted", f"The source still holds what was redacted: {source}, and any files beside it.")
+    for path in draft.workspace.session.earlier_files:
+        yield Notice("source_not_redacted", f"The source continues {path}, which is not redacted either.")
     yield from _about_named_sources(draft)
     yield from _about_pieces(draft)
     yield from _about_memories(draft)

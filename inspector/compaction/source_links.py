@@ -25,9 +25,9 @@ def update_links(source: Session, write: Provenance, path: Path, session_id: str
     notices = []
     if write.redacts:
         notices += _remove_ancestry(source, config)
-    elif config.history.keep_sources and not (write.appended or config.scratch or is_sample(source.path)):
+    elif config.history.keep_sources and not (write.appended or config.scratch) and _can_be_linked(source):
         try:
-            link = kept_sources.keep(write, path, session_id, config)
+            link = kept_sources.keep(write, path, session_id, config, source.earlier_files)
             notices.append(Notice("source_kept", f"A hard link to the source is kept for restore: {link}"))
         except (Refused, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else describe_error(error)
@@ -35,6 +35,11 @@ def update_links(source: Session, write: Provenance, path: Path, session_id: str
             notices.append(Notice("source_not_kept", text))
     kept_sources.prune(config)
     return notices
+
+
+def _can_be_linked(source: Session) -> bool:
+    # A link to a database would not keep its rows, and would give it a second name, which can corrupt it.
+    return not source.database and not is_sample(source.path)
 
 
 def _remove_ancestry(source: Session, config: Config) -> list[Notice]:
@@ -55,8 +60,11 @@ def _remove_ancestry(source: Session, config: Config) -> list[Notice]:
 
 def _when_gone(source: Session) -> str:
     days = source.format.days_until_deleted
-    if not days or not source.path.exists():
+    try:
+        day = datetime.fromtimestamp(source.storage.revision().modified) + timedelta(days=days)
+    except Refused:
+        day = None
+    if not days or not day:
         return "when the source is deleted"
-    day = datetime.fromtimestamp(source.path.stat().st_mtime) + timedelta(days=days)
     when = f"by default {days} days after its last change, on {day:%Y-%m-%d}"
     return f"when {source.format.client} deletes the source: {when}"

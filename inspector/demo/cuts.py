@@ -125,6 +125,7 @@ def _calls_and_results(blocks: list[Block]) -> tuple[str, ...]:
 def _errors_of_a_cut_inside(round_: Round, workspace: Workspace) -> list[str]:
     """Write a copy of the transcript that starts at the round's first result, and list the errors in that copy."""
     copy = workspace.config.home / "cut-by-message.jsonl"
-    copy.write_bytes(workspace.session.path.read_bytes()[round_.reply.results[0].offset :])
+    with workspace.session.storage.open() as contents:
+        copy.write_bytes(b"".join(contents.lines(round_.reply.results[0].offset)))
     faults = find_faults(open_session(copy))
     return [f"line {fault.line}: {fault.kind}" for fault in faults if fault.severity == "error"]

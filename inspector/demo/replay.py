@@ -11,14 +11,12 @@ from pathlib import Path
 
 from inspector import files
 from inspector.errors import Refused
-from inspector.transcript.lines import open_transcript
 from inspector.transcript.model import Role
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
 
 LONGEST_GAP = 10.0  # A longer pause between two rounds is played as this many seconds.
 UNKNOWN_GAP = 1.0  # The seconds between two rounds whose times are not recorded.
-_CHUNK_BYTES = 2**20
 
 
 class Playback:
@@ -31,13 +29,15 @@ class Playback:
         self.source = source
         self.target = target
         self.rounds = len(session.rounds)
-        self._length_after = _lengths_after_each_round(session)
+        self._storage = session.storage
+        self._offset_after = _offsets_after_each_round(session)  # in the source
+        self._length_after = _bytes_before(session, self._offset_after)  # of the target
         self._times = [round_.reply.lines[0].time for round_ in session.rounds]
         # With no record before its first reply, the copy would be no transcript. It then starts with one round.
-        starts_with_reply = bool(session.rounds) and session.entries[0].offset >= self._length_after[0]
+        starts_with_reply = bool(session.rounds) and session.entries[0].offset >= self._offset_after[0]
         self._first_position = 1 if starts_with_reply else 0
         self.position = self._first_position
-        files.create(target, self._source_bytes(0, self._length_after[self.position]))
+        files.create(target, self._source_bytes(None, self.position))
 
     def seek(self, round: int) -> None:
         """Extend or truncate the target to that round, or to the nearest one that there is.
@@ -45,12 +45,12 @@ class Playback:
         Raise `Refused`, and leave the target as it was, if something else has changed it or has shortened the source.
         """
         position = max(self._first_position, min(round, self.rounds))
-        old_length, new_length = self._length_after[self.position], self._length_after[position]
+        old_length = self._length_after[self.position]
         with self.target.open("r+b") as file:
             if file.seek(0, os.SEEK_END) != old_length:
                 raise Refused(f"{self.target} was changed by something else; replay into a new file")
             try:
-                file.writelines(self._source_bytes(old_length, new_length))
+                file.writelines(self._source_bytes(self.position, position))
                 self.position = position
             finally:
                 file.truncate(self._length_after[self.position])  # This goes back, or undoes a write that failed.
@@ -71,27 +71,37 @@ class Playback:
                 gap = next_time - last_time
         return max(0, min(gap, LONGEST_GAP)) / speed
 
-    def _source_bytes(self, start: int, end: int) -> Iterator[bytes]:
-        with open_transcript(self.source) as file:
-            file.seek(start)
-            while start < end:
-                chunk = file.read(min(end - start, _CHUNK_BYTES))
-                if not chunk:
+    def _source_bytes(self, old_position: int | None, position: int) -> Iterator[bytes]:
+        """Yield what takes the target from one position to a later one. None stands for the empty file."""
+        start = None if old_position is None else self._offset_after[old_position]
+        bytes_left = self._length_after[position] - (0 if old_position is None else self._length_after[old_position])
+        with self._storage.open() as contents:
+            source_lines = contents.lines(start)
+            while bytes_left > 0:
+                line = next(source_lines, b"")[:bytes_left]
+                if not line:
                     raise Refused(f"{self.source} has become shorter; start the replay again")
-                start += len(chunk)
-                yield chunk
+                bytes_left -= len(line)
+                yield line
 
 
-def _lengths_after_each_round(session: Session) -> list[int]:
-    """Return the file's length after 0, 1, 2… rounds. A prompt or a compaction goes with the round that follows it."""
+def _bytes_before(session: Session, offsets: list[int]) -> list[int]:
+    """Return how many bytes of lines precede each of some rising offsets. Only in a plain file is that the offset."""
+    with session.storage.open() as contents:
+        stretches = pairwise([contents.start, *offsets])
+        return list(accumulate(sum(map(len, contents.lines(start, end))) for start, end in stretches))
+
+
+def _offsets_after_each_round(session: Session) -> list[int]:
+    """Return where the session ends after 0, 1, 2… rounds. A prompt or a compaction goes with the round after it."""
     openings = [entry.offset for entry in session.entries if entry.opens_round or entry.role is Role.BOUNDARY]
-    lengths = [session.rounds[0].reply.lines[0].offset] if session.rounds else []
+    offsets = [session.rounds[0].reply.lines[0].offset] if session.rounds else []
     for current, following in pairwise(session.rounds):
         end_of_current = max(entry.offset + entry.length for entry in (*current.reply.lines, *current.reply.results))
-        length = following.reply.lines[0].offset
+        offset = following.reply.lines[0].offset
         next_opening = bisect_left(openings, end_of_current)
         if next_opening < len(openings):
-            length = min(length, openings[next_opening])
-        lengths.append(length)
-    lengths.append(session.length)
-    return list(accumulate(lengths, max))  # Records can be out of order, but playing on must never shorten the file.
+            offset = min(offset, openings[next_opening])
+        offsets.append(offset)
+    offsets.append(session.length)
+    return list(accumulate(offsets, max))  # Records can be out of order, but playing on must never shorten the file.

@@ -10,14 +10,16 @@ from functools import lru_cache
 from pathlib import Path
 
 from inspector.config import Config
-from inspector.errors import BadInput
-from inspector.transcript import kept_sources
+from inspector.errors import Refused
+from inspector.transcript import kept_sources, lines
 from inspector.transcript.discovery import locate
 from inspector.transcript.formats.client_files import is_remote
 from inspector.transcript.model import UUID
 from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
 from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
+from inspector.transcript.storage.base import Revision
 
 
 def source_of(written: Provenance, copy: Path, config: Config | None = None, kept: bool = True) -> Path | None:
@@ -40,23 +42,27 @@ def ancestors(session: Session, config: Config | None = None) -> Iterator[Sessio
         if path is None or path.resolve() in seen:
             return
         seen.add(path.resolve())
-        session = _open_cached(path, created_by.source_length, path.stat().st_mtime_ns)
+        session = _open_cached(path, created_by.source_length, storage_of(path).revision())
         yield session
 
 
 @lru_cache(maxsize=2)  # Comparing strategies asks for the same ancestors once for each strategy.
-def _open_cached(path: Path, length: int, _modified: int) -> Session:
-    """Open a file as it was at that length. The time of its last change only serves to expire the cache."""
+def _open_cached(path: Path, length: int, _revision: Revision) -> Session:
+    """Open a session as it was at that length. Its revision only serves to expire the cache."""
     return open_as_it_was(path, length)
 
 
 def _candidates(written: Provenance, copy: Path, config: Config | None, kept: bool) -> Iterator[Path]:
-    yield Path(written.source_path)
+    recorded = Path(written.source_path)
+    yield recorded
+    yield Path(f"{written.source_path}.zst")  # The client has compressed it since.
     if UUID.fullmatch(written.source_id):
         yield copy.with_name(f"{written.source_id}.jsonl")
         if config:
-            with suppress(BadInput):
-                yield locate(written.source_id, config)
+            # An id leads to a session's current file, which after a revert is another than the one that was read.
+            stem = lines.stem_of(recorded)
+            with suppress(Refused):
+                yield locate(stem if written.source_id in stem else written.source_id, config)
     if config and kept and (link := kept_sources.link_of(written, config)):
         yield link
 
@@ -64,10 +70,16 @@ def _candidates(written: Provenance, copy: Path, config: Config | None, kept: bo
 def _is_source(candidate: Path, written: Provenance, copy: Path) -> bool:
     try:
         # The path comes from a transcript and may name anything. Some system files have no size and never end.
-        if candidate.stat().st_size == 0 or candidate.samefile(copy):
+        if storage_of(candidate).revision().size == 0 or _is_same(candidate, copy):
             return False
         check_is_transcript(candidate)
         session_id = candidate.stem if UUID.fullmatch(candidate.stem) else open_session(candidate).id
-    except (OSError, ValueError, BadInput):
+    except (OSError, ValueError, Refused):
         return False
     return session_id == written.source_id
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.is_file() and other.is_file():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()

@@ -1,4 +1,4 @@
-"""Finds the session files of every supported client on this machine, and takes a quick look at the end of one."""
+"""Finds the sessions of every supported client on this machine, and takes a quick look at the end of one."""
 
 import os
 from collections.abc import Iterator
@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.config import Config
-from inspector.errors import BadInput
+from inspector.errors import BadInput, Refused
 from inspector.transcript import lines
 from inspector.transcript.formats import FORMATS
 from inspector.transcript.index import Header
 from inspector.transcript.model import Role
 from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
-from inspector.transcript.storage import storage_of
+from inspector.transcript.storage import openclaw, storage_of
 
 _DEEPEST_FOLDER = 5
 # A folder is searched before the format of its files is known, so what any client keeps beside its sessions is skipped.
@@ -28,16 +28,17 @@ _MOST_OPENING_READS = 4
 
 
 class SessionFile(NamedTuple):
-    """A file that looks like a session by its name and place. It has not been opened."""
+    """What looks like a session by its name and place. Its records have not been read."""
 
-    path: Path
+    path: Path  # for a session in a database, this is a name and no file
     modified: float  # seconds since the epoch
-    size: int  # bytes
+    size: int  # the bytes of a file, or the rows in a database
 
 
 def session_folders(config: Config) -> list[Path]:
     """Return the folders where the clients keep their sessions, whether or not they exist."""
-    return [folder for known in FORMATS for folder in known.folders(config)]
+    of_files = [folder for known in FORMATS for folder in known.folders(config)]
+    return list(dict.fromkeys([*of_files, *openclaw.database_folders(config)]))
 
 
 def samples_folder() -> Path:
@@ -62,50 +63,129 @@ def is_session_file(path: Path) -> bool:
     )
 
 
+def may_change_sessions(path: Path) -> bool:
+    """Return whether a change to this file may be a change to a session, or to which sessions there are."""
+    return is_session_file(path) or ".sqlite" in path.name
+
+
+def holds_sessions(path: Path) -> bool:
+    """Return whether a path is one that `find_sessions` can search: a folder, or a database."""
+    return path.is_dir() or (openclaw.is_database(path) and path.is_file())
+
+
 def find_sessions(folders: list[Path]) -> list[SessionFile]:
-    """Return the session files in and below the folders, most recent first. What cannot be listed is skipped.
+    """Return the sessions in and below the folders, most recent first. A folder that cannot be listed is skipped.
 
-    Of a session that has gone on in a later file, only that file is returned.
+    A database may stand in for a folder. Of a session that has gone on in a later file, or under a later id in a
+    database, only the later one is returned.
     """
-    files = [file for folder in folders for file in _sessions_under(folder.absolute(), _DEEPEST_FOLDER)]
-    paths = [file.path for file in files]
-    superseded = {path for known in FORMATS for path in known.superseded(paths)}
-    current = [file for file in files if file.path not in superseded] if superseded else files
-    return sorted(current, key=lambda file: (-file.modified, file.path))
+    return sorted(_current(_stored_files(folders)), key=lambda file: (-file.modified, file.path))
 
 
-def _sessions_under(folder: Path, levels_left: int) -> Iterator[SessionFile]:
+def _stored_files(folders: list[Path]) -> list[SessionFile]:
+    """Return the session files and the databases in and below the folders."""
+    files = []
+    for folder in folders:
+        if openclaw.is_database(folder):
+            with suppress(OSError):
+                files.append(_described(folder.absolute(), folder.stat()))
+        else:
+            files += _files_under(folder.absolute(), _DEEPEST_FOLDER)
+    return files
+
+
+def _files_under(folder: Path, levels_left: int) -> Iterator[SessionFile]:
     with suppress(OSError), os.scandir(folder) as listing:
-        for child in listing:
+        children = list(listing)
+        # Beside its database, an agent keeps the private folders of the programs that it runs.
+        if any(child.name == openclaw.DATABASE_NAME for child in children):
+            levels_left = 0
+        for child in children:
             path = Path(child.path)
             with suppress(OSError):
-                if child.is_file() and is_session_file(path):
-                    status = child.stat()
-                    yield SessionFile(path, status.st_mtime, status.st_size)
+                if child.is_file() and (is_session_file(path) or child.name == openclaw.DATABASE_NAME):
+                    yield _described(path, child.stat())
                 elif levels_left and child.name not in _SKIPPED_FOLDERS and child.is_dir():
-                    yield from _sessions_under(path, levels_left - 1)
+                    yield from _files_under(path, levels_left - 1)
+
+
+def _described(path: Path, status: os.stat_result) -> SessionFile:
+    return SessionFile(path, status.st_mtime, status.st_size)
+
+
+def _current(stored: list[SessionFile]) -> Iterator[SessionFile]:
+    """Yield the current sessions that some files hold."""
+    paths = [file.path for file in stored]
+    superseded = {path for known in FORMATS for path in known.superseded(paths)}
+    for file in stored:
+        if openclaw.is_database(file.path):
+            yield from _sessions_in(file)
+        elif not superseded or file.path not in superseded:
+            yield file
+
+
+def _sessions_in(database: SessionFile) -> list[SessionFile]:
+    try:
+        sessions = openclaw.directory_of(database.path).current
+    except Refused:
+        return [database]  # Whoever opens it is told why it cannot be read.
+    return [SessionFile(database.path / session_id, *revision) for session_id, revision in sessions.items()]
 
 
 def locate(name: str, config: Config) -> Path:
-    """Return the file that a path, a session id or the start of an id stands for.
+    """Return the session that a path, a session id, the start of an id or an OpenClaw key stands for.
 
-    A path is returned whether or not it exists. Raises `BadInput` if an id fits no session, or several.
+    A path is returned whether or not it exists. One that leads into a database may end in any of the other three, or
+    in the database itself if that has one session. Raises `BadInput` if a name fits no session, or several.
     """
-    if os.path.lexists(name) or name.endswith(lines.SUFFIXES) or Path(name).name != name:
-        return Path(name)
-    stems = {file.path: lines.stem_of(file.path) for file in find_sessions(session_folders(config))}
-    fits = [path for path, stem in stems.items() if stem == name]
+    path = Path(name)
+    if openclaw.is_database(path) and path.is_file():
+        sessions = openclaw.directory_of(path).current
+        return path / next(iter(sessions)) if len(sessions) == 1 else path
+    if openclaw.is_database(path.parent) and path.parent.is_file():
+        return _the_one(path.name, _fitting(path.name, _stored_files([path.parent])) or [path])
+    is_key = name.startswith(openclaw.KEY_PREFIX)  # A key may hold a slash.
+    if os.path.lexists(name) or (not is_key and (name.endswith(lines.SUFFIXES) or path.name != name)):
+        return path
+    return _the_one(name, _fitting(name, _stored_files(session_folders(config))) if name else [])
+
+
+def _fitting(name: str, stored: list[SessionFile]) -> list[Path]:
+    """Return the sessions that fit a name best: by their whole name, or else by the start of their id."""
+    stems = {file.path: lines.stem_of(file.path) for file in stored if not openclaw.is_database(file.path)}
+    keyed: list[Path] = []
+    ids: dict[Path, str] = {}
+    for database in (file.path for file in stored if file.path not in stems):
+        with suppress(Refused):
+            directory = openclaw.directory_of(database)
+            ids |= {database / session_id: session_id for session_id in directory.ids}
+            keyed += [database / directory.by_key[name]] if name in directory.by_key else []
+    # A session that OpenClaw has imported may still lie beside it as a file, which OpenClaw no longer reads.
+    imported = set(ids.values())
+    stems = {path: stem for path, stem in stems.items() if stem not in imported} | ids
+    if whole := keyed or [path for path, stem in stems.items() if stem == name]:
+        return whole
+    superseded = {path for known in FORMATS for path in known.superseded([file.path for file in stored])}
+    return [
+        path
+        for path, stem in stems.items()
+        if any(known.id_in_file_name(stem).startswith(name) for known in FORMATS) and path not in superseded
+    ]
+
+
+def _the_one(name: str, fits: list[Path]) -> Path:
     if not fits:
-        fits = [
-            path
-            for path, stem in stems.items()
-            if any(known.id_in_file_name(stem).startswith(name) for known in FORMATS)
-        ]
-    if not fits or not name:
         raise BadInput(f"{name or 'an empty name'} is neither a file nor a session's id; `inspector list` shows them")
     if len(fits) > 1:
-        raise BadInput(f"{name} fits {len(fits)} sessions, such as {fits[0]} and {fits[1]}; give more, or the path")
+        first, second, *_ = sorted(fits)
+        raise BadInput(f"{name} fits {len(fits)} sessions, such as {first} and {second}; give more, or the path")
     return fits[0]
+
+
+def is_longer_than(path: Path, byte_count: int) -> bool:
+    """Return whether a session's records take more than about that many bytes. Raises as `read_ending` does."""
+    with storage_of(path).open() as contents:
+        return contents.line_start_near_end(byte_count) != contents.start
 
 
 def read_ending(path: Path) -> Session:

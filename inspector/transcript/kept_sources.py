@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from inspector import files
 from inspector.config import Config
+from inspector.transcript import lines
 from inspector.transcript.discovery import find_sessions, session_folders
 from inspector.transcript.model import UUID
 from inspector.transcript.provenance import Provenance
@@ -35,11 +36,17 @@ def link_of(write: Provenance, config: Config) -> Path | None:
     if not UUID.fullmatch(write.write_id):  # The id comes from a transcript, and must not lead anywhere else.
         return None
     name = write.source_id if UUID.fullmatch(write.source_id) else "source"
-    return _folder(config) / write.write_id / f"{name}.jsonl"
+    suffix = lines.COMPRESSED_SUFFIX if write.source_path.endswith(lines.COMPRESSED_SUFFIX) else ".jsonl"
+    return _folder(config) / write.write_id / f"{name}{suffix}"
 
 
-def keep(write: Provenance, session_path: Path, session_id: str, config: Config) -> Path:
-    """Link to the source of a write, and return the link. Raises `Refused` or `OSError`, and then leaves nothing."""
+def keep(
+    write: Provenance, session_path: Path, session_id: str, config: Config, earlier_files: Iterable[Path] = ()
+) -> Path:
+    """Link to the source of a write and to the earlier files that it continues, and return the link to the source.
+
+    Raises `Refused` or `OSError`, and then leaves nothing.
+    """
     link = link_of(write, config)
     assert link is not None
     note = {
@@ -52,6 +59,8 @@ def keep(write: Provenance, session_path: Path, session_id: str, config: Config)
         # The note comes first, so that there is never a link that a redaction would not find.
         files.create(link.with_name(_NOTE), [json.dumps(note).encode()])
         os.link(os.path.realpath(write.source_path), link)
+        for path in earlier_files:  # They keep their names, by which they are found beside the source.
+            os.link(path.resolve(), link.with_name(path.name))
     except BaseException:
         shutil.rmtree(link.parent, ignore_errors=True)
         raise
@@ -60,9 +69,11 @@ def keep(write: Provenance, session_path: Path, session_id: str, config: Config)
 
 def find(id_prefix: str, config: Config) -> Path | None:
     """Return a link to the one source whose id starts like this, or None if there is none or more than one."""
-    links = {link.source_id: link.folder / f"{link.source_id}.jsonl" for link in _links(config)}
-    found = [path for source_id, path in links.items() if UUID.fullmatch(source_id) and source_id.startswith(id_prefix)]
-    return found[0] if len(found) == 1 and found[0].is_file() else None
+    folders = {link.source_id: link.folder for link in _links(config)}
+    ids = [source_id for source_id in folders if UUID.fullmatch(source_id) and source_id.startswith(id_prefix)]
+    if len(ids) != 1:
+        return None
+    return next(filter(Path.is_file, (folders[ids[0]] / f"{ids[0]}{suffix}" for suffix in lines.SUFFIXES)), None)
 
 
 def prune(config: Config) -> None:

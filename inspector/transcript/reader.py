@@ -21,9 +21,10 @@ from inspector.transcript.formats import CLIENT_NAMES, detect
 from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
 from inspector.transcript.model import Damage, Entry, Item, Role, is_round
+from inspector.transcript.read_only_sqlite import ChangedWhileRead
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
-from inspector.transcript.storage.base import ChangedWhileRead, Contents, Storage
+from inspector.transcript.storage.base import Contents, Storage
 
 Progress = Callable[[float], None]  # is told the share of the file that has been read, from 0 to 1
 

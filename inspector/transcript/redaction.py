@@ -10,14 +10,13 @@ Pieces are removed from derived texts only, because anywhere else one may be an 
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.transcript import deep_json, provenance
-from inspector.transcript.lines import encode, open_transcript
+from inspector.transcript.lines import encode
 from inspector.transcript.model import Body, Change, Record, Skill
 
 REDACTED = "[redacted]"
@@ -235,11 +234,10 @@ def _needles(secrets: Sequence[str]) -> list[bytes]:
     return [spelling.encode(errors="replace") for spelling in _spellings(tuple(secrets))]
 
 
-def lines_holding(path: Path, secrets: Sequence[str]) -> int:
-    """Count the lines of a file that hold a secret in any spelling. Raises `BadInput` if it cannot be opened."""
+def lines_holding(lines: Iterable[bytes], secrets: Sequence[str]) -> int:
+    """Count the lines that hold a secret in any spelling."""
     spellings = _needles(secrets)
-    with open_transcript(path) as file:
-        return sum(1 for line in file if any(spelling in line for spelling in spellings))
+    return sum(1 for line in lines if any(spelling in line for spelling in spellings))
 
 
 @lru_cache(maxsize=4)

@@ -13,6 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from inspector.errors import Refused
+from inspector.notices import Notice
 from inspector.transcript import lines
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.base import Format
@@ -177,6 +178,16 @@ class Session:
             if entry.reply and entry.reply.number < number:
                 return entry.reply.number
         return 0
+
+    @property
+    def storage_notices(self) -> list[Notice]:
+        """What the user should know about where the session is kept."""
+        if self.database and self.database.key and not self.database.is_current:
+            return [Notice("session_replaced", f"warning: {self.database.key} has gone on in another session")]
+        if self.earlier_files and self.damage:
+            text = f"Lines are numbered from the start of {self.earlier_files[0].name}, which this session continues."
+            return [Notice("lines_of_earlier_files", text)]
+        return []
 
     def subagent_path(self, agent_id: str) -> Path | None:
         """Return the transcript of one of the session's subagents, or None if it is not there."""

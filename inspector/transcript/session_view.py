@@ -21,6 +21,7 @@ class DatabaseSession(NamedTuple):
     is_current: bool  # The key still leads to this session. A rewind or a reset gives it another.
     window: int  # the model's context window in tokens; 0 if it is not recorded
     title: str
+    settings: Record  # all that is recorded under the key, such as its permissions; not to be changed
 
 
 class SessionView(Protocol):

@@ -2,13 +2,22 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import watchfiles
 
+from inspector.transcript.storage import storage_of
+
 _STEP_MS = 14  # Changes are reported once they have paused for this long,
 _DEBOUNCE_MS = 100  # or after this long at the latest.
 _RECHECK_MS = 2_000  # Network and container mounts may send no events.
+
+
+def changes_to(session: Path, stop: threading.Event) -> Iterator[None]:
+    """Yield whenever the session may have changed, even while it is missing, until `stop` is set."""
+    storage = storage_of(session)
+    return wakeups([storage.file.resolve().parent], lambda changed: storage.changes_with(changed.name), stop)
 
 
 def wakeups(
@@ -19,12 +28,24 @@ def wakeups(
     A wake-up proves nothing, so the caller must look for itself. A folder that does not exist yet is watched from when
     it appears.
     """
+    last_seen: dict[str, tuple[int, int, int]] = {}
+
+    def is_news(_change: watchfiles.Change, name: str) -> bool:
+        if not wanted(Path(name)):
+            return False
+        # When root opens a database, SQLite sets the owner of its log. That event must not set off the next read.
+        previous = last_seen.pop(name, None)
+        with suppress(OSError):
+            status = Path(name).stat()
+            last_seen[name] = status.st_ino, status.st_size, status.st_mtime_ns
+        return previous is None or previous != last_seen.get(name)
+
     while not stop.is_set():
         watched = [folder for folder in folders if folder.is_dir()]
         try:
             for _ in watchfiles.watch(
                 *watched,
-                watch_filter=lambda _, name: wanted(Path(name)),
+                watch_filter=is_news,
                 step=_STEP_MS,
                 debounce=_DEBOUNCE_MS,
                 stop_event=stop,

@@ -10,20 +10,15 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.errors import Refused
 from inspector.transcript.index import Header
 from inspector.transcript.session_view import DatabaseSession
-
-
-class ChangedWhileRead(Refused):
-    """The storage changed under a read, whose result cannot be trusted. Another read may well succeed."""
 
 
 class Revision(NamedTuple):
     """What can be learnt about a stored session without reading it. It differs after every change."""
 
     modified: float  # seconds since the epoch
-    size: int  # bytes as stored
+    size: int  # the bytes of a file, or the rows in a database
 
 
 class Run(NamedTuple):
@@ -104,8 +99,8 @@ class Storage(ABC):
             return contents.end
 
     def changes_with(self, file_name: str) -> bool:
-        """Return whether a change to the file of that name, in the folder of `file`, may change the session."""
-        return file_name == self.file.name
+        """Return whether a change to the file of that name, beside the real `file`, may change the session."""
+        return file_name == self.file.resolve().name
 
     def session_with_key(self, key: str) -> Path | None:
         """Return the session that the client keeps under that key in the same storage, if there is one."""
