@@ -57,6 +57,8 @@ def _measured_usage(session: Session, reply: Reply | None) -> Usage | None:
 
 def live_usage_of(session: Session, item: Item) -> Usage | None:
     """Return what `usage_of` does, but None for a round that a compaction kept: it was measured in a larger context."""
+    if item.key in session.header.stale_rounds:
+        return None
     reply = item.reply
     kept_by_compaction = (
         reply

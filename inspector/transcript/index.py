@@ -43,6 +43,7 @@ class Header:
     title: str = ""
     first_prompt: str = ""  # only its start
     version: str = ""  # of the client
+    format_version: int = 0  # of the file's format, if the file states one
     client: str = ""  # the client's name, if the file shows that it is not the format's usual one
     window: int = 0  # the model's context window in tokens, if the file states or implies it
     subagent: bool = False  # the file is a subagent's, not a session of its own
@@ -53,6 +54,7 @@ class Header:
     seal_line: int = 0
     leaf_line: int = 0  # of the last record that chose a branch to resume
     missing_kept_records: int = 0  # records that the last compaction keeps by reference, and that the file lacks
+    stale_rounds: frozenset[int] = frozenset()  # live rounds that read something which the client has since taken out
     discovered_tools: frozenset[str] = frozenset()  # tools that the model has loaded on demand
     carried: dict[str, Entry] = field(default_factory=dict)  # by type, the last settings record; a write repeats these
 
@@ -161,6 +163,23 @@ class Index:
             self.header.provenance_line = entry.line
             if not stamp.appended:
                 self.header.created_by = stamp
+
+    def entry_to_change(self, entry_id: str) -> Entry:
+        """Return a message's entry that no snapshot holds, for a format in which later records edit earlier ones."""
+        known = self.by_id[entry_id]
+        self.first_changed_line = 0
+        if known.reply:
+            self._reply_to_change(entry_id)
+            return self.by_id[entry_id]
+        copy = self._replace_with_copy(known)
+        if known in self.summaries:
+            self.summaries = {copy if entry is known else entry: key for entry, key in self.summaries.items()}
+        if self._prompt is known:
+            self._prompt = copy
+        for position, round_ in enumerate(self.rounds):
+            if round_.prompt is known:
+                self.rounds[position] = round_._replace(prompt=copy)
+        return copy
 
     def mark_shared(self) -> None:
         """Note that a snapshot now holds every entry and reply, so that none of them is changed from here on."""

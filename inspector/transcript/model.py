@@ -111,6 +111,7 @@ class Entry:
     opens_round: bool = False  # it sets off a round, as a prompt, a command or a notification does
     reply: Reply | None = None  # set on the records of a reply and on the results of its calls
     origin: Origin | None = None  # set on records that inspector wrote
+    replacement: list[Record] | None = None  # content that a later record has the client send in place of this one's
     copy_of: str = ""  # the id of the original, if the client copied the record in a compaction
     is_rebuilt: bool = False  # a plugin's compaction put other content in place of the original's
 

@@ -51,6 +51,15 @@ def take_back_torn_write(copy: RepairCopy) -> None:
         copy.report(fault.line, "took back a write that was torn, from here to the end")
 
 
+def absorb_edits(copy: RepairCopy) -> None:
+    """Where a faulty message is sent with content from a later record, move that content in, so it can be mended."""
+    for entry in dict.fromkeys(entry for entry, _ in copy.faulty_entries(*FaultKind)):
+        if entry.replacement is not None:
+            for edit in copy.record_editor.absorb_edits(copy.session, entry, copy.edit(entry)):
+                copy.remove(edit)
+            copy.report(entry.line, "gave it the content that a later edit has the client send")
+
+
 def complete_records(copy: RepairCopy) -> None:
     """Supply missing ids, and the missing metadata of boundaries."""
     for entry, _ in copy.faulty_entries(FaultKind.MISSING_UUID):

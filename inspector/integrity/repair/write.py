@@ -27,6 +27,7 @@ from inspector.transcript.session import Session
 # another about, so the list starts again from the top after every stage that changes something.
 _STAGES = (
     records.take_back_torn_write,
+    records.absorb_edits,
     records.complete_records,
     records.separate_duplicates,
     compactions.restore_lost_boundary,

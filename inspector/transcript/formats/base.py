@@ -59,6 +59,19 @@ class Serialiser(ABC):
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
         """Return the unquoted words of the command that resumes a file. `model` is empty if the file carries it."""
 
+    def steps_before_resume(self, path: Path, session_id: str) -> list[list[str]]:
+        """Return the words of each command that must run before the one that resumes the file."""
+        return []
+
+    def register(self, source: SessionView, path: Path, session_id: str) -> None:  # noqa: B027
+        """Make a new session's file known to a client that needs more than the file.
+
+        Raises `Refused` if that cannot be done, having removed the file.
+        """
+
+    def unregister(self, session: SessionView) -> None:  # noqa: B027
+        """Take back what `register` did, for a session whose file is about to be deleted."""
+
     def with_large_window(self, model: str) -> str:
         """Return the name by which the client selects a model together with its optional large window."""
         return model

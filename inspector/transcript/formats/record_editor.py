@@ -79,6 +79,10 @@ class RecordEditor(ABC):
         """Return the record that must open the repaired session, if any, and whether it replaces the `first` one."""
         return None, False
 
+    def absorb_edits(self, session: SessionView, entry: Entry, record: Record) -> list[Entry]:
+        """Put the entry's `replacement` into its record, and return the entries of the edits that this makes void."""
+        return []
+
     def closing_record(self, session: SessionView, session_id: str) -> Record | None:
         """Return a record to end the chain with, so that the client takes the file for the new session."""
         return None
