@@ -57,3 +57,12 @@ def resume(path, window=200_000):
 def load_in_pi(*paths):
     """Returns the context that pi's own loader builds from each file. pi rewrites a file of format 1 as it opens it."""
     return json.loads(run_sandboxed(["node", Path(__file__).with_name("load_pi.mjs"), NODE_MODULES, *paths]))
+
+
+def run_pi(folder, *runs):
+    """Runs `pi -p` in the folder with each list of arguments, and returns the request that each sent."""
+    arguments = json.dumps([[str(word) for word in run] for run in runs])
+    command = [sys.executable, "-m", "tests.support.pi_driver", NODE_MODULES / ".bin/pi", folder, arguments]
+    requests = json.loads(run_sandboxed(command))
+    assert len(requests) == len(runs), "pi compacted the session, or sent nothing"
+    return requests

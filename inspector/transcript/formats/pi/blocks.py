@@ -8,6 +8,7 @@ part of their `content`, but some are a single block as a whole.
 import re
 
 from inspector.transcript.formats import images
+from inspector.transcript.formats.pi import system_messages
 from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
 from inspector.transcript.model import (
     PREVIEW_CHARS,
@@ -23,6 +24,8 @@ from inspector.transcript.model import (
 )
 
 CUT_SHORT = ("aborted", "error")  # the `stopReason`s of a reply that pi keeps in the file, but does not send again
+
+CONTEXT_EDIT = "context_edit"  # the type of a record that changes what is sent of an earlier one
 
 _PATH_KEYS = ("path", "file_path")
 # What each tool does, and the arguments that may name its target.
@@ -71,9 +74,35 @@ def is_single_block(record: Record) -> bool:
     message = message_of(record)
     return (
         record.get("type") in ("compaction", "branch_summary")
-        or message.get("role") in ("toolResult", "bashExecution")
+        or message.get("role") in ("toolResult", "bashExecution", "system")
         or message.get("stopReason") in CUT_SHORT
     )
+
+
+def as_sent(record: Record, entry: Entry) -> Record:
+    """Return the entry's record with the content that the client sends, which a later edit may have replaced."""
+    if entry.replacement is None:
+        return record
+    message = message_of(record) | {"content": [part.copy() for part in entry.replacement]}
+    if message.get("role") == "toolResult":
+        message.pop("details", None)  # They repeat the old result for the client's screen.
+    return record | {"message": message} if record.get("type") == "message" else message
+
+
+def system_block(message: Record) -> Block:
+    """Return the block for a system message, which sets or changes the system prompt and the tools."""
+    text = system_messages.text_of(message)
+    return Block(BlockKind.SETUP, len(text), text[:PREVIEW_CHARS].strip(), tool="system prompt")
+
+
+def is_system_message(entry: Entry) -> bool:
+    """Return whether the entry is that of a system message."""
+    return bool(entry.blocks) and entry.blocks[0].kind is BlockKind.SETUP
+
+
+def summary_blocks(content: list[Record]) -> tuple[Block, ...]:
+    """Return the blocks for a message that holds a summary of inspector's."""
+    return tuple(Block(BlockKind.SUMMARY, len(as_text(part.get("text")))) for part in content)
 
 
 def call_id(value: object) -> str:
@@ -164,13 +193,21 @@ def image_fault(part: Record) -> str:
 
 def bodies(record: Record, entry: Entry) -> list[Body]:
     """Return one body for each block of the entry that was indexed from this record."""
-    message = message_of(record)
-    if is_single_block(record):
-        return [_body_of_message(message, block) for block in entry.blocks]
-    return [_body_of_part(part, block) for part, block in zip(content_of(message), entry.blocks, strict=False)]
+    if record.get("type") == CONTEXT_EDIT:
+        return [Body(block, block.target) for block in entry.blocks]
+    message = message_of(as_sent(record, entry))
+    if not is_single_block(record):
+        return [_body_of_part(part, block) for part, block in zip(content_of(message), entry.blocks, strict=False)]
+    found = [_body_of_message(message, block) for block in entry.blocks]
+    if entry.replacement is not None:  # What stands in for a read is not the file's content.
+        for body in found:
+            body.file = None
+    return found
 
 
 def _body_of_message(message: Record, block: Block) -> Body:
+    if block.kind is BlockKind.SETUP:
+        return Body(block, system_messages.text_of(message))
     if "summary" in message:
         return Body(block, as_text(message["summary"]))
     if block.kind is BlockKind.COMMAND:

@@ -11,6 +11,7 @@ from inspector.transcript.model import Record
 from inspector.transcript.session_view import SessionView
 
 OPENCLAW = "OpenClaw"
+OPENCLAW_FORMAT = 4  # Only OpenClaw writes this version, and only since it keeps its sessions in a database.
 # The reserve is how many tokens below the model's context window the client compacts.
 _DEFAULT_RESERVE = 16_384
 _OPENCLAW_LEAST_RESERVE = 20_000

@@ -1,18 +1,18 @@
 """Indexes the records of a pi or OpenClaw session.
 
-The first record is a header. In format 1 the others are a plain list. In formats 2 and 3 each has an id and names its
-parent, so they form a tree whose last record is the leaf to resume from. A reply is a single record. A `compaction`
-record holds a summary, and names the first earlier record that is kept beside it. The index keeps each record as an
-entry, with its role and the sizes of its blocks.
+The first record is a header. In format 1 the others are a plain list. From format 2 on each has an id and names its
+parent, so they form a tree whose last record is the leaf to resume from. Format 4 is OpenClaw's. A reply is a single
+record. A `compaction` record holds a summary, and names the first earlier record that is kept beside it. The index
+keeps each record as an entry, with its role and the sizes of its blocks.
 """
 
 from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript import provenance
-from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.pi import blocks, home
+from inspector.transcript.formats.pi.branch import Branch
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, id_from_position
@@ -31,8 +31,9 @@ from inspector.transcript.model import (
 from inspector.transcript.session_view import SessionView
 from inspector.usage import Usage
 
-_SETTING_TYPES = ("model_change", "thinking_level_change")  # A write repeats the last record of each.
-_BOOKKEEPING_TYPES = ("custom", "label", "leaf", "branch_summary")  # These hold nothing that the model reads.
+# These hold nothing that the model reads.
+_BOOKKEEPING_TYPES = ("custom", "label", "branch_summary", "usage", "model_change", "thinking_level_change")
+_USER_SIDE_ROLES = ("user", "toolResult", "bashExecution", "custom", "hookMessage", "")  # "" if a record names none
 _OPENCLAW_CUSTOM_TYPES = ("openclaw", "model-snapshot")  # how the `customType`s that only OpenClaw writes begin
 
 
@@ -45,14 +46,12 @@ class Pi(Format):
     # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
-    routine_notes = frozenset({"notice"})
+    routine_notes = frozenset({"notice", blocks.CONTEXT_EDIT})
 
     def __init__(self) -> None:
         super().__init__()
-        self._version = 0  # of the format; 0 until the header is read
-        self._leaf_id = ""
+        self._branch = Branch(self.index)
         self._ids_in_file_order: list[str] = []  # In format 1, a compaction names a record by its position here.
-        self._first_kept_ids: dict[str, str] = {}  # by the id of each compaction
         self._round_ids: dict[str, str] = {}  # by the id of a reply, or of a copy that inspector made of it
         self._last_usage: Usage | None = None
 
@@ -79,36 +78,64 @@ class Pi(Format):
         if own_id:
             entry_id, parent_id = own_id, as_text(record.get("parentId"))
         else:
-            entry_id, parent_id = id_from_position(offset, piece), self._leaf_id
+            entry_id, parent_id = id_from_position(offset, piece), self._branch.leaf_id
         entry = Entry(line, offset, length, piece, entry_id, parent_id or None, as_text(record.get("timestamp")))
         self._ids_in_file_order.append(entry_id)
         if entry_id in index.by_id:
             index.add_duplicate(entry)
             return
-        if self._version > 1 and not own_id:
+        if index.header.format_version > 1 and not own_id:
             index.damage.append(Damage("missing_uuid", line, "is an entry with no id", entry))
         if provenance.KEY in record:
             index.add_stamp(record[provenance.KEY], entry)
-        if record_type == "leaf" or as_text(record.get("customType")).startswith(_OPENCLAW_CUSTOM_TYPES):
+        if as_text(record.get("customType")).startswith(_OPENCLAW_CUSTOM_TYPES):
             index.header.client = home.OPENCLAW
-        if record_type != "leaf":  # OpenClaw's `leaf` records are bookkeeping, and nothing goes on from them.
-            self._leaf_id = entry_id
+        if record_type == "leaf":
+            self._add_leaf(record, entry)
+            return
+        if record.get("appendMode") != "side":  # OpenClaw records such an entry beside the conversation.
+            self._branch.advance(entry)
         message = blocks.message_of(record)
         if message.get("role") == "assistant":
             self._add_assistant(message, entry, has_own_id=bool(own_id))
             return
         if record_type in ("message", "custom_message"):
-            _describe_user_side(message, entry)
+            self._describe_message(message, entry)
         else:
             self._describe_other(record_type, record, entry)
         index.add(entry)
 
     def _add_header(self, record: Record) -> None:
-        if self._version:  # Only the first header counts.
+        header = self.index.header
+        if header.format_version:  # Only the first header counts.
             return
-        self._version = as_count(record.get("version")) or 1
-        self.index.header.session_id = as_text(record.get("id"))
-        self.index.header.cwd = as_text(record.get("cwd"))
+        header.format_version = as_count(record.get("version")) or 1
+        header.session_id = as_text(record.get("id"))
+        header.cwd = as_text(record.get("cwd"))
+        if header.format_version == home.OPENCLAW_FORMAT:
+            header.client = home.OPENCLAW
+
+    def _add_leaf(self, record: Record, entry: Entry) -> None:
+        """Add OpenClaw's record of a rewind. It and all that follows it go on from its target, if the file has that."""
+        self.index.header.client = home.OPENCLAW
+        target_id = as_text(record.get("targetId"))
+        if target_id in self.index.by_id or record.get("targetId", "") is None:
+            entry.parent = target_id or None
+            self._branch.rewind(target_id)
+        self.index.add(entry)
+
+    def _describe_message(self, message: Record, entry: Entry) -> None:
+        """Fill in the entry for any message that is not the model's."""
+        role = as_text(message.get("role"))
+        if role == "system":  # Its entry gets no role, so that it is never copied: a write restates all as one.
+            entry.blocks = (blocks.system_block(message),)
+        elif role not in _USER_SIDE_ROLES:
+            self.index.unknown_records.append(UnknownRecord(entry, f"{role} message"))
+        elif role == "bashExecution":
+            _describe_user_side(message, entry)
+            self._branch.edits.note_fixed(entry)
+        elif message.get("excludeFromContext") is not True:
+            _describe_user_side(message, entry)
 
     def _add_assistant(self, message: Record, entry: Entry, has_own_id: bool) -> None:
         """Add a reply. It is a round if its tokens were counted, or if it is inspector's copy of such a reply."""
@@ -131,6 +158,7 @@ class Pi(Format):
             entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
         elif stop_reason == "error" or is_a_round:
             entry.blocks = (blocks.cut_short_block(message),)
+            self._branch.edits.note_fixed(entry)
         if not is_a_round:
             self.index.add(entry)
             return
@@ -156,10 +184,14 @@ class Pi(Format):
         elif record_type == "branch_summary" and summary:
             entry.role = Role.INPUT
             entry.blocks = (Block(BlockKind.INJECTED, len(summary), summary[:PREVIEW_CHARS], tool="branch_summary"),)
+            self._branch.edits.note_fixed(entry)
+        elif record_type == blocks.CONTEXT_EDIT:
+            self._branch.edits.add(record, entry)
+        elif record_type == "reset":  # OpenClaw's /new and /reset
+            self.index.header.client = home.OPENCLAW
+            self._branch.add_cut(entry, as_text(record.get("firstKeptEntryId")), is_reset=True)
         elif record_type == "session_info":
             self.index.header.title = as_text(record.get("name"))
-        elif record_type in _SETTING_TYPES:
-            self.index.header.carried[record_type] = entry
         elif record_type not in _BOOKKEEPING_TYPES:
             self.index.unknown_records.append(UnknownRecord(entry, record_type))
 
@@ -171,37 +203,19 @@ class Pi(Format):
             entry.role = Role.SUMMARY
             entry.blocks = (Block(BlockKind.SUMMARY, len(as_text(record.get("summary")))),)
         # Inspector's compactions keep nothing by reference, because copies follow them.
-        self._first_kept_ids[entry.id] = entry.id if by_inspector else self._first_kept_id(record)
+        self._branch.add_cut(entry, entry.id if by_inspector else self._first_kept_id(record))
+        self._branch.edits.note_fixed(entry)
         self.index.add_compaction(entry, "manual" if by_inspector else None, as_count(record.get("tokensBefore")))
 
     def _first_kept_id(self, compaction: Record) -> str:
         position = as_count(compaction.get("firstKeptEntryIndex"))
-        if position and self._version:
+        if position and self.index.header.format_version:
             return self._ids_in_file_order[min(position, len(self._ids_in_file_order) - 1)]
         return as_text(compaction.get("firstKeptEntryId"))
 
     def chain(self, first: Entry | None) -> list[Entry]:
         """Return the last compaction on the leaf's branch, then the entries that it keeps, then those after it."""
-        branch = []
-        compaction = None
-        start_id = first.id if first else None
-        for entry in walk_parents(self.index.by_id.get(self._leaf_id), self.index.by_id):
-            branch.append(entry)
-            if compaction is None and entry.id in self._first_kept_ids:
-                compaction = entry
-                start_id = self._first_kept_ids[entry.id]
-            if entry.id == start_id:
-                break
-        branch.reverse()
-
-        self.index.header.missing_kept_records = 0
-        if compaction is None:
-            return branch
-        # With no header, only the file's end was read, and what is kept may well start before that.
-        if branch[0].id != start_id and self._version:
-            self.index.header.missing_kept_records = 1 if start_id else 0
-            return branch[branch.index(compaction) :]  # When pi cannot find the first kept record, it keeps none.
-        return [compaction, *(entry for entry in branch if entry.id not in self._first_kept_ids)]
+        return self._branch.chain(first)
 
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
@@ -217,7 +231,12 @@ class Pi(Format):
     @staticmethod
     def sent_content(record: Record) -> object:
         """Return the part of a record that the model sees, by which two records with the same id are compared."""
-        return blocks.message_of(record).get("content") or record.get("summary")
+        message = blocks.message_of(record)
+        if message.get("role") == "system":
+            return message
+        if record.get("type") == blocks.CONTEXT_EDIT:
+            return [record.get("targetId"), record.get("replacement")]
+        return message.get("content") or record.get("summary")
 
     @staticmethod
     def folders(config: Config) -> list[Path]:
@@ -256,7 +275,7 @@ class Pi(Format):
 
 
 def _describe_user_side(message: Record, entry: Entry) -> None:
-    """Fill in the entry for any message that is not the model's."""
+    """Fill in the entry for a message that is sent on the user's side."""
     role = message.get("role")
     if role == "toolResult":
         entry.role = Role.RESULT
@@ -267,7 +286,7 @@ def _describe_user_side(message: Record, entry: Entry) -> None:
         entry.opens_round = True
     elif message.get("customType") == SUMMARY_TYPE:
         entry.role = Role.SUMMARY
-        entry.blocks = tuple(Block(BlockKind.SUMMARY, len(as_text(part.get("text")))) for part in content_of(message))
+        entry.blocks = blocks.summary_blocks(content_of(message))
     else:
         if role == "user":
             by_user = as_dict(message.get("provenance")).get("kind", "external_user") == "external_user"

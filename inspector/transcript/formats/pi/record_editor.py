@@ -10,7 +10,8 @@ from itertools import pairwise
 from inspector.transcript import provenance
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.pi import new_records
-from inspector.transcript.formats.pi.blocks import image_fault, is_single_block, message_of
+from inspector.transcript.formats.pi.blocks import CONTEXT_EDIT, as_sent, image_fault, is_single_block, message_of
+from inspector.transcript.formats.pi.settings import leaf_of
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_text, content_of, text_part
 from inspector.transcript.model import Entry, Record
@@ -33,6 +34,9 @@ class PiRecordEditor(RecordEditor):
         """Make the record follow the one with that id. None makes it a root."""
         if "id" in record:  # Format 1 goes by the order of the file.
             record["parentId"] = parent
+        if record.get("type") == "leaf":  # OpenClaw goes on from its target.
+            record["targetId"] = parent
+            record.pop("appendParentId", None)
 
     def remove_block(self, record: Record, position: int) -> None:
         """Remove one block. It must not be the record's only one."""
@@ -95,8 +99,8 @@ class PiRecordEditor(RecordEditor):
         if new_records.has_ids(session):
             # pi resumes from the file's last record, so each stamp has to go on from the leaf.
             parent_id = self._last_stamp_id
-            if parent_id is None and session.chain:
-                parent_id = max(session.chain, key=lambda entry: entry.line).id
+            if parent_id is None and (leaf := leaf_of(session)):
+                parent_id = leaf.id
             self._last_stamp_id = new_records.fresh_id()
             record |= {"id": self._last_stamp_id, "parentId": parent_id}
         return record
@@ -106,6 +110,12 @@ class PiRecordEditor(RecordEditor):
         if first.get("type") == "session":
             return first | {"id": session_id}, True
         return new_records.header(session_id, session.header.cwd, new_records.has_ids(session)), False
+
+    def absorb_edits(self, session: SessionView, entry: Entry, record: Record) -> list[Entry]:
+        """Put the entry's `replacement` into its record, and return the entries of the edits that this makes void."""
+        record.update(as_sent(record, entry))
+        edits = [other for other in session.chain if other.blocks and other.blocks[0].tool == CONTEXT_EDIT]
+        return [other for other, edit in session.records(edits) if edit.get("targetId") == entry.id]
 
     def renumber(self, compaction: Record, moved: Callable[[int], int]) -> bool:
         """Update a compaction that names records by their line, and return whether it changed."""

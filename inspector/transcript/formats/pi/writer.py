@@ -2,7 +2,7 @@
 
 A write opens with a record that cuts off everything before it, and goes on with fresh copies of what is kept. Copied
 replies get zero usage, or the client would take their old token counts for the present size. Each record carries
-inspector's stamp, which says where it came from.
+inspector's stamp, which says where it came from. The system prompt, the tools and the model in force are restated.
 
 A new file is in format 3, a tree whose records have an `id` and a `parentId`. An append follows its file, which may be
 in format 1, a plain list.
@@ -18,6 +18,7 @@ from inspector.transcript import provenance
 from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.formats.pi import blocks, home, new_records
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
+from inspector.transcript.formats.pi.settings import leaf_of, settings_of
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
 from inspector.transcript.model import BlockKind, Record, Role
@@ -89,6 +90,17 @@ def _is_tree(spec: WriteSpec) -> bool:
     return not spec.provenance.appended or new_records.has_ids(spec.source)
 
 
+def _can_start_root(spec: WriteSpec) -> bool:
+    """Format 1 has no roots. In format 4, OpenClaw hangs a later root under the last reset or compaction."""
+    if not spec.provenance.appended:
+        return True
+    return new_records.has_ids(spec.source) and spec.source.header.format_version < home.OPENCLAW_FORMAT
+
+
+def _restated(records: list[Record]) -> list[Record]:
+    return [record | {"timestamp": timestamp_now()} | _STAMP_WITHOUT_BLOCKS for record in records]
+
+
 def _record_id(spec: WriteSpec, label: str) -> str:
     """Return an id that follows from the write's own, so that the closing line can name the record before it."""
     return hashlib.sha256(f"{spec.provenance.write_id} {label}".encode()).hexdigest()[:16]
@@ -105,7 +117,8 @@ class _BranchBuilder:
         spec, source = self._spec, self._spec.source
         leaf_id = None
         if spec.provenance.appended:
-            leaf_id = max(source.chain, key=lambda entry: entry.line).id
+            leaf = leaf_of(source)
+            leaf_id = leaf.id if leaf else None
         else:
             header = new_records.header(spec.session_id, source.header.cwd)
             yield header | {"parentSession": str(source.path.absolute())}
@@ -129,25 +142,34 @@ class _BranchBuilder:
         """Return the records of the write, opened in the way that suits the new context.
 
         pi sends a compaction's summary first, so a compaction suits only a context that starts with a summary. Any
-        other context starts a new root. Format 1 has no roots, and gets a compaction whose summary says nothing.
+        other context starts a new root. Where there can be none, it gets a compaction whose summary says nothing.
         """
         spec = self._spec
         context = [
             self._copy(part, record) if isinstance(part, Copy) else self._addition(part)
             for part, record in with_records(spec.parts)
         ]
+        settings = settings_of(spec.source)
         write_stamp = {provenance.KEY: spec.provenance._asdict()}
+        system = [{"type": "message", "message": settings.system_message}] if settings.system_message else []
+        compaction = None
         if context[0].get("customType") == SUMMARY_TYPE:
             summary = context.pop(0)
             compaction = self._compaction(summary["content"])
             compaction |= {"timestamp": summary["timestamp"], provenance.KEY: summary[provenance.KEY]}
-            opening = [new_records.custom("inspector.write") | write_stamp, compaction]
-        elif _is_tree(spec):
-            opening = [new_records.custom(BOUNDARY_TYPE, tokensBefore=spec.before_tokens) | write_stamp]
-        else:
+        elif not _can_start_root(spec):
             compaction = self._compaction(_NO_SUMMARY) | {"details": {"boundaryOnly": True}} | _STAMP_WITHOUT_BLOCKS
-            opening = [new_records.custom("inspector.write") | write_stamp, compaction]
-        return opening + context + self._settings()
+
+        if compaction is None:
+            boundary = new_records.custom(BOUNDARY_TYPE, tokensBefore=spec.before_tokens)
+            opening = [boundary | write_stamp, *_restated(system)]
+        else:
+            # pi sends the compaction's system message, but activates the tools of those on the branch before it.
+            if settings.system_message:
+                compaction["systemMessage"] = settings.system_message
+            earlier = [] if spec.provenance.appended else _restated(system)
+            opening = [new_records.custom("inspector.write") | write_stamp, *earlier, compaction]
+        return opening + context + _restated(settings.records)
 
     def _compaction(self, summary: str) -> Record:
         return {
@@ -158,20 +180,8 @@ class _BranchBuilder:
             "fromHook": True,
         }
 
-    def _settings(self) -> list[Record]:
-        """Return records that restate the model and the thinking level, which pi takes from the last to name them."""
-        source = self._spec.source
-        entries = list(source.header.carried.values())
-        if source.rounds:  # A reply names its model too.
-            entries.append(source.rounds[-1].reply.lines[0])
-        latest_by_type = {}
-        for _, record in source.records(sorted(entries, key=lambda entry: entry.line)):
-            if message := as_dict(record.get("message")):
-                record = {"type": "model_change", "provider": message.get("provider"), "modelId": message.get("model")}
-            latest_by_type[record["type"]] = record | {"timestamp": timestamp_now()} | _STAMP_WITHOUT_BLOCKS
-        return list(latest_by_type.values())
-
     def _copy(self, part: Copy, record: Record) -> Record:
+        record = blocks.as_sent(record, part.entry)
         usage = as_dict(blocks.message_of(record).get("usage")) if part.entry.role is Role.REPLY else {}
         stamp = stamp_of_copy(part, record, usage)
         if record.get("type") == "compaction":  # Copied as it is, it would cut off what precedes it.
