@@ -16,6 +16,7 @@ from inspector.transcript.formats.pi.branch import Branch
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, id_from_position
+from inspector.transcript.index import Header
 from inspector.transcript.model import (
     PREVIEW_CHARS,
     UUID_CHARS,
@@ -242,6 +243,14 @@ class Pi(Format):
     def folders(config: Config) -> list[Path]:
         """Return the folders where the client keeps its sessions, whether or not they exist."""
         return home.folders(config)
+
+    @classmethod
+    def newer_than_tested(cls, header: Header) -> str:
+        """Return words that say so if the format is newer than we have tested. No file names its client's version."""
+        if header.format_version <= home.OPENCLAW_FORMAT:
+            return ""
+        newest = home.OPENCLAW_FORMAT
+        return f"a client that writes format {header.format_version}, which is newer than the tested {newest}"
 
     @staticmethod
     def id_in_file_name(stem: str) -> str:
