@@ -18,11 +18,14 @@ from inspector.llm.encoding import replace_surrogates
 from inspector.llm.failures import Cancelled, ModelFailure
 from inspector.usage import Usage
 
+ANTHROPIC_URL = "https://api.anthropic.com"
 THINKING_TOKENS = 8_000  # the part of a request's output limit that is meant for the model's thinking
 SILENCE_SECONDS = 600.0  # How long a model may say nothing. A long prompt and hidden thinking precede its first word.
 _POLL_SECONDS = 0.05
 _URL_LOGIN = re.compile(r"(?<=//)[^/]*@")
 _Result = TypeVar("_Result")
+# Given a model's name or alias and a client's variables, this returns the model's full name.
+AliasResolver = Callable[[str, Mapping[str, str]], str]
 
 
 class Prompt(NamedTuple):
@@ -52,6 +55,15 @@ class Backend(ABC):
     @abstractmethod
     def endpoint(self) -> str:
         """Where a prompt would go, in words for the user."""
+
+    @property
+    @abstractmethod
+    def billing(self) -> str:
+        """Who pays for a request, as a sentence for the user."""
+
+    @abstractmethod
+    def model_to_ask(self, name: str, resolve_alias: AliasResolver) -> str:
+        """Return the model to request when the user chose `name`, which may be an alias such as "opus"."""
 
     @abstractmethod
     def check_access(self) -> None:
@@ -120,6 +132,12 @@ def update_usage(usage: Usage, reported: Mapping[str, Any]) -> Usage:
         output=reported.get("output_tokens") or usage.output,
         cache_write_hour=cache_writes.get("ephemeral_1h_input_tokens") or usage.cache_write_hour,
     )
+
+
+def billed_to(variable: str, source: str = "") -> str:
+    """Return the sentence that says that the credential in this variable pays. `source` says where it was set."""
+    what = "API key" if variable == "ANTHROPIC_API_KEY" else "token"
+    return f"It is billed to the {what} in {variable}{source}, not to a subscription."
 
 
 def without_login(url: str) -> str:

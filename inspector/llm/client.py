@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -18,12 +19,13 @@ import psutil
 from inspector.llm.backend import (
     SILENCE_SECONDS,
     THINKING_TOKENS,
+    AliasResolver,
     Backend,
     Completion,
     Prompt,
     update_usage,
-    without_login,
 )
+from inspector.llm.client_setup import ClientSetup
 from inspector.llm.failures import (
     ModelFailure,
     NoAccess,
@@ -58,8 +60,23 @@ class ClientBackend(Backend):
     @property
     def endpoint(self) -> str:
         """Where a prompt would go, in words for the user."""
-        url = without_login(self.env.get("ANTHROPIC_BASE_URL", ""))
-        return f"{url or 'the provider it is set up for'} through your claude client"
+        return f"{self._setup.server} through your claude client"
+
+    @property
+    def billing(self) -> str:
+        """Who pays for a request, as a sentence for the user."""
+        return self._setup.billing
+
+    def model_to_ask(self, name: str, resolve_alias: AliasResolver) -> str:
+        """Return the model to request when the user chose `name`, which may be an alias such as "opus"."""
+        model = resolve_alias(name, self._setup.env)
+        is_our_choice = model == resolve_alias(name, {})
+        # A cloud provider has its own names and its own newest models, so there the client resolves the alias.
+        return name if self._setup.providers and is_our_choice else model
+
+    @cached_property
+    def _setup(self) -> ClientSetup:
+        return ClientSetup.read(self.env)
 
     def check_access(self) -> None:
         """Raise `NoAccess` if it is plain, without sending anything, that no request can succeed."""
@@ -83,7 +100,7 @@ class ClientBackend(Backend):
         ):
             stdin.write(text)
             stdin.seek(0)
-            process = await self._start(prompt, folder, stdin, stderr)
+            process = await self._start(prompt, Path(folder), stdin, stderr)
             try:
                 completion = await _read_reply(process, on_text)
             except TimeoutError as error:
@@ -97,24 +114,36 @@ class ClientBackend(Backend):
             raise ModelFailure(f"claude ended without an answer ({cause}); update it, and check that it starts")
 
     async def _start(
-        self, prompt: Prompt, folder: str, stdin: IO[bytes], stderr: IO[bytes]
+        self, prompt: Prompt, folder: Path, stdin: IO[bytes], stderr: IO[bytes]
     ) -> asyncio.subprocess.Process:
         program = self._program()
-        env = {**self.env, **_ENVIRONMENT, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(prompt.max_tokens), "PWD": folder}
+        ours = {**_ENVIRONMENT, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(prompt.max_tokens)}
+        # The user's settings win over variables, but not over settings on the command line. Those and the system prompt
+        # go in files, because npm's claude.cmd on Windows lets cmd.exe interpret every argument.
+        settings_file, system_file, empty_folder = folder / "settings.json", folder / "system.txt", folder / "empty"
+        settings_file.write_text(json.dumps({"env": ours}), encoding="utf-8")
+        system_file.write_bytes(prompt.system.encode())
+        empty_folder.mkdir()
+        # The client skips a settings file that has one invalid entry. Passing the file's variables on keeps the text
+        # going to the server that the user was told about.
+        env = {**self._setup.env, **ours, "PWD": str(empty_folder)}
         try:
             return await asyncio.create_subprocess_exec(
                 program,
                 *_PRINT_JSON_STREAM,
                 *_ISOLATE,
                 f"--model={prompt.model}",
-                f"--system-prompt={prompt.system}",
-                cwd=folder,
+                f"--settings={settings_file}",
+                f"--system-prompt-file={system_file}",
+                cwd=empty_folder,
                 env=env,
                 stdin=stdin,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=stderr,
                 limit=_MAX_LINE_BYTES,
             )
+        except ValueError as error:
+            raise NoAccess(f"a variable in claude's settings is not valid ({error}); mend it") from error
         except OSError as error:
             raise NoAccess(f"{program} does not start ({error.strerror}); install Claude Code again") from error
 

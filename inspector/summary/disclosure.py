@@ -16,10 +16,11 @@ class Disclosure(msgspec.Struct, frozen=True):
     requests: int  # expected; retries come on top
     cost_usd: float | None  # estimated at list prices; None if the model's price is not known
     content: str  # what is sent, in words
+    billing: str = ""  # who pays, as a sentence; empty if the requests are free
 
     @property
     def text(self) -> str:
-        """The disclosure as two sentences for the user."""
+        """The disclosure as a few sentences for the user."""
         if self.cost_usd is None:
             cost = "Its price is not known"
         elif self.cost_usd == 0:
@@ -28,8 +29,8 @@ class Disclosure(msgspec.Struct, frozen=True):
             cost = f"That is {approximate_dollars(self.cost_usd)} at API prices"
         return (
             f"Sends {self.content} ({count_of(self.characters, 'character')}, ~{count_of(self.tokens, 'token')}) "
-            f"to {self.model} at {self.endpoint}, in {count_of(self.requests, 'request')}. {cost}."
-        )
+            f"to {self.model} at {self.endpoint}, in {count_of(self.requests, 'request')}. {cost}. {self.billing}"
+        ).rstrip()
 
 
 def approximate_dollars(dollars: float) -> str:

@@ -14,6 +14,7 @@ from inspector.errors import Refused
 from inspector.llm.messages import as_messages
 from inspector.summary.disclosure import Disclosure
 from inspector.summary.llm.job import ModelJob, is_claude_model
+from inspector.tokens.models import resolve_alias
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import Addition, Copy
 
@@ -64,7 +65,8 @@ def _prepare(
     session: Session, parts: Sequence[Copy | Addition], config: Config, redactions: Sequence[str]
 ) -> tuple[ModelJob, list[tuple[str, dict[str, Any]]]]:
     """Return the job, and the context as content blocks that are each paired with their role."""
-    model = session.model or config.summary.model  # Models count differently, so the session's own comes first.
+    # Models count differently, so the session's own comes first.
+    model = session.model or resolve_alias(config.summary.model, config.env)
     serialiser = session.format.serialiser()
     blocks = serialiser.api_blocks(parts) if serialiser else None
     if blocks is None or not is_claude_model(model):

@@ -30,7 +30,7 @@ from inspector.summary.disclosure import Disclosure, approximate_dollars
 from inspector.summary.request import JobControl, ignore_text
 from inspector.text import one_line
 from inspector.tokens.estimator import Estimator
-from inspector.tokens.models import model_named
+from inspector.tokens.models import model_named, resolve_alias
 from inspector.transcript.model import is_round
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
@@ -76,10 +76,10 @@ class ModelJob:
         self._backend.check_access()
         self._redactions = [text for text in redactions if text]
         self._usages: list[Usage] = []
-        self.model = model
+        self.model = self._backend.model_to_ask(model, resolve_alias)
         self.config = config
         self.control = control or JobControl()
-        self.estimate_tokens: Callable[[str], int] = Estimator.for_model(model).text
+        self.estimate_tokens: Callable[[str], int] = Estimator.for_model(self.model).text
         self.requests = 0  # sent so far, retries included
 
     @classmethod
@@ -105,7 +105,7 @@ class ModelJob:
     @property
     def room(self) -> int:
         """The number of tokens of transcript text that one request can hold."""
-        input_tokens = model_named(self.model).window - self._output_limit
+        input_tokens = model_named(self.model, self.config).window - self._output_limit
         return max(int(input_tokens * _USABLE_SHARE) - _WORDING_TOKENS, SMALLEST_ROOM)
 
     @property
@@ -116,7 +116,7 @@ class ModelJob:
     @property
     def cost_usd(self) -> float | None:
         """The cost so far at list prices, including answers that were thrown away. None if the price is not known."""
-        model = model_named(self.model)
+        model = model_named(self.model, self.config)
         if not model.price:
             return None
         return sum(model.cost(usage) or 0.0 for usage in self._usages)
@@ -143,8 +143,9 @@ class ModelJob:
             characters=characters,
             tokens=tokens,
             requests=requests,
-            cost_usd=0.0 if billed is None else model_named(self.model).cost(billed),
+            cost_usd=0.0 if billed is None else model_named(self.model, self.config).cost(billed),
             content=content,
+            billing="" if billed is None else self._backend.billing,
         )
 
     def ask(
