@@ -2,9 +2,11 @@
 
 import json
 import os
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -40,6 +42,15 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join(each for each in folders if not os.path.lexists(Path(each, "claude"))))
     getattr(time, "tzset", lambda: None)()
     return home
+
+
+@pytest.fixture(autouse=True)
+def system_clipboard(monkeypatch):
+    """Stands in for pyperclip, so that no test overwrites what the developer has copied. `text` is what it holds."""
+    clipboard = SimpleNamespace(text="", copy=lambda text: setattr(clipboard, "text", text))
+    clipboard.paste = lambda: clipboard.text
+    monkeypatch.setitem(sys.modules, "pyperclip", clipboard)
+    return clipboard
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ def imported_libraries(paths):
                 modules.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    return {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"inspector"}
+    standard_library = sys.stdlib_module_names | {"compression"}  # That package came with Python 3.14.
+    return {module.partition(".")[0] for module in modules} - standard_library - {"inspector"}
 
 
 def module_names(requirements):

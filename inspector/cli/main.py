@@ -3,14 +3,13 @@
 import argparse
 import gc
 import importlib
-import io
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from inspector.api.settings import load_config
 from inspector.cli.advice import describe_with_advice
-from inspector.cli.output import flush, warn
+from inspector.cli.output import flush, prepare_streams, warn
 from inspector.errors import Refused
 
 
@@ -88,9 +87,7 @@ def run() -> NoReturn:
     # A transcript's index is very many objects and no garbage. At the usual thresholds, the garbage collector takes a
     # quarter of the time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    prepare_streams()
     try:
         sys.exit(main(sys.argv[1:]))
     except KeyboardInterrupt:

@@ -1,5 +1,7 @@
 """Prints results to stdout and everything else to stderr, with nothing that a terminal or a spreadsheet would obey."""
 
+import errno
+import io
 import json
 import os
 import sys
@@ -14,9 +16,28 @@ from inspector.text import display_width, one_line, pad, sanitise_for_terminal
 _LONGEST_CELL = 400
 
 
+def prepare_streams() -> None:
+    """Make stdout and stderr take any text. This comes before anything is printed."""
+    # Windows gives a pipe the ANSI code page, which lacks most characters. Status bars and scripts expect UTF-8.
+    needs_utf8 = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if needs_utf8 else None, errors="replace")
+
+
+def _print(text: str, end: str = "\n", flush: bool = False) -> None:
+    """Print to stdout. A pipe that its reader has closed raises `BrokenPipeError`, on every system."""
+    try:
+        print(text, end=end, flush=flush)
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL:
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+        raise
+
+
 def say(text: str = "") -> None:
     """Print a result."""
-    print(sanitise_for_terminal(text))
+    _print(sanitise_for_terminal(text))
 
 
 def warn(text: str) -> None:
@@ -36,7 +57,7 @@ def report(notices: Iterable[Notice]) -> None:
 def flush() -> None:
     """Write out what has been printed. Raises `OSError` if stdout is closed or full."""
     try:
-        print(end="", flush=True)
+        _print("", end="", flush=True)
     except OSError:
         _discard(sys.stdout)
         raise
@@ -50,7 +71,7 @@ def _discard(stream: TextIO) -> None:
 def say_json(result: object) -> None:
     """Print a result of the API, or a list of them, as one JSON value."""
     # The output is ASCII, in which `json` escapes every control character but DEL.
-    print(json.dumps(as_json_value(result)).replace("\x7f", "\\u007f"))
+    _print(json.dumps(as_json_value(result)).replace("\x7f", "\\u007f"))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -60,16 +81,18 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         columns = zip(header, line, widths, strict=True)
-        print("  ".join(pad(cell, width, right=title.startswith(">")) for title, cell, width in columns).rstrip())
+        _print("  ".join(pad(cell, width, right=title.startswith(">")) for title, cell, width in columns).rstrip())
 
 
 def say_csv(columns: Sequence[str], results: Iterable[object]) -> None:
     """Print these attributes of each result as CSV, under a header."""
     import csv
 
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    table = io.StringIO()
+    writer = csv.writer(table, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_csv_cell(getattr(result, name)) for name in columns] for result in results)
+    _print(table.getvalue(), end="")
 
 
 def _csv_cell(value: object) -> object:

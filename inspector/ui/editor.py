@@ -1,9 +1,10 @@
 """Lets the user edit a summary in their own editor, which $VISUAL or $EDITOR names."""
 
-import os
 import shlex
+import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def _run_editor(command: str, path: Path) -> str:
     # Ctrl-C reaches both processes, but is meant for the editor. That would inherit SIG_IGN, but not an idle handler.
     previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        code = subprocess.run([*shlex.split(command, posix=os.name != "nt"), str(path)], check=False).returncode
+        code = subprocess.run([*_words_of(command), str(path)], check=False).returncode
     except (OSError, ValueError) as error:
         return f"{command} did not start ({error})"
     finally:
@@ -52,3 +53,16 @@ def _run_editor(command: str, path: Path) -> str:
     if code < 0:
         return f"{command} was stopped"
     return f"{command} exited with {code}" if code else ""
+
+
+def _words_of(command: str) -> list[str]:
+    """Return the editor's program and its arguments. Raises `ValueError` if a quote is not closed."""
+    if program := shutil.which(command):  # A path alone may have spaces and no quotes.
+        return [program]
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32":
+        words.escape = ""  # There a backslash separates folders.
+    program, *arguments = words
+    # Windows itself looks only for NAME.exe, but VS Code's `code` is code.cmd.
+    return [shutil.which(program) or program, *arguments]

@@ -18,6 +18,7 @@ from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import sanitise_for_terminal
 from inspector.ui.advice import describe_with_advice
+from inspector.ui.clipboard import copy_text
 from inspector.ui.look import Colours, colours_of
 
 Result = TypeVar("Result")
@@ -94,9 +95,8 @@ class Base(Screen[Result]):
         tell(self.app, text, warning=True)
 
     def copy(self, text: str) -> None:
-        """Put the text on the clipboard, and say so."""
-        self.app.copy_to_clipboard(sanitise_for_terminal(text))
-        self.tell(f"Copied {len(text):,} characters.")
+        """Put the text on the clipboard, and say whether that worked."""
+        copy_text(self, text)
 
     def deliver(self, receive: Callable[..., object], *values: object) -> None:
         """Have `receive` called with these values on the UI's thread. Any thread may call this."""

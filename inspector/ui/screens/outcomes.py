@@ -14,7 +14,8 @@ from inspector.api import CheckResult, OpenSession, RepairResult
 from inspector.api.undoing import UndoResult, undo
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count_of, sanitise_for_terminal
+from inspector.text import count_of
+from inspector.ui.clipboard import copy_text
 from inspector.ui.look import plain
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
 from inspector.ui.screens.dialogs import Confirm, box
@@ -43,12 +44,16 @@ class WrittenDialog(Dialog[bool]):
             self._notices.append("This is a temporary copy, which goes when you quit.")
 
     def compose(self) -> ComposeResult:
+        with box("Written", "y copy again · o open it · u undo · enter close", wide=True), VerticalScroll():
+            yield Static(self._describe(copied=False), id="written")
+
+    def _describe(self, copied: bool) -> Text:
         colours, home = self.colours, self._config.home
         parts = [
             plain(self._headline, f"bold {colours.good}"),
             Text("\n").join(
                 [
-                    Text("Resume it with this command, which is on the clipboard:"),
+                    Text(f"Resume it with this command{', which is on the clipboard' if copied else ''}:"),
                     plain(self.command, f"bold {colours.accent}"),
                 ]
             ),
@@ -59,12 +64,12 @@ class WrittenDialog(Dialog[bool]):
         ]
         if self._notices:
             parts.append(plain("\n".join(self._notices), colours.warning))
-        with box("Written", "y copy again · o open it · u undo · enter close", wide=True), VerticalScroll():
-            yield Static(Text("\n\n").join(parts))
+        return Text("\n\n").join(parts)
 
     def on_mount(self) -> None:
         self.app.clear_notifications()  # They would cover its keys.
-        self.app.copy_to_clipboard(sanitise_for_terminal(self.command))
+        body = self.query_one("#written", Static)
+        copy_text(self, self.command, lambda copied: body.update(self._describe(copied)))
         if not self._config.scratch:
             self.app.post_message(Farewell(f"Resume the session that you wrote with:\n  {self.command}"))
 

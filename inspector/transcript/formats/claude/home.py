@@ -7,8 +7,8 @@ import os
 import re
 import string
 import struct
+import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from inspector.config import Config
@@ -26,8 +26,8 @@ _LONGEST_FOLDER_NAME = 200
 _SMALL_WINDOW = 200_000
 _SMALLEST_AUTO_COMPACT_WINDOW = 100_000
 _BASE_36_DIGITS = string.digits + string.ascii_lowercase
-# Positions in /proc/<pid>/stat, counted from the field after the program's name.
-_STATE_FIELD, _START_TIME_FIELD = 0, 19
+_START_TIME_FIELD = 19  # in /proc/<pid>/stat, counted from the field after the program's name
+_CLOCK_SLACK_SECONDS = 5  # The system's start time of a process and the client's own clock may differ a little.
 
 
 def config_folder(config: Config) -> Path:
@@ -136,12 +136,19 @@ def _still_runs(registration: Record) -> bool:
     import psutil  # It is slow to import, and only a write in place needs it.
 
     pid = as_count(registration.get("pid"))
-    if not 0 < pid < 2**31 or not psutil.pid_exists(pid):
+    if not 0 < pid < 2**31:
         return False
-    with suppress(OSError):  # Without /proc, a process with that id is taken to be the client.
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        if fields[_STATE_FIELD] == b"Z":  # It has ended, and is a zombie.
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
             return False
-        if "procStart" in registration:
+        if sys.platform == "linux" and "procStart" in registration:  # This is exact, whatever the clock has done since.
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
             return _scalar_text(registration["procStart"]) == fields[_START_TIME_FIELD].decode()
-    return True
+        # The client registers after it has started, so a process that started later than that is another one.
+        registered_at = as_count(registration.get("startedAt")) / 1000
+        return not registered_at or process.create_time() <= registered_at + _CLOCK_SLACK_SECONDS
+    except psutil.NoSuchProcess:
+        return psutil.pid_exists(pid)  # /proc may hide the processes of other users.
+    except (psutil.Error, OSError):  # A process that cannot be examined is taken to be the client.
+        return True
