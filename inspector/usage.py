@@ -38,4 +38,5 @@ class Request(NamedTuple):
     id: str  # the same in every file that holds a copy of it; empty if the format records none
     model: str
     usage: Usage
+    timestamp: str
     by_subagent: bool = False

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from inspector.api.settings import load_config
     from inspector.api.showing import ShownRound, ShownRounds
     from inspector.api.simulating import Knobs, Simulation, policies
-    from inspector.api.status import RoundSize, Status, Thresholds
+    from inspector.api.status import Cost, RoundSize, Status, Thresholds
     from inspector.api.summary_editor import SummaryEditor
     from inspector.api.undoing import UndoResult
     from inspector.api.values import as_json_value
@@ -60,7 +60,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.settings": ("load_config",),
     "inspector.api.showing": ("ShownRound", "ShownRounds"),
     "inspector.api.simulating": ("Knobs", "Simulation", "policies"),
-    "inspector.api.status": ("RoundSize", "Status", "Thresholds"),
+    "inspector.api.status": ("Cost", "RoundSize", "Status", "Thresholds"),
     "inspector.api.summary_editor": ("SummaryEditor",),
     "inspector.api.undoing": ("UndoResult",),
     "inspector.api.values": ("as_json_value",),
@@ -80,6 +80,7 @@ __all__ = [
     "CheckResult",
     "CompactOptions",
     "Config",
+    "Cost",
     "Disclosure",
     "Explanation",
     "Fault",

@@ -175,11 +175,14 @@ class OpenSession:
             if latest is not earlier:
                 yield latest
 
-    def status(self) -> Status:
-        """Return how full the context is, and where the client's thresholds lie."""
+    def status(self, *, subagents: bool = True) -> Status:
+        """Return how full the context is, where the client's thresholds lie, and what the session has cost.
+
+        `subagents=False` is quicker, because it does not read the subagents' transcripts for their cost.
+        """
         from inspector.api.status import status_of
 
-        return status_of(self._context)
+        return status_of(self._context, subagents)
 
     def rounds(self) -> list[RoundSize]:
         """Return the tokens of every round, history included."""

@@ -2,9 +2,13 @@
 
 import msgspec
 
-from inspector.tokens.context_status import ContextStatus, round_cost
+from inspector.tokens.context_status import ContextStatus
+from inspector.tokens.costs import Cost
 from inspector.tokens.models import short_name
+from inspector.tokens.subagent_costs import subagent_work
 from inspector.transcript.model import is_round
+
+__all__ = ["Cost", "PastCompaction", "RoundSize", "Status", "Thresholds", "round_sizes", "status_of"]
 
 
 class Thresholds(msgspec.Struct, frozen=True):
@@ -41,13 +45,17 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     window: int
     window_inferred: bool
     window_source: str  # how the window is known, in words
+    window_note: str = ""  # a reason to doubt it, in words
     auto_compact_window: int
     auto_compact_enabled: bool
     level: str  # the highest threshold that has been reached, or "ok"
     outlook: str  # how far away the next compaction is, in words
     thresholds: Thresholds
     rounds_left: int | None  # until the client compacts or blocks, at the recent pace
-    cost_usd: float | None  # at API prices; None if a model's price is not known
+    cost_usd: float | None  # at API prices, without subagents; None if a model's price is not known
+    cost: Cost = Cost()  # the same, with the part that is known and what it leaves out
+    subagent_cost_usd: float | None = None  # 0 if there were none; None if it is not known, or was not asked for
+    subagent_cost: Cost | None = None  # None if it was not asked for
     compactions: list[PastCompaction]
 
 
@@ -69,9 +77,10 @@ class RoundSize(msgspec.Struct, frozen=True, kw_only=True):
     cost_usd: float | None
 
 
-def status_of(context: ContextStatus) -> Status:
-    """Return the status of a session whose context has been measured."""
+def status_of(context: ContextStatus, subagents: bool = True) -> Status:
+    """Return the status of a session whose context has been measured. `subagents` has their transcripts read."""
     session, limits = context.session, context.limits
+    subagent_cost = subagent_work(session).cost(context.config) if subagents else None
     return Status(
         format=session.format.name,
         client=session.header.client or session.format.client,
@@ -88,6 +97,7 @@ def status_of(context: ContextStatus) -> Status:
         window=limits.window,
         window_inferred=limits.inferred,
         window_source=limits.source,
+        window_note=limits.note,
         auto_compact_window=limits.auto_compact_window,
         auto_compact_enabled=limits.auto_compact_enabled,
         level=context.level,
@@ -95,8 +105,17 @@ def status_of(context: ContextStatus) -> Status:
         thresholds=Thresholds(**limits.thresholds._asdict()),
         rounds_left=context.rounds_left,
         cost_usd=context.cost,
+        cost=context.own_cost,
+        subagent_cost_usd=_subagent_dollars(subagent_cost),
+        subagent_cost=subagent_cost,
         compactions=[PastCompaction(past.trigger, past.pre_tokens) for past in session.compactions],
     )
+
+
+def _subagent_dollars(cost: Cost | None) -> float | None:
+    if cost is None or cost.missing_transcripts:
+        return None
+    return cost.known_usd if cost.is_complete else cost.usd
 
 
 def round_sizes(context: ContextStatus) -> list[RoundSize]:
@@ -130,7 +149,7 @@ def round_sizes(context: ContextStatus) -> list[RoundSize]:
                 cache_read_tokens=usage.cache_read if usage else 0,
                 cache_write_tokens=usage.cache_write if usage else 0,
                 estimated_tokens=estimate,
-                cost_usd=round_cost(round_),
+                cost_usd=context.round_cost(round_),
             )
         )
     return sizes

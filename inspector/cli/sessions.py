@@ -10,7 +10,7 @@ from inspector import api
 from inspector.cli import options
 from inspector.cli.output import report, say, say_csv, say_json, say_table, warn
 from inspector.config import Config
-from inspector.text import abbreviate, count_of, format_dollars, format_tokens, one_line
+from inspector.text import abbreviate, count_of, format_tokens, one_line
 
 
 def open_and_report(arguments: Namespace, config: Config) -> api.OpenSession:
@@ -58,7 +58,7 @@ def configure_status(parser: ArgumentParser) -> None:
 
 
 def run_status(arguments: Namespace, config: Config) -> int:
-    status = open_and_report(arguments, config).status()
+    status = open_and_report(arguments, config).status(subagents=arguments.json or not arguments.line)
     if arguments.json:
         say_json(status)
     elif arguments.line:
@@ -74,9 +74,11 @@ def _status_lines(status: api.Status) -> dict[str, str]:
     window = f"{status.window:,} ({status.window_source})"
     if not status.auto_compact_enabled:
         window += "; auto-compact is off"
+    if status.window_note:
+        window += f"; {status.window_note}"
     thresholds = msgspec.structs.asdict(status.thresholds)
     compactions = [f"{past.trigger or 'one'} at {past.pre_tokens:,}" for past in status.compactions]
-    return {
+    lines = {
         "session": f"{one_line(status.title, 70)} ({status.session_id})",
         "model": f"{one_line(status.model_name) or 'not recorded'}, in {status.client}",
         "context": f"{format_tokens(status.context_tokens, status.measured)} tokens, {status.level}; {status.outlook}",
@@ -84,8 +86,17 @@ def _status_lines(status: api.Status) -> dict[str, str]:
         "thresholds": ", ".join(f"{name.replace('_', '-')} {tokens:,}" for name, tokens in thresholds.items()),
         "rounds": f"{status.rounds:,} ({status.live_rounds:,} live); peak {status.peak_tokens:,} tokens",
         "compactions": ", ".join(compactions) or "none",
-        "cost": "not known" if status.cost_usd is None else f"{format_dollars(status.cost_usd)} at API prices",
+        "cost": _cost_line(status.cost, "at API prices"),
     }
+    subagents = status.subagent_cost
+    if subagents and (subagents.requests or subagents.gaps):
+        lines["subagents"] = _cost_line(subagents, f"more, in {count_of(subagents.requests, 'request')}")
+    return lines
+
+
+def _cost_line(cost: api.Cost, words_after_amount: str) -> str:
+    amount = f"{cost.amount} {words_after_amount}" if cost.requests > cost.unpriced_requests else cost.amount
+    return "; ".join([amount, *cost.gaps])
 
 
 def configure_rounds(parser: ArgumentParser) -> None:

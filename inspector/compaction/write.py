@@ -24,7 +24,7 @@ from inspector.notices import Notice
 from inspector.plan import edits, plan_file
 from inspector.plan.plan import Fate
 from inspector.text import format_rounds, one_line
-from inspector.tokens.models import model_named
+from inspector.tokens.limits import needs_large_window
 from inspector.transcript import locks, sidecars
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
@@ -192,7 +192,7 @@ def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice]) -
     replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
     # The client takes the model from the last reply, but not a window larger than that model's usual one.
     model = "" if any(replies) else source.model
-    if limits.window > model_named(source.model).window and (limits.origin != "set" or "claude" in source.model):
+    if needs_large_window(source, limits):
         model = serialiser_for(source).with_large_window(source.model)
     if draft.plan.extract_memories:
         notices.append(store_memories(draft))

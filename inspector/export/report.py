@@ -11,7 +11,7 @@ import msgspec
 
 from inspector.analysis.findings import Finding, find_findings
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of, format_dollars, format_tokens, one_line
+from inspector.text import count_of, format_tokens, one_line
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import short_name
 from inspector.transcript.model import BlockKind, Compaction
@@ -84,8 +84,8 @@ def _stats(workspace: Workspace, points: list[Point]) -> list[tuple[str, str]]:
         stats.append(("peak", format_tokens(peak.tokens, peak.measured)))
     stats.append(("window, inferred" if limits.inferred else "window", f"{limits.window:,}"))
     stats.append(("compactions", str(len(workspace.session.compactions))))
-    if status.cost is not None:
-        stats.append(("at list prices", format_dollars(status.cost)))
+    if status.own_cost.known_usd:
+        stats.append(("at list prices", status.own_cost.amount))
     return stats
 
 

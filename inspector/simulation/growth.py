@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
+from inspector.config import Config
 from inspector.plan.edits import worth_clearing
 from inspector.simulation.reconcile import ReconciledRound, Removal, reconcile
 from inspector.simulation.rewinds import rounds_not_rewound
@@ -70,7 +71,7 @@ class Growth:
         opening = first_size - overhead
         reconciled = reconcile(rounds, items, overhead, opening)  # Now the sizes add up to the measured contexts.
         steps = [
-            _step(round_, current, following)
+            _step(round_, current, following, workspace.config)
             for round_, current, following in zip_longest(rounds, reconciled, reconciled[1:])
         ]
 
@@ -105,7 +106,7 @@ def clearable_results(item: SizedItem) -> list[int]:
     ]
 
 
-def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | None) -> Step:
+def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | None, config: Config) -> Step:
     item = current.item
     after_prompt = _sized_blocks(item)[item.lead :]
     reply_tokens = sum(tokens for block, tokens in after_prompt if block.kind in _REPLY_KINDS)
@@ -122,7 +123,7 @@ def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | 
         item=item,
         prompt_tokens=sum(item.sizes[: item.lead]),
         output_tokens=output_tokens,
-        model=model_named(round_.model),
+        model=model_named(round_.model, config),
         removals=current.removals,
         count_error=counted_growth - true_growth,
         clearable=clearable_results(item),

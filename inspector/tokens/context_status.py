@@ -10,11 +10,14 @@ from itertools import pairwise
 from inspector.config import Config
 from inspector.text import count_of
 from inspector.tokens import size
+from inspector.tokens.costs import Cost, round_cost, session_cost
 from inspector.tokens.estimator import Estimator
+from inspector.tokens.evidence import ends_on_refusal
 from inspector.tokens.limits import Limits, limits_of
-from inspector.tokens.models import model_named
 from inspector.transcript.model import Round
 from inspector.transcript.session import Session
+
+__all__ = ["ContextStatus", "measure_context", "round_cost"]
 
 _PACE_ROUNDS = 20  # how many of the latest rounds give the pace at which the context grows
 
@@ -28,16 +31,23 @@ class ContextStatus:
     measured: bool  # all of `tokens` comes from recorded usage, and none from an estimate
     limits: Limits
     estimator: Estimator
+    config: Config
+
+    @cached_property
+    def was_refused(self) -> bool:
+        """Whether the session ends on a request that was refused as too long. No estimate outweighs that."""
+        return ends_on_refusal(self.session)
 
     @property
     def level(self) -> str:
         """The name of the highest threshold that the next request reaches, or "ok"."""
-        return self.limits.level(self.tokens)
+        return "blocking" if self.was_refused else self.limits.level(self.tokens)
 
     @property
     def headroom(self) -> int:
         """The tokens left before the client compacts or refuses to send. It is negative past that point."""
-        return self.limits.ceiling - self.tokens
+        headroom = self.limits.ceiling - self.tokens
+        return min(headroom, 0) if self.was_refused else headroom
 
     @property
     def rounds_left(self) -> int | None:
@@ -51,6 +61,8 @@ class ContextStatus:
     @property
     def outlook(self) -> str:
         """The headroom in words, such as "12,000 to auto-compact ≈ 4 rounds"."""
+        if self.was_refused:
+            return "refused as too long"
         threshold = "auto-compact" if self.limits.auto_compact_enabled else "blocking"
         if self.headroom <= 0:
             return f"{-self.headroom:,} past {threshold}"
@@ -64,12 +76,18 @@ class ContextStatus:
         return min(size.overhead(self.session, Estimator.for_model(self.session.model)), self.tokens)
 
     @cached_property
+    def own_cost(self) -> Cost:
+        """What the session's own requests cost, without those of its subagents."""
+        return session_cost(self.session, self.config)
+
+    @property
     def cost(self) -> float | None:
-        """The session's cost in dollars at list prices, or None if it records no usage or a price is unknown."""
-        costs = [round_cost(round_) for round_ in self.session.rounds if round_.usage]
-        if not costs or None in costs:
-            return None
-        return sum(cost for cost in costs if cost)
+        """The dollars of `own_cost`, or None if the session records no usage or a price is unknown."""
+        return self.own_cost.usd
+
+    def round_cost(self, round_: Round) -> float | None:
+        """Return the dollars for one round, with the config's prices, or None if they are not known."""
+        return round_cost(round_, self.config)
 
 
 def measure_context(session: Session, config: Config, calibrate: bool = True) -> ContextStatus:
@@ -80,9 +98,4 @@ def measure_context(session: Session, config: Config, calibrate: bool = True) ->
     """
     estimator = size.calibrated_estimator(session) if calibrate else Estimator.for_model(session.model)
     request = size.next_request(session, estimator)
-    return ContextStatus(session, request.tokens, request.measured, limits_of(session, config), estimator)
-
-
-def round_cost(round_: Round) -> float | None:
-    """Return a round's cost in dollars at list prices, or None if its usage or its model's price is unknown."""
-    return model_named(round_.model).cost(round_.usage) if round_.usage else None
+    return ContextStatus(session, request.tokens, request.measured, limits_of(session, config), estimator, config)

@@ -1,22 +1,37 @@
-"""Works out a session's window, and the four thresholds that follow from it.
-
-The window is the most tokens that one request can hold. Before it is full, the client replaces the conversation with a
-summary ("auto-compacts"). On large models it goes by a smaller figure for that, the auto-compact window. Most
-transcripts record neither, so they are inferred from the model and from what happened in the session.
-"""
+"""Works out the four thresholds at which a client acts, from the session's windows and from what happened in it."""
 
 from typing import NamedTuple
 
 from inspector.config import Config, ContextSettings
+from inspector.tokens.evidence import Evidence, evidence_of, selects_present_model
 from inspector.tokens.models import model_named
+from inspector.tokens.windows import (
+    CERTAIN_ORIGINS,
+    LARGE_WINDOW,
+    SMALL_WINDOW,
+    WindowOrigin,
+    has_own_rule,
+    window_shown_by_compactions,
+    windows_of,
+)
 from inspector.transcript.formats.base import ClientLimits
+from inspector.transcript.model import BlockKind
 from inspector.transcript.session import Session
 
+__all__ = [
+    "LARGE_WINDOW",
+    "LEVELS",
+    "SMALL_WINDOW",
+    "Limits",
+    "Thresholds",
+    "limits_at",
+    "limits_of",
+    "needs_large_window",
+]
+
 LEVELS = ("ok", "warning", "error", "auto_compact", "blocking")  # from the emptiest context to the fullest
-SMALL_WINDOW = 200_000
-LARGE_WINDOW = 1_000_000
-_USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
 _NO_CLIENT_SETTINGS = ClientLimits()
+_SETTINGS_ORIGINS = (WindowOrigin.SET, WindowOrigin.CLIENT_SETTINGS)
 
 
 class Thresholds(NamedTuple):
@@ -35,17 +50,18 @@ class Limits(NamedTuple):
     auto_compact_window: int
     auto_compact_enabled: bool
     thresholds: Thresholds
-    origin: str  # "set" by the user, "recorded" in the file, or else what the window was inferred from
+    origin: str  # a `WindowOrigin`
+    note: str = ""  # a reason to doubt the window, in words
 
     @property
     def inferred(self) -> bool:
         """Whether the window is our guess."""
-        return self.origin not in ("set", "recorded")
+        return self.origin not in CERTAIN_ORIGINS
 
     @property
     def source(self) -> str:
         """Where the window comes from, in words for the user."""
-        return f"inferred from {self.origin}" if self.inferred else self.origin
+        return f"inferred from {self.origin}" if self.inferred else str(self.origin)
 
     @property
     def ceiling(self) -> int:
@@ -83,7 +99,7 @@ def limits_at(
     blocking = window - reserve - settings.blocking_buffer
     if client.auto_compact_percent:
         auto_compact = min(auto_compact, int(usable_window * client.auto_compact_percent / 100))
-    if client.auto_compact_headroom or client.auto_compact_share:  # This client has a rule of its own, with no reserve.
+    if has_own_rule(client):  # It keeps no reserve, and sends until the API refuses.
         usable_window, blocking = auto_compact_window, window
         auto_compact = int(usable_window * (client.auto_compact_share or 1)) - client.auto_compact_headroom
     warned_about = auto_compact if client.auto_compact else usable_window
@@ -98,78 +114,57 @@ def limits_at(
 
 def limits_of(session: Session, config: Config) -> Limits:
     """Return a session's limits. A window that our config or the client's settings give wins over an inferred one."""
-    settings, client = config.context, session.format.limits(session, config)
-    if settings.window:
-        window, auto_compact_window, origin = settings.window, settings.window, "set"
-    else:
-        window, auto_compact_window, origin = _infer_windows(session, settings, client)
+    settings, client, evidence = config.context, session.format.limits(session, config), evidence_of(session)
+    window, auto_compact_window, origin = windows_of(session, config, client, evidence)
     if client.auto_compact_percent or not client.auto_compact:  # With either setting, the client uses the whole window.
         auto_compact_window = window
-    configured_auto_compact_window = settings.auto_compact_window or client.auto_compact_window
-    if configured_auto_compact_window:
-        auto_compact_window = configured_auto_compact_window
-    elif not settings.window and _compacts_only_after_refusal(session):
-        client = client._replace(auto_compact=False)
-    return limits_at(window, min(auto_compact_window, window), settings, client, origin)
+    configured = settings.auto_compact_window or client.auto_compact_window
+    auto_compact_window = min(configured or auto_compact_window, window)
+    limits = limits_at(window, auto_compact_window, settings, client, origin)
+
+    # A threshold that a setting gives holds for the next request, whatever the session did before.
+    threshold_is_set = configured or settings.window or client.auto_compact_percent or origin in _SETTINGS_ORIGINS
+    may_not_compact = client.auto_compact and not threshold_is_set and not has_own_rule(client)
+    ran_past_auto_compact = may_not_compact and _ran_past(limits.thresholds.auto_compact, session, evidence)
+    if ran_past_auto_compact or (may_not_compact and _compacts_only_after_refusal(session, evidence, settings)):
+        limits = limits_at(window, auto_compact_window, settings, client._replace(auto_compact=False), origin)
+    blocking = limits.thresholds.blocking
+    if blocking < window and (ran_past_auto_compact or blocking <= evidence.peak <= window):
+        note = "" if origin in CERTAIN_ORIGINS else "it went on past the usual thresholds, so the window may be larger"
+        return limits._replace(thresholds=limits.thresholds._replace(blocking=window), note=note)
+    return limits
 
 
-class _Windows(NamedTuple):
-    window: int
-    auto_compact_window: int
-    origin: str  # as in `Limits`
+def needs_large_window(session: Session, limits: Limits) -> bool:
+    """Return whether the session runs on an optional large window, which a resume must ask for again."""
+    model = model_named(session.model)
+    if limits.window <= model.window:
+        return False
+    if model.is_listed:
+        return model.has_large_window or limits.origin == WindowOrigin.RECORDED
+    return limits.window == LARGE_WINDOW and limits.origin not in _SETTINGS_ORIGINS
 
 
-def _stated_windows(session: Session) -> _Windows:
-    """Return the windows that the file states, else those that our last write to it noted, else the model's."""
-    model, last_write = model_named(session.model), session.header.provenance
-    if session.header.window:
-        origin = "recorded" if session.format.records_window else "the model"
-        return _Windows(session.header.window, model.auto_compact_window or session.header.window, origin)
-    if last_write and last_write.window and last_write.model == session.model:
-        return _Windows(last_write.window, last_write.auto_compact_window, "the source session")
-    return _Windows(model.window, model.auto_compact_window or model.window, "the model")
+def _ran_past(threshold: int, session: Session, evidence: Evidence) -> bool:
+    """Return whether the client sent more requests from above the threshold, and did not even try to compact."""
+    if evidence.stretches[-1].went_on_from < threshold:
+        return False
+    for entry in reversed(session.chain):
+        for block in entry.blocks:
+            is_notice = block.kind in (BlockKind.ERROR, BlockKind.INJECTED)
+            if is_notice and session.format.is_failed_compaction(block.target):
+                return False
+    return True
 
 
-def _infer_windows(session: Session, settings: ContextSettings, client: ClientLimits) -> _Windows:
-    """Correct the stated windows by where the session auto-compacted and by how large it grew."""
-    window, auto_compact_window, origin = _stated_windows(session)
-    if client.largest_window and window > client.largest_window:
-        window, origin = client.largest_window, "the client's settings"
-    automatic = [
-        compaction for compaction in session.compactions if compaction.trigger == "auto" and compaction.pre_tokens
-    ]
-    peak_without_compacting = session.peak
-    if automatic and session.rounds and session.rounds[automatic[-1].after_round - 1].model == session.model:
-        latest = automatic[-1]
-        peak_without_compacting = max(session.contexts[latest.after_round :], default=0)
-        auto_compact_window = _window_that_compacts_at(latest.pre_tokens, window, settings)
-        if origin != "recorded" and max(auto_compact_window, session.peak) <= SMALL_WINDOW < window:
-            window, origin = SMALL_WINDOW, "where it auto-compacted"
-    if session.peak > window:
-        multiples = (session.peak + LARGE_WINDOW - 1) // LARGE_WINDOW
-        window, origin = multiples * LARGE_WINDOW, "its peak"
-        if not automatic:
-            auto_compact_window = window
-    if peak_without_compacting > auto_compact_window:
-        auto_compact_window = window
-    return _Windows(window, auto_compact_window, origin)
-
-
-def _window_that_compacts_at(tokens: int, window: int, settings: ContextSettings) -> int:
-    """Return the auto-compact window that best explains an automatic compaction of a context of that size."""
-    for usual_window in _USUAL_AUTO_COMPACT_WINDOWS:
-        # Older clients compacted earlier, and one large result can carry a session well past the threshold.
-        if 0.75 * usual_window <= tokens <= 1.15 * usual_window:
-            return usual_window
-    return min(round(tokens + settings.summary_reserve + settings.auto_compact_buffer, -3), window)
-
-
-def _compacts_only_after_refusal(session: Session) -> bool:
+def _compacts_only_after_refusal(session: Session, evidence: Evidence, settings: ContextSettings) -> bool:
     """Return whether the client has no threshold for this model, and compacts once the API refuses a request."""
     model = model_named(session.model)
-    opted_into_large_window = session.header.window == LARGE_WINDOW and model.window < LARGE_WINDOW
+    opted_into_large_window = (
+        session.header.window == LARGE_WINDOW and model.window < LARGE_WINDOW and selects_present_model(session)
+    )
     return (
         (model.waits_for_refusal or opted_into_large_window)
         and session.format.may_wait_for_refusal(session.header.version)
-        and not any(compaction.trigger == "auto" for compaction in session.compactions)
+        and not window_shown_by_compactions(evidence, settings)
     )

@@ -236,6 +236,7 @@ def _with_opening(ending: Session) -> Session:
         cwd=top.cwd or end.cwd,
         title=end.title or top.title,
         first_prompt=top.first_prompt or end.first_prompt,
-        window=end.window or top.window,
+        window=end.window if end.selected_model else end.window or top.window,
+        selected_model=end.selected_model or top.selected_model,
     )
     return replace(ending, header=header)

@@ -26,7 +26,8 @@ from inspector.transcript.model import (
     UnknownRecord,
 )
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
-from inspector.usage import Usage
+from inspector.transcript.refusals import StatedLimit, too_long
+from inspector.usage import Request, Usage
 
 _PAST_THE_LAST_LINE = 2**62
 _BEFORE_THE_FIRST_OFFSET = -(2**62)
@@ -46,6 +47,10 @@ class Header:
     format_version: int = 0  # of the file's format, if the file states one
     client: str = ""  # the client's name, if the file shows that it is not the format's usual one
     window: int = 0  # the model's context window in tokens, if the file states or implies it
+    selected_model: str = ""  # the model that the client last noted as chosen, to which `window` belongs
+    selected_model_line: int = 0  # where that choice was first noted
+    stated_limits: tuple[StatedLimit, ...] = ()  # from the API's refusals of requests that were too long
+    side_requests: list[Request] = field(default_factory=list)  # paid for, but no rounds: a summary, a subagent
     subagent: bool = False  # the file is a subagent's, not a session of its own
     provenance: Provenance | None = None  # describes inspector's last write to the file
     provenance_line: int = 0
@@ -97,6 +102,13 @@ class Index:
             self.summaries[entry] = -len(self.summaries) - 1
         elif entry.opens_round:
             self._note_prompt(entry)
+        elif entry.blocks and entry.blocks[0].kind is BlockKind.ERROR:
+            self.note_error(entry, entry.blocks[0].target)
+
+    def note_error(self, entry: Entry, text: str) -> None:
+        """Note the limit on the context that the text of an API error states, if it does."""
+        if (refusal := too_long(text)) and refusal.limit:
+            self.header.stated_limits += (StatedLimit(refusal.limit, entry.line, len(self.rounds)),)
 
     def add_reply(self, entry: Entry, reply_id: str, model: str, usage: Usage | None, has_own_id: bool = True) -> None:
         """Add one record of a reply. Records with the same `reply_id` are one round, whose usage is the last given.

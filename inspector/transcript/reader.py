@@ -203,7 +203,12 @@ class Reader:
             damage.append(Damage("half_written_line", self._line_after(self._line), "is only half written"))
         if contents.missing_history:
             damage.insert(0, Damage("missing_earlier_file", 1, contents.missing_history))
-        header = replace(index.header, title=file_format.title(), carried=index.header.carried.copy())
+        header = replace(
+            index.header,
+            title=file_format.title(),
+            carried=index.header.carried.copy(),
+            side_requests=index.header.side_requests.copy(),
+        )
         contents.complete(header)
         # Only the containers are copied. The index never changes an entry or a reply that it has shared.
         return Session(

@@ -34,19 +34,19 @@ def find_cache_misses(workspace: Workspace) -> Iterator[Finding]:
         if missed >= max(_LEAST_MISSED_TOKENS, reusable / 2):
             cause, advice = _cause_and_advice(session, previous, current)
             text = f"{missed:,} tokens missed the cache {cause}."
-            dollars = _extra_cost(model_named(current.model), current.usage, missed)
+            dollars = _extra_cost(model_named(current.model, workspace.config), current.usage, missed)
             yield Finding("cache_miss", current.number, text, advice, missed, dollars)
 
 
 def _extra_cost(model: Model, usage: Usage, missed: int) -> float | None:
     """Return what the missed tokens cost beyond reading them from the cache, or None if the model has no price."""
+    if model.price is None:
+        return None
     written = min(missed, usage.cache_write)
     written_for_an_hour = min(written, usage.cache_write_hour)
-    paid = model.cost(Usage(uncached=missed - written, cache_write=written, cache_write_hour=written_for_an_hour))
-    if_cached = model.cost(Usage(cache_read=missed))
-    if paid is None or if_cached is None:
-        return None
-    return paid - if_cached
+    paid = Usage(uncached=missed - written, cache_write=written, cache_write_hour=written_for_an_hour)
+    extra = model.price.of_tokens(paid) - model.price.of_tokens(Usage(cache_read=missed))
+    return extra * model.price.factor(usage)
 
 
 def _cause_and_advice(session: Session, previous: Round, current: Round) -> tuple[str, str]:

@@ -23,6 +23,8 @@ class ClientLimits(NamedTuple):
     """What a client's own settings say about when it compacts. Sizes are in tokens, and 0 means that nothing is set."""
 
     auto_compact: bool = True  # The client compacts by itself when the context fills.
+    window: int = 0  # the window, whatever the model
+    unlisted_model_window: int = 0  # the window of a model that the client does not know
     largest_window: int = 0  # a cap on the model's context window
     auto_compact_window: int = 0  # a smaller window to use for deciding when to compact
     auto_compact_percent: float = 0  # compact at this percentage of the usable window
@@ -228,6 +230,11 @@ class Format(ABC):
     def subagent_path(session: SessionView, agent_id: str) -> Path | None:
         """Return the transcript of one of the session's subagents, or None if it is not there."""
         return None
+
+    @staticmethod
+    def subagent_paths(session: SessionView) -> list[Path]:
+        """Return the transcripts of subagents that are filed under the session, whether or not a result names them."""
+        return []
 
     @staticmethod
     def notes_path(session: SessionView) -> Path | None:

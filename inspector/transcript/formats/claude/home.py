@@ -100,7 +100,10 @@ def limits(cwd: str, config: Config) -> ClientLimits:
     disabled = _is_on(env, "DISABLE_AUTO_COMPACT") or _is_on(env, "DISABLE_COMPACT")
     window = int(_number(env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or as_count(settings.get("autoCompactWindow"))
     percent = _number(env, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+    largest_context = int(_number(env, "CLAUDE_CODE_MAX_CONTEXT_TOKENS"))
     return ClientLimits(
+        window=largest_context if _is_on(env, "DISABLE_COMPACT") else 0,
+        unlisted_model_window=largest_context,
         auto_compact=not disabled and settings.get("autoCompactEnabled") is not False,
         largest_window=_SMALL_WINDOW if _is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else 0,
         auto_compact_window=max(window, _SMALLEST_AUTO_COMPACT_WINDOW) if window else 0,

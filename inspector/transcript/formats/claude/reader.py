@@ -16,6 +16,7 @@ from inspector.transcript.formats.claude.branch import Branch
 from inspector.transcript.formats.claude.plugin_rows import PluginRows
 from inspector.transcript.formats.claude.queue import MessageQueue
 from inspector.transcript.formats.claude.reply_ids import ReplyIds
+from inspector.transcript.formats.claude.usage import read_usage, subagent_requests
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, content_of
@@ -112,6 +113,7 @@ class ClaudeCode(Format):
             return
         if record.get("isSidechain"):
             if self._has_own_messages:
+                self.index.header.side_requests += subagent_requests(record)
                 return
             self.index.header.subagent = True
         elif not self._has_own_messages and record_type in ("user", "assistant"):
@@ -177,6 +179,9 @@ class ClaudeCode(Format):
             if record.get("isApiErrorMessage"):
                 entry.role = Role.UNSENT  # The client shows it, and does not send it to the model.
                 entry.blocks = tuple(Block(BlockKind.ERROR, 0, block.target) for block in entry.blocks)
+                # The block has only the start of the notice, and `errorDetails` has the API's own words.
+                whole_text = " ".join(as_text(part.get("text")) for part in content_of(message))
+                self.index.note_error(entry, as_text(record.get("errorDetails")) or whole_text)
             else:
                 entry.role = Role.STAND_IN  # The client made it up in place of a reply, and sends it as one.
             self.index.add(entry)
@@ -188,7 +193,7 @@ class ClaudeCode(Format):
         raw_usage = message.get("usage")
         if not deep_json.equal(raw_usage, self._raw_usage):
             self._raw_usage = raw_usage
-            self._usage = _read_usage(as_dict(raw_usage))
+            self._usage = read_usage(as_dict(raw_usage))
         round_id, round_count = self._reply_ids.round_id(entry, reply_id, self._usage), len(self.index.rounds)
         self.index.add_reply(entry, round_id, self._model, self._usage)
         if round_id != reply_id and len(self.index.rounds) > round_count:
@@ -241,7 +246,10 @@ class ClaudeCode(Format):
             self._queue.add_prompt(entry, is_attachment=True)
         if attachment.get("type") == "model":
             model = as_text(as_dict(attachment.get("identity")).get("modelId"))
-            self.index.header.window = client.LARGE_WINDOW if model.endswith(client.LARGE_WINDOW_SUFFIX) else 0
+            header = self.index.header
+            header.window = client.LARGE_WINDOW if model.endswith(client.LARGE_WINDOW_SUFFIX) else 0
+            if model != header.selected_model:
+                header.selected_model, header.selected_model_line = model, entry.line
         self.index.add(entry)
 
     def _add_system(self, record: Record, entry: Entry) -> None:
@@ -398,6 +406,13 @@ class ClaudeCode(Format):
         return home.side_file(session, home.SUBAGENTS_FOLDER, name) or file_inside(session.path.parent, name)
 
     @staticmethod
+    def subagent_paths(session: SessionView) -> list[Path]:
+        """Return the transcripts of subagents that are filed under the session, whether or not a result names them."""
+        folder = session.path.with_suffix("") / home.SUBAGENTS_FOLDER
+        paths = sorted(folder.rglob(f"{home.SUBAGENT_FILE_PREFIX}*.jsonl"))
+        return [path for path in paths if file_inside(path.parent, path.name)]
+
+    @staticmethod
     def notes_path(session: SessionView) -> Path | None:
         """Return the file of notes that the client kept during the session, or None if there is none."""
         return home.side_file(session, "session-memory", "summary.md")
@@ -407,19 +422,3 @@ class ClaudeCode(Format):
         """Return the file that holds a tool result too big to send, or None. `name` is how the result refers to it."""
         path = PureWindowsPath(name)  # It takes either kind of slash.
         return home.side_file(session, home.SAVED_RESULTS_FOLDER, path.name, stated_owner=path.parent.parent.name)
-
-
-def _read_usage(usage: Record) -> Usage | None:
-    """Return the token counts of a reply's `usage`, or None if they are absent or zeroed."""
-    # When the server made several requests for one reply, the top level sums them. The context is that of the last.
-    request = usage
-    for iteration in as_list(usage.get("iterations")):
-        if as_dict(iteration).get("type") in ("message", "fallback_message"):
-            request = iteration
-    uncached = as_count(request.get("input_tokens"))
-    cache_write = as_count(request.get("cache_creation_input_tokens"))
-    cache_read = as_count(request.get("cache_read_input_tokens"))
-    output = as_count(usage.get("output_tokens"))
-    cache_write_hour = as_count(as_dict(request.get("cache_creation")).get("ephemeral_1h_input_tokens"))
-    counts = Usage(uncached, cache_write, cache_read, output, cache_write_hour)
-    return counts if any(counts) else None

@@ -14,6 +14,7 @@ from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.pi import blocks, home
 from inspector.transcript.formats.pi.branch import Branch
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
+from inspector.transcript.formats.pi.usage import summary_requests, with_billing
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, id_from_position
 from inspector.transcript.index import Header
@@ -172,11 +173,15 @@ class Pi(Format):
             self._last_usage = usage
         model = as_text(message.get("model"))
         self.index.header.window = home.window_of(as_text(message.get("provider")), model)
-        self.index.add_reply(entry, round_id, model, usage if measured else None, has_own_id=has_own_id)
+        self.index.add_reply(
+            entry, round_id, model, with_billing(usage, counts) if measured else None, has_own_id=has_own_id
+        )
 
     def _describe_other(self, record_type: str, record: Record, entry: Entry) -> None:
         """Fill in the entry for a record that is no message, and note what it says about the session."""
         summary = as_text(record.get("summary"))
+        if summary and self.index.rounds and not entry.origin:
+            self.index.header.side_requests += summary_requests(record, self.index.rounds[-1].model)
         if record_type == "compaction":
             self._describe_compaction(record, entry)
         elif record.get("customType") == BOUNDARY_TYPE:

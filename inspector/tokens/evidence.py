@@ -1,0 +1,103 @@
+"""Gathers what a session shows about its window: how large its requests grew, where it compacted, and what was refused.
+
+Only what happened on the present model counts, because another model has another window.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.tokens.models import model_key
+from inspector.transcript.model import BlockKind, Role
+from inspector.transcript.refusals import too_long
+from inspector.transcript.session import Session
+
+
+class Stretch(NamedTuple):
+    """The rounds between two automatic compactions, or between one and an end of the session."""
+
+    peak: int  # the largest request that was answered
+    went_on_from: int  # the largest context after which the client sent a larger request and did not compact
+    compacted_at: int  # the size at the automatic compaction that ended it; 0 if none did
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What happened on the session's present model."""
+
+    stretches: Sequence[Stretch]  # in order; the last one is still going on
+    stated_limit: int  # the limit in the latest refusal that nothing has contradicted; 0 if there is none
+
+    @property
+    def peak(self) -> int:
+        """The largest request that was answered."""
+        return max(stretch.peak for stretch in self.stretches)
+
+
+def evidence_of(session: Session) -> Evidence:
+    """Return what the session shows about its present model."""
+    contexts = _contexts_on_present_model(session)
+    stretches, start = [], 0
+    for compaction in session.compactions:
+        end = compaction.after_round
+        if compaction.trigger == "auto" and compaction.pre_tokens and end > start and contexts[end - 1]:
+            stretches.append(_stretch(contexts[start:end], compaction.pre_tokens))
+            start = end
+    stretches.append(_stretch(contexts[start:], compacted_at=0))
+    return Evidence(stretches, _stated_limit(session))
+
+
+def selects_present_model(session: Session) -> bool:
+    """Return whether the model that the client last noted as chosen, if it noted any, is the one that replied last."""
+    selected = session.header.selected_model
+    return not selected or not session.model or model_key(selected) == model_key(session.model)
+
+
+def ends_on_refusal(session: Session) -> bool:
+    """Return whether the last request was refused as too long, and nothing has made the context smaller since."""
+    last_compaction_line = session.compactions[-1].entry.line if session.compactions else 0
+    for entry in reversed(session.chain):
+        if entry.role is Role.REPLY or entry.origin or entry.line <= last_compaction_line:
+            break
+        for block in entry.blocks:
+            is_error = block.kind is BlockKind.ERROR and not session.format.is_failed_compaction(block.target)
+            if is_error and too_long(block.target):
+                return True
+    return False
+
+
+def _contexts_on_present_model(session: Session) -> list[int]:
+    """Return the size of each round's request, with 0 for those on another model or before it was last chosen."""
+    present = model_key(session.model)
+    contexts = [
+        context if model_key(round_.model) == present else 0
+        for round_, context in zip(session.rounds, session.contexts, strict=True)
+    ]
+    if selects_present_model(session):  # The same model may have been chosen again, with another window.
+        line = session.header.selected_model_line
+        earlier = bisect_left(session.rounds, line, key=lambda round_: round_.reply.lines[0].line)
+        contexts[:earlier] = [0] * earlier
+    return contexts
+
+
+def _stretch(contexts: Sequence[int], compacted_at: int) -> Stretch:
+    went_on_from = max((before for before, after in pairwise(contexts) if after > before), default=0)
+    return Stretch(max(contexts, default=0), went_on_from, compacted_at)
+
+
+def _stated_limit(session: Session) -> int:
+    """A refusal does not name its model. It is the present one's if the rounds on both sides of it are."""
+    present = model_key(session.model)
+    stated = session.header.stated_limits
+    since_choice = bisect_right(stated, session.header.selected_model_line, key=lambda limit: limit.line)
+    for limit in reversed(stated[since_choice:]):
+        # The round before it does not matter if the client noted a choice of model in between.
+        around = session.rounds[max(limit.after_round - 1, 0) : limit.after_round + 1]
+        around = [round_ for round_ in around if round_.reply.lines[0].line > session.header.selected_model_line]
+        if all(model_key(round_.model) == present for round_ in around):
+            later = session.rounds[limit.after_round :]
+            sizes = [round_.usage.context for round_ in later if round_.usage and model_key(round_.model) == present]
+            return limit.tokens if max(sizes, default=0) <= limit.tokens else 0
+    return 0
