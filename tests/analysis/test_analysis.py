@@ -69,7 +69,7 @@ def test_a_cache_miss_and_its_cause(tmp_path, cli, cause, words):
     builder.reply("back", usage={"cache_read_input_tokens": 0, "cache_creation_input_tokens": builder.context})
     (miss,) = cli("explain", builder.write(tmp_path), "--json").json["findings"]
     assert (miss["kind"], miss["round"], words in miss["text"]) == ("cache_miss", 7, True)
-    assert miss["dollars"] == pytest.approx(miss["tokens"] * (4 if cause == "model" else 5) * 1.15 / 1e6)
+    assert miss["dollars"] == pytest.approx(miss["tokens"] * (5 - 0.2 if cause == "model" else 6.25 - 0.5) / 1e6)
 
 
 def test_quick_compactions_and_files_read_again(tmp_path, cli):

@@ -26,7 +26,7 @@ def test_a_sample_is_small_sound_and_priced(name, config):
 
 def test_one_crosses_all_four_thresholds(config):
     workspace = Workspace.open(sample("four-thresholds"), config)
-    assert workspace.session.peak > max(workspace.status.limits.thresholds)
+    assert workspace.status.tokens > max(workspace.status.limits.thresholds) > workspace.session.peak
     assert not workspace.session.compactions
 
 

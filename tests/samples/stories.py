@@ -138,8 +138,18 @@ def four_thresholds():
         failure = "Error during compaction: API Error: 529 Overloaded"
         session.add("system", subtype="local_command", level="error", content=failure)
         session.together(use())
-    watch_until(session, 179_000, timeout, ["Committed. A last look at the batch."])
-    session.reply("Disputes are guarded and committed, and the log shows no duplicate. Mandates and credits are next.")
+    # The client sends nothing from above the blocking line, so it is the last reply that takes the session over it.
+    watch_until(session, 176_800, timeout, ["Committed. A last look at the batch."])
+    session.reply(
+        "Disputes are guarded and committed, and the log shows no duplicate. Mandates and credits are next.\n\n"
+        "There were two causes. A retry after a gateway timeout was taken for a new request, and two workers could "
+        "claim the same row, because `move()` checked the state and then wrote it. A retry is now recognised as one, "
+        "and a change of state is a compare-and-set, so the worker that loses the race publishes nothing.\n\n"
+        "Charges, refunds, payouts, transfers, invoices and disputes have both fixes. Mandates and credits still check "
+        "and then write, so two workers could publish one of their events twice. I saw no such event in the nightly "
+        "batch, but that does not rule it out. They need the same change as disputes, and then one more look at the "
+        "staging log while a batch is running."
+    )
     return session
 
 
