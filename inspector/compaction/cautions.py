@@ -107,6 +107,12 @@ def _about_size(draft: Draft) -> Iterator[Notice]:
             "still_too_large",
             f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}.",
         )
+    elif limits.note and after >= limits.thresholds.auto_compact:
+        yield Notice(
+            "still_too_large",
+            f"Warning: ~{after:,} tokens is still over the usual auto-compact line of "
+            f"{limits.thresholds.auto_compact:,}; the client may compact it again.",
+        )
     if after <= before:
         return
     fall = _largest_fall(draft.workspace.session)

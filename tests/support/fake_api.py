@@ -44,6 +44,7 @@ class Reply:
     arguments: dict = field(default_factory=dict)
     input_tokens: int = 10_000
     output_tokens: int = 2_000
+    usage: dict = field(default_factory=dict)  # any other keys of the reported usage
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("connection", "close")
         self.end_headers()
         message = {"id": f"msg_{len(self.server.requests)}", "type": "message", "role": "assistant", "content": []}
-        usage = {"input_tokens": reply.input_tokens, "output_tokens": 1}
+        usage = {"input_tokens": reply.input_tokens, "output_tokens": 1} | reply.usage
         self.event("message_start", message=message | {"model": request["model"], "stop_reason": None, "usage": usage})
         self.event("ping")
         self.event("content_block_start", index=0, content_block={"type": "text", "text": ""})
@@ -180,7 +181,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.event("content_block_delta", index=1, delta=arguments)
             self.event("content_block_stop", index=1)
         delta = {"stop_reason": "tool_use" if reply.tool else reply.stop_reason, "stop_sequence": None}
-        self.event("message_delta", delta=delta, usage={"output_tokens": reply.output_tokens})
+        self.event("message_delta", delta=delta, usage={"output_tokens": reply.output_tokens} | reply.usage)
         self.event("message_stop")
 
     def event(self, name, **fields):
