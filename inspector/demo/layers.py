@@ -28,7 +28,6 @@ def thresholds(stage: Stage) -> list[Beat]:
     legend = table([("window", window), *highest_first])
     error = uncompacted.of_kind(EventKind.ERROR)[0]
     auto_compact = uncompacted.of_kind(EventKind.AUTO_COMPACT)[0]
-    blocking = uncompacted.of_kind(EventKind.BLOCKING)[0]
     summary = compacted.of_kind(EventKind.SUMMARY)[0]
     return [
         Beat(
@@ -62,10 +61,10 @@ def thresholds(stage: Stage) -> list[Beat]:
             lines=legend,
         ),
         Beat(
-            blocking.round,
+            stage.last_round,  # Its reply takes the context over the line.
             f"Past {abbreviate(threshold.blocking)} the client sends nothing more, though the window is not full: "
             "the rest is the room that a summary needs.",
-            blocking.kind,
+            EventKind.BLOCKING,
             runs=(compacted,),
             lines=legend,
         ),

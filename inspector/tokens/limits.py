@@ -11,6 +11,7 @@ from inspector.tokens.windows import (
     SMALL_WINDOW,
     WindowOrigin,
     has_own_rule,
+    largest_request,
     window_shown_by_compactions,
     windows_of,
 )
@@ -129,6 +130,8 @@ def limits_of(session: Session, config: Config) -> Limits:
     if ran_past_auto_compact or (may_not_compact and _compacts_only_after_refusal(session, evidence, settings)):
         limits = limits_at(window, auto_compact_window, settings, client._replace(auto_compact=False), origin)
     blocking = limits.thresholds.blocking
+    if window < evidence.peak <= largest_request(window, origin):
+        return limits._replace(thresholds=limits.thresholds._replace(blocking=largest_request(window, origin)))
     if blocking < window and (ran_past_auto_compact or blocking <= evidence.peak <= window):
         note = "" if origin in CERTAIN_ORIGINS else "it went on past the usual thresholds, so the window may be larger"
         return limits._replace(thresholds=limits.thresholds._replace(blocking=window), note=note)

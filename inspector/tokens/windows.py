@@ -20,6 +20,7 @@ _USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
 # Older clients compacted this far below the window, and one large result can carry a session well past it.
 _EARLIEST_COMPACTION_MARGIN = 50_000
 _LATEST_COMPACTION_SHARE = 1.15
+_RECORDED_SHARE = 0.95  # A client may record only this much of the model's window, as the part that it means to use.
 _SAME_THRESHOLD_SHARE = 0.1  # Two compactions whose sizes differ by less were set off by the same threshold.
 
 
@@ -53,6 +54,11 @@ def has_own_rule(client: ClientLimits) -> bool:
     return bool(client.auto_compact_headroom or client.auto_compact_share)
 
 
+def largest_request(window: int, origin: WindowOrigin) -> int:
+    """Return the size up to which an answered request does not contradict a window."""
+    return round(window / _RECORDED_SHARE) if origin is WindowOrigin.RECORDED else window
+
+
 def windows_of(session: Session, config: Config, client: ClientLimits, evidence: Evidence) -> Windows:
     """Return the windows that the user set, or else those that the session and the client's settings point to."""
     settings, model = config.context, model_named(session.model, config)
@@ -68,9 +74,10 @@ def windows_of(session: Session, config: Config, client: ClientLimits, evidence:
         window, origin = model.window, WindowOrigin.SET
     elif evidence.stated_limit:
         window, origin = evidence.stated_limit, WindowOrigin.REFUSAL
-    elif evidence.peak > window and origin is not WindowOrigin.CLIENT_SETTINGS:  # Those hold from the next request on.
+    elif evidence.peak > largest_request(window, origin):
         multiples = (evidence.peak + LARGE_WINDOW - 1) // LARGE_WINDOW
-        window, origin = multiples * LARGE_WINDOW, WindowOrigin.PEAK
+        window = model.window if evidence.peak <= model.window else multiples * LARGE_WINDOW
+        origin = WindowOrigin.PEAK
     auto_compact_window = auto_compact_window or window
     since_last_compaction = evidence.stretches[-1]
     has_outgrown_it = (

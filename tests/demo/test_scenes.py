@@ -58,9 +58,11 @@ def test_a_scene_is_short_and_owes_nothing_to_the_user(name, home, config, playe
 def test_thresholds(played):
     _, warning, auto, summary, blocking = script("thresholds")
     curve = played("thresholds", blocking).block_sizes.curve
-    for beat, line in ((warning, 147_000), (auto, 167_000), (blocking, 177_000)):
+    for beat, line in ((warning, 147_000), (auto, 167_000)):
         assert curve[beat.round - 2] < line <= curve[beat.round - 1]
         assert abbreviate(line) in beat.caption
+    assert curve[-1] < 177_000 <= played("thresholds", blocking).status.tokens
+    assert abbreviate(177_000) in blocking.caption
     assert fall(summary.runs[0], summary.round) > 100_000
     errors = [block for each in played("thresholds", blocking).session.entries for block in each.blocks]
     assert sum(block.kind is BlockKind.ERROR and "compaction" in block.target for block in errors) == 3
@@ -133,7 +135,7 @@ def test_breaker():
     *_, recovered, blocked = script("breaker")
     run, lucky = blocked.runs
     assert happened(run, "failure", "breaker", "blocked") == ["failure"] * 3 + ["breaker", "blocked"]
-    assert run.peak_tokens > 177_000
+    assert run.peak_tokens > 176_000
     assert happened(lucky, "failure", "breaker", "summary") == ["failure", "failure", "summary"]
     assert fall(lucky, recovered.round) > 100_000
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.transcript.formats.base import ClientLimits
 from inspector.transcript.formats.client_files import file_inside, read_settings
+from inspector.transcript.formats.pi.custom_models import custom_window
 from inspector.transcript.formats.values import as_count, as_dict, as_text
 from inspector.transcript.model import Record
 from inspector.transcript.session_view import SessionView
@@ -21,6 +22,8 @@ _WINDOWS = (
     ("anthropic/claude-sonnet-4-6", 1_000_000),
     ("openai-codex/gpt-5.3-codex-spark", 128_000),
     ("openai-codex/gpt-5.", 272_000),
+    ("openai-codex/gpt-6.1-", 500_000),
+    ("openai-codex/gpt-6.2-sol", 500_000),
 )
 
 
@@ -69,11 +72,14 @@ def limits(session: SessionView, config: Config) -> ClientLimits:
     if session.header.client == OPENCLAW or belongs_to_openclaw(session.path, config):
         settings = _openclaw_compaction_settings(config)
         least_reserve = as_count(settings.get("reserveTokensFloor", _OPENCLAW_LEAST_RESERVE))
+        models = as_dict(read_settings(openclaw_folder(config) / "openclaw.json").get("models"))
     else:
         settings = _pi_compaction_settings(session.header.cwd, config)
         least_reserve = 0
+        models = read_settings(pi_folder(config) / "models.json")
     reserve = max(as_count(settings.get("reserveTokens")) or _DEFAULT_RESERVE, least_reserve)
-    return ClientLimits(auto_compact=settings.get("enabled") is not False, auto_compact_headroom=reserve)
+    window = custom_window(models, session.rounds[-1].model) if session.rounds else 0
+    return ClientLimits(auto_compact=settings.get("enabled") is not False, window=window, auto_compact_headroom=reserve)
 
 
 def _openclaw_compaction_settings(config: Config) -> Record:

@@ -14,7 +14,7 @@ from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.pi import blocks, home
 from inspector.transcript.formats.pi.branch import Branch
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
-from inspector.transcript.formats.pi.usage import summary_requests, with_billing
+from inspector.transcript.formats.pi.usage import side_requests, with_billing
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_text, content_of, id_from_position
 from inspector.transcript.index import Header
@@ -180,8 +180,9 @@ class Pi(Format):
     def _describe_other(self, record_type: str, record: Record, entry: Entry) -> None:
         """Fill in the entry for a record that is no message, and note what it says about the session."""
         summary = as_text(record.get("summary"))
-        if summary and self.index.rounds and not entry.origin:
-            self.index.header.side_requests += summary_requests(record, self.index.rounds[-1].model)
+        if "usage" in record and not entry.origin:
+            model = self.index.rounds[-1].model if self.index.rounds else ""
+            self.index.header.side_requests += side_requests(record, model)
         if record_type == "compaction":
             self._describe_compaction(record, entry)
         elif record.get("customType") == BOUNDARY_TYPE:

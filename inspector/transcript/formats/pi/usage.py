@@ -15,8 +15,9 @@ def with_billing(usage: Usage, counts: Record) -> Usage:
     return usage._replace(cache_write_hour=as_count(counts.get("cacheWrite1h")), billing=billing)
 
 
-def summary_requests(record: Record, model: str) -> tuple[Request, ...]:
-    """Return the request that wrote the summary in a compaction's or a branch's record, if its usage is there."""
+def side_requests(record: Record, session_model: str) -> tuple[Request, ...]:
+    """Return the request, if any, behind a record that is no reply: for a summary, or to warm the cache."""
+    model = as_text(record.get("model")) or session_model
     counts = as_dict(record.get("usage"))
     uncached, written, read, output = (
         as_count(counts.get(key)) for key in ("input", "cacheWrite", "cacheRead", "output")
