@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from inspector.config import Config
-from inspector.integrity.check import Fault, find_faults
+from inspector.integrity.check import Fault, FaultKind, find_faults
 from inspector.notices import Notice
 from inspector.transcript.destination import resume_command, serialiser_for
 from inspector.transcript.session import Session
@@ -23,6 +23,25 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether any fault breaks a resume, or silently changes what the model sees."""
         return any(fault.severity == "error" for fault in self.faults)
 
+    @property
+    def repairable(self) -> bool:
+        """Whether a repair would mend an error."""
+        return any(fault.severity == "error" and fault.repairable for fault in self.faults)
+
+    @property
+    def verdict(self) -> str:
+        """What the faults amount to, in a sentence."""
+        kinds = {fault.kind for fault in self.faults}
+        if FaultKind.NOTHING_TO_RESUME in kinds and not self.repairable:
+            return "There is nothing to resume."
+        if FaultKind.STUCK in kinds and not self.repairable:
+            return "The session is stuck, and a repair cannot free it."
+        if self.broken:
+            return "`inspector repair` writes a mended copy." if self.repairable else "A repair cannot mend it."
+        if FaultKind.FAILED_REQUEST in kinds:
+            return "The file is sound, but its last request failed."
+        return "It resumes as it is." if self.faults else "No faults."
+
 
 class RepairResult(msgspec.Struct, frozen=True):
     """The mended copy that a repair wrote."""
@@ -39,15 +58,19 @@ def check(session: Session) -> CheckResult:
     return CheckResult(find_faults(session), about_unfamiliar(session))
 
 
-def repair(session: Session, config: Config, output: Path | None = None) -> RepairResult:
+def repair(session: Session, config: Config, output: Path | None = None, branch: int | None = None) -> RepairResult:
     """Write a mended copy, to `output` or as a new session. The source stays as it is. Raises `Refused`."""
     from inspector.integrity.repair import write
 
-    copy = write.repair(session, config, output)
+    copy = write.repair(session, config, output, branch)
+    notices = [Notice("not_repaired", f"Warning: line {fault.line} still {fault.message}.") for fault in copy.remaining]
+    notices += [
+        Notice("resuming", text) for text in serialiser_for(session).resume_notices(copy.output, copy.session_id)
+    ]
     return RepairResult(
         copy.output,
         copy.session_id,
         copy.changes,
         resume_command(session, copy.output, copy.session_id, config),
-        [Notice("resuming", text) for text in serialiser_for(session).resume_notices(copy.output, copy.session_id)],
+        notices,
     )

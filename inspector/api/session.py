@@ -114,13 +114,16 @@ class OpenSession:
 
     @property
     def notices(self) -> list[Notice]:
-        """Warnings about lines of the file that could not be read, and about a client that is newer than we know."""
+        """Warnings about unreadable lines, a client that is newer than we know, and what would stop a resume."""
+        from inspector.integrity.warnings import resume_warnings
+
         damage = self.transcript.damage
         texts = [f"warning: line {line.line} {line.detail}" for line in damage[:_MOST_DAMAGE_LISTED]]
         if len(damage) > _MOST_DAMAGE_LISTED:
             texts.append(f"warning: and {len(damage) - _MOST_DAMAGE_LISTED:,} more; `inspector check` lists them")
         damaged = [Notice("damaged_line", text) for text in texts]
-        return damaged + self.transcript.storage_notices + about_unfamiliar(self.transcript)
+        transcript = self.transcript
+        return damaged + transcript.storage_notices + about_unfamiliar(transcript) + resume_warnings(transcript)
 
     @property
     def read_only_reason(self) -> str:
@@ -337,11 +340,14 @@ class OpenSession:
 
         return check(self.transcript)
 
-    def repair(self, output: _Path | None = None) -> RepairResult:
-        """Write a mended copy, as a new session or to the new file `output`."""
+    def repair(self, output: _Path | None = None, branch: int | None = None) -> RepairResult:
+        """Write a mended copy, as a new session or to the new file `output`.
+
+        With `branch`, the copy resumes the branch that holds the message on that line of the file.
+        """
         from inspector.api.checking import repair
 
-        return repair(self.transcript, self.config, _optional_path(output))
+        return repair(self.transcript, self.config, _optional_path(output), branch)
 
 
 def _optional_path(path: _Path | None) -> Path | None:

@@ -82,11 +82,9 @@ def run_check(arguments: Namespace, config: Config) -> int:
 
 
 def _conclusion(result: "api.CheckResult", read_only_reason: str) -> str:
-    if not result.broken:
-        return "It resumes as it is." if result.faults else "No faults."
-    if read_only_reason:
+    if result.repairable and read_only_reason:
         return f"It cannot be repaired: {read_only_reason}."
-    return "`inspector repair` writes a mended copy."
+    return result.verdict
 
 
 def configure_repair(parser: ArgumentParser) -> None:
@@ -95,10 +93,13 @@ def configure_repair(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, metavar="F", help="write this new file, not a session that the client finds"
     )
+    parser.add_argument(
+        "--branch", type=int, metavar="LINE", help="resume the branch that holds this line, as `check` offers it"
+    )
 
 
 def run_repair(arguments: Namespace, config: Config) -> int:
-    result = api.open(arguments.session, config).repair(arguments.output)
+    result = api.open(arguments.session, config).repair(arguments.output, arguments.branch)
     report(result.notices)
     if arguments.json:
         say_json(result)

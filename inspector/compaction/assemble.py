@@ -11,9 +11,11 @@ because its signature is void once anything before it has changed.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from inspector.compaction.refused_blocks import RefusedBlocks
 from inspector.compaction.workspace import Workspace
 from inspector.integrity import rejections
 from inspector.integrity.faults import FaultKind
+from inspector.integrity.mends import LOST_MEDIA
 from inspector.integrity.rejections import Rejection
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import tokens_left, untouched_head
@@ -30,7 +32,7 @@ from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy
 # What the model is told in place of something that is missing.
 _INTERRUPTED = "[The call was interrupted before it returned, or its output was lost.]"
 _GAP_NOTE = "[Part of this conversation was left out here.]"
-_BAD_IMAGE = "[An image that the API would refuse was removed.]"
+_BAD_IMAGE = "[An image or a document that the API would refuse was removed.]"
 
 _OWN_SESSION = ""  # A plan names the transcript that an item comes from by its path, and its own session by this.
 _BlockRewrites = dict[tuple[Entry, int], Rewrite]  # by a block's entry and its position in that entry
@@ -82,6 +84,7 @@ class _Assembler:
         self._planned_head = untouched_head(plan, workspace.context)  # A mend can end the head sooner.
         self._in_head = True
         self._used_call_ids: set[str] = set()
+        self._refused = RefusedBlocks(workspace.session)
 
     def end_head(self) -> None:
         self._in_head = False
@@ -99,13 +102,18 @@ class _Assembler:
             for prompt in _rewound_prompts(session, item):
                 for position in range(len(prompt.blocks)):
                     rewrites[prompt, position] = REMOVE
-        if rewrites or assembly.head >= self._planned_head:
+        edits = self._refused.edits_of(item)
+        assembly.mends += edits.descriptions
+        if rewrites or edits.by_entry or assembly.head >= self._planned_head:
             self.end_head()
         queued_before, queued_after = self._queued_messages(session, item)
         opens_with_reply = _opens_with_reply(item, rewrites) and (self._in_head or not queued_before)
         if self._needs_user_message(follows_gap) and opens_with_reply:
             self.add(self._unplanned_addition(AdditionKind.NOTE, _GAP_NOTE))
         copies = list(self._copy_entries(session, item, sized, rewrites, apply_replacements=source == _OWN_SESSION))
+        if edits.by_entry:
+            copies = [edits.applied_to(copy) for copy in copies]
+            unanswered_call_ids = [edits.new_call_ids.get(call_id, call_id) for call_id in unanswered_call_ids]
         results = [self._unplanned_addition(AdditionKind.RESULT, _INTERRUPTED, id_) for id_ in unanswered_call_ids]
         reply_end = max((index + 1 for index, copy in enumerate(copies) if copy.entry.role is Role.REPLY), default=0)
         assembly.parts += [*queued_before, *copies[:reply_end], *results, *copies[reply_end:], *queued_after]
@@ -166,7 +174,10 @@ class _Assembler:
                 mend = "gave an unanswered call an 'interrupted' result"
             elif rejection.kind is FaultKind.BAD_IMAGE:
                 rewrites[place] = Rewrite(_BAD_IMAGE, images_only=True)
-                mend = f"replaced an image that {rejection.reason}"
+                mend = f"replaced {rejection.medium} that {rejection.reason}"
+            elif rejection.kind is FaultKind.REFUSED_MEDIA:
+                rewrites[place] = Rewrite(LOST_MEDIA, images_only=True)
+                mend = "replaced an image or a document that the API refused"
             elif rejection.block.kind is BlockKind.CALL and rejection.entry.role is not Role.REPLY:
                 rewrites[place] = REMOVE
                 mend = "removed a call that is not part of a reply"
@@ -178,8 +189,12 @@ class _Assembler:
 
     def _find_rejections(self, session: Session, item: Item) -> list[Rejection]:
         """Return the blocks of an item that the API would reject, in the order of their lines."""
-        rejected = list(rejections.find_unpaired(item, self._used_call_ids, for_copy=True))
+        # A provider that counts its ids from 0 repeats them, which does no harm once they are replaced.
+        used_call_ids = set() if self._refused.has_refused_ids(item) else self._used_call_ids
+        rejected = list(rejections.find_unpaired(item, used_call_ids, for_copy=True))
         rejected += rejections.find_bad_images(session, item.entries)
+        rejected += rejections.find_unpaired_server_tools(session, item.entries)
+        rejected += self._refused.to_rewrite(item, with_thinking=self._in_head)
         for empty_text in rejections.find_empty_texts(session, item.entries, for_copy=True):
             # Removing an empty summary would hide that it was lost. The check of the write refuses it instead.
             if empty_text.block.kind is not BlockKind.SUMMARY:

@@ -6,6 +6,8 @@ from itertools import pairwise
 from inspector.compaction.draft import Draft, summary_limit
 from inspector.compaction.redactions import about_redactions
 from inspector.errors import Refused
+from inspector.integrity import request_size
+from inspector.integrity.warnings import branch_warnings
 from inspector.notices import Notice
 from inspector.plan.plan import Keep
 from inspector.summary.facts import replaced_rounds
@@ -17,6 +19,7 @@ from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import Role, is_summary
 from inspector.transcript.session import Session
 from inspector.transcript.unfamiliar import about_unfamiliar
+from inspector.transcript.write_spec import Copy
 
 _MOST_MENDS_LISTED = 8
 _MOST_DAMAGE_LISTED = 3
@@ -29,6 +32,8 @@ def cautions(draft: Draft) -> list[Notice]:
         *about_unfamiliar(session),
         *_about_mends(draft),
         *_about_damage(session),
+        *branch_warnings(session),
+        *_about_bytes(draft),
         *_about_side_effects(draft),
         *_about_size(draft),
         *_about_redactions(draft),
@@ -43,6 +48,22 @@ def _about_mends(draft: Draft) -> Iterator[Notice]:
         yield Notice("mended", f"Mended in the copy, {mend}.")
     if len(mends) > _MOST_MENDS_LISTED:
         yield Notice("mended", f"Mended {len(mends) - _MOST_MENDS_LISTED} more faults in the copy.")
+
+
+def _about_bytes(draft: Draft) -> Iterator[Notice]:
+    """Warn if the images and documents that the plan keeps would still fill the API's limit on a request's bytes."""
+    request = request_size.weigh_if_large(draft.workspace.session)
+    if request is None:
+        return
+    copies = {part.entry: part for part in draft.assembly.parts if isinstance(part, Copy)}
+    kept = [block for block in request.media if block.entry in copies]
+    size = sum(block.size for block in kept if block.position not in copies[block.entry].rewrites)
+    if size >= request_size.WARNING_BYTES:
+        yield Notice(
+            "request_bytes",
+            f"Warning: the kept rounds hold {size / request_size.MEGABYTE:.1f} MB of images and documents, and "
+            f"{request_size.LIMIT_IN_WORDS}. Clear the images too.",
+        )
 
 
 def _about_side_effects(draft: Draft) -> Iterator[Notice]:

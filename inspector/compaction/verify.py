@@ -13,7 +13,7 @@ from pathlib import Path
 
 from inspector.compaction.redactions import is_derived
 from inspector.errors import Refused
-from inspector.integrity.check import find_faults
+from inspector.integrity.check import find_errors_of_write
 from inspector.integrity.rejections import is_voided_by_earlier_edit
 from inspector.transcript.model import BlockKind, Entry, Role
 from inspector.transcript.reader import open_session
@@ -28,7 +28,7 @@ def verify(path: Path, spec: WriteSpec, unedited_part_count: int) -> None:
     `unedited_part_count` is the number of the spec's parts that come before the first edit. Changes nothing.
     """
     written = open_session(path)
-    problems = [fault.message for fault in find_faults(written) if fault.severity == "error"]
+    problems = [fault.message for fault in find_errors_of_write(written)]
     problems += _departures_from_spec(written, spec, unedited_part_count)
     problems += _leaks(written, spec) if spec.redactions else ()
     if problems:
@@ -105,7 +105,7 @@ def _planned_call_ids(spec: WriteSpec) -> list[str]:
         if isinstance(part, Copy):
             for position, block in enumerate(part.entry.blocks):
                 if block.kind is BlockKind.CALL and part.rewrites.get(position) is not REMOVE:
-                    call_ids.append(block.call_id)
+                    call_ids.append(part.new_call_ids.get(block.call_id, block.call_id))
     return call_ids
 
 

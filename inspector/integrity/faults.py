@@ -34,6 +34,7 @@ class FaultKind(StrEnum):
     PARENT_CYCLE = "parent_cycle"
     IGNORED_END = "ignored_end"  # the client would resume an older branch than the newest
     SECOND_ROOT = "second_root"  # the conversation starts afresh in the middle of the file
+    NOTHING_TO_RESUME = "nothing_to_resume"  # the file holds no message
 
     # Content that a model's API rejects.
     STARTS_WITH_REPLY = "starts_with_reply"
@@ -47,7 +48,21 @@ class FaultKind(StrEnum):
     EMPTY_TEXT = "empty_text"
     EMPTY_MESSAGE = "empty_message"
     UNSIGNED_THINKING = "unsigned_thinking"
-    BAD_IMAGE = "bad_image"
+    BAD_IMAGE = "bad_image"  # also a document
+    BAD_CALL_ID = "bad_call_id"  # another provider gave a call an id of a form that this one refuses
+    ORPHAN_SERVER_RESULT = "orphan_server_result"  # the result of a tool that the API runs itself has no call
+    UNANSWERED_SERVER_CALL = "unanswered_server_call"
+    REQUEST_TOO_LARGE = "request_too_large"  # in bytes
+
+    # What only the API errors at the end of the file show.
+    BAD_TOOL_NAME = "bad_tool_name"
+    EMPTY_ERROR_RESULT = "empty_error_result"  # a result reports a failure, and has no text
+    STALE_TOOL_REFERENCE = "stale_tool_reference"  # a search for tools found one that is no longer offered
+    REFUSED_SERVER_TOOL = "refused_server_tool"
+    REFUSED_THINKING = "refused_thinking"
+    REFUSED_MEDIA = "refused_media"
+    STUCK = "stuck"  # the API refuses the conversation again and again, and no block fits its error
+    FAILED_REQUEST = "failed_request"  # the file ends on an error that may pass
 
     # Compactions. One is a boundary record, a summary, and any messages that it keeps by copy or by reference.
     ERROR_AS_SUMMARY = "error_as_summary"  # the client saved an error message as the summary
@@ -68,6 +83,8 @@ class Fault(msgspec.Struct, frozen=True):
     line: int
     severity: Literal["error", "note"]  # an error breaks a resume, or silently changes what it sees
     message: str  # continues the words "line N"
+    repairable: bool = True  # If not, the message says what may help.
+    branch: int | None = None  # for work that a resume passes over, the line by which a repair can choose its branch
 
 
 class LocatedFault(NamedTuple):
@@ -80,3 +97,6 @@ class LocatedFault(NamedTuple):
     entry: Entry | None = None  # the record, unless the line holds none that can be read
     position: int = 0  # of the block within the record, where the fault lies in one
     breaks_resume: bool = True
+    is_proven: bool = False  # The API has refused a request because of it, so the client did not cope.
+    is_repairable: bool = True
+    branch: int | None = None  # as in `Fault`

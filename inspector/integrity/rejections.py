@@ -8,11 +8,16 @@ copies, and every write is checked for them. The rules are:
 3. No message and no text block is empty.
 4. Thinking carries its signature, and that signature is void once anything before it has changed.
 5. An image is what its label says, and is not too large. Each format's reader judges this, as `Body.image_fault`.
+6. A call's id has only letters, digits, `_` and `-`. Only Anthropic's API insists on that.
+7. A server tool, which the API runs itself, has its call and then its result in the same reply.
+
+What only an error of the API can show is found by `integrity.culprits`.
 
 An entry is one record of the file, and holds blocks. An item is the entries of one round (a prompt, the reply and its
 tool results), of a summary, or of an unanswered prompt.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -29,7 +34,12 @@ REMOVABLE = {
     FaultKind.DUPLICATE_RESULT: "a second result for one call",
     FaultKind.NAMELESS_CALL: "a call that has no id",
     FaultKind.DUPLICATE_CALL: "a repeated call",
+    FaultKind.ORPHAN_SERVER_RESULT: "a server tool's result that has no call",
+    FaultKind.UNANSWERED_SERVER_CALL: "a server tool's call that has no result",
+    FaultKind.REFUSED_SERVER_TOOL: "a server tool's call or result that the API refused",
+    FaultKind.REFUSED_THINKING: "thinking that the API refused",
 }
+_VALID_CALL_ID = re.compile(r"[\w-]*", re.ASCII)  # A call with no id is a fault of another kind.
 _INJECTED_AS_PLAIN_TEXT = ("notice", "reminder")  # Clients wrap their other injections, so those are never empty.
 
 
@@ -39,12 +49,17 @@ class Rejection(NamedTuple):
     kind: FaultKind
     entry: Entry
     position: int  # of the block within the entry
-    reason: str = ""  # for an image, words that continue "an image that"
+    reason: str = ""  # for an image, words that continue "an image that"; for a reference, the tool's name
 
     @property
     def block(self) -> Block:
         """The rejected block."""
         return self.entry.blocks[self.position]
+
+    @property
+    def medium(self) -> str:
+        """For a bad image or document, which of the two it is."""
+        return "a document" if "PDF" in self.reason else "an image"
 
 
 def is_from_assistant(entry: Entry) -> bool:
@@ -119,7 +134,7 @@ def find_empty_texts(session: Session, entries: Iterable[Entry], *, for_copy: bo
     so it counts only `for_copy`. So does a block in which the index found no characters to send.
     """
     suspects = [entry for entry in entries if any(_starts_blank(block) for block in entry.blocks)]
-    for entry, position, body in _read_blocks(session, suspects):
+    for entry, position, body in read_blocks(session, suspects):
         block = body.block
         if not _starts_blank(block):
             continue
@@ -144,12 +159,44 @@ def _starts_blank(block: Block) -> bool:
 def find_bad_images(session: Session, entries: Iterable[Entry]) -> Iterator[Rejection]:
     """Yield the blocks that hold an image which the API would refuse, reading only the records that have images."""
     with_images = [entry for entry in entries if any(block.images for block in entry.blocks)]
-    for entry, position, body in _read_blocks(session, with_images):
+    for entry, position, body in read_blocks(session, with_images):
         if body.image_fault:
             yield Rejection(FaultKind.BAD_IMAGE, entry, position, body.image_fault)
 
 
-def _read_blocks(session: Session, entries: list[Entry]) -> Iterator[tuple[Entry, int, Body]]:
+def find_foreign_call_ids(entries: Iterable[Entry]) -> Iterator[Rejection]:
+    """Yield the calls whose id has a character that Anthropic's API refuses there."""
+    for entry in entries:
+        for position, block in enumerate(entry.blocks):
+            if block.kind is BlockKind.CALL and not _VALID_CALL_ID.fullmatch(block.call_id):
+                yield Rejection(FaultKind.BAD_CALL_ID, entry, position)
+
+
+def find_unpaired_server_tools(session: Session, entries: Iterable[Entry]) -> Iterator[Rejection]:
+    """Yield the server tools' results that no call precedes, and then their calls that no result follows."""
+    unanswered: dict[str, Rejection] = {}
+    for entry, position, body in server_blocks(session, entries):
+        if body.server_call_id:
+            unanswered[body.server_call_id] = Rejection(FaultKind.UNANSWERED_SERVER_CALL, entry, position)
+        elif unanswered.pop(body.server_result_id, None) is None:
+            yield Rejection(FaultKind.ORPHAN_SERVER_RESULT, entry, position)
+    yield from unanswered.values()
+
+
+def server_blocks(session: Session, entries: Iterable[Entry]) -> Iterator[tuple[Entry, int, Body]]:
+    """Yield the calls and results of server tools. The index knows them only as unusual blocks of a reply."""
+    suspects = [
+        entry
+        for entry in entries
+        if entry.role is Role.REPLY and any(block.kind is BlockKind.INJECTED for block in entry.blocks)
+    ]
+    for entry, position, body in read_blocks(session, suspects):
+        if body.server_call_id or body.server_result_id:
+            yield entry, position, body
+
+
+def read_blocks(session: Session, entries: list[Entry]) -> Iterator[tuple[Entry, int, Body]]:
+    """Yield each block of the entries with its position in its entry, and its content."""
     if not entries:  # This spares opening the file.
         return
     for entry, bodies in session.read(entries):

@@ -90,6 +90,8 @@ def estimate_entries(session: Session, entries: Sequence[Entry], estimator: Esti
 def next_request(session: Session, estimator: Estimator) -> RequestSize:
     """Return the size of the request that the client would send if the session went on now."""
     live = session.live
+    if not live:  # There is nothing to resume, so there is no request.
+        return RequestSize(0, measured=True)
     for position in reversed(range(len(live))):
         item = live[position]
         usage = live_usage_of(session, item)

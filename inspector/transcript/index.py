@@ -58,6 +58,7 @@ class Header:
     seal: Seal | None = None  # closes inspector's last finished write
     seal_line: int = 0
     leaf_line: int = 0  # of the last record that chose a branch to resume
+    rewind_line: int = 0  # of the last such record that shows the choice to be the user's own
     missing_kept_records: int = 0  # records that the last compaction keeps by reference, and that the file lacks
     stale_rounds: frozenset[int] = frozenset()  # live rounds that read something which the client has since taken out
     discovered_tools: frozenset[str] = frozenset()  # tools that the model has loaded on demand

@@ -251,6 +251,14 @@ class FileView(NamedTuple):
     partial: bool  # only some of its lines were shown
 
 
+class Media(NamedTuple):
+    """An image, or a document that is not plain text."""
+
+    is_document: bool
+    size: int  # the bytes that it takes in a request, where it is encoded
+    longest_side: int = 0  # of an image, in pixels; 0 if unknown
+
+
 @dataclass(slots=True)
 class Body:
     """A block with its content. For `BlockKind.USER`, `text` is only what the user typed."""
@@ -262,7 +270,11 @@ class Body:
     file: FileView | None = None
     agent_id: str = ""  # of the subagent whose result this is
     saved_output: str = ""  # the name of the file that holds a result too big to send
-    image_fault: str = ""  # why the API would refuse one of its images
+    image_fault: str = ""  # why the API would refuse one of its images or documents
+    media: tuple[Media, ...] = ()
+    server_call_id: str = ""  # it calls a tool that the API runs itself, within one reply
+    server_result_id: str = ""  # it is the result of the server tool's call with this id
+    tool_references: tuple[str, ...] = ()  # the names of the tools that a search for tools has found
     command: str = ""  # a shell call's command, whole
     user_words: str = ""  # what the user said outside a prompt: in a refusal, an answer or a slash command
     declined: bool = False  # the call never ran: the user refused it, or the client cancelled it

@@ -4,7 +4,7 @@ Each record is either a copy of an existing one, perhaps with some blocks change
 Nothing here depends on a format.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
@@ -53,6 +53,8 @@ class Copy:
     unseen: int = 0  # measured tokens that no block explains
     rewrites: Mapping[int, Rewrite] = field(default_factory=dict)  # by the block's position
     summary_contents: Record | None = None  # for a summary that changes, this replaces the contents in its stamp
+    edits: Sequence[Callable[[Record], None]] = ()  # mends that are made to the record before the rewrites
+    new_call_ids: Mapping[str, str] = field(default_factory=dict)  # the ids that those edits give, by the old id
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +86,7 @@ class WriteSpec:
 
 
 def with_records(parts: Sequence[Copy | Addition]) -> Iterator[tuple[Copy | Addition, Record]]:
-    """Yield each part with a fresh parse of the record that it copies, or with an empty record for an addition.
+    """Yield each part with a fresh, mended parse of the record that it copies, or an empty record for an addition.
 
     Raises `Refused` if a session's file has been rewritten since it was read.
     """
@@ -96,6 +98,8 @@ def with_records(parts: Sequence[Copy | Addition]) -> Iterator[tuple[Copy | Addi
             continue
         entries = [part.entry for part in neighbours if isinstance(part, Copy)]
         for part, (_, record) in zip(neighbours, session.records(entries, exact=True), strict=True):
+            for edit in part.edits if isinstance(part, Copy) else ():
+                edit(record)
             yield part, record
 
 

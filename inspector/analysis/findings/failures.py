@@ -10,8 +10,9 @@ from typing import NamedTuple
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import ToolResult, tool_results
 from inspector.compaction.workspace import Workspace
+from inspector.integrity.failed_requests import last_answer_line, read_failures
 from inspector.text import count_of
-from inspector.transcript.model import Block, BlockKind, is_round
+from inspector.transcript.model import Block, BlockKind, Entry, is_round
 
 _ROUNDS_IN_A_FAILING_LOOP = 3
 
@@ -22,6 +23,7 @@ class _Notices(NamedTuple):
     round: int
     context_tokens: int  # The size of that round's request.
     blocks: list[Block]
+    entries: tuple[Entry, ...]  # All the records of that round.
 
 
 def find_failing_loops(workspace: Workspace) -> Iterator[Finding]:
@@ -57,21 +59,24 @@ def find_failed_compactions(workspace: Workspace) -> Iterator[Finding]:
 
 def find_api_errors(workspace: Workspace) -> Iterator[Finding]:
     """Yield a finding for each round at which the API answered with an error, other than to a compaction."""
-    is_failed_compaction = workspace.session.format.is_failed_compaction
+    session = workspace.session
+    is_failed_compaction, answer_line = session.format.is_failed_compaction, last_answer_line(session)
     for notices in _notices_by_round(workspace):
-        messages = [
-            block.target
-            for block in notices.blocks
-            if block.kind is BlockKind.ERROR and not is_failed_compaction(block.target)
+        entries = [
+            entry
+            for entry in notices.entries
+            if any(block.kind is BlockKind.ERROR and not is_failed_compaction(block.target) for block in entry.blocks)
         ]
-        if not messages:
+        failures = read_failures(session, entries)
+        if not failures:
             continue
-        if any("too long" in message.lower() for message in messages):  # The API's words, in any client.
-            advice = "Compact the session."
-        else:
-            advice = "Nothing to mend: errors are not sent to the model."
-        text = f"{count_of(len(messages), 'request')} of {notices.context_tokens:,} tokens failed with an API error."
-        yield Finding("api_error", notices.round, text, advice, notices.context_tokens, subject=messages[-1])
+        # A refusal of the conversation matters more than an outage beside it.
+        worst = next((failure for failure in reversed(failures) if failure.cause.may_lie_in_session), failures[-1])
+        text = f"{count_of(len(failures), 'request')} of {notices.context_tokens:,} tokens failed with an API error."
+        if worst.cause.may_lie_in_session and worst.entry.line < answer_line:
+            text += " A later one was answered."
+        subject = worst.entry.blocks[0].target
+        yield Finding("api_error", notices.round, text, worst.cause.advice, notices.context_tokens, subject=subject)
 
 
 def _notices_by_round(workspace: Workspace) -> Iterator[_Notices]:
@@ -83,4 +88,4 @@ def _notices_by_round(workspace: Workspace) -> Iterator[_Notices]:
             number = item.key
         blocks = [block for block in item.blocks if block.kind in (BlockKind.ERROR, BlockKind.INJECTED)]
         if blocks:
-            yield _Notices(number, context_sizes[number - 1] if context_sizes else 0, blocks)
+            yield _Notices(number, context_sizes[number - 1] if context_sizes else 0, blocks, item.entries)

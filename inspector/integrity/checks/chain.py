@@ -7,6 +7,7 @@ starts a new chain. A broken link raises no error in the client: the model just 
 
 from collections.abc import Iterator
 
+from inspector.integrity.branches import PassedBranch, find_passed_branch
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import is_from_assistant
@@ -20,7 +21,8 @@ _MESSAGE_ROLES = (Role.INPUT, Role.REPLY, Role.RESULT, Role.SUMMARY)
 
 def check(context: CheckContext) -> Iterator[LocatedFault]:
     """Yield the faults in the links between records."""
-    ignored_branch = _ignored_newest_branch(context)
+    branch = find_passed_branch(context.session, context.live)
+    ignored_branch = branch.entries if branch and branch.is_accident else set()
     copies = list(_copies_without_boundary(context))
     broken_links = [*_dangling_parents(context, ignored_branch), *_cycles(context, ignored_branch)]
     yield from copies
@@ -28,23 +30,38 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
     yield from _missing_kept_records(context)
     if copies or any(fault.breaks_resume for fault in broken_links):
         return  # The remaining checks would only find the effects of these.
-    if ignored_branch:
-        first = min(ignored_branch, key=lambda entry: entry.line)
-        detail = f"starts the file's newest branch, but line {context.session.header.leaf_line} names another"
-        yield LocatedFault(FaultKind.IGNORED_END, first.line, detail, context.describe_rounds_seen(), first)
+    if branch:
+        yield _passed_branch(context, branch)
+    else:
+        yield from _second_root(context)
+        yield from _nothing_to_resume(context)
     yield from _opening_reply(context)
-    yield from _second_root(context)
 
 
-def _ignored_newest_branch(context: CheckContext) -> set[Entry]:
-    """Return the entries of the newest branch, if the client would pass it over for a leaf that was chosen earlier."""
-    session = context.session
-    newest = next((entry for entry in reversed(session.entries) if entry.role is Role.REPLY or entry.opens_round), None)
-    if newest is None or newest in context.live:
-        return set()
-    if not context.boundary_line < session.header.leaf_line < newest.line:
-        return set()
-    return set(walk_parents(newest, session.by_id)) - context.live
+def _passed_branch(context: CheckContext, branch: PassedBranch) -> LocatedFault:
+    if branch.is_accident:
+        detail = f"starts the file's newest branch, but {branch.reason}"
+        offer = f"a repair resumes the newer work, which ends on line {branch.tip.line}"
+    else:
+        detail = f"starts a branch with newer work, but {branch.reason}"
+        offer = f"`inspector repair --branch {branch.tip.line}` resumes that branch"
+    consequence = f"{context.describe_rounds_seen()} and pass over {branch.extent}; {offer}"
+    return LocatedFault(
+        FaultKind.IGNORED_END,
+        branch.first.line,
+        detail,
+        consequence,
+        branch.tip,
+        breaks_resume=branch.is_accident,
+        is_repairable=branch.is_accident,
+        branch=branch.tip.line,
+    )
+
+
+def _nothing_to_resume(context: CheckContext) -> Iterator[LocatedFault]:
+    if not context.session.live:
+        detail, consequence = "starts a file that holds no message", "there is nothing to resume"
+        yield LocatedFault(FaultKind.NOTHING_TO_RESUME, 1, detail, consequence, is_repairable=False)
 
 
 def _dangling_parents(context: CheckContext, ignored_branch: set[Entry]) -> Iterator[LocatedFault]:

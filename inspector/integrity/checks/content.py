@@ -11,6 +11,7 @@ from inspector.integrity import rejections
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import Rejection
+from inspector.text import one_line
 from inspector.tokens.models import is_claude
 from inspector.transcript.model import Block, BlockKind, Entry, Role
 
@@ -29,7 +30,11 @@ _WORDINGS = {
         "the API takes a result only right after its call",
     ),
     FaultKind.UNSIGNED_THINKING: ("holds thinking with no signature", "the API refuses it"),
-    FaultKind.BAD_IMAGE: ("holds an image that {reason}", "the API refuses every request that holds it"),
+    FaultKind.BAD_IMAGE: ("holds {media} that {reason}", "the API refuses every request that holds it"),
+    FaultKind.ORPHAN_SERVER_RESULT: (
+        "holds a server tool's result that has no call",
+        "the API refuses every request that holds it",
+    ),
 }
 
 
@@ -43,6 +48,8 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
     if is_claude(session.model):  # Models of other makers, run through the same client, sign nothing.
         for rejection in rejections.find_unsigned_thinking(session, context.live):
             yield _as_fault(context, rejection)
+    yield from _unpaired_server_tools(context)
+    yield from _foreign_call_ids(context)
     yield from _empty_texts(context)
     for rejection in rejections.find_bad_images(session, session.entries):
         yield _as_fault(context, rejection)
@@ -50,7 +57,7 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
 
 def _as_fault(context: CheckContext, rejection: Rejection) -> LocatedFault:
     template, consequence = _WORDINGS[rejection.kind]
-    detail = template.format(call=_describe_call(rejection.block), reason=rejection.reason)
+    detail = template.format(call=_describe_call(rejection.block), media=rejection.medium, reason=rejection.reason)
     return context.error_if_live(rejection.kind, rejection.entry, detail, consequence, rejection.position)
 
 
@@ -73,6 +80,27 @@ def _unpaired_in_live_items(context: CheckContext) -> Iterator[LocatedFault]:
                 yield _note(FaultKind.RUNNING_CALL, rejection.entry, rejection.position, detail, consequence)
             else:
                 yield _as_fault(context, rejection)
+
+
+def _unpaired_server_tools(context: CheckContext) -> Iterator[LocatedFault]:
+    for item in context.session.live:
+        for rejection in rejections.find_unpaired_server_tools(context.session, item.entries):
+            if rejection.kind is FaultKind.ORPHAN_SERVER_RESULT:
+                yield _as_fault(context, rejection)
+            else:
+                detail = "holds a server tool's call that has no result"
+                yield _note(rejection.kind, rejection.entry, rejection.position, detail, "the client drops it")
+
+
+def _foreign_call_ids(context: CheckContext) -> Iterator[LocatedFault]:
+    """Note the ids that would stop a switch to Claude. Until the API has refused one, it may never see them."""
+    session = context.session
+    if not session.format.signs_thinking:  # Only a client that sends replies back as they are sends these ids.
+        return
+    for rejection in rejections.find_foreign_call_ids(entry for item in session.live for entry in item.entries):
+        detail = f"holds a call with the id {one_line(rejection.block.call_id, 60)}"
+        consequence = "its own provider takes that, but Anthropic's API would refuse it"
+        yield _note(rejection.kind, rejection.entry, rejection.position, detail, consequence)
 
 
 def _unpaired_in_history(context: CheckContext) -> Iterator[LocatedFault]:

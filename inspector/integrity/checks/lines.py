@@ -52,7 +52,8 @@ def _judge_damage(context: CheckContext, damage: Damage, entry: Entry | None) ->
     if kind in _NEVER_BREAKS:
         breaks_resume, consequence = False, _NEVER_BREAKS[kind]
     elif kind is FaultKind.MISSING_EARLIER_FILE:
-        breaks_resume, consequence = True, "the start of the conversation is missing until that file is put back"
+        consequence = "the start of the conversation is missing until that file is put back"
+        return LocatedFault(kind, damage.line, damage.detail, consequence, entry, is_repairable=False)
     elif kind in _BREAKS_IF_LIVE and entry:
         return context.error_if_live(kind, entry, damage.detail, _BREAKS_IF_LIVE[kind])
     elif kind is FaultKind.DUPLICATE_UUID and entry:

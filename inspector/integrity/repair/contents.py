@@ -16,7 +16,7 @@ from inspector.transcript.model import BlockKind, Entry, Record, Role
 # What the model is told in place of something that is missing.
 LOST_OUTPUT = "[The output of this call was lost from the transcript. It may or may not have run.]"
 INTERRUPTED = "[This call was interrupted before its result was recorded. It may or may not have run.]"
-LOST_IMAGE = "[An image was removed here, because the API would refuse it.]"
+LOST_IMAGE = "[An image or a document was removed here, because the API would refuse it.]"
 
 
 def zero_stale_usage(copy: RepairCopy) -> None:
@@ -33,14 +33,22 @@ def mend_blocks(copy: RepairCopy) -> None:
     """Replace the images that the API would refuse, and rename or remove the other blocks that it would."""
     for entry, fault in copy.faulty_entries(FaultKind.BAD_IMAGE):
         copy.record_editor.replace_bad_images(copy.edit(entry), fault.position, LOST_IMAGE)
-        copy.report(entry.line, "replaced an image that the API would refuse with a note")
-    positions_to_remove: dict[Entry, set[int]] = defaultdict(set)
+        copy.report(entry.line, "replaced an image or a document that the API would refuse with a note")
+    to_remove = []
     for entry, fault in copy.faulty_entries(*REMOVABLE):
-        if fault.kind is FaultKind.DUPLICATE_CALL and _rename_call(copy, entry, fault.position):
+        if fault.kind is FaultKind.DUPLICATE_CALL and rename_call(copy, entry, fault.position):
             copy.report(entry.line, "gave the call and its result a new id")
         elif entry.role is not Role.SUMMARY:  # Another stage replaces an empty summary.
-            positions_to_remove[entry].add(fault.position)
+            to_remove.append((entry, fault.position))
             copy.report(entry.line, f"removed {REMOVABLE[fault.kind]}")
+    remove_blocks(copy, to_remove)
+
+
+def remove_blocks(copy: RepairCopy, blocks: list[tuple[Entry, int]]) -> None:
+    """Remove the blocks, each given by its entry and position, and any entry that has no other."""
+    positions_to_remove: dict[Entry, set[int]] = defaultdict(set)
+    for entry, position in blocks:
+        positions_to_remove[entry].add(position)
     for entry, positions in positions_to_remove.items():
         if len(positions) >= len(entry.blocks):
             copy.remove(entry)
@@ -49,7 +57,7 @@ def mend_blocks(copy: RepairCopy) -> None:
                 copy.record_editor.remove_block(copy.edit(entry), position)
 
 
-def _rename_call(copy: RepairCopy, entry: Entry, position: int) -> bool:
+def rename_call(copy: RepairCopy, entry: Entry, position: int) -> bool:
     """Give a call and its results a new id. Return False if it only repeats an earlier call of the same reply."""
     call, reply = entry.blocks[position], entry.reply
     if reply is None:

@@ -33,10 +33,17 @@ def relink(copy: RepairCopy) -> None:
     _mend_broken_links(copy)
     _adopt_false_roots(copy)
     _link_past_unknown_records(copy)
-    for entry, _ in copy.faulty_entries(FaultKind.IGNORED_END):
-        newest_message = next(message for message in reversed(copy.session.entries) if message.blocks)
-        copy.resume_from(newest_message.id)
-        copy.report(entry.line, "made the newest branch the one that resumes")
+    for tip, fault in copy.faulty_entries(FaultKind.IGNORED_END):
+        if fault.breaks_resume and not copy.is_branch_chosen:
+            copy.resume_from(tip.id)
+            copy.report(fault.line, "made the newest branch the one that resumes")
+
+
+def choose_branch(copy: RepairCopy, message: Entry) -> None:
+    """Make the client resume the branch that holds a message of the source, whichever branch is the newest."""
+    copy.is_branch_chosen = True
+    copy.resume_from(message.id)
+    copy.report(copy.session.by_id[message.id].line, "made this branch the one that resumes")
 
 
 def _mend_broken_links(copy: RepairCopy) -> None:

@@ -39,6 +39,8 @@ class RepairCopy:
         """Open the copy at `path`, which will be overwritten. `session_id` is the id of the repaired session."""
         self.record_editor, self.session_id, self.config = record_editor, session_id, config
         self.changes: list[ReportedChange] = []
+        self.is_branch_chosen = False  # The user has said which branch is to resume.
+        self.live_kinds_seen: set[FaultKind] = set()  # of the faults in what a resume sends, mended by now or not
         self._path = path
         self._source_lines: list[int] = []  # for each line, the source's line that it came from; empty until an edit
         self._read()
@@ -47,6 +49,7 @@ class RepairCopy:
         """Index and check the file, and start a new list of edits."""
         self.session = open_session(self._path)
         self._faults = locate_faults(self.session)
+        self.live_kinds_seen.update(fault.kind for fault in self._faults if fault.breaks_resume)
         self._edited_records: dict[int, Record] = {}  # by line
         self._replaced_lines: dict[int, list[bytes]] = {}
         self._added_before_line: dict[int, list[Record]] = defaultdict(list)

@@ -13,12 +13,14 @@ from typing import NamedTuple
 
 from inspector import files
 from inspector.config import Config
-from inspector.errors import NothingToDo, Refused
-from inspector.integrity.check import find_faults
-from inspector.integrity.repair import compactions, contents, links, records
+from inspector.errors import BadInput, NothingToDo, Refused
+from inspector.integrity.check import Fault, find_errors_of_write, find_faults
+from inspector.integrity.repair import compactions, contents, links, records, refusals
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript import lines, sidecars
 from inspector.transcript.destination import new_session, serialiser_for
+from inspector.transcript.formats.record_editor import RecordEditor
+from inspector.transcript.model import Entry
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
@@ -37,7 +39,9 @@ _STAGES = (
     links.relink,
     compactions.replace_failed_summaries,
     contents.zero_stale_usage,
+    refusals.mend_refused_blocks,
     contents.mend_blocks,
+    refusals.forestall_refusals,
     contents.move_late_results,
     contents.answer_calls,
     contents.open_with_note,
@@ -51,30 +55,52 @@ class Repaired(NamedTuple):
     output: Path
     session_id: str
     changes: list[str]  # each names its line in the source
+    remaining: list[Fault]  # the errors that no repair can mend
 
 
-def repair(session: Session, config: Config, output: Path | None = None) -> Repaired:
+def repair(session: Session, config: Config, output: Path | None = None, branch: int | None = None) -> Repaired:
     """Write a repaired copy of a session to `output`, or by default to where its client finds new sessions.
 
-    The files that lie beside the session, such as its subagents' transcripts, are copied too. Raises `NothingToDo` if
-    there is no fault and no `output`. Raises `Refused`, having written nothing, if the format cannot be written, the
-    output exists, or an error would remain.
+    The files that lie beside the session, such as its subagents' transcripts, are copied too. `branch` is the line of a
+    message whose branch is to resume. Raises `NothingToDo` if there is no fault and no `output`. Raises `Refused`,
+    having written nothing, if the format cannot be written, the output exists, or an error would remain. An error that
+    no repair can mend does not hold back the mending of others.
     """
     serialiser, record_editor = serialiser_for(session), session.format.record_editor()
     assert record_editor, "a format that can be written can be mended"
-    if output is None and not find_faults(session):
-        raise NothingToDo(f"{session.path} has no fault to repair")
+    chosen = None if branch is None else _message_on_line(session, record_editor, branch)
+    if chosen is None:
+        _refuse_if_nothing_helps(session, has_output=output is not None)
     session_id, output = new_session(session, output, config)
     with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
         scratch_path = Path(folder, "repair.jsonl")
         source_length = _copy_ending_in_newline(session, scratch_path)
         copy = RepairCopy(scratch_path, record_editor, session_id, config)
-        _mend(copy)
+        _mend(copy, chosen)
+        remaining = [fault for fault in find_faults(copy.session) if fault.severity == "error" and not fault.repairable]
         with sidecars.copied(serialiser.sidecars(session, output), output, config) as sidecar_hashes:
             provenance = _provenance(session, source_length, sidecar_hashes)
             files.create(output, _sealed_lines(copy, provenance), verify=_refuse_if_errors_remain)
     changes = [f"line {change.source_line}: {change.description}" for change in sorted(copy.changes)]
-    return Repaired(output, session_id, changes)
+    return Repaired(output, session_id, changes, remaining)
+
+
+def _refuse_if_nothing_helps(session: Session, has_output: bool) -> None:
+    faults = find_faults(session)
+    errors = [fault for fault in faults if fault.severity == "error"]
+    if errors and not any(fault.repairable for fault in errors):
+        raise Refused(f"a repair cannot help: line {errors[0].line} {errors[0].message}")
+    if not has_output and not any(fault.repairable for fault in faults):
+        raise NothingToDo(f"{session.path} has no fault to repair")
+
+
+def _message_on_line(session: Session, record_editor: RecordEditor, line: int) -> Entry:
+    if not record_editor.can_choose_branch:
+        raise Refused(f"a repair cannot choose the branch that {session.format.client} resumes")
+    for entry in session.entries:
+        if entry.line == line and (entry.reply or entry.opens_round):
+            return entry
+    raise BadInput(f"line {line} of {session.path} holds no prompt and no reply")
 
 
 def _copy_ending_in_newline(source: Session, destination: Path) -> int:
@@ -89,9 +115,12 @@ def _copy_ending_in_newline(source: Session, destination: Path) -> int:
     return contents.end
 
 
-def _mend(copy: RepairCopy) -> None:
+def _mend(copy: RepairCopy, chosen: Entry | None) -> None:
     records.mend_lines(copy)
     copy.apply(renumber=False)  # Where a record names another by its line, the lines were counted before the damage.
+    if chosen:
+        links.choose_branch(copy, chosen)
+        copy.apply()
     for _ in range(_MOST_PASSES):
         if not _apply_first_stage_with_work(copy):
             break
@@ -159,6 +188,5 @@ def _lines_before_seal(copy: RepairCopy, provenance: Provenance) -> Iterator[byt
 
 
 def _refuse_if_errors_remain(path: Path) -> None:
-    for fault in find_faults(open_session(path)):
-        if fault.severity == "error":
-            raise Refused(f"nothing was written: line {fault.line} of the repaired session still {fault.message}")
+    for fault in find_errors_of_write(open_session(path)):
+        raise Refused(f"nothing was written: line {fault.line} of the repaired session still {fault.message}")

@@ -8,6 +8,7 @@ them. A `position` counts the content blocks of one record from 0.
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import ClassVar
 
 from inspector.transcript.model import Entry, Record
 from inspector.transcript.provenance import Provenance, Seal
@@ -16,6 +17,9 @@ from inspector.transcript.session_view import SessionView
 
 class RecordEditor(ABC):
     """Changes records in place, and makes new ones. A new record has no id or parent until it is given them."""
+
+    can_choose_branch: ClassVar[bool] = False  # `resume_marker` gives a record.
+    can_edit_calls: ClassVar[bool] = False  # `rename_tool` and `set_result` do what they say.
 
     @abstractmethod
     def give_id(self, session: SessionView, record: Record) -> str:
@@ -111,3 +115,15 @@ class RecordEditor(ABC):
 
     def name_reply(self, record: Record, reply_id: str) -> None:  # noqa: B027
         """Give a record of a reply the reply id that it lacks."""
+
+    def replace_media(self, record: Record, position: int, note: str) -> None:  # noqa: B027
+        """Put the note in place of every image and document in that block. A format with `Body.media` needs it."""
+
+    def remove_tool_reference(self, record: Record, position: int, tool: str) -> None:  # noqa: B027
+        """Take a tool out of those that the block says a search has found."""
+
+    def rename_tool(self, record: Record, position: int, name: str) -> None:  # noqa: B027
+        """Set the tool's name in a block that is a call."""
+
+    def set_result(self, record: Record, position: int, text: str) -> None:  # noqa: B027
+        """Replace the content of a block that is a tool's result."""

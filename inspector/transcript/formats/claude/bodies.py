@@ -25,7 +25,19 @@ from inspector.transcript.formats.claude.user_text import (
     typed_text,
 )
 from inspector.transcript.formats.values import arguments_text, as_count, as_dict, as_list, as_text, content_of
-from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Record, Skill, Todo, ToolAction
+from inspector.transcript.model import (
+    Block,
+    BlockKind,
+    Body,
+    Change,
+    Entry,
+    FileView,
+    Media,
+    Record,
+    Skill,
+    Todo,
+    ToolAction,
+)
 
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: ([^\n]+)")
 # How the result of a call that never ran begins.
@@ -77,11 +89,31 @@ def _attachment_body(record: Record, block: Block) -> Body:
 
 
 def image_fault(part: Record) -> str:
-    """Return why the model API would refuse a part that is an image, or "" for a sound image or any other part."""
+    """Return why the model API would refuse a part that is an image or a document, or "" for any other part."""
     source = as_dict(part.get("source"))
-    if part.get("type") != "image" or source.get("type", "base64") != "base64":
+    if not is_image(part) or source.get("type", "base64") != "base64":
         return ""
-    return images.fault(as_text(source.get("media_type")), as_text(source.get("data")))
+    fault = images.fault if part["type"] == "image" else images.document_fault
+    return fault(as_text(source.get("media_type")), as_text(source.get("data")))
+
+
+def tool_references(result: Record) -> list[Record]:
+    """Return the references to tools in the result of a search for tools, by the API or by the client."""
+    found = result.get("content")
+    parts = as_list(found.get("tool_references")) if type(found) is dict else as_list(found)
+    return [part for part in map(as_dict, parts) if part.get("type") == "tool_reference"]
+
+
+def _tool_names(result: Record) -> tuple[str, ...]:
+    return tuple(as_text(part.get("tool_name")) for part in tool_references(result))
+
+
+def _media(parts: list[Record]) -> tuple[Media, ...]:
+    return tuple(
+        images.describe(as_text(as_dict(part.get("source")).get("data")), is_document=part["type"] == "document")
+        for part in parts
+        if is_image(part)
+    )
 
 
 def _body(part: Record, block: Block, record: Record) -> Body:
@@ -96,7 +128,11 @@ def _body(part: Record, block: Block, record: Record) -> Body:
         case BlockKind.THINKING:
             return Body(block, as_text(part.get("thinking")))
         case BlockKind.IMAGE:
-            return Body(block, f"[{block.target}]", image_fault=image_fault(part))
+            return Body(block, f"[{block.target}]", image_fault=image_fault(part), media=_media([part]))
+        case BlockKind.ERROR if details := as_text(record.get("errorDetails")):
+            return Body(
+                block, f"{text}\n{details}"
+            )  # The client has reworded the error, and these are the API's words.
         case BlockKind.COMMAND:
             return Body(block, text, user_words=_slash_command(text))
         case BlockKind.INJECTED if block.target.startswith(TASK_NOTIFICATION):
@@ -111,7 +147,13 @@ def _body(part: Record, block: Block, record: Record) -> Body:
             return Body(block, typed_text(text))
     if part.get("type") == "text":
         return Body(block, text)
-    return Body(block, "\n".join(sent_strings(part)) or "[…]")
+    body = Body(block, "\n".join(sent_strings(part)) or "[…]")
+    if block.tool.endswith("_tool_use"):
+        body.server_call_id = as_text(part.get("id"))
+    elif block.tool.endswith("tool_result"):  # Some providers put a plain `tool_result` into the reply.
+        body.server_result_id = as_text(part.get("tool_use_id"))
+        body.tool_references = _tool_names(part)
+    return body
 
 
 def _call_body(arguments: Record, block: Block) -> Body:
@@ -145,7 +187,9 @@ def _result_body(part: Record, block: Block, details: Record) -> Body:
     elif task := as_dict(details.get("task")):
         status = as_text(task.get("status")) or "pending"
         body.todos = (Todo(as_text(task.get("id")), as_text(task.get("subject")), status),)
+    body.tool_references = _tool_names(part)
     if block.images:
+        body.media = _media(inner_parts)
         faults = (image_fault(inner) for inner in inner_parts)
         body.image_fault = next((fault for fault in faults if fault), "")
     if started := _RUNS_IN_BACKGROUND.match(text):

@@ -22,7 +22,8 @@ class Branch:
         self.last_id = ""  # of the last record that can be a leaf
         self._index = index
         self._chosen_id = ""  # the leaf that a `last-prompt` record names
-        self._choice_is_final = False  # If not, records that go on from the chosen one count too.
+        # `last_id` as it was at an explicit choice. After any later record, those below the chosen one count too.
+        self._last_id_at_rewind: str | None = None
         self._unresolved_metadata: Record = {}  # of the last boundary, until all that it names has been read
         self._anchor_id = ""
         self._kept_ids: list[str] = []
@@ -30,8 +31,9 @@ class Branch:
 
     def choose(self, leaf_id: str, explicit: bool) -> None:
         """Note that a record names the leaf to resume from. An explicit choice leaves out that leaf's descendants."""
+        if explicit or leaf_id != self._chosen_id:  # A plain choice of the same leaf leaves an explicit one in force.
+            self._last_id_at_rewind = self.last_id if explicit else None
         self._chosen_id = leaf_id
-        self._choice_is_final = explicit
 
     def cross_boundary(self, metadata: Record) -> None:
         """Note a boundary with its `compactMetadata`. Earlier choices and kept records no longer count."""
@@ -114,7 +116,7 @@ class Branch:
         chosen = self._index.by_id.get(self._chosen_id)
         if chosen is None or chosen is last:
             return last
-        return chosen if self._choice_is_final else self._last_descendant(chosen)
+        return chosen if self._last_id_at_rewind == self.last_id else self._last_descendant(chosen)
 
     def _last_descendant(self, ancestor: Entry) -> Entry:
         """Return the file's last entry that goes on from `ancestor`, through a parent or through a shared reply."""

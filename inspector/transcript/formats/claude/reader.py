@@ -140,6 +140,8 @@ class ClaudeCode(Format):
             self._add_attachment(record, entry)
         elif record_type == "system":
             self._add_system(record, entry)
+            if parent is None and entry.role is Role.UNSENT and self._branch.last_id:
+                return  # The client does not resume from a notice that no message leads to.
         else:  # It can link other records, but the client never resumes from it.
             if record_type != "progress":
                 detail = f"is of the unknown type {as_text(record_type)[:40]}"
@@ -291,6 +293,8 @@ class ClaudeCode(Format):
             if "leafUuid" in record:
                 self._branch.choose(as_text(record["leafUuid"]), bool(record.get("explicit")))
                 self.index.header.leaf_line = entry.line
+                if record.get("explicit"):
+                    self.index.header.rewind_line = entry.line
         elif record_type in _TITLE_KEYS:
             self._titles[record_type] = as_text(record.get(_TITLE_KEYS[record_type]))
         elif record_type == "summary":

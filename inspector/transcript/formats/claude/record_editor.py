@@ -9,10 +9,12 @@ A new record comes without an id or a parent. The repair adds those with `give_i
 
 import secrets
 import uuid
+from collections.abc import Callable
 
 from inspector.text import one_line
 from inspector.transcript import provenance
-from inspector.transcript.formats.claude.bodies import image_fault
+from inspector.transcript.formats.claude.blocks import is_image
+from inspector.transcript.formats.claude.bodies import image_fault, tool_references
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.model import Entry, Record
@@ -20,6 +22,7 @@ from inspector.transcript.session_view import SessionView
 
 _TITLE_SUFFIX = " (repaired)"
 _LONGEST_TITLE = 80
+_TOOL_IS_GONE = "[The tool that this search found is no longer offered.]"
 # What the client puts on every record. A new record takes these from its neighbour.
 _ENVELOPE_KEYS = ("isSidechain", "userType", "entrypoint", "cwd", "sessionId", "version", "gitBranch", "timestamp")
 _USAGE_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -27,6 +30,9 @@ _USAGE_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_
 
 class ClaudeRecordEditor(RecordEditor):
     """Changes Claude Code's records in place, and makes new ones."""
+
+    can_choose_branch = True
+    can_edit_calls = True
 
     def give_id(self, session: SessionView, record: Record) -> str:
         """Give the record a fresh id, and return it."""
@@ -52,13 +58,29 @@ class ClaudeRecordEditor(RecordEditor):
 
     def replace_bad_images(self, record: Record, position: int, note: str) -> None:
         """Put the note in place of each image in that block that the model API would refuse."""
-        blocks = _editable_blocks(record)
-        block = blocks[position]
-        if image_fault(block):
-            blocks[position] = text_part(note)
-        else:  # The images are inside a tool's result.
-            block["content"] = [text_part(note) if image_fault(part) else part for part in content_of(block)]
-            record.pop("toolUseResult", None)  # That is the screen's copy of the same image.
+        _replace_parts(record, position, image_fault, note)
+
+    def replace_media(self, record: Record, position: int, note: str) -> None:
+        """Put the note in place of every image and document in that block."""
+        _replace_parts(record, position, is_image, note)
+
+    def remove_tool_reference(self, record: Record, position: int, tool: str) -> None:
+        """Take a tool out of those that the block says a search has found."""
+        block = _editable_blocks(record)[position]
+        found = block.get("content")
+        if type(found) is dict:  # The API made the search.
+            found["tool_references"] = [part for part in tool_references(block) if part.get("tool_name") != tool]
+        else:  # The client did.
+            others = [part for part in content_of(block) if part.get("tool_name") != tool]
+            block["content"] = others or [text_part(_TOOL_IS_GONE)]
+
+    def rename_tool(self, record: Record, position: int, name: str) -> None:
+        """Set the tool's name in a block that is a call."""
+        _editable_blocks(record)[position]["name"] = name
+
+    def set_result(self, record: Record, position: int, text: str) -> None:
+        """Replace the content of a block that is a tool's result."""
+        _editable_blocks(record)[position]["content"] = text
 
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
         """Set the call id of a block that is a tool call or its result."""
@@ -164,6 +186,16 @@ class ClaudeRecordEditor(RecordEditor):
     def name_reply(self, record: Record, reply_id: str) -> None:
         """Give a record of a reply the reply id that it lacks."""
         record["message"] = as_dict(record.get("message")) | {"id": reply_id}
+
+
+def _replace_parts(record: Record, position: int, is_replaced: Callable[[Record], object], note: str) -> None:
+    blocks = _editable_blocks(record)
+    block = blocks[position]
+    if is_replaced(block):
+        blocks[position] = text_part(note)
+    elif block.get("type") == "tool_result":
+        block["content"] = [text_part(note) if is_replaced(part) else part for part in content_of(block)]
+        record.pop("toolUseResult", None)  # That is the screen's copy of the same image.
 
 
 def _editable_blocks(record: Record) -> list[Record]:

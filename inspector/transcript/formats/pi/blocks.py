@@ -218,6 +218,7 @@ def _body_of_message(message: Record, block: Block) -> Body:
         return Body(block, f"{text.strip()}\n[{block.target}]".lstrip())
     faults = (image_fault(part) for part in parts)
     body = Body(block, text, image_fault=next((fault for fault in faults if fault), ""))
+    body.media = tuple(images.describe(as_text(part.get("data"))) for part in parts if is_image(part))
     body.agent_id = as_text(as_dict(message.get("details")).get("childSessionKey"))
     if block.action is ToolAction.READ and not block.error and not block.images:
         if footer := _MORE_LINES_FOOTER.search(text, max(0, len(text) - PREVIEW_CHARS)):
@@ -235,7 +236,8 @@ def _body_of_part(part: Record, block: Block) -> Body:
         case BlockKind.THINKING:
             return Body(block, as_text(part.get("thinking")))
         case BlockKind.IMAGE:
-            return Body(block, "[image]", image_fault=image_fault(part))
+            media = (images.describe(as_text(part.get("data"))),)
+            return Body(block, "[image]", image_fault=image_fault(part), media=media)
     if part.get("type") != "text":
         return Body(block, arguments_text(part))
     text = as_text(part.get("text"))

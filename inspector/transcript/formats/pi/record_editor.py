@@ -52,6 +52,14 @@ class PiRecordEditor(RecordEditor):
                 content[part_position] = text_part(note)
         message["content"] = content
 
+    def replace_media(self, record: Record, position: int, note: str) -> None:
+        """Put the note in place of every image in that block."""
+        message = message_of(record)
+        message["content"] = [
+            text_part(note) if part.get("type") == "image" and (is_single_block(record) or index == position) else part
+            for index, part in enumerate(content_of(message))
+        ]
+
     def rename_call(self, record: Record, position: int, call_id: str) -> None:
         """Set the call id of a block that is a tool call or its result."""
         if is_single_block(record):  # It is the result.
