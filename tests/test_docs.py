@@ -1,4 +1,4 @@
-"""The manual matches the product. Run as a module, this rewrites docs/keys.md."""
+"""The manual matches the product. `python -m tests.ui.keys_page` rewrites docs/keys.md."""
 
 import re
 import shlex
@@ -8,44 +8,14 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import pytest
-from textual.keys import format_key
 
 from inspector.cli.main import COMMANDS
 from inspector.config import load_config
 from inspector.transcript.discovery import samples_folder
-from inspector.ui.app import Inspector
-from inspector.ui.screens import explain, memories, player, restore, round, sessions, simulate
-from inspector.ui.screens.preview import editing, screen
-from inspector.ui.screens.session import planning, tools, view
+from tests.ui.keys_page import keys_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SCREENS = {
-    "Everywhere": [Inspector],
-    "Sessions": [sessions.SessionsScreen],
-    "Session": [view.SessionView, planning.Planning, tools.SessionScreen],
-    "A round's blocks": [round.RoundScreen],
-    "Preview": [editing.DraftEditor, screen.PreviewScreen],
-    "Explain": [explain.ExplainScreen],
-    "History": [restore.RestoreScreen],
-    "Memories": [memories.MemoriesScreen],
-    "What if": [simulate.SimulateScreen],
-    "Replay and demos, beside the keys of a session": [player.PlayerScreen],
-}
-
-
-def keys_page():
-    lines = [
-        "# Keys",
-        "",
-        "In any list: arrows, `j`, `k`, Page Up, Page Down, Home, End, Enter and the mouse. Tab moves between",
-    ]
-    lines.append("panes, and Esc goes back.")
-    for title, classes in SCREENS.items():
-        lines += ["", f"## {title}", "", "| key | does |", "| --- | --- |"]
-        for each in (binding for owner in classes for binding in owner.BINDINGS):
-            lines.append(f"| {' '.join(f'`{format_key(key)}`' for key in each.key.split(','))} | {each.tooltip} |")
-    return "\n".join(lines) + "\n"
 
 
 def test_the_keys_page_is_current():
@@ -97,7 +67,3 @@ def test_every_example_runs(tmp_path, monkeypatch, cli):
         outcome = cli(*words)
         assert outcome.code == 0, (example, outcome.err)
     assert len(examples) > 15
-
-
-if __name__ == "__main__":
-    (ROOT / "docs/keys.md").write_text(keys_page(), encoding="utf-8")

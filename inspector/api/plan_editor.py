@@ -15,12 +15,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.api.manual_edits import ManualEditLog, ManualEdits
+from inspector.api.outlooks import Measurement as Measurement
+from inspector.api.outlooks import Outlook as Outlook
+from inspector.api.outlooks import Outlooks
 from inspector.api.plan_history import PlanHistory
 from inspector.api.plan_keeper import PlanKeeper
 from inspector.api.session import OpenSession
@@ -32,7 +35,7 @@ from inspector.plan.context import Context
 from inspector.plan.edits import Direction as Direction
 from inspector.plan.plan import Fate, Plan, Replacement
 from inspector.plan.predict import Prediction as Prediction
-from inspector.plan.predict import block_at, describe_plan, planned_sizes, predict
+from inspector.plan.predict import block_at, planned_sizes, predict
 from inspector.transcript.model import Block, BlockKind, is_pending, is_round
 from inspector.transcript.write_spec import AdditionKind
 
@@ -40,14 +43,6 @@ if TYPE_CHECKING:
     from inspector.api.comparing import Option
     from inspector.api.drafts import PreparedDraft
     from inspector.api.summary_editor import SummaryEditor
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """What a plan would do. The size of its summary is a guess, because none has been written yet."""
-
-    description: str  # such as "summarise 1–99, keep 100–231"
-    prediction: Prediction
 
 
 class SuggestedSplit(NamedTuple):
@@ -79,8 +74,7 @@ class PlanEditor:
         self._by_hand = ManualEditLog()
         self._keeper = PlanKeeper(session.path, session.config)
         self._files_chosen_for: Plan | None = None
-        self._outlook: Outlook | None = None
-        self._outlook_of: Plan | None = None  # the plan for which `_outlook` was worked out
+        self._outlooks = Outlooks()
         self._following = threading.Lock()  # It lets a slow method read a session and a plan that belong together.
 
     # The state
@@ -108,13 +102,7 @@ class PlanEditor:
     @property
     def outlook(self) -> Outlook | None:
         """What the plan would do, or None if it would change nothing."""
-        plan = self.plan
-        if plan is not self._outlook_of:
-            self._outlook, self._outlook_of = None, plan
-            prediction = None if self.untouched else predict(plan, self._context)
-            if prediction and prediction.changes:
-                self._outlook = Outlook(describe_plan(plan, self._context), prediction)
-        return self._outlook
+        return None if self.untouched else self._outlooks.of(self.plan, self._context)
 
     @property
     def has_marks(self) -> bool:
@@ -143,7 +131,7 @@ class PlanEditor:
         """
         had_marks, earlier_write = self.has_marks, self.session.transcript.header.provenance
         with self._following:
-            self.session, self._outlook_of = session, None
+            self.session = session
             if self._history.follow(session.workspace.context):
                 return False
         self._end_selection()
@@ -189,6 +177,12 @@ class PlanEditor:
         if not self._splitter.can_split_at(key):
             return None
         return predict(self._splitter.plan_split_at(key), self._context)
+
+    def offer_split(self, key: int) -> Outlook | None:
+        """Return what a split here would do, or None if that is nothing or the key is not that of a live round."""
+        if not self._splitter.can_split_at(key):
+            return None
+        return self._outlooks.of(self._splitter.plan_split_at(key), self._context)
 
     def suggest_splits(self) -> list[SuggestedSplit]:
         """Return the places where one piece of work ended and another began, the earliest first."""
@@ -339,6 +333,33 @@ class PlanEditor:
         self._end_selection()
         self._changed()
 
+    # The true size. An outlook only guesses at the size of the summary until its plan has been measured.
+
+    def plan_to_measure(self, offered_split: int | None = None) -> Plan | None:
+        """Return the plan for `measure`, if one needs it: the present plan, or else that of the offered split."""
+        if self.outlook:
+            plan, is_settled = self.plan, self.split_at is None
+        elif offered_split is not None and self.offer_split(offered_split):
+            plan, is_settled = self._splitter.plan_split_at(offered_split), False
+        else:
+            return None
+        return plan if self._outlooks.is_worth_measuring(plan, self._context, is_settled) else None
+
+    def measure(self, plan: Plan) -> Measurement:
+        """Return the size that a preview of this plan would show, for `take_measurement`. Slow."""
+        from inspector.api.summary_editor import SummaryEditor
+
+        session = self.session
+        try:
+            prediction = SummaryEditor(session, plan, self._keeper).first_prediction()
+        except (Refused, OSError):  # The file has changed meanwhile, or else the preview will say what is wrong.
+            prediction = None
+        return Measurement(plan, session.workspace.context, prediction)
+
+    def take_measurement(self, measurement: Measurement) -> None:
+        """Have the outlook of the measured plan give this size, and correct the guesses for plans like it."""
+        self._outlooks.take(measurement)
+
     # Files to put back. The plan says how many; which ones depends on the rounds that it keeps.
 
     @property
@@ -419,6 +440,7 @@ class PlanEditor:
         if self.outlook is None:
             raise NothingToDo("There is no plan yet.", code="no_plan")
         self.fix_split()
+        self._outlooks.forget_measurement()  # The user may edit the summary.
         if load and self.needs_files:
             self.take_files(self.choose_files())
         summary_editor = SummaryEditor(self.session, self.plan, self._keeper, self._take_additions)

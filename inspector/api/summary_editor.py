@@ -161,6 +161,11 @@ class SummaryEditor:
             return None
         return NewSummary(summary=saved.summary, instructions=self.plan.instructions, is_own=True, was_saved=True)
 
+    def first_prediction(self) -> Prediction:
+        """Return the prediction that this editor will give once it has taken its first summary. Slow."""
+        first = (self.first_summary() or self.completed_summary()) if self.plan.summarised else None
+        return Draft(self.session.workspace, self.plan, first.summary if first else "").prediction
+
     def completed_summary(self) -> NewSummary:
         """Return the saved draft's summary, with what it lacks for this plan's rounds added. Slow."""
         saved = self._slot.load()

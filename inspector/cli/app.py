@@ -47,7 +47,7 @@ def run_app(arguments: Namespace, config: Config) -> int:
 
 
 def _open_session(path: Path, config: Config) -> int:
-    from inspector.ui.screens.session.tools import SessionScreen
+    from inspector.ui.screens.session.screen import SessionScreen
 
     with scratch_folder() as scratch:
         path, config = copy_if_sample(path, config, scratch)

@@ -16,9 +16,11 @@ from inspector.config import Config
 from inspector.errors import Refused
 from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import THEMES
-from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key, tell
+from inspector.ui.messages import tell
+from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key
 
 _WIDE = 110  # From this many columns on, screens have the style class `-wide` in place of `-narrow`.
+_TALL = 32  # From this many lines on, they have `-tall` in place of `-short`.
 
 
 class Palette(CommandPalette):
@@ -33,6 +35,7 @@ class Inspector(App[None]):
     TITLE = "inspector"
     CSS_PATH: ClassVar = sorted(Path(__file__).with_name("styles").glob("*.tcss"))
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012 (as Textual declares it)
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         key("question_mark", "help", "Help", "Show the keys", show=True),
         key("ctrl+t", "switch_theme", "Theme", "Switch between dark and light"),
@@ -52,7 +55,7 @@ class Inspector(App[None]):
         self.push_screen(self._make_first_screen())
 
     def on_open(self, message: Open) -> None:
-        from inspector.ui.screens.session.tools import SessionScreen
+        from inspector.ui.screens.session.screen import SessionScreen
 
         if not (isinstance(self.screen, SessionScreen) and self.screen.path == message.path):
             self.push_screen(SessionScreen(message.path, message.config))
@@ -76,9 +79,9 @@ class Inspector(App[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """Give the palette a command for each key of the screen and of the app."""
         if isinstance(screen, Base):
-            for bindings in screen.keys().values():
-                for binding in bindings:
-                    yield self._as_command(binding, screen)
+            for group in screen.key_groups():
+                for binding in group.bindings:
+                    yield self._as_command(binding, group.owner)
         for binding in self._global_bindings():
             if binding.action != "command_palette":
                 yield self._as_command(binding, self)

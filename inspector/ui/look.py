@@ -133,3 +133,19 @@ def meter(share: float, width: int, colour: str, colours: Colours) -> Text:
 def level_word(level: str) -> str:
     """Return a level as it is shown, such as `AUTO-COMPACT`."""
     return level.replace("_", "-").upper()
+
+
+def level_meaning(level: str) -> str:
+    """Return what a level means for the user, in a few words."""
+    meanings = {
+        "warning": "nearly full",
+        "error": "nearly full",
+        "auto_compact": "compacts at the next request",
+        "blocking": "too full to send",
+    }
+    return meanings.get(level, "room left")
+
+
+def headings(*columns: tuple[str, int]) -> Text:
+    """Return the headings of a list, each in its width and one cell apart. One that starts with ">" is set right."""
+    return Text(" ").join(cell(title.lstrip(">"), width, right=title.startswith(">")) for title, width in columns)

@@ -2,12 +2,10 @@
 
 import asyncio
 from contextlib import asynccontextmanager
-from unittest.mock import patch
-
-from textual.notifications import Notification
 
 from inspector.ui.app import Inspector
-from inspector.ui.screens.session.tools import SessionScreen
+from inspector.ui.messages import log_of
+from inspector.ui.screens.session.screen import SessionScreen
 
 PATIENCE_SECONDS = 60
 
@@ -27,7 +25,7 @@ class User:
 
     @property
     def told(self):
-        return " ".join(each.message for each in self.app._notifications)
+        return " ".join(told.text for told in log_of(self.app).recent)
 
     @property
     def jobs(self):
@@ -71,15 +69,14 @@ class User:
 
 @asynccontextmanager
 async def using(config, first, size=(100, 30)):
-    with patch.object(Notification, "has_expired", False):  # On a slow machine, one would go before it is read.
-        async with Inspector(config, first).run_test(size=size) as pilot:
-            user = User(pilot)
-            await user.rest()
-            yield user
+    async with Inspector(config, first).run_test(size=size) as pilot:
+        user = User(pilot)
+        await user.rest()
+        yield user
 
 
 @asynccontextmanager
 async def viewing(path, config, size=(100, 30)):
     async with using(config, lambda: SessionScreen(path, config), size) as user:
-        await user.until(lambda: user.screen.snapshot)
+        await user.until(lambda: user.screen.state.snapshot)
         yield user

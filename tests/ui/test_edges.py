@@ -10,7 +10,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.summary.losses import Loss
 from inspector.tokens.models import model_named
 from inspector.ui.look import DARK
-from inspector.ui.screens.session.tools import SessionScreen
+from inspector.ui.screens.session.screen import SessionScreen
 from inspector.ui.widgets.losses import draw_loss
 from inspector.usage import Usage
 from tests.support import app_driver
@@ -31,7 +31,11 @@ async def test_a_boundary_in_the_last_row_is_no_item(tmp_path, config, rounds):
     async with viewing(session.write(tmp_path), config) as user:
         screen = user.screen
         await user.press("y", "end", "enter")
-        assert (screen.key, screen.following, user.screen is screen) == (rounds, True, not rounds)
+        assert (screen.state.cursor, screen.state.following, screen.tab is screen.context_tab) == (
+            rounds,
+            True,
+            not rounds,
+        )
 
 
 async def test_a_cut_below_the_cursor_in_the_turn_view(tmp_path, config):
@@ -43,7 +47,7 @@ async def test_a_cut_below_the_cursor_in_the_turn_view(tmp_path, config):
         await user.press("t", "up")
         del session.records[-6:]
         session.write(tmp_path)
-        await user.until(lambda: len(user.screen.session.workspace.session.rounds) == 4)
+        await user.until(lambda: len(user.screen.state.session.workspace.session.rounds) == 4)
         await user.press("enter")
         assert "Round 4" in user.text
 
@@ -88,8 +92,8 @@ async def test_the_footer_offers_back_only_where_there_is_a_way(path, config):
     async with viewing(path, config) as user:
         screen = user.screen
         await user.press("colon")
-        assert "esc Back" not in screen.query_one("KeyBar").render().plain
-        await user.press("escape", "enter")
+        assert "esc Back" not in screen.query_one("KeyLine").render().plain
+        await user.press("escape", "m")
         assert "esc Back" in user.text
 
 
@@ -124,7 +128,7 @@ def test_a_cold_cache_is_priced_as_cold(tmp_path, config, monkeypatch, cold):
     ],
 )
 def test_a_lost_path_keeps_its_end(text, shown):
-    assert draw_loss(Loss("path", text, 3), 31, "/home/dev/app", DARK).plain.split() == ["3", "path", shown]
+    assert draw_loss(Loss("path", text, 3), 32, "/home/dev/app", DARK).plain.split() == ["3", "path", shown]
 
 
 async def test_the_preview_shows_whole_warnings_as_yet_to_come(tmp_path, config):

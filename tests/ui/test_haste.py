@@ -14,6 +14,7 @@ from inspector.api import writing
 from inspector.api.saved_drafts import draft_path
 from inspector.demo.replay import Playback
 from inspector.ui.screens.player import PlayerScreen
+from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.sessions import SessionsScreen
 from tests.support.app_driver import using, viewing
 from tests.support.builder import working_session
@@ -53,7 +54,7 @@ async def test_enter_twice_opens_and_closes_one_screen(path, config, tmp_path):
     async with viewing(path, config) as user:
         await user.press("colon", "5")
         await twice(user, "enter")
-        assert (stack(user)[:1], user.app.screen_stack[1].key) == (["SessionScreen"], 5)
+        assert (stack(user)[:1], user.app.screen_stack[1].state.cursor) == (["SessionScreen"], 5)
 
 
 @pytest.mark.parametrize("keys", [("colon", "ctrl+c"), ("question_mark", "ctrl+c"), ("s", "w", "q")])
@@ -74,7 +75,7 @@ async def test_quitting_waits_for_a_write_and_what_is_typed_meanwhile_is_kept(pa
         assert "under way" in user.told
         go.set()
         await user.until("on the clipboard")
-        assert (user.told, "--resume" in user.app.parting_words) == ("", True)
+        assert ("under way" in user.text, "--resume" in user.app.parting_words) == (False, True)
         await user.press("enter")
         await user.until(lambda: draft_path(path, config).exists() and "LATE" in draft_path(path, config).read_text())
         assert "is not in it" in user.text
@@ -96,14 +97,15 @@ async def test_nothing_can_be_typed_that_a_models_reply_would_replace(path, conf
             assert meanwhile == before
 
 
-async def test_escape_asks_before_it_discards_an_edit(path, config):
+async def test_escape_keeps_an_edit_and_undo_takes_it_back(path, config):
     async with viewing(path, config) as user:
+        editor = user.screen.state.editor
         await user.press("enter", "e", "escape")
-        assert stack(user)[-1] == "RoundScreen"
-        await user.press("e", "1", "escape", "n")
-        assert user.screen.query_one("TextArea").text.startswith("1ROUND-12")
-        await user.press("escape", "y")
-        assert (stack(user)[-1], user.app.screen_stack[1].editor.plan.replacements) == ("RoundScreen", ())
+        assert (stack(user), editor.untouched) == (["SessionScreen"], True)
+        await user.press("e", "1", "escape")
+        assert (stack(user), editor.plan.replacements[0].text[:9]) == (["SessionScreen"], "1ROUND-12")
+        await user.press("u")
+        assert editor.plan.replacements == ()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
@@ -115,7 +117,7 @@ async def test_ctrl_c_in_the_users_editor_is_not_the_apps(path, config, tmp_path
         async with viewing(path, replace(config, env={"EDITOR": f"'{sys.executable}' '{script}'"})) as user:
             user.app.suspend = nullcontext
             await preview(user)
-            await user.press("E")
+            await user.press("ctrl+g")
             assert (caught, "STILL HERE" in user.screen.editor.summary.text) == ([], True)
             assert signal.getsignal(signal.SIGINT) is ours
     finally:
@@ -123,7 +125,7 @@ async def test_ctrl_c_in_the_users_editor_is_not_the_apps(path, config, tmp_path
 
 
 async def test_a_step_while_a_replay_loads_does_not_jam_it(path, config, tmp_path, monkeypatch):
-    go, playback = held(monkeypatch, PlayerScreen, "prepare"), Playback(path, tmp_path / "played.jsonl")
+    go, playback = held(monkeypatch, SessionFeed, "read"), Playback(path, tmp_path / "played.jsonl")
     async with using(config, lambda: PlayerScreen(playback, config, 1024)) as user:
         await user.press("full_stop")
         go.set()

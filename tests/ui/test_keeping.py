@@ -36,7 +36,7 @@ async def test_a_strategy_keeps_redactions_and_pins_and_its_numbers_include_them
     async with viewing(path, config) as user:
         await redact(user, "retry path")
         await user.go_to(12)
-        await user.press("P", "c")
+        await user.press("P", "C")
         await user.until("progressive")
         await user.press("down", "down")
         offered = user.screen.options.current.draft.prediction.after
@@ -47,7 +47,7 @@ async def test_a_strategy_keeps_redactions_and_pins_and_its_numbers_include_them
     assert (rounds_in(written), "retry path" in written.read_text()) == ([12], False)
 
 
-@pytest.mark.parametrize("keys", ["T", "g enter", "a", "c enter"])
+@pytest.mark.parametrize("keys", ["T", "g enter", "F", "C enter"])
 async def test_no_way_to_plan_discards_hand_work(tmp_path, config, keys):
     session = working_session(30)
     session.prompt("now for quite another task, which is to tidy up")
@@ -59,7 +59,7 @@ async def test_no_way_to_plan_discards_hand_work(tmp_path, config, keys):
         await user.press("P", "down", "D", *keys.split())
         if keys == "T":
             await user.answer("45k")
-        plan = user.screen.editor.plan
+        plan = user.screen.state.editor.plan
         assert plan.summarised or len(plan.applied) > 1
         assert (plan.redactions, plan.pins, 6 in plan.fates) == (("retry path",), {5}, False)
         assert "MINE" in [each.text for each in plan.replacements]
@@ -71,7 +71,7 @@ async def test_rounds_that_are_brought_back_are_redacted_too(path, config, cli):
     compacted = type(path)(cli("compact", path, "--up-to", 25, "--json").json["output"])
     async with viewing(compacted, config) as user:
         await redact(user, "compute")
-        await user.press("h", "space", "p")
+        await user.press("4", "space", "p")
         written = await write(user)
     assert (rounds_in(written)[0], "compute" in written.read_text()) == (1, False)
 
@@ -79,7 +79,11 @@ async def test_rounds_that_are_brought_back_are_redacted_too(path, config, cli):
 async def test_a_redaction_is_counted_and_one_that_is_nowhere_is_refused(path, config):
     async with viewing(path, config) as user:
         await redact(user, "file-3.")
-        assert ("nowhere" in user.told, user.screen.editor.untouched, "redact" in user.text) == (True, True, False)
+        assert ("nowhere" in user.told, user.screen.state.editor.untouched, "redact 1" in user.text) == (
+            True,
+            True,
+            False,
+        )
         await redact(user, "mod_3.py")
         assert ("it is in 2 records" in user.told, "redact 1 string" in user.text) == (True, True)
 
@@ -89,12 +93,12 @@ async def test_the_preview_shows_what_will_be_written(path, config):
         await redact(user, "retry path")
         await redact(user, "compute")
         await preview(user)
-        assert "make the [redacted] idempotent" in user.screen.text_area.text
+        assert "make the [redacted] idempotent" in user.screen.panes.text_area.text
         await user.press("f")
-        for _ in user.screen.parts.rows:
-            assert not any(each in user.screen.text_area.text for each in ("retry path", "compute"))
+        for _ in user.screen.panes.parts.rows:
+            assert not any(each in user.screen.panes.text_area.text for each in ("retry path", "compute"))
             await user.press("down")
-        assert "value = [redacted](x)" in user.screen.text_area.text
+        assert "value = [redacted](x)" in user.screen.panes.text_area.text
 
 
 async def test_a_saved_draft_follows_the_plan_and_knows_what_its_summary_covers(path, config):
@@ -104,11 +108,11 @@ async def test_a_saved_draft_follows_the_plan_and_knows_what_its_summary_covers(
         await redact(user, "retry path")
         await user.go_to(20)
         await user.press("D", "up", "S")
-        plan = user.screen.editor.plan
+        plan = user.screen.state.editor.plan
         await user.pilot.press("q")
         assert user.app._exit
     async with viewing(path, config) as user:
-        await user.until(lambda: user.screen.editor.plan == plan)
+        await user.until(lambda: user.screen.state.editor.plan == plan)
         await user.press("p")
         assert "an edited summary of other rounds" in user.text
 
@@ -145,7 +149,7 @@ async def test_a_native_compaction_leaves_the_redactions_and_pins(tmp_path, conf
     async with viewing(session.write(tmp_path), config) as user:
         await redact(user, "retry path")
         await user.go_to(5)
-        await user.press("P", "a")
+        await user.press("P", "F")
         session.compact()
         session.write(tmp_path)
         await user.until(lambda: "starts again" in user.told)
@@ -157,7 +161,7 @@ async def test_undoing_a_write_in_place_brings_the_summary_back_after_a_restart_
         screen = user.screen
         await preview(user)
         await user.press("e", *"MINE", "escape", "W", "y")
-        await user.until(lambda: "on the clipboard" in user.text and screen.session.workspace.session.compactions)
+        await user.until(lambda: "on the clipboard" in user.text and screen.state.session.workspace.session.compactions)
         assert "starts again" not in user.told
         await user.press("u", "y", "W", "y")
         await user.until("on the clipboard")
@@ -204,5 +208,5 @@ async def test_memories_stay_in_the_plan(path, config):
         await user.answer("mod_29.py must stay idempotent")
         await user.press("enter", "escape")
         await preview(user)
-        await user.press("m", "escape", "d")
-        assert [each.kind for each in user.screen.editor.plan.inserts] == ["memories"]
+        await user.press("M", "escape", "d")
+        assert [each.kind for each in user.screen.state.editor.plan.inserts] == ["memories"]

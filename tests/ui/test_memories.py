@@ -14,9 +14,9 @@ async def test_a_redacted_string_is_neither_stored_nor_sent(tmp_path, config):
         async with viewing(builder.write(tmp_path), api.config(config)) as user:
             await user.press("R")
             await user.answer("Bluebird")
-            await user.press("m", "e", "enter")
+            await user.press("m", "G", "enter")
             await user.until("stored 1")
-            await user.press("e", "down", "enter")
+            await user.press("G", "down", "enter")
             await user.until("Sends")
             await user.press("y")
             await user.until("stored 0")

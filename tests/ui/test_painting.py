@@ -2,12 +2,13 @@
 
 import pytest
 
+from inspector.ui.screens.session.state import Change
 from tests.support.app_driver import viewing
 from tests.support.builder import working_session
 
 
 def cells(user):
-    strips = user.screen._compositor.render_strips()
+    strips = user.screen._compositor.render_strips()[:-2]  # The size in the plan's bar is refined later.
     return [[(each.text, each.style.color, each.style.bgcolor) for each in strip if each.style] for strip in strips]
 
 
@@ -17,8 +18,8 @@ async def test_after_moves_and_scrolls(tmp_path, config, start):
         await user.press("pageup", start)
         for keys in (["up"], ["up"] * 12, ["pagedown"], ["down", "down"], ["home"], ["ctrl+t", "down"], ["end"]):
             await user.press(*keys)
-            await user.until(lambda: not user.screen.chart.lags)
+            await user.until(lambda: not user.screen.context_tab.chart.lags)
             moved = cells(user)
-            user.screen.repaint()
+            user.screen.state_changed(Change.PLAN)
             await user.rest()
             assert moved == cells(user), keys

@@ -18,20 +18,20 @@ def demo(tmp_path, name):
 @pytest.mark.parametrize("name", SCENES)
 async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, name):
     async with demo(tmp_path, name) as user:
-        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.snapshot)
+        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.state.snapshot)
         screen = user.screen
         await user.press("comma")
         for beat in screen.beats:
             await user.until(beat.caption)
-            assert len(screen.session.workspace.session.rounds) == beat.round
-            assert {each.layer.name for each in screen.chart.overlays} >= {run.policy for run in beat.runs}
+            assert len(screen.state.session.workspace.session.rounds) == beat.round
+            assert {each.layer.name for each in screen.context_tab.chart.overlays} >= {run.policy for run in beat.runs}
             if beat.kind in LEVELS:
-                assert screen.session.workspace.status.level == beat.kind
+                assert screen.state.session.workspace.status.level == beat.kind
             elif beat.kind in tuple(EventKind) and beat.runs and not beat.plan:
                 events = [each for run in beat.runs for each in run.of_kind(EventKind(beat.kind))]
                 assert any(each.round <= beat.round for each in events), beat
             if beat.plan:
-                assert screen.shown_plan.segments == beat.plan(screen.session.workspace).segments
+                assert screen.state.plan.segments == beat.plan(screen.state.session.workspace).segments
             assert all(line.split()[0] in user.text for line in beat.lines if line.strip())
             await user.press("full_stop")
     assert [path for path in home.rglob("*") if path.is_file()] == []
@@ -51,8 +51,8 @@ async def test_replay_pauses_steps_seeks_and_ends(tmp_path, config):
     source = working_session(20).write(tmp_path)
     playback = Playback(source, tmp_path / "played.jsonl")
     async with using(config, lambda: PlayerScreen(playback, config, 0.25)) as user:
-        await user.until(lambda: user.screen.snapshot)
-        await user.press("space", "G")
+        await user.until(lambda: user.screen.state.snapshot)
+        await user.press("space", "J")
         await user.answer("12")
         await user.press("full_stop", "comma", "comma")
         await user.until("Round 11 ")
@@ -63,7 +63,7 @@ async def test_replay_pauses_steps_seeks_and_ends(tmp_path, config):
 
 async def test_the_what_if_follows_its_numbers(tmp_path, config):
     async with viewing(working_session(60).write(tmp_path), config) as user:
-        await user.press("o")
+        await user.press("i")
         assert user.screen.runs["claude-code"].compactions == []
         await user.press("left", "left")
         assert len(user.screen.runs["claude-code"].compactions) == 2

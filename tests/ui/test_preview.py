@@ -33,7 +33,7 @@ async def test_edits_survive_screens_and_a_restart_and_are_not_replaced_unasked(
         before = user.screen.draft.prediction.after
         await user.pilot.press("e", *"MINE and more")
         await user.until(lambda: draft_path(path, config).exists() and user.screen.draft.prediction.after > before)
-        await user.press("escape", "o")
+        await user.press("escape", "0")
         assert "Replace it?" in user.text
         await user.press("n", "escape", "p")
         await user.until("MINE and more")
@@ -58,7 +58,7 @@ async def test_the_users_own_editor(path, config, tmp_path):
     async with viewing(path, replace(config, env={"EDITOR": f"'{sys.executable}' '{script}'"})) as user:
         user.app.suspend = nullcontext  # There is no terminal to hand over.
         await preview(user)
-        await user.press("E")
+        await user.press("ctrl+g")
         assert user.screen.editor.summary.sections[-1].endswith("FROM THE EDITOR")
 
 
@@ -67,14 +67,14 @@ async def test_one_key_puts_a_loss_into_the_summary_and_another_puts_files_back(
         await user.go_to(1)
         await user.press("D")
         await preview(user)
-        assert "PROMPT-1" in user.screen.losses.current.text
+        assert "PROMPT-1" in user.screen.panes.losses.current.text
         await user.press("a", "f")
         assert ("PROMPT-1" in user.screen.editor.summary.text, "add 5 files" in user.text) == (True, True)
-        assert not any("PROMPT-1" in loss.text for loss in user.screen.losses.rows)
+        assert not any("PROMPT-1" in loss.text for loss in user.screen.panes.losses.rows)
 
 
 async def regenerate(user):
-    await user.press("g")
+    await user.press("G")
     if "Replace it?" in user.text:
         await user.press("y")
     await user.press("down", "enter")
@@ -94,7 +94,7 @@ async def test_a_model_is_asked_only_after_the_disclosure(path, config):
                 len(TITLES),
                 True,
             )
-            await user.press("c", "y")
+            await user.press("number_sign", "y")
             await user.until("The API counts")
 
 
@@ -124,7 +124,7 @@ async def test_an_edited_summary_outlives_a_compaction_of_its_session(tmp_path, 
     async with viewing(session.write(tmp_path), config) as user:
         await user.until(lambda: "Split again" in user.told)
         assert "p opens it" not in user.told
-        await user.press("a", "p", "enter")
+        await user.press("F", "p", "enter")
         await user.until("MINE")
 
 

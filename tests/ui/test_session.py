@@ -26,16 +26,16 @@ async def test_chart_and_list_share_the_cursor_by_mouse(path, config):
         await user.until("Round 1 ")
         await user.pilot.click("#rounds", offset=(10, 5))
         await user.until("Round 4 ")
-        assert user.screen.chart.cursor == 4
+        assert user.screen.context_tab.chart.cursor == 4
 
 
 async def test_60k_in_a_large_window_fills_the_chart(tmp_path, config):
     async with viewing(working_session(23, model="claude-opus-5-5").write(tmp_path), config, (160, 45)) as user:
         assert "↑ warning 347K · error 347K · auto-compact 367K · blocking 977K" in user.text
         assert sum("█" in line for line in user.text.splitlines()) >= 12
-        await user.press("W")
+        await user.press("L")
         await user.answer("100k")
-        await user.until("/ 100,000 ERROR")
+        await user.until("nearly full")
 
 
 async def test_curating_by_hand(path, config, tmp_path):
@@ -46,7 +46,7 @@ async def test_curating_by_hand(path, config, tmp_path):
         await user.go_to(4)
         await user.press("P", "D")
         assert "pinned" in user.told
-        assert [screen.editor.plan.fates.get(n) for n in (3, 4, 5, 7)] == [
+        assert [screen.state.editor.plan.fates.get(n) for n in (3, 4, 5, 7)] == [
             Fate.SUMMARISE,
             Fate.KEEP,
             Fate.SUMMARISE,
@@ -59,7 +59,7 @@ async def test_curating_by_hand(path, config, tmp_path):
         user.screen.query_one("TextArea").text = "ROUND-30. Edited by hand."
         await user.press("ctrl+s", "escape", "ctrl+s")
         await user.answer(str(tmp_path / "plan.json"))
-        assert plan_file.load(tmp_path / "plan.json") == screen.editor.plan
+        assert plan_file.load(tmp_path / "plan.json") == screen.state.editor.plan
         written = await write(user)
     assert rounds_in(written)[:5] == [1, 2, 4, 6, 8]
     text = written.read_text()
@@ -68,7 +68,7 @@ async def test_curating_by_hand(path, config, tmp_path):
 
 async def test_a_strategy_and_a_target_leave_a_plan_to_edit(path, config):
     async with viewing(path, config) as user:
-        await user.press("c")
+        await user.press("C")
         await user.until("progressive")
         assert "The cache is cold" in user.text
         await user.press("enter")
@@ -93,18 +93,18 @@ async def test_search_explain_and_jumps(tmp_path, config):
     builder.reply("done")
     async with viewing(builder.write(tmp_path), config) as user:
         screen = user.screen
-        for key, lands in (("e", 5), ("b", -1), ("f", 6), ("left_square_bracket", 5)):
+        for key, lands in (("ctrl+e", 5), ("b", -1), ("ctrl+f", 6), ("left_square_bracket", 5)):
             await user.press(key)
-            assert screen.key == lands
+            assert screen.state.cursor == lands
         await user.press("slash")
         await user.answer("file-")
         assert "3 hits; the model still sees 0" in user.text
         await user.press("enter", "n")
-        assert (screen.key, "history" in user.text) == (2, True)
-        await user.press("end", "i")
+        assert (screen.state.cursor, "history" in user.text) == (2, True)
+        await user.press("end", "3")
         assert all(each in user.text for each in ("tool results", "spike", "Bash cat big.log"))
         await user.press("x", "enter")
-        assert (screen.key, "clear 1 result" in user.text) == (6, True)
+        assert (screen.state.cursor, "clear 1 result" in user.text) == (6, True)
         await user.press("l")
         assert "PROMPT-1" in user.text
         await user.press("escape", "v", "v", "v", "t")
@@ -120,7 +120,7 @@ async def test_a_subagent_opens_from_its_call_and_any_record_as_json(tmp_path, c
         record["isSidechain"] = True
     agent.write(path.with_suffix("") / "subagents/agent-a1.jsonl")
     async with viewing(path, config) as user:
-        await user.press("enter", "down", "r", "y")
+        await user.press("enter", "down", "left_curly_bracket", "y")
         assert '"parentUuid"' in user.app.clipboard
         await user.press("enter")
         await user.until("context per round, 1–7")
@@ -143,7 +143,7 @@ async def test_a_damaged_session_offers_its_repair(tmp_path, config):
 async def test_history_is_browsed_and_brought_back(path, config, cli):
     compacted = type(path)(cli("compact", path, "--up-to", 25, "--json").json["output"])
     async with viewing(compacted, config) as user:
-        await user.press("h", "space", "slash")
+        await user.press("4", "space", "slash")
         await user.answer("FILE-17.")
         assert "24 rounds removed, 2 chosen" in user.text
         await user.press("p")
@@ -155,12 +155,12 @@ async def test_memories_are_extracted_added_searched_and_forgotten(tmp_path, con
     builder.prompt("Always use TypeScript for new files.")
     builder.reply("Noted.")
     async with viewing(builder.write(tmp_path), config) as user:
-        await user.press("m", "e", "enter", "a")
+        await user.press("m", "G", "enter", "a")
         await user.answer("The API lives in api/")
         await user.press("enter", "slash")
         await user.answer("typescript")
         assert ("Always use TypeScript" in user.text, "lives in" in user.text) == (True, False)
-        await user.press("x", "y", "y")
+        await user.press("delete", "y", "y")
         assert ("TypeScript" in user.app.clipboard, "lives in api/" in user.app.clipboard) == (False, True)
 
 
@@ -170,7 +170,7 @@ async def test_help_and_palette_come_from_the_same_keys(path, config):
         assert "Summarise everything" in user.text
         await user.press("escape")
         await user.pilot.press("ctrl+p", *"Summarise every")
-        await user.until("key: a")
+        await user.until("key: F")
         await user.pilot.press("enter")
         await user.until("summarise 1–30")
 
@@ -201,9 +201,8 @@ async def assert_text_stays_text_on_every_screen(tmp_path, config, text):
     builder.note("custom-title", customTitle=text)
     async with viewing(builder.write(tmp_path), config, (160, 45)) as user:
         assert text is ESCAPES or HOSTILE in user.text
-        tours = (
-            "f,up enter r escape,i escape,c escape,h escape,l escape,m e enter escape,o escape,home,t,a p down w y y"
-        )
+        tours = "ctrl+f,up enter { escape,3 escape,c escape,C escape,4 escape,l escape,"
+        tours += "m G enter escape,i escape,home,t,F p down w y y"
         for key in tours.replace(",", " ").split():
             await user.press(key)
             assert not any(each in user.text + user.told + user.app.clipboard for each in "\x1b\x9b\x07\u202e")
@@ -214,7 +213,7 @@ async def assert_text_stays_text_on_every_screen(tmp_path, config, text):
 @pytest.mark.parametrize("size", [(10, 3), (40, 10)])
 async def test_a_tiny_terminal_and_a_resize(path, config, size):
     async with viewing(path, config, size) as user:
-        for key in "up s v v v p escape i escape c escape o escape enter escape question_mark escape".split():  # noqa: SIM905
+        for key in "up s v v v z p escape 3 escape c escape i escape enter escape question_mark escape".split():  # noqa: SIM905
             await user.press(key)
         await user.pilot.resize_terminal(80, 24)
         await user.until("summarise 1–28")
@@ -225,10 +224,11 @@ async def test_every_key_works_on_a_session_with_no_round(tmp_path, config):
     builder.prompt("hello?")
     async with viewing(builder.write(tmp_path), config) as user:
         screen = user.screen
-        for key in (each.key.split(",")[0] for keys in screen.keys().values() for each in keys):
+        for key in (each.key.split(",")[0] for group in screen.key_groups() for each in group.bindings):
             await user.press(key)
             while user.screen is not screen:
                 await user.press("escape")
+        await user.press("1")
         assert "No reply yet" in user.text
 
 
@@ -244,17 +244,17 @@ async def test_a_range_holds_the_rows_between_its_ends(tmp_path, config):
         screen = user.screen
         await user.go_to(7)
         await user.press("r", "end", "D")
-        assert set(screen.editor.plan.kept) == {-1, 5, 6}
+        assert set(screen.state.editor.plan.kept) == {-1, 5, 6}
         await user.press("0")
         await user.go_to(5)
         await user.press("r", "up")
-        assert set(screen.selected) == {-1, 5}
+        assert set(screen.state.selected) == {-1, 5}
         await user.press("escape", "down", "t", "D")
-        assert set(screen.editor.plan.kept) == {-1, 7, 8}
+        assert set(screen.state.editor.plan.kept) == {-1, 7, 8}
         await user.press("P")
-        assert screen.editor.plan.pins == {5, 6}
+        assert screen.state.editor.plan.pins == {5, 6}
         await user.press("P")
-        assert not screen.editor.plan.pins
+        assert not screen.state.editor.plan.pins
 
 
 async def test_a_hit_shows_its_match_on_a_narrow_screen(tmp_path, config):

@@ -50,12 +50,12 @@ SCREENS = {
     "parts": "v",
     "turns": "t",
     "preview": "pageup s p",
-    "round": "up up enter",
-    "explain": "i",
-    "strategies": "c",
-    "history": "h",
-    "memories": "m e enter",
-    "what-if": "o",
+    "conversation": "up up enter",
+    "why": "3",
+    "strategies": "C",
+    "history": "4",
+    "memories": "m G enter",
+    "what-if": "i",
     "help": "question_mark",
 }
 
@@ -66,6 +66,7 @@ async def test_screen(samples, config, snapshot, name, monkeypatch):
     monkeypatch.setattr("inspector.compaction.draft._pointer_to", lambda path: path.name)
     async with viewing(samples / "compacted-twice.jsonl", replace(config, scratch=samples), (80, 24)) as user:
         await user.press(*SCREENS[name].split())
+        await user.until(lambda: "roughly" not in user.text)
         assert drawn(user) == snapshot(extension_class=Drawn)
 
 
@@ -73,6 +74,7 @@ async def test_screen(samples, config, snapshot, name, monkeypatch):
 async def test_colours(samples, config, snapshot, theme):
     async with viewing(samples / "four-thresholds.jsonl", replace(config, ui=UiSettings(theme)), (160, 45)) as user:
         await user.press("up")
+        await user.until(lambda: "roughly" not in user.text)
         svg = re.sub(r"terminal-\d+", "terminal", user.app.export_screenshot())
         assert svg == snapshot(extension_class=Coloured)
 
@@ -80,7 +82,7 @@ async def test_colours(samples, config, snapshot, theme):
 async def test_demo(tmp_path, snapshot):
     config = scratch_config(demo_config(tmp_path), tmp_path)
     async with using(config, lambda: ScenesScreen(config, "thresholds"), (80, 24)) as user:
-        await user.until(lambda: getattr(user.screen, "snapshot", None))
+        await user.until(lambda: hasattr(user.screen, "state") and user.screen.state.snapshot)
         await user.press("comma", "full_stop")
         assert drawn(user) == snapshot(extension_class=Drawn, name="scene")
         await user.press("escape")

@@ -31,12 +31,12 @@ async def test_watch_split_preview_write(config, home, tmp_path, cli):
         await user.until(lambda: "Port the importer" in user.text.splitlines()[2])
         await user.press("enter")
         await user.until("Round 120")
-        assert " OK " in user.text
+        assert "room left" in user.text
         go_on(builder, range(121, 161))
         with source.open("ab") as file:
             file.write(b"".join(builder.lines())[file.tell() :])
         await user.until("Round 160")
-        assert all(each in user.text for each in ("● live", " ERROR ", "warn · error", "block"))
+        assert all(each in user.text for each in ("● live", "nearly full", "warn · error", "block"))
 
         await user.go_to(140)
         await user.press("s")
@@ -47,7 +47,7 @@ async def test_watch_split_preview_write(config, home, tmp_path, cli):
         await user.press("d", "p")
         await user.until("9 Optional Next Step")
         await user.press(*["down"] * 5)
-        assert "never touch legacy/" in user.screen.text_area.text
+        assert "never touch legacy/" in user.screen.panes.text_area.text
 
         before = source.read_bytes()
         await user.press("w", "y")
@@ -64,9 +64,8 @@ async def test_with_no_sessions_the_samples_are_offered_on_a_copy(config, home, 
     async with dashboard(config, tmp_path) as user:
         await user.until(lambda: "synthetic samples" in user.text and len(user.screen.rows.rows) == 3)
         await user.press("enter")
-        await user.until("Rounds")
-        await user.until(lambda: user.screen.snapshot)
-        await user.press("a", "w")
+        await user.until(lambda: user.screen.state.snapshot)
+        await user.press("F", "w")
         await user.until("Write it as a new session")
         await user.press("y")
         await user.until("temporary copy")
@@ -81,9 +80,9 @@ async def test_the_dashboard_filters_sorts_and_rings(config, home, tmp_path):
     working_session(3, seed=2, cwd="/small").write(folder)
     async with dashboard(config, tmp_path) as user:
         await user.until(lambda: "2 sessions" in user.text and "reading" not in user.text)
-        await user.press("o")
+        await user.press("O")
         assert [row.project for row in user.screen.rows.rows] == ["full", "small"]
-        await user.press("b", "slash")
+        await user.press("B", "slash")
         await user.answer("smal")
         assert [row.project for row in user.screen.rows.rows] == ["small"]
         full.prompt("more")
@@ -101,10 +100,10 @@ async def test_following_pauses_while_the_cursor_is_away_and_survives_deletion(c
         builder.reply("ARRIVED")
         builder.write(path)
         await user.until("ARRIVED")
-        assert user.screen.key == 4
+        assert user.screen.state.cursor == 4
         await user.press("end")
-        assert (user.screen.key, user.screen.following) == (6, True)
+        assert (user.screen.state.cursor, user.screen.state.following) == (6, True)
         path.unlink()
         await user.until("unreadable now")
         working_session(2, seed=3).write(path)
-        await user.until(lambda: "unreadable" not in user.text and user.screen.key == 2)
+        await user.until(lambda: "unreadable" not in user.text and user.screen.state.cursor == 2)

@@ -1,15 +1,14 @@
 """What all screens share: one list of keys for the footer, the palette and the help, and work off the UI's thread."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
-from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.message import Message
 from textual.screen import ModalScreen, Screen
 from textual.worker import get_current_worker
@@ -20,6 +19,7 @@ from inspector.text import sanitise_for_terminal
 from inspector.ui.advice import describe_with_advice
 from inspector.ui.clipboard import copy_text
 from inspector.ui.look import Colours, colours_of
+from inspector.ui.messages import MessageLines, redraw_messages, tell
 
 Result = TypeVar("Result")
 Value = TypeVar("Value")
@@ -31,16 +31,17 @@ def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Bi
     return Binding(keys, action, name, show=show, tooltip=about, id=action)
 
 
-def tell(app: App[Any], text: str, warning: bool = False) -> None:
-    """Show a message in a corner for as long as it takes to read. Its text is never taken for markup."""
-    if re.match(r"[a-z]+[ ,]", text):  # It starts with a word and not a path, so it can take a capital.
-        text = text[0].upper() + text[1:]
-    app.notify(
-        sanitise_for_terminal(text),
-        severity="warning" if warning else "information",
-        markup=False,
-        timeout=4 + len(text) / 30,
-    )
+class KeyGroup(NamedTuple):
+    """Keys that stand under one title in the help."""
+
+    title: str
+    bindings: list[Binding]
+    owner: DOMNode  # the screen or widget that has their actions
+
+    @classmethod
+    def of(cls, title: str, bindings: Iterable[BindingType], owner: DOMNode) -> Self:
+        """Return a group of those bindings that say what they do."""
+        return cls(title, [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip], owner)
 
 
 @dataclass
@@ -79,14 +80,17 @@ class Base(Screen[Result]):
         """The question to ask before leaving, if that would lose something that the user typed."""
         return ""
 
-    def keys(self) -> dict[str, list[Binding]]:
-        """Return the screen's keys, grouped under the `HELP_TITLE` of the class that declares them."""
-        groups: dict[str, list[Binding]] = {}
-        for screen_class in reversed(type(self).__mro__):
-            title, bindings = vars(screen_class).get("HELP_TITLE"), vars(screen_class).get("BINDINGS", ())
-            if title:
-                groups[title] = [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
-        return groups
+    @property
+    def help_text(self) -> str:
+        """The text that heads the help."""
+        return type(self).__doc__ or ""
+
+    def key_groups(self) -> list[KeyGroup]:
+        """Return the screen's keys, for the help and the palette."""
+        return [KeyGroup.of(self.HELP_TITLE, self.BINDINGS, self)] if self.HELP_TITLE else []
+
+    def on_screen_resume(self) -> None:
+        redraw_messages(self.app)
 
     def tell(self, text: str, warning: bool = False) -> None:
         tell(self.app, text, warning)
@@ -152,6 +156,10 @@ class Page(Base[Result | None]):
     def can_go_back(self) -> bool:
         return self not in self.app.screen_stack[:2]  # Textual's own blank screen lies under our first.
 
+    def footer_keys(self) -> list[Binding]:
+        """Return the keys for the footer, the most useful first. Those that do not fit are left out."""
+        return [binding for group in self.key_groups() for binding in group.bindings if binding.show]
+
     def action_back(self) -> None:
         if self.can_go_back:
             self.dismiss(None)
@@ -166,6 +174,9 @@ class Dialog(Base[Result | None], ModalScreen[Result | None]):
         Binding("ctrl+c", "screen.copy_text"),
         Binding("q,ctrl+c", "app.quit"),
     ]
+
+    def on_mount(self) -> None:
+        self.mount(MessageLines())
 
 
 def _ignore(_: object) -> None:

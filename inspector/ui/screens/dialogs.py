@@ -18,6 +18,7 @@ from textual.widgets import Input, Static
 
 from inspector.text import one_line
 from inspector.ui.look import plain
+from inspector.ui.messages import log_of
 from inspector.ui.screens.base import Base, Dialog
 from inspector.ui.widgets.rows import Rows
 
@@ -77,10 +78,12 @@ class Pick(Dialog[Choice], Generic[Choice]):
         draw: Callable[[Choice, int], Text],
         about: str = "",
         hint: str = "enter choose",
+        headings: Callable[[int], Text] | None = None,
     ) -> None:
         super().__init__()
         self._title, self._about, self._hint, self._choices = title, about, hint, choices
-        self.rows = Rows(draw, "choices")
+        self.rows = Rows(draw, "choices", headings=headings)
+        self._lines = len(choices) + (1 if headings else 0)
 
     def compose(self) -> ComposeResult:
         with box(self._title, f"{self._hint} · esc close", wide=True):
@@ -89,7 +92,7 @@ class Pick(Dialog[Choice], Generic[Choice]):
             yield self.rows
 
     def on_mount(self) -> None:
-        self.rows.styles.height = max(min(len(self._choices), self.app.size.height - _LINES_AROUND_A_LIST), 1)
+        self.rows.styles.height = max(min(self._lines, self.app.size.height - _LINES_AROUND_A_LIST), 1)
         self.rows.show(self._choices)
 
     @on(Rows.Chosen)
@@ -103,9 +106,12 @@ def menu(title: str, choices: Sequence[str], about: str = "") -> Pick[str]:
 
 
 class Edit(Dialog[str]):
-    """Lets the user edit a text of the compaction plan. It answers with the text only if that was changed."""
+    """Lets the user edit a text of the compaction plan. Esc keeps what was typed, as it does in a summary.
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "keep"), Binding("escape,ctrl+c", "cancel")]
+    It answers with the text only if that was changed.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+s", "keep")]
 
     def __init__(self, title: str, text: str) -> None:
         from textual.widgets import TextArea  # It is slow to import, and seldom needed.
@@ -119,28 +125,22 @@ class Edit(Dialog[str]):
         return "" if self._editor.text == self._original_text else "What you typed is not in the plan yet. Discard it?"
 
     def compose(self) -> ComposeResult:
-        with box(self._title, "ctrl+s keep · esc cancel", wide=True):
+        with box(self._title, "esc done; u then undoes it", wide=True):
             yield self._editor
 
     def action_keep(self) -> None:
         self.dismiss(self._editor.text if self.unsaved else None)
 
-    def action_cancel(self) -> None:
-        if self.unsaved:
-            self.show(Confirm("Discard", "Discard what you typed?"), lambda _: self.dismiss(None))
-        else:
-            self.dismiss(None)
-
 
 class Help(Dialog[None]):
-    """Shows the docstring of a screen's class, that screen's keys, and the keys that work `everywhere`."""
+    """Shows what a screen is about, its keys, the keys that work `everywhere`, and the recent messages."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss(None)")]
 
     def __init__(self, screen: Base[object], everywhere: Sequence[Binding]) -> None:
         super().__init__()
-        self._groups = screen.keys() | {"Everywhere": list(everywhere)}
-        self._about = type(screen).__doc__ or ""
+        self._groups = {group.title: group.bindings for group in screen.key_groups()} | {"Everywhere": list(everywhere)}
+        self._about = screen.help_text
 
     def compose(self) -> ComposeResult:
         table = Table.grid(padding=(0, 2))
@@ -154,3 +154,5 @@ class Help(Dialog[None]):
         with box("Keys", "↑↓ scroll · esc close", wide=True), VerticalScroll():
             yield Static(Text(" ".join(self._about.split()), self.colours.muted))
             yield Static(table)
+            if recent := log_of(self.app).recent:
+                yield Static(Text.assemble(("\nRecent messages\n", "bold"), "\n".join(told.text for told in recent)))

@@ -15,7 +15,7 @@ from inspector.api.memories import EXTRACTORS, MemoryType
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import one_line
-from inspector.ui.look import cell, plain
+from inspector.ui.look import cell, headings, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import with_consent
@@ -25,16 +25,16 @@ from inspector.ui.widgets.rows import Rows
 
 
 class MemoriesScreen(Page[None]):
-    """Preferences, project context and decisions that outlive a session. In a preview, m puts the relevant ones into
+    """Preferences, project context and decisions that outlive a session. In a preview, M puts the relevant ones into
     the new context."""
 
     HELP_TITLE = "Memories"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("e", "extract", "Extract", "Find memories in this session, by rules or with a model", show=True),
+        key("G", "extract", "Generate", "Find memories in this session, by rules or with a model", show=True),
         key("a", "add", "Add", "Add one", show=True),
-        key("x", "forget", "Forget", "Erase this one", show=True),
+        key("delete,backspace", "forget", "Forget", "Erase this one", show=True),
         key("slash", "search", "Search", "Search by keyword or meaning; nothing lists all", show=True),
-        key("y", "copy", "Markdown", "Copy them as Markdown, for a CLAUDE.md", show=True),
+        key("y", "copy", "Copy", "Copy them as Markdown, for a CLAUDE.md", show=True),
     ]
 
     def __init__(self, config: Config, session: OpenSession | None = None, redactions: Sequence[str] = ()) -> None:
@@ -43,7 +43,9 @@ class MemoriesScreen(Page[None]):
         self._session, self._redactions, self._store = session, redactions, Memories(config)
         self._project = session.transcript.header.cwd if session else None
         self._note = ""
-        self.memories = Rows(self._draw, "memories", empty="None. e extracts them from a session, a adds one.")
+        self.memories = Rows(
+            self._draw, "memories", empty="None. G finds them in a session, a adds one.", headings=_headings
+        )
         self.about = Static(id="advice")
 
     def compose(self) -> ComposeResult:
@@ -80,8 +82,8 @@ class MemoriesScreen(Page[None]):
         return Text(" ").join(
             [
                 cell(memory.type, 10, colours.teal),
-                cell("●" * memory.importance, 5, colours.warning),
-                cell(memory.content, width - 18),
+                cell("●" * memory.importance, 6, colours.warning),
+                cell(memory.content, width - 19),
             ]
         )
 
@@ -141,3 +143,7 @@ class MemoriesScreen(Page[None]):
 
     def action_copy(self) -> None:
         self.job("export", lambda: self._store.export(self._project), self.copy)
+
+
+def _headings(_width: int) -> Text:
+    return headings(("type", 10), ("weight", 6), ("memory", 6))

@@ -17,6 +17,7 @@ from inspector.errors import Refused
 from inspector.text import count_of
 from inspector.ui.clipboard import copy_text
 from inspector.ui.look import plain
+from inspector.ui.messages import clear_messages
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
 from inspector.ui.screens.dialogs import Confirm, box
 
@@ -67,7 +68,7 @@ class WrittenDialog(Dialog[bool]):
         return Text("\n\n").join(parts)
 
     def on_mount(self) -> None:
-        self.app.clear_notifications()  # They would cover its keys.
+        clear_messages(self.app)  # They were about the time before the write.
         body = self.query_one("#written", Static)
         copy_text(self, self.command, lambda copied: body.update(self._describe(copied)))
         if not self._config.scratch:
@@ -100,7 +101,9 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
 def offer_repair(screen: Base[Any], session: OpenSession, check: CheckResult) -> None:
     """List the faults, and write a repaired copy if the user agrees. Raises `Refused` if there are none."""
     if not check.faults:
-        raise Refused("No faults: the session resumes as it is.")
+        raise Refused(
+            " ".join(["No faults: the session resumes as it is.", *(notice.text for notice in session.notices)])
+        )
 
     def report(copy: RepairResult) -> None:
         headline = f"Repaired, with {count_of(len(copy.changes), 'change')}."

@@ -7,7 +7,6 @@ a few lines of numbers. A *position* is the number of rounds (requests to the mo
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
@@ -20,11 +19,11 @@ from inspector.api.playing import SCENES, Beat, Playback, Scene, start_scene
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.text import parse_tokens
-from inspector.ui.look import cell, meter, plain, spread
-from inspector.ui.screens.base import Page, key
+from inspector.ui.look import cell, headings, meter, plain, spread
+from inspector.ui.screens.base import KeyGroup, Page, key
 from inspector.ui.screens.dialogs import Ask
-from inspector.ui.screens.session.tools import SessionScreen
-from inspector.ui.screens.session.view import Snapshot
+from inspector.ui.screens.session.screen import SessionScreen
+from inspector.ui.screens.session.state import Change
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
@@ -44,10 +43,10 @@ class PlayerScreen(SessionScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("space", "play", "Pause", "Pause, or play on"),
         key("full_stop", "skip(1)", "Step", "Play one round; in a scene, go to the next caption"),
-        key("comma", "skip(-1)", "Back", "Go back one round or caption"),
-        key("plus,equals_sign", "speed(2)", "Faster", "Play faster"),
-        key("minus", "speed(0.5)", "Slower", "Play slower"),
-        key("G", "seek", "Seek", "Play from a round"),
+        key("comma", "skip(-1)", "Step back", "Go back one round or caption"),
+        key("plus,equals_sign", "speed(2)", "More", "Play faster"),
+        key("minus", "speed(0.5)", "Less", "Play slower"),
+        key("J", "seek", "Jump", "Play from a round"),
     ]
 
     def __init__(
@@ -64,19 +63,22 @@ class PlayerScreen(SessionScreen):
         self._shows_beats_plan = False  # The plan on show is the beat's, and not one that the viewer made.
         self._seeking = threading.Lock()
         self.caption = Static(id="caption")
-
-    def compose_bars(self) -> ComposeResult:
-        yield from super().compose_bars()
-        if self.beats:
-            yield self.caption
-        yield Line(self._progress, "player")
+        self.context_tab.room = playback.rounds
 
     def on_mount(self) -> None:
         self.set_class(bool(self.beats), "-scene")
+        self.mount(*([self.caption] if self.beats else []), Line(self._progress, "player"), after=self.plan_bar)
         self.set_interval(_TICK_SECONDS, self._tick)
 
+    @property
+    def help_text(self) -> str:
+        return f"{PlayerScreen.__doc__} {super().help_text}"
+
+    def key_groups(self) -> list[KeyGroup]:
+        return [KeyGroup.of(self.HELP_TITLE, PlayerScreen.BINDINGS, self), *super().key_groups()]
+
     def _tick(self) -> None:
-        is_ready = self.snapshot and self._arrived == self._wanted and time.monotonic() >= self._due
+        is_ready = self.state.snapshot and self._arrived == self._wanted and time.monotonic() >= self._due
         if not (self.playing and self.is_current and is_ready):
             return
         has_next_beat = self.beat + 1 < len(self.beats)
@@ -101,14 +103,14 @@ class PlayerScreen(SessionScreen):
 
     def _go(self, position: int, beat: int) -> None:
         """Play or rewind the file to a position, in a worker. `beat` is the last beat at or before it."""
-        self.editor.fix_split()  # This comes first, because it refuses while the session loads.
-        self.following = True
+        self.state.editor.fix_split()  # This comes first, because it refuses while the session loads.
+        self.state.following = True
         self._wanted, self._arrived = max(min(position, self.playback.rounds), 0), -1
 
         def work() -> None:
             with self._seeking:
                 self.playback.seek(self._wanted)
-                self.prepare()
+                self.feed.read()
 
         self.job("seek", work, lambda _: self._arrive(beat), self._stop_playing)
 
@@ -122,50 +124,42 @@ class PlayerScreen(SessionScreen):
         self._due = time.monotonic() + (0 if self.beats else self.playback.delay(self.speed))
         now = self.beats[beat] if beat >= 0 and self.beats[beat].round == self._arrived else None
         if now and now.plan:
-            self.editor.apply(now.plan(self.session.workspace))
+            self.state.editor.apply(now.plan(self.state.session.workspace))
         elif self._shows_beats_plan:
-            self.editor.reset()
+            self.state.editor.reset()
         self._shows_beats_plan = bool(now and now.plan)
         if reached and now:
             self._due += (len(now.caption) / _READING_CHARS_A_SECOND + len(now.lines) / 2) / self.speed
         self.caption.update(plain(self.beats[beat].caption if beat >= 0 else ""))
-        self.repaint()
+        self.state_changed(Change.PLAN)
 
-    def take(self, snapshot: Snapshot) -> None:
-        super().take(snapshot)
-        self.chart.series = replace(snapshot.series, room=self.playback.rounds)
-        self.chart.redraw()
+    def state_changed(self, change: Change) -> None:
+        if self.state.snapshot is None:
+            return
+        is_splitting = self.state.editor.split_at is not None
+        if change is Change.CURSOR or is_splitting:  # The viewer has taken over.
+            self.playing = False
+            self._shows_beats_plan &= not is_splitting
+        lines = self.beats[self.beat].lines if self.beats and not self._between_beats else ()
+        self.context_tab.curves = self._curves()
+        self.context_tab.note = ("In numbers", "\n".join(lines)) if lines else None
+        super().state_changed(change)
+        self.query(Line).refresh()
 
     def plan_was_reset(self) -> None:
         """Say nothing, because every step back in a replay resets the plan."""
 
-    def cursor_moved(self) -> None:
-        self.playing = False
-        super().cursor_moved()
-
-    def action_split(self) -> None:
-        self.playing = self._shows_beats_plan = False
-        super().action_split()
-
-    def other_curves(self) -> list[Overlay]:
+    def _curves(self) -> list[Overlay]:
         if not self.beats:
             return []
         # On the way to a beat, its curves grow along with the bars.
         runs = self.beats[min(self.beat + 1, len(self.beats) - 1) if self._between_beats else self.beat].runs
-        played = len(self.session.transcript.rounds)
+        played = len(self.state.session.transcript.rounds)
         return curves((run.policy, {n: size for n, size in run.curve.items() if n <= played}) for run in runs)
 
     @property
     def _between_beats(self) -> bool:
         return self.beat < 0 or self.beats[self.beat].round != self._arrived
-
-    def load_detail(self) -> None:
-        if self.beats and not self._between_beats and self.following and (lines := self.beats[self.beat].lines):
-            self.workers.cancel_group(self, "detail")
-            self.query_one("#detail").border_title = "In numbers"
-            self.detail.update(plain("\n".join(lines)))
-        else:
-            super().load_detail()
 
     def _progress(self, width: int) -> Text:
         colours, playback = self.colours, self.playback
@@ -213,7 +207,9 @@ class ScenesScreen(Page[None]):
         super().__init__()
         self._config, self._first = config, first
         self.scenes = Rows[Scene](
-            lambda scene, width: Text.assemble(cell(scene.name, 16, self.colours.teal), scene.title), "scenes"
+            lambda scene, width: Text.assemble(cell(scene.name, 16, self.colours.teal), scene.title),
+            "scenes",
+            headings=lambda _: headings(("scene", 15), ("what it shows", 13)),
         )
 
     def compose(self) -> ComposeResult:

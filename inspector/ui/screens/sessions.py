@@ -40,10 +40,11 @@ class SessionsScreen(Page[None]):
 
     HELP_TITLE = "Sessions"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("slash", "filter", "Filter", "Filter by project, title, id or level", show=True),
-        key("o", "order", "Sort", "Sort by time, fullness, cost or project", show=True),
-        key("b", "bell", "Bell", "Ring when a live session crosses a threshold", show=True),
-        key("S", "samples", "Samples", "Show the bundled synthetic samples", show=True),
+        key("enter", "open", "Open", "Open this session", show=True),
+        key("slash", "filter", "Search", "Filter by project, title, id or level", show=True),
+        key("O", "order", "Sort", "Sort by time, fullness, cost or project", show=True),
+        key("B", "bell", "Bell", "Ring when a live session crosses a threshold", show=True),
+        key("ctrl+o", "samples", "Samples", "Show the bundled synthetic samples", show=True),
         key("m", "memories", "Memories", "Browse the stored memories"),
         key("escape", "back", "Back", "Clear the filter, or go back"),
     ]
@@ -106,7 +107,9 @@ class SessionsScreen(Page[None]):
         # At the top the cursor stays on whatever is first; elsewhere it stays on its session.
         cursor_path = _path(self.rows.current) if self.rows.current and self.rows.cursor else None
         self.rows.cursor = next((index for index, row in enumerate(arranged) if _path(row) == cursor_path), 0)
-        self.rows.empty = "No session fits the filter." if sessions else "No sessions here yet. S shows the samples."
+        self.rows.empty = (
+            "No session fits the filter." if sessions else "No sessions here yet. ctrl+o shows the samples."
+        )
         self.rows.show(arranged)
         self.call_after_refresh(self.query(Line).refresh)  # By then the list knows whether it has a scrollbar.
 
@@ -135,8 +138,8 @@ class SessionsScreen(Page[None]):
         return draw_session(row, width, self.colours)
 
     @on(Rows.Chosen)
-    def _open(self) -> None:
-        from inspector.ui.screens.session.tools import SessionScreen
+    def action_open(self) -> None:
+        from inspector.ui.screens.session.screen import SessionScreen
 
         if self.rows.current:
             self.show(SessionScreen(_path(self.rows.current), self._config))

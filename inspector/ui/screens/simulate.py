@@ -16,7 +16,7 @@ from inspector.api import Knobs, OpenSession, policies
 from inspector.api.simulating import ASSUMPTION, Run, Simulator
 from inspector.errors import Refused
 from inspector.text import abbreviate, format_dollars
-from inspector.ui.look import cell, plain
+from inspector.ui.look import cell, headings, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Pick
 from inspector.ui.widgets.chart import Chart
@@ -43,11 +43,11 @@ class SimulateScreen(Page[None]):
     HELP_TITLE = "What if"
     AUTO_FOCUS = "#knobs"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("left,minus", "turn(-1)", "Less", "Lower the chosen number", show=True),
-        key("right,plus", "turn(1)", "More", "Raise it", show=True),
+        key("minus,left", "turn(-1)", "Less", "Lower the chosen number", show=True),
+        key("plus,right", "turn(1)", "More", "Raise it", show=True),
         key("0", "reset", "Reset", "Leave all numbers to the session", show=True),
         key("space", "toggle_policy", "Policy", "Draw the chosen policy, or stop drawing it", show=True),
-        key("e", "events", "Events", "List what the chosen policy did", show=True),
+        key("o", "events", "Open", "List what the chosen policy did", show=True),
     ]
 
     def __init__(self, session: OpenSession) -> None:
@@ -58,8 +58,8 @@ class SimulateScreen(Page[None]):
         self._drawn = ["claude-code", "layered", "progressive"]
         self.runs: dict[str, Run] = {}
         self.chart = Chart()
-        self.knobs = Rows[str](self._draw_knob, "knobs", "Numbers")
-        self.policies = Rows[str](self._draw_policy, "policies", "Policy · compactions · ~peak · ~cost · ~kept")
+        self.knobs = Rows[str](self._draw_knob, "knobs", "Numbers", headings=_knob_headings)
+        self.policies = Rows[str](self._draw_policy, "policies", "Policies", headings=_policy_headings)
 
     def compose(self) -> ComposeResult:
         yield self.chart
@@ -146,5 +146,21 @@ class SimulateScreen(Page[None]):
         if not (run and run.events):
             raise Refused("Choose a policy that is drawn and did something.")
         self.show(
-            Pick(run.policy, run.events, lambda event, _: plain(f"{event.round:>5}  {event.text}"), hint="↑↓ scroll")
+            Pick(
+                run.policy,
+                run.events,
+                lambda event, _: plain(f"{event.round:>5}  {event.text}"),
+                hint="↑↓ scroll",
+                headings=lambda _: Text("round  what happened"),
+            )
         )
+
+
+def _knob_headings(width: int) -> Text:
+    return headings(("setting", width - 12), (">value", 10))
+
+
+def _policy_headings(width: int) -> Text:
+    return headings(
+        ("", 1), ("policy", min(width - 26, 25) - 9), (">compactions", 11), (">~peak", 5), (">~cost", 8), (">kept", 4)
+    )

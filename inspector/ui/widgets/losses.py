@@ -4,14 +4,14 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from inspector.api import Loss
-from inspector.ui.look import Colours, cell
+from inspector.ui.look import Colours, cell, headings
 
-_ROUND_WIDTH = 4
+_ROUND_WIDTH = 5
 
 
 def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
     """Return a row with the loss's round, kind and text. Paths in the session's working `folder` are made relative."""
-    kind = cell(loss.kind, 11 if width > 40 else 7, colours.warning)
+    kind = cell(loss.kind, _kind_width(width), colours.warning)
     room = width - _ROUND_WIDTH - kind.cell_len - 2
     text = loss.text
     if len(folder) > 1:
@@ -20,6 +20,15 @@ def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
         text = "…" + _longest_ending(text, room - 1)
     round_number = cell(str(loss.round or "") if loss.count == 1 else "", _ROUND_WIDTH, colours.muted, right=True)
     return Text(" ").join([round_number, kind, cell(text, room)])
+
+
+def draw_loss_headings(width: int) -> Text:
+    """Return the line that stands above such rows."""
+    return headings((">round", _ROUND_WIDTH), ("kind", _kind_width(width)), ("what is lost", 12))
+
+
+def _kind_width(width: int) -> int:
+    return 11 if width > 40 else 7
 
 
 def _longest_ending(text: str, cells: int) -> str:

@@ -22,6 +22,7 @@ from inspector.ui.look import colours_of, guarded
 
 Row = TypeVar("Row")
 _STRIPS_KEPT = 256
+_HEADINGS = -1  # stands for the headings where the index of a row is expected
 
 
 class _Appearance(NamedTuple):
@@ -68,11 +69,12 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         empty: str = "",
         can_stop: Callable[[Row], bool] = lambda _: True,
         follow: Callable[[], object] = lambda: None,
+        headings: Callable[[int], Text] | None = None,
     ) -> None:
         """`draw` returns a row's line for a width in terminal cells, and `empty` is shown while there are no rows.
 
         The cursor skips the rows that `can_stop` rejects. `follow` is called in the same frame as a move by the user,
-        whereas the `Moved` message arrives a frame or two later.
+        whereas the `Moved` message arrives a frame or two later. `headings` returns a line that stays above the rows.
         """
         self._strips_by_index: dict[int, Strip] = {}  # With these, a scroll draws only what it brings into view.
         super().__init__(id=id)
@@ -83,6 +85,8 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         self._draw = draw
         self._can_stop = can_stop
         self._follow = follow
+        self._headings = headings
+        self._heading_lines = 1 if headings else 0
         self._appearance = _Appearance(0, Style(), focused=False)
         # These outlive a `refresh`, so that a line which comes out the same is not rendered again.
         self._strips_by_content: LRUCache[object, Strip] = LRUCache(_STRIPS_KEPT)
@@ -96,7 +100,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         """Replace the rows. With no `cursor`, the view stays where the user has scrolled it."""
         self.rows = rows
         self.cursor = self._nearest_index(self.cursor)
-        self.virtual_size = Size(1, len(rows))
+        self.virtual_size = Size(1, len(rows) + self._heading_lines)
         if cursor is not None:
             self.place(cursor)
             self.call_after_refresh(self._reveal_cursor)
@@ -110,7 +114,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         passed = range(min(before, self.cursor), max(before, self.cursor) + 1)
         self._strips_by_index = {index: strip for index, strip in self._strips_by_index.items() if index not in passed}
         first_in_view = max(passed.start, self.scroll_offset.y)
-        self.refresh_lines(first_in_view, min(passed.stop - first_in_view, self.size.height))
+        self.refresh_lines(first_in_view + self._heading_lines, min(passed.stop - first_in_view, self.size.height))
 
     def refresh(self, *regions: Region, **options: bool) -> Self:
         """Repaint the regions or, if none is given, draw every row in view anew."""
@@ -122,7 +126,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         return max(min(index, len(self.rows) - 1), 0)
 
     def _reveal_cursor(self) -> None:
-        with_neighbours = Region(0, max(self.cursor - 1, 0), 1, 3)
+        with_neighbours = Region(0, max(self.cursor - 1, 0), 1, 3 + self._heading_lines)
         self.scroll_to_region(with_neighbours, animate=False, force=True, immediate=True)
         self.vertical_scrollbar.position = self.scroll_y  # The scrollbar misses a scroll from before it was shown.
 
@@ -137,7 +141,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        index = self.scroll_offset.y + y
+        index = _HEADINGS if y < self._heading_lines else self.scroll_offset.y + y - self._heading_lines
         if index not in self._strips_by_index:
             self._strips_by_index[index] = self._render_row(index)
         return self._strips_by_index[index]
@@ -145,7 +149,10 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
     def _render_row(self, index: int) -> Strip:
         colours = colours_of(self)
         width, style, focused = self._appearance
-        if index >= len(self.rows):
+        if index == _HEADINGS and self._headings:
+            line = Text.assemble(" ", self._headings(width - 1))
+            style += Style(color=colours.muted, bgcolor=self.app.current_theme.surface)
+        elif index >= len(self.rows):
             line = Text(f" {self.empty}" if index == 0 else "", colours.muted)
         else:
             has_cursor = index == self.cursor
@@ -176,7 +183,7 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
         self._move_to(self.cursor + step, step)
 
     def action_page(self, step: int) -> None:
-        self.action_move(step * max(self.scrollable_content_region.height - 1, 1))
+        self.action_move(step * max(self.scrollable_content_region.height - self._heading_lines - 1, 1))
 
     def action_jump(self, index: int) -> None:
         """Move to the row with this index, where -1 is the last."""
@@ -188,9 +195,9 @@ class Rows(ScrollView, Generic[Row], can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None:  # The click was on the border.
+        if offset is None or offset.y < self._heading_lines:  # The click was on the border or the headings.
             return
-        index = self.scroll_offset.y + offset.y
+        index = self.scroll_offset.y + offset.y - self._heading_lines
         if index < len(self.rows):
             self._move_to(index, 1)
             if event.chain > 1:  # It was a double click.

@@ -6,10 +6,11 @@ from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from inspector.api import PreparedDraft, SummaryEditor
 from inspector.api.plan_editor import Prediction
 from inspector.api.viewing import ContextStatus
 from inspector.text import format_tokens
-from inspector.ui.look import Colours, meter, plain
+from inspector.ui.look import Colours, meter, plain, spread
 
 
 class Notices(VerticalScroll):
@@ -27,7 +28,24 @@ class Notices(VerticalScroll):
         self._text.update(plain("\n".join(filter(None, lines))))
 
 
-def draw_sizes(prediction: Prediction, status: ContextStatus, width: int, colours: Colours) -> list[Text]:
+def draw_heading(editor: SummaryEditor, draft: PreparedDraft | None, width: int, colours: Colours) -> Text:
+    """Return the plan in words and, once there is a draft, whether its edits are saved and what size it leaves."""
+    title = Text.assemble(("Preview  ", "bold"), plain(editor.description))
+    if draft is None:
+        return title
+    sizes = _draw_sizes(editor.predict_from(draft), editor.session.block_sizes.status, width, colours)
+    return Text("\n").join([spread(title, _saving_state(editor, colours), width), *sizes])
+
+
+def _saving_state(editor: SummaryEditor, colours: Colours) -> Text:
+    if not editor.is_own:
+        return Text("nothing is written yet", colours.muted)
+    if editor.is_saved:
+        return Text("edits saved", colours.good)
+    return Text("edits NOT saved", f"bold {colours.bad}") if editor.save_failure else Text("saving…")
+
+
+def _draw_sizes(prediction: Prediction, status: ContextStatus, width: int, colours: Colours) -> list[Text]:
     """Return two bars on one scale: the size of the context now, and its predicted size after the write."""
     scale, bar = max(status.limits.ceiling, prediction.before, prediction.after), max(width - 50, 8)
 

@@ -1,1 +1,1 @@
-"""The Session screen, in layers: the view, the forecast, the planning keys, and the tools."""
+"""The Session screen, and the parts and tabs that it is composed of."""

@@ -16,7 +16,7 @@ from inspector.plan.plan import Fate, Plan
 from inspector.text import count_of, format_tokens, one_line
 from inspector.transcript.model import PENDING_KEY, BlockKind, Item, is_round, is_summary
 from inspector.transcript.session import Session
-from inspector.ui.look import Colours, cell
+from inspector.ui.look import Colours, cell, headings
 from inspector.ui.widgets.chart import FATE_GLYPHS, fate_colour
 
 # The kinds of row. A folded turn stands for all its rounds, and a boundary for a compaction.
@@ -75,6 +75,12 @@ class Listing(Sequence[Row]):
             return next((at for at in reversed(range(passed)) if self._between[at].kind == FOLDED_TURN), None)
         return passed + key - 1
 
+    def key_beside(self, key: int, step: int) -> int | None:
+        """Return the key of the item after this one (step 1) or before it (step -1), or None if there is none."""
+        place = self.place_of(key)
+        places = () if place is None else range(place + step, self._length if step > 0 else -1, step)
+        return next((self[at].key for at in places if can_stop(self[at])), None)
+
     def keys_from(self, one: int, other: int) -> frozenset[int]:
         """Return the keys of the items from one to the other, with all the rounds of each folded turn."""
         places = [at for key in (one, other) if (at := self.place_of(key)) is not None]
@@ -103,6 +109,14 @@ def _rows_between_rounds(session: Session, turn_kind: int) -> list[tuple[int, in
     if PENDING_KEY in session.live_items:
         rows.append((len(session.rounds) + 1, _LAST, Row(ITEM, PENDING_KEY)))
     return sorted(rows)
+
+
+def draw_headings(width: int, session: Session, by_turn: bool) -> Text:
+    """Return the line that stands above the rows."""
+    if by_turn:
+        return headings(("prompt", width - 21), (">length", 11), (">peak", 8))
+    number_width = len(str(len(session.rounds))) + 3
+    return headings((">round" if number_width > 4 else ">#", number_width), (">context", 8), (">added", 7), ("what", 9))
 
 
 def draw(

@@ -1,4 +1,4 @@
-"""The Explain screen, which shows where the tokens of one request went, and what went wrong in the session.
+"""The Why tab, which shows where the tokens of one request went, and what went wrong in the session.
 
 A *finding* is one such problem, for example a file that was read many times. A *heavy* block is one of the largest
 messages or tool results in the context.
@@ -14,51 +14,59 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from inspector.api import Explanation, Finding, HeavyBlock, PlanEditor
+from inspector.api import Explanation, Finding, HeavyBlock
 from inspector.errors import Refused
 from inspector.text import format_dollars, one_line, shorten_paths
-from inspector.ui.look import cell, meter, plain
-from inspector.ui.screens.base import Page, key
-from inspector.ui.widgets.keybar import KeyBar
+from inspector.transcript.model import round_number_of
+from inspector.ui.look import cell, headings, meter, plain
+from inspector.ui.screens.base import key
+from inspector.ui.screens.session.state import Change, SessionState
+from inspector.ui.screens.session.tabs.base import OpenTab, Tab
 from inspector.ui.widgets.rows import Rows
 
 _LARGEST_SHOWN = 8
 
 
-class ExplainScreen(Page[int]):
+class WhyTab(Tab):
     """The total is measured; its division is estimated. Tab moves between the lists, and enter goes to a round."""
 
-    HELP_TITLE = "Explain"
-    AUTO_FOCUS = "#findings"
+    FIRST_FOCUS = "#findings"
     BINDINGS: ClassVar[list[BindingType]] = [
         key(
             "x",
             "clear",
-            "Clear heaviest",
+            "Clear",
             "Clear the chosen heavy item in the plan, or leave it whole again",
             show=True,
         )
     ]
 
-    def __init__(self, editor: PlanEditor, number: int | None) -> None:
-        """`number` is the round to explain, or None for the next request."""
-        super().__init__()
-        self._editor, self._number = editor, number
+    def __init__(self, state: SessionState) -> None:
+        super().__init__(state)
+        self._number: int | None = None  # the round that is explained, or None for the next request
+        self._is_stale = True
         self._total = 1
-        self.parts = Rows[tuple[str, int | None]](self._draw_part, "parts", empty="Counting…")
-        self.findings = Rows(self._draw_finding, "findings", "Findings", "Looking…")
-        self.heaviest = Rows(self._draw_heavy, "heaviest", "Heaviest")
+        self.parts = Rows[tuple[str, int | None]](self._draw_part, "parts", "", "Counting…", headings=_part_headings)
+        self.findings = Rows(self._draw_finding, "findings", "Findings", "Looking…", headings=_finding_headings)
+        self.heaviest = Rows(self._draw_heavy, "heaviest", "Heaviest", headings=_heavy_headings)
         self.advice = Static(id="advice")
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="panes"):
             yield self.parts
             yield Vertical(self.findings, self.advice, self.heaviest, id="side")
-        yield KeyBar()
 
-    def on_mount(self) -> None:
-        session = self._editor.session
-        self.job("explain", lambda: session.explain(self._number), self._show)
+    def redraw(self, change: Change) -> None:
+        number = None if self.state.at_end else round_number_of(self.state.cursor)
+        self._is_stale |= Change.SESSION in change or number != self._number
+        self._number = number
+        self.query(Rows).refresh()
+
+    def cursor_rested(self) -> None:
+        if self._is_stale:
+            self._is_stale = False
+            session, number = self.state.session, self._number
+            self.page.job("explain", lambda: session.explain(number), self._show)
 
     def _show(self, explanation: Explanation) -> None:
         self._total = max(explanation.context_tokens, 1)
@@ -84,7 +92,8 @@ class ExplainScreen(Page[int]):
     def _go(self, event: Rows.Chosen) -> None:
         chosen = event.rows.current
         if isinstance(chosen, Finding | HeavyBlock):
-            self.dismiss(chosen.round if isinstance(chosen, Finding) else chosen.key)
+            self.state.move_cursor(chosen.round if isinstance(chosen, Finding) else chosen.key)
+            self.post_message(OpenTab("Context"))
 
     def _draw_part(self, row: tuple[str, int | None], width: int) -> Text:
         (name, size), colours = row, self.colours
@@ -112,7 +121,7 @@ class ExplainScreen(Page[int]):
 
     def _draw_heavy(self, heavy: HeavyBlock, width: int) -> Text:
         number = cell(str(heavy.round or ""), 5, self.colours.muted, right=True)
-        if self._editor.replacement_of(heavy.ref):
+        if self.state.editor.replacement_of(heavy.ref):
             label = cell(f"✂ {heavy.text}", width - 15, self.colours.warning)
         else:
             label = cell(heavy.text, width - 15)
@@ -122,8 +131,19 @@ class ExplainScreen(Page[int]):
         heavy = self.heaviest.current
         if heavy is None:
             raise Refused("There is nothing to clear.")
-        self._editor.toggle_block(heavy.key, heavy.ref)
-        self.heaviest.refresh()
+        self.state.editor.toggle_block(heavy.key, heavy.ref)
+
+
+def _part_headings(width: int) -> Text:
+    return headings(("part", width - 15), (">tokens", 7), (">share", 5))
+
+
+def _finding_headings(width: int) -> Text:
+    return headings((">round", 5), ("finding", min(width - 16, 24)), (">size", 8), ("about", 5))
+
+
+def _heavy_headings(_width: int) -> Text:
+    return headings((">round", 5), (">tokens", 8), ("what", 4))
 
 
 def _rows_of_parts(explanation: Explanation) -> list[tuple[str, int | None]]:

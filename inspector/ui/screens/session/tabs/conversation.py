@@ -1,4 +1,4 @@
-"""The Round screen, which shows every block of one round in full, and clears or edits single blocks in the plan.
+"""The Conversation tab, which shows every block of the round under the cursor, and clears or edits single blocks.
 
 A *round* is one request to the model, and a *block* is one piece of a message, such as a text or a tool result. The
 *plan* says what a compaction will leave; nothing here changes the transcript.
@@ -13,54 +13,72 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
-from inspector.api import PlanEditor
+from inspector.api import OpenSession, PlanEditor
 from inspector.api.viewing import FileBehind, ShownBlock, blocks_of, file_behind, record_as_json
 from inspector.errors import Refused
 from inspector.plan.plan import ReplacementKind
 from inspector.transcript.model import is_round
-from inspector.ui.look import cell, plain, spread
-from inspector.ui.screens.base import Open, Page, key
+from inspector.ui.look import cell, headings, plain, spread
+from inspector.ui.screens.base import Open, key
 from inspector.ui.screens.dialogs import Edit
+from inspector.ui.screens.session.state import Change, SessionState
+from inspector.ui.screens.session.tabs.base import Tab
 from inspector.ui.widgets.content import block_title, body_text, excerpt
-from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.rows import Rows
 
 _MOST_LINES = 3_000
 
 
-class RoundScreen(Page[None]):
-    """The blocks of a round. Tab moves to the text, to scroll it."""
+class ConversationTab(Tab):
+    """The blocks of the round under the cursor. ← and → go to other rounds, and Tab moves to the text, to scroll it."""
 
-    HELP_TITLE = "Blocks"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("x", "clear", "Clear", "Clear this result or image in the plan, or leave it whole again", show=True),
-        key("X", "clear_tool", "Clear tool", "Clear every result of this tool", show=True),
+        key("X", "clear_tool", "Clear tool", "Clear every result of this tool"),
         key("e", "edit", "Edit", "Edit this message or result in the plan", show=True),
-        key("r", "raw", "JSON", "Show the raw record, or the text again", show=True),
+        key("left_curly_bracket", "raw", "JSON", "Show the raw record, or the text again", show=True),
         key("y", "copy", "Copy", "Copy the text, or the raw record", show=True),
         key("o", "open", "Open", "Open its subagent or its saved output (also enter)", show=True),
     ]
 
-    def __init__(self, editor: PlanEditor, key: int) -> None:
-        """`key` is the round's number, or the negative number of an earlier summary."""
-        super().__init__()
-        self._editor, self._session, self._key = editor, editor.session, key
+    def __init__(self, state: SessionState) -> None:
+        super().__init__(state)
+        self._key = 0  # of the item whose blocks are listed
+        self._is_stale = True
         self._shows_json = False
         self._text_to_copy = ""
-        self.blocks = Rows(self._draw, "blocks", f"Round {key}" if is_round(key) else "Blocks")
+        self.blocks = Rows(self._draw, "blocks", headings=lambda width: headings(("block", width - 9), (">tokens", 7)))
         self.text = Static(id="text")
+
+    @property
+    def _editor(self) -> PlanEditor:
+        return self.state.editor
+
+    @property
+    def _session(self) -> OpenSession:
+        return self.state.session
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="panes"):
             yield self.blocks
             yield VerticalScroll(self.text, id="detail")
-        yield KeyBar()
 
-    def on_mount(self) -> None:
-        self.job("read", lambda: blocks_of(self._session.block_sizes, self._key), self._list)
+    def redraw(self, change: Change) -> None:
+        self._is_stale |= Change.SESSION in change or self.state.cursor != self._key
+        if change & (Change.PLAN | Change.THEME):
+            self.blocks.refresh()
+            self._show()
 
-    def _list(self, blocks: list[ShownBlock]) -> None:
-        self.blocks.show(blocks)
+    def cursor_rested(self) -> None:
+        if self._is_stale and self.state.on_item:
+            self._is_stale = False
+            block_sizes, key = self._session.block_sizes, self.state.cursor
+            self.page.job("blocks", lambda: blocks_of(block_sizes, key), lambda blocks: self._list(key, blocks))
+
+    def _list(self, key: int, blocks: list[ShownBlock]) -> None:
+        self.blocks.border_title = f"Round {key}" if is_round(key) else "Blocks"
+        self.blocks.show(blocks, None if key == self._key else 0)
+        self._key = key
         self._show()
 
     @property
@@ -93,7 +111,7 @@ class RoundScreen(Page[None]):
                 return edited, excerpt(edited, "", colours, _MOST_LINES)
             return block.body.text, body_text(block.body, colours, _MOST_LINES)
 
-        self.job("text", read, lambda texts: self._display(f"Line {block.entry.line}", *texts))
+        self.page.job("text", read, lambda texts: self._display(f"Line {block.entry.line}", *texts))
 
     def _display(self, title: str, whole_text: str, shown_text: Text) -> None:
         pane = self.query_one("#detail", VerticalScroll)
@@ -101,42 +119,35 @@ class RoundScreen(Page[None]):
         pane.scroll_home(animate=False)
         self.text.update(shown_text)
 
-    def _plan_changed(self) -> None:
-        self.blocks.refresh()
-        self._show()
-
     def action_clear(self) -> None:
         self._editor.toggle_block(self._key, self._current.ref)
-        self._plan_changed()
 
     def action_clear_tool(self) -> None:
         self._editor.toggle_tool(self._key, self._current.ref)
-        self._plan_changed()
 
     def action_edit(self) -> None:
-        block = self._current
+        block, key = self._current, self._key
         self._editor.check_editable(self._key, block.ref)
 
         def keep(text: str) -> None:
-            self._editor.edit_block(self._key, block.ref, text)
-            self._plan_changed()
+            self._editor.edit_block(key, block.ref, text)
 
-        self.show(Edit("Edit, in the plan", self._edited_text(block) or block.body.text), keep)
+        self.page.show(Edit("Edit, in the plan", self._edited_text(block) or block.body.text), keep)
 
     def action_raw(self) -> None:
         self._shows_json = not self._shows_json
         self._show()
 
     def action_copy(self) -> None:
-        self.copy(self._text_to_copy)
+        self.page.copy(self._text_to_copy)
 
     @on(Rows.Chosen)
     def _chosen(self) -> None:
-        self.deliver(self.action_open)  # A delivery turns a refusal into a message, as a key's action does.
+        self.page.deliver(self.action_open)  # A delivery turns a refusal into a message, as a key's action does.
 
     def action_open(self) -> None:
         call_id = self._current.body.block.call_id
-        self.job("text", lambda: file_behind(self._session.transcript, self.blocks.rows, call_id), self._open_file)
+        self.page.job("text", lambda: file_behind(self._session.transcript, self.blocks.rows, call_id), self._open_file)
 
     def _open_file(self, file: FileBehind) -> None:
         if file.is_subagent:
@@ -148,4 +159,4 @@ class RoundScreen(Page[None]):
             text = file.path.read_text(encoding="utf-8", errors="replace")
             return text, excerpt(text, "", colours, _MOST_LINES)
 
-        self.job("text", read, lambda texts: self._display("Saved output", *texts))
+        self.page.job("text", read, lambda texts: self._display("Saved output", *texts))

@@ -1,0 +1,70 @@
+"""Writes a preview's draft, which is a plan with its summary: checks it, asks, writes, and shows the outcome."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from inspector.api import PreparedDraft, SummaryEditor, WriteResult
+from inspector.errors import Refused
+from inspector.ui.screens.base import WRITE, Base
+from inspector.ui.screens.dialogs import Confirm
+from inspector.ui.screens.outcomes import WrittenDialog
+
+
+class Writing:
+    """Runs one write at a time, and closes the screen after it. `say` sets the screen's status line."""
+
+    def __init__(self, page: Base[Any], editor: SummaryEditor, say: Callable[[str], object]) -> None:
+        self.is_running = False
+        self._page, self._editor, self._say = page, editor, say
+
+    def start(self, in_place: bool) -> None:
+        """Ask whether to write the draft as it is now, and do so if the user agrees."""
+        if self.is_running:
+            raise Refused("The write is under way.")
+        draft = self._editor.draft()
+
+        def check() -> list[str]:
+            self._editor.check_write(draft, in_place)
+            notices = [*self._editor.session.notices, *draft.notices]
+            return list(dict.fromkeys(notice.text for notice in notices))
+
+        def ask(remarks: list[str]) -> None:
+            where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
+            sizes = _sizes(draft.prediction.before, draft.prediction.after, draft.prediction.change)
+            paragraphs = [f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?", *remarks]
+            self._page.show(Confirm("Write", "\n\n".join(paragraphs)), lambda _: self._write(draft, in_place))
+
+        self._page.job("check", check, ask)
+
+    def _write(self, draft: PreparedDraft, in_place: bool) -> None:
+        session = self._editor.session
+
+        def done(result: WriteResult) -> None:
+            sizes = _sizes(result.before_tokens, result.after_tokens, result.change)
+            remarks = [notice.text for notice in result.notices]
+            dialog = WrittenDialog(sizes, result.output or session.path, result.resume or "", remarks, session.config)
+            self._say("")
+            self._page.show(dialog, partial(self._after_write, draft))
+
+        def failed(why: str) -> None:
+            self.is_running = False
+            self._page.warn(why)
+            self._say("Nothing was written.")
+
+        self.is_running = True
+        self._say("Writing…")
+        self._page.job(WRITE, lambda: self._editor.write(draft, in_place=in_place), done, failed)
+
+    def _after_write(self, written: PreparedDraft, was_undone: bool) -> None:
+        self.is_running = False
+        if was_undone:
+            self._page.job("refresh", self._editor.write_was_undone)
+        elif self._editor.has_changed_since(written):
+            self._say("What you changed during the write is not in it; w writes again.")
+        else:
+            self._page.dismiss(None)
+
+
+def _sizes(before: int, after: int, change: str) -> str:
+    return f"{before:,} → ~{after:,} tokens ({change})"

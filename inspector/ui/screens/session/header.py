@@ -1,0 +1,91 @@
+"""The top of the Session screen: which session this is, how full it is, and what is amiss with its file.
+
+A session's *ceiling* is the size at which the client compacts it or, if that is turned off, refuses to send it.
+"""
+
+from pathlib import PureWindowsPath
+
+from rich.text import Text
+from textual.widget import Widget
+
+from inspector.api.viewing import ContextStatus, is_recently_modified
+from inspector.text import abbreviate, count_of, format_dollars, one_line
+from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, spread
+from inspector.ui.screens.session.state import SessionState
+
+_WIDE_FROM = 110
+_ID_CHARS = 8  # Enough for any command that takes a session.
+
+
+class Header(Widget):
+    """Shows two lines, and a third if there is a warning about the file. Call `redraw` after any change."""
+
+    DEFAULT_CSS = "Header { height: 2; padding: 0 1; background: $panel; text-wrap: nowrap; text-overflow: ellipsis; }"
+
+    def __init__(self, state: SessionState, file_name: str) -> None:
+        super().__init__()
+        self.glance: ContextStatus | None = None  # what the end of a large file tells, until all of it is read
+        self.is_damaged = False
+        self._state, self._file_name = state, file_name
+        self._warning = Text()
+
+    def redraw(self) -> None:
+        had_warning, self._warning = bool(self._warning), self._draw_warning()
+        if had_warning != bool(self._warning):
+            self.styles.height = 3 if self._warning else 2
+        self.refresh()
+
+    def render(self) -> Text:
+        snapshot = self._state.snapshot
+        status = snapshot.status if snapshot else self.glance
+        if status is None:
+            lines = [plain(one_line(self._file_name), "bold"), Text()]
+        else:
+            lines = [self._draw_identity(status), draw_fullness(status, self.size.width, colours_of(self))]
+        return guarded(Text("\n").join([*lines, self._warning]))
+
+    def _draw_identity(self, status: ContextStatus) -> Text:
+        colours, session, snapshot = colours_of(self), status.session, self._state.snapshot
+        project = one_line(PureWindowsPath(session.header.cwd).name, 24)
+        name = Text.assemble((f"{project}  " if project else "", colours.teal), (one_line(session.title), "bold"))
+        facts = [Text("subagent", colours.summary)] if session.header.subagent else []
+        facts.append(Text(one_line(session.id)[:_ID_CHARS], colours.muted))
+        if snapshot:  # A glance has seen only the last rounds.
+            facts.append(Text(format_dollars(status.cost)) or Text("cost unknown", colours.muted))
+            if is_recently_modified(snapshot.modified) and not self._state.trouble:
+                facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
+        return spread(name, Text(" · ", colours.muted).join(filter(None, facts)), self.size.width)
+
+    def _draw_warning(self) -> Text:
+        colours, state = colours_of(self), self._state
+        if state.trouble:
+            return Text("✗ The file is unreadable now. Waiting for it to come back.", colours.bad)
+        if self.is_damaged:
+            return Text("✗ The file is damaged. ! lists the faults and repairs them.", colours.bad)
+        notices = state.session.notices if state.snapshot else []
+        if not notices:
+            return Text()
+        lead = "! for more" if len(notices) == 1 else f"! for all {len(notices)}"
+        return Text(f"⚠ ({lead}) {one_line(notices[0].text.removeprefix('warning: '), 400)}", colours.warning)
+
+
+def draw_fullness(status: ContextStatus, width: int, colours: Colours) -> Text:
+    """Return a gauge that fills towards the ceiling, the same in words, and how long the rest will last."""
+    limits, colour = status.limits, colours.level(status.level)
+    size, ceiling = f"{'' if status.measured else '~'}{abbreviate(status.tokens)}", abbreviate(limits.ceiling)
+    event = "auto-compact" if limits.auto_compact_enabled else "blocking"
+    words = f" of {ceiling} before {event}" if status.headroom > 0 else f", past {event} at {ceiling}"
+    fullness = Text.assemble(
+        meter(status.tokens / max(limits.ceiling, 1), 24 if width >= _WIDE_FROM else 10, colour, colours),
+        (f" {size}", "bold"),
+        words,
+        (" · ", colours.muted),
+        (level_meaning(status.level), colours.muted if status.level == "ok" else f"bold {colour}"),
+    )
+    if status.headroom <= 0 or status.rounds_left is None:
+        return fullness
+    rounds_left = count_of(status.rounds_left, "round")
+    for pace in (f"about {rounds_left} left at this pace", f"~{rounds_left} left"):
+        if fullness.cell_len + len(pace) < width:
+            return spread(fullness, Text(pace, colours.muted), width)
+    return fullness

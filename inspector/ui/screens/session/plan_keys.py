@@ -1,0 +1,198 @@
+"""The keys of the Session screen that edit the plan, which says what a compaction keeps, summarises or drops.
+
+Each key calls one method of the `PlanEditor`, which makes the screen repaint. A *split* is a cut before one round, with
+one side summarised and the other kept.
+"""
+
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.binding import Binding
+
+from inspector import api
+from inspector.api.plan_editor import PlanEditor, SuggestedSplit
+from inspector.errors import BadInput
+from inspector.notices import Notice
+from inspector.plan.plan import Plan
+from inspector.text import count_of, one_line, parse_target
+from inspector.ui.look import cell, headings
+from inspector.ui.screens.base import Base, key
+from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
+from inspector.ui.screens.session.state import SessionState
+
+
+class PlanKeys:
+    """Has a method for each key. Other screens are imported when needed, so that the app starts quickly."""
+
+    TITLE = "Plan a compaction"
+    BINDINGS: ClassVar[list[Binding]] = [
+        key("c", "plan('compact')", "Compact", "Choose a recommended plan, such as about half"),
+        key("s", "plan('split')", "Split", "Split before this round; the split follows the cursor until s fixes it"),
+        key("d", "plan('turn_split')", "Direction", "Summarise the other side of the split"),
+        key("p", "plan('preview')", "Preview", "Read and edit the summary, and see what is lost"),
+        key("w", "plan('preview', 'new')", "Write", "Write the plan as a new session"),
+        key("W", "plan('preview', 'in place')", "Append", "Append the plan to this session, which keeps its id"),
+        key("F", "plan('summarise_all')", "Full", "Summarise everything"),
+        key("g", "plan('suggest')", "Suggest", "Go to a good split: a new task, a commit, a long pause"),
+        key("C", "plan('compare')", "Strategies", "Compare the named strategies and take one"),
+        key("T", "plan('target')", "Target", "Get under a size, losing least"),
+        key("r", "plan('select')", "Range", "Start a range for the next four keys, or give it up"),
+        key("K", "plan('mark', 'keep')", "Keep", "Keep this round or range; in the history, bring it back"),
+        key("S", "plan('mark', 'summarise')", "Summarise", "Summarise this round or range"),
+        key("D", "plan('mark', 'drop')", "Drop", "Drop this round or range"),
+        key("x", "plan('clear')", "Clear", "Clear the tool results of this round or range, or stop clearing them"),
+        key("P", "plan('pin')", "Pin", "Pin this round, so that it survives verbatim; or unpin it"),
+        key("I", "plan('clear_images')", "Images", "Clear all images"),
+        key("R", "plan('redact')", "Redact", "Take a string out everywhere"),
+        key("u", "plan('undo')", "Undo", "Undo the last change to the plan"),
+        key("U", "plan('redo')", "Redo", "Redo it"),
+        key("0", "plan('reset')", "Reset", "Start the plan again"),
+        key("ctrl+s", "plan('save_plan')", "Save", "Save the plan, for compact --plan"),
+    ]
+
+    def __init__(self, page: Base[Any], state: SessionState, upkeep: PlanUpkeep) -> None:
+        self._page, self._state, self._upkeep = page, state, upkeep
+
+    @property
+    def _editor(self) -> PlanEditor:
+        return self._state.editor
+
+    def compact(self) -> None:
+        self.compare()
+
+    def split(self) -> None:
+        if self._editor.split_at is None:
+            self._state.following = False
+        self._editor.toggle_split(self._state.cursor)
+
+    def turn_split(self) -> None:
+        self._editor.turn_split()
+
+    def summarise_all(self) -> None:
+        self._editor.summarise_all()
+
+    def select(self) -> None:
+        self._state.following = False
+        self._editor.toggle_range(self._state.chosen_keys)
+
+    def mark(self, fate: str) -> None:
+        self._editor.mark(self._state.chosen_keys, fate)
+
+    def pin(self) -> None:
+        self._editor.toggle_pins(self._state.chosen_keys)
+
+    def clear(self) -> None:
+        self._editor.toggle_results(self._state.chosen_keys)
+
+    def clear_images(self) -> None:
+        self._editor.toggle_images()
+
+    def undo(self) -> None:
+        self._editor.undo()
+
+    def redo(self) -> None:
+        self._editor.redo()
+
+    def reset(self) -> None:
+        self._editor.reset()
+
+    def redact(self) -> None:
+        from inspector.ui.screens.dialogs import Ask
+
+        self._editor.fix_split()
+        self._page.show(
+            Ask("Redact", "The exact text to take out of the new session, hidden copies included."), self._redact
+        )
+
+    def _redact(self, text: str) -> None:
+        def report(records: int) -> None:
+            self._page.tell(f"A write takes it out: it is in {count_of(records, 'record')}.")
+            self._page.job(
+                "memories", lambda: api.Memories(self._state.session.config).holding([text]), self._offer_to_forget
+            )
+
+        def retract(why: str) -> None:
+            self._editor.retract_redaction(text)
+            self._page.warn(why)
+
+        self._editor.redact(text)  # It joins the plan at once, because a write may come before the count.
+        self._page.job(f"redact {hash(text)}", lambda: self._editor.count_occurrences(text), report, retract)
+
+    def _offer_to_forget(self, memories: "list[api.StoredMemory]") -> None:
+        from inspector.ui.screens.dialogs import Confirm
+
+        def forget() -> None:
+            for memory in memories:
+                api.Memories(self._state.session.config).forget(memory.id)
+
+        if memories:
+            listed = "\n".join(f"• {one_line(memory.content)}" for memory in memories)
+            question = Confirm("Stored memories hold it too", f"{listed}\n\nErase them?")
+            self._page.show(
+                question, lambda _: self._page.job("forget", forget, lambda _: self._page.tell("They are erased."))
+            )
+
+    def suggest(self) -> None:
+        from inspector.ui.screens.dialogs import Pick
+
+        def draw(suggestion: SuggestedSplit, width: int) -> Text:
+            offer = self._editor.offer_split(suggestion.key)
+            size = cell(offer.size if offer else "", 20, self._page.colours.good, right=True)
+            return Text(" ").join([cell(str(suggestion.key), 6, right=True), cell(suggestion.reason, width - 29), size])
+
+        def draw_headings(width: int) -> Text:
+            return headings((">round", 6), ("why before this round", width - 29), (">would leave", 20))
+
+        def split_at(suggestion: SuggestedSplit) -> None:
+            self._editor.split(suggestion.key)
+            self._state.move_cursor(suggestion.key)
+
+        latest_first = self._editor.suggest_splits()[::-1]
+        self._page.show(
+            Pick("Good places to split", latest_first, draw, hint="enter split there", headings=draw_headings), split_at
+        )
+
+    def compare(self) -> None:
+        from inspector.ui.screens.strategies import StrategiesScreen
+
+        self._page.show(StrategiesScreen(self._editor), self._take_plan)
+
+    def target(self) -> None:
+        from inspector.ui.screens.dialogs import Ask
+
+        def fit(answer: str) -> None:
+            target = parse_target(answer)
+            if target is None:
+                raise BadInput(f"“{answer}” is no size, such as 80k or 50%.")
+            self._page.job("target", lambda: self._editor.plan_for_target(target), self._take_plan)
+
+        tokens = self._state.session.block_sizes.status.tokens
+        self._page.show(Ask("Target", f"The context is {tokens:,} tokens. Get under what size? (80k, or 50%)"), fit)
+
+    def _take_plan(self, plan: Plan) -> None:
+        self._editor.take(plan)
+        if plan.reasons:
+            self._page.tell(" ".join(plan.reasons))
+
+    def save_plan(self) -> None:
+        from inspector.ui.screens.dialogs import Ask, typed_path
+
+        editor = self._editor
+
+        def save(name: str) -> None:
+            def report(notices: list[Notice]) -> None:
+                self._page.tell(" ".join([f"Saved {path}.", *(notice.text for notice in notices)]))
+
+            path = typed_path(name)
+            self._page.job("save", lambda: editor.save_plan(path), report)
+
+        self._page.show(Ask("Save the plan", "inspector compact SESSION --plan FILE applies it.", "plan.json"), save)
+
+    def preview(self, write: str = "") -> None:
+        """Open the preview. With `write` as "new" or "in place", it asks at once whether to write."""
+        from inspector.ui.screens.preview.screen import PreviewScreen
+
+        def show() -> None:
+            self._page.show(PreviewScreen(self._editor.preview(load=False), write), self._state.move_cursor)
+
+        self._upkeep.choose_files("preview", show)
