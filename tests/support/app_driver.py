@@ -78,5 +78,5 @@ async def using(config, first, size=(100, 30)):
 @asynccontextmanager
 async def viewing(path, config, size=(100, 30)):
     async with using(config, lambda: SessionScreen(path, config), size) as user:
-        await user.until(lambda: user.screen.state.snapshot)
+        await user.until(lambda: user.screen.header.costs)
         yield user

@@ -15,7 +15,6 @@ from textual.worker import get_current_worker
 
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import sanitise_for_terminal
 from inspector.ui.advice import describe_with_advice
 from inspector.ui.clipboard import copy_text
 from inspector.ui.look import Colours, colours_of

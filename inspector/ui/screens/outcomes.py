@@ -111,5 +111,6 @@ def offer_repair(screen: Base[Any], session: OpenSession, check: CheckResult) ->
         screen.show(WrittenDialog(headline, copy.output, copy.resume, remarks, session.config))
 
     listed = "\n".join(f"line {fault.line}, {fault.severity}: {fault.message}" for fault in check.faults[:_MOST_LINES])
+    listed = "\n\n".join([listed, *(notice.text for notice in session.notices if notice.code != "damaged_line")])
     question = Confirm(count_of(len(check.faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
     screen.show(question, lambda _: screen.job(WRITE, session.repair, report))

@@ -187,5 +187,5 @@ def _path(row: SessionRow) -> Path:
 
 
 def _matches(row: Overview, words: list[str]) -> bool:
-    text = " ".join([row.cwd, row.title, row.session_id, row.file.path.stem, row.format, row.level]).casefold()
+    text = " ".join([row.cwd, row.title, row.session_id, row.file.path.stem, row.format, row.level, row.key]).casefold()
     return all(word in text for word in words)

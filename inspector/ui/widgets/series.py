@@ -11,7 +11,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from inspector.api.charting import PARTS, parts_by_round, silent_drops
-from inspector.api.viewing import BlockSizes, round_cost
+from inspector.api.viewing import BlockSizes
 from inspector.text import abbreviate, format_dollars
 from inspector.tokens.limits import Limits
 
@@ -116,7 +116,7 @@ def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = Fa
         ranks = [written + uncached for _, written, uncached in parts]  # Some APIs count no writes.
         return replace(series, layers=_CACHE_LAYERS, parts=parts, ranks=ranks)
     if view == "cost":
-        costs = [round_cost(round_) or 0 for round_ in rounds]
+        costs = [block_sizes.status.round_cost(round_) or 0 for round_ in rounds]
         name = f"{series.name}, dearest round" if by_turn else series.name
         if not any(costs):
             name = f"{series.name}: no price is known for this model"

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from inspector import api
 from inspector.api import OpenSession
-from inspector.api.viewing import ContextStatus, changes_to, glance, is_recently_modified
+from inspector.api.viewing import ContextStatus, changes_to, glance, is_recently_modified, last_changed
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.ui.screens.session.state import Snapshot
@@ -103,7 +103,7 @@ class SessionFeed:
             series_of(session.block_sizes, self.view, by_turn),
             Listing(session.transcript, by_turn=False),
             Listing(session.transcript, by_turn=True) if by_turn else None,
-            self.path.stat().st_mtime,
+            last_changed(session.transcript),
         )
 
     def _report_progress(self, share: float) -> None:

@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 from rich.text import Text
 from textual.widget import Widget
 
+from inspector.api import Notice, Status
 from inspector.api.viewing import ContextStatus, is_recently_modified
 from inspector.text import abbreviate, count_of, format_dollars, one_line
 from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, spread
@@ -25,14 +26,14 @@ class Header(Widget):
     def __init__(self, state: SessionState, file_name: str) -> None:
         super().__init__()
         self.glance: ContextStatus | None = None  # what the end of a large file tells, until all of it is read
+        # A worker finds these three out, after the session is on the screen.
         self.is_damaged = False
+        self.costs: Status | None = None
+        self.notices: list[Notice] = []
         self._state, self._file_name = state, file_name
-        self._warning = Text()
 
     def redraw(self) -> None:
-        had_warning, self._warning = bool(self._warning), self._draw_warning()
-        if had_warning != bool(self._warning):
-            self.styles.height = 3 if self._warning else 2
+        self.styles.height = 3 if self._draw_warning() else 2
         self.refresh()
 
     def render(self) -> Text:
@@ -42,7 +43,7 @@ class Header(Widget):
             lines = [plain(one_line(self._file_name), "bold"), Text()]
         else:
             lines = [self._draw_identity(status), draw_fullness(status, self.size.width, colours_of(self))]
-        return guarded(Text("\n").join([*lines, self._warning]))
+        return guarded(Text("\n").join([*lines, self._draw_warning()]))
 
     def _draw_identity(self, status: ContextStatus) -> Text:
         colours, session, snapshot = colours_of(self), status.session, self._state.snapshot
@@ -50,10 +51,10 @@ class Header(Widget):
         name = Text.assemble((f"{project}  " if project else "", colours.teal), (one_line(session.title), "bold"))
         facts = [Text("subagent", colours.summary)] if session.header.subagent else []
         facts.append(Text(one_line(session.id)[:_ID_CHARS], colours.muted))
-        if snapshot:  # A glance has seen only the last rounds.
-            facts.append(Text(format_dollars(status.cost)) or Text("cost unknown", colours.muted))
-            if is_recently_modified(snapshot.modified) and not self._state.trouble:
-                facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
+        if self.costs:
+            facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM)))
+        if snapshot and is_recently_modified(snapshot.modified) and not self._state.trouble:
+            facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
         return spread(name, Text(" · ", colours.muted).join(filter(None, facts)), self.size.width)
 
     def _draw_warning(self) -> Text:
@@ -62,11 +63,23 @@ class Header(Widget):
             return Text("✗ The file is unreadable now. Waiting for it to come back.", colours.bad)
         if self.is_damaged:
             return Text("✗ The file is damaged. ! lists the faults and repairs them.", colours.bad)
-        notices = state.session.notices if state.snapshot else []
-        if not notices:
+        if not self.notices:
             return Text()
-        lead = "! for more" if len(notices) == 1 else f"! for all {len(notices)}"
-        return Text(f"⚠ ({lead}) {one_line(notices[0].text.removeprefix('warning: '), 400)}", colours.warning)
+        lead = "! shows it" if len(self.notices) == 1 else f"! shows all {len(self.notices)}"
+        warning = Text(f"⚠ {one_line(self.notices[0].text.removeprefix('warning: '), 400)}", colours.warning)
+        return spread(warning, Text(lead, colours.muted), self.size.width)
+
+
+def _describe_cost(status: Status, is_wide: bool) -> str:
+    """Return what the session and its subagents cost, and say so if that is only a part of it."""
+    own, subagents = status.cost, status.subagent_cost
+    if own.requests == own.unpriced_requests:
+        return "cost unknown"
+    for_subagents = subagents.known_usd if subagents else 0
+    total = format_dollars(own.known_usd + for_subagents)
+    if not own.is_complete or (subagents and not subagents.is_complete):
+        total = f"at least {total}" if is_wide else f"≥{total}"
+    return f"{total} ({format_dollars(for_subagents)} in subagents)" if for_subagents and is_wide else total
 
 
 def draw_fullness(status: ContextStatus, width: int, colours: Colours) -> Text:

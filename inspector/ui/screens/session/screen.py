@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
+from inspector.api import Notice, Status
 from inspector.api.viewing import ContextStatus
 from inspector.config import Config
 from inspector.text import one_line
@@ -42,6 +43,7 @@ TAB_KEYS = [
     key(str(number), f"open_tab({title!r})", title, about) for number, (title, about) in enumerate(TABS.items(), 1)
 ]
 _REST_SECONDS = 0.04  # The cursor must rest for this long before a tab reads the file.
+_COSTS_SECONDS = 1.5  # The costs of a growing session are counted again this often at most.
 _MEASURE_SECONDS = 0.3  # It must rest for this long before a summary is built to measure the plan.
 
 
@@ -73,6 +75,7 @@ class SessionScreen(Page[None]):
         self._tool_keys = ToolKeys(self, state, self.feed, self._upkeep)
         self._put_off_work: dict[str, Timer] = {}
         self._was_following = True
+        self._costs_are_due = True  # `opened` counts them first.
         self._footer_had_plan = False
 
     def compose(self) -> ComposeResult:
@@ -116,12 +119,16 @@ class SessionScreen(Page[None]):
 
     def opened(self) -> None:
         self._upkeep.load_saved_plan()
+        self._count_costs()
         self._check_for_damage()
 
     def take(self, snapshot: Snapshot) -> None:
         before = self.state.snapshot
         if self.state.take(snapshot):
             self.plan_was_reset()
+        if not self._costs_are_due:
+            self._costs_are_due = True
+            self.set_timer(_COSTS_SECONDS, self._count_costs)
         if before is None:
             return
         if self.feed.config.ui.bell and LEVELS.index(snapshot.status.level) > LEVELS.index(before.status.level):
@@ -136,6 +143,16 @@ class SessionScreen(Page[None]):
             "The session was compacted, rewound or replaced, so the plan starts again. "
             "Redactions stay, as do pins and edits of what the file still holds."
         )
+
+    def _count_costs(self) -> None:
+        def show(costs: Status, notices: list[Notice]) -> None:
+            self.header.costs, self.header.notices = costs, notices
+            self.header.redraw()
+
+        self._costs_are_due = False
+        if self.state.snapshot:
+            session = self.state.session
+            self.job("costs", lambda: (session.status(), session.notices), lambda found: show(*found), lambda _: None)
 
     def _check_for_damage(self) -> None:
         def show(is_damaged: bool) -> None:

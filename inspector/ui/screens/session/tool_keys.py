@@ -78,7 +78,8 @@ class ToolKeys:
         self._page.show(
             Ask(
                 "Context window",
-                f"Now {limits.window:,} ({limits.source}). Type 200k or 1M, or leave it empty to infer it.",
+                f"Now {limits.window:,} ({'; '.join(filter(None, [limits.source, limits.note]))}). "
+                "Type 200k or 1M, or leave it empty to infer it.",
             ),
             set_window,
         )

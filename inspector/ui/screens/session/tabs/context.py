@@ -17,10 +17,9 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
-from inspector.api.viewing import round_cost
+from inspector.api.viewing import ContextStatus
 from inspector.text import format_dollars
 from inspector.transcript.model import is_round, is_summary
-from inspector.transcript.session import Session
 from inspector.ui.look import plain
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.feed import SessionFeed
@@ -128,7 +127,7 @@ class ContextTab(Tab):
             replaced = {replacement.ref: replacement for replacement in plan.applied} if plan else {}
             return item_text(transcript, transcript.for_reading(key), block_sizes.by_key.get(key), replaced, colours)
 
-        show = partial(self._show_detail, _detail_title(transcript, key), key)
+        show = partial(self._show_detail, _detail_title(block_sizes.status, key), key)
         self.page.job("detail", read, show, lambda why: show(plain(why)))
 
     def _show_detail(self, title: str, key: int, text: Text) -> None:
@@ -173,11 +172,17 @@ def _peak_size(size_at: Callable[[int], int | None], rounds: range) -> int:
     return size_at(rounds[-1]) or size_at(rounds[0]) or 0
 
 
-def _detail_title(transcript: Session, key: int) -> str:
+def _detail_title(status: ContextStatus, key: int) -> str:
+    transcript = status.session
     history = "" if key in transcript.live_items else "history"
     if is_round(key):
         round_ = transcript.rounds[key - 1]
-        facts = [f"Round {key}", history, format_dollars(round_cost(round_)), _local_time(round_.reply.lines[0].time)]
+        facts = [
+            f"Round {key}",
+            history,
+            format_dollars(status.round_cost(round_)),
+            _local_time(round_.reply.lines[0].time),
+        ]
     else:
         facts = ["Summary" if is_summary(key) else "Not answered yet", history]
     return " · ".join(filter(None, facts))
