@@ -13,9 +13,11 @@ from inspector.transcript import lines
 from inspector.transcript.formats import FORMATS
 from inspector.transcript.index import Header
 from inspector.transcript.model import Role
+from inspector.transcript.read_only_sqlite import retried
 from inspector.transcript.reader import Reader
 from inspector.transcript.session import Session
 from inspector.transcript.storage import openclaw, storage_of
+from inspector.transcript.storage.base import Contents, Storage
 
 _DEEPEST_FOLDER = 5
 # A folder is searched before the format of its files is known, so what any client keeps beside its sessions is skipped.
@@ -194,17 +196,19 @@ def read_ending(path: Path) -> Session:
     Round numbers and line numbers in the result count from where reading began, and earlier history is missing. Raises
     `BadInput` if the file cannot be read or is no transcript.
     """
-    storage, byte_count = storage_of(path), _FIRST_LOOK_BYTES
-    while True:
-        with storage.open() as contents:
-            start = contents.line_start_near_end(byte_count)
-        if start == contents.start:
-            return Reader(storage).read()
-        with suppress(BadInput):  # There is no record in that part.
-            ending = Reader(storage, start).read()
-            if _tells_present_size(ending):
-                return _with_opening(ending)
-        byte_count *= 3
+    return retried(lambda: _read_ending(storage_of(path)))
+
+
+def _read_ending(storage: Storage) -> Session:
+    byte_count = _FIRST_LOOK_BYTES
+    with storage.open() as contents:
+        while (start := contents.line_start_near_end(byte_count)) != contents.start:
+            with suppress(BadInput):  # There is no record in that part.
+                ending = Reader(storage, start).read_from(contents)
+                if _tells_present_size(ending):
+                    return _with_opening(ending, contents)
+            byte_count *= 3
+        return Reader(storage).read_from(contents)
 
 
 def _tells_present_size(ending: Session) -> bool:
@@ -217,19 +221,19 @@ def _tells_present_size(ending: Session) -> bool:
     return bool(measured_rounds) and measured_rounds[-1] > 1
 
 
-def _with_opening(ending: Session) -> Session:
+def _with_opening(ending: Session, contents: Contents) -> Session:
     """Fill in the id, the working folder and the first prompt, which stand at the top of the file."""
     reader = Reader(ending.storage, most_lines=_OPENING_LINES_PER_READ)
     top, end = Header(), ending.header
     for _ in range(_MOST_OPENING_READS):
         with suppress(BadInput):  # There is no record yet.
-            top = reader.read().header
+            top = reader.read_from(contents).header
         if top.first_prompt:
             break
     session_id = end.session_id or top.session_id
     if ending.earlier_files:  # The oldest file may be that of another session, from which this one was forked.
         with suppress(BadInput):
-            session_id = Reader(ending.storage, start=0, most_lines=1).read().header.session_id or session_id
+            session_id = Reader(ending.storage, start=0, most_lines=1).read_from(contents).header.session_id
     header = replace(
         end,
         session_id=session_id,

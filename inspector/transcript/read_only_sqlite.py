@@ -9,11 +9,11 @@ from __future__ import annotations
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from inspector.errors import BadInput, Refused
 
@@ -24,6 +24,8 @@ LOG_SUFFIX = "-wal"
 _INDEX_SUFFIX = "-shm"
 _JOURNAL_SUFFIX = "-journal"  # Without WAL, this file exists during a write.
 _BUSY_SECONDS = 5
+_RETRIES = 3
+_Result = TypeVar("_Result")
 
 
 class ChangedWhileRead(Refused):
@@ -82,6 +84,14 @@ def connected(database: Path) -> Iterator[Connection]:
         raise BadInput(f"{database} cannot be read as a database: {error}") from error
     if not is_in_use and state_of(database).main != before.main:
         raise _changed(database)
+
+
+def retried(read: Callable[[], _Result]) -> _Result:
+    """Return the result of a read, which is started again a few times if a database changes under it."""
+    for _ in range(_RETRIES):
+        with suppress(ChangedWhileRead):
+            return read()
+    return read()
 
 
 def has_table(database: Path, name: str) -> bool:

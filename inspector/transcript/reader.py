@@ -7,7 +7,6 @@ items (that chain grouped into rounds, summaries and the unanswered prompt).
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -21,7 +20,7 @@ from inspector.transcript.formats import CLIENT_NAMES, detect
 from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
 from inspector.transcript.model import Damage, Entry, Item, Role, is_round
-from inspector.transcript.read_only_sqlite import ChangedWhileRead
+from inspector.transcript.read_only_sqlite import ChangedWhileRead, retried
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
 from inspector.transcript.storage.base import Contents, Storage
@@ -29,7 +28,6 @@ from inspector.transcript.storage.base import Contents, Storage
 Progress = Callable[[float], None]  # is told the share of the file that has been read, from 0 to 1
 
 _MOST_LINES_BEFORE_A_RECORD = 2_000
-_RETRIES = 3  # of a read during which the storage changed
 _LINES_BETWEEN_REPORTS = 1_024
 _ITEMS_TO_REGROUP = 3  # An append can change which entries belong to the last few live items.
 _NEWLINE = ord("\n")
@@ -94,22 +92,24 @@ class Reader:
         `BadInput` if the file cannot be read or is no transcript.
         """
         with self._lock:
-            for _ in range(_RETRIES):
-                with suppress(ChangedWhileRead):
-                    return self._read(progress)
-            return self._read(progress)
+            return retried(lambda: self._open_and_read(progress))
 
-    def _read(self, progress: Progress | None) -> Session:
+    def _open_and_read(self, progress: Progress | None) -> Session:
         try:
             with self._storage.open() as contents:
-                if contents.fingerprint(self._offset) != self._fingerprint:
-                    self._reset(contents.start if self._start is None else self._start)
-                before = self._offset, self._half_written
-                self._index_new_lines(contents, progress)
-                self._fingerprint = contents.fingerprint(self._offset)
+                return self.read_from(contents, progress)
         except ChangedWhileRead:
             self._reset(0)
             raise
+
+    def read_from(self, contents: Contents, progress: Progress | None = None) -> Session:
+        """Like `read`, for a caller that has the storage open and shares this reader with no other thread."""
+        if contents.fingerprint(self._offset) != self._fingerprint:
+            self._reset(contents.start if self._start is None else self._start)
+        before = self._offset, self._half_written
+        self._index_new_lines(contents, progress)
+        if self._offset != before[0] or self._fingerprint is None:
+            self._fingerprint = contents.fingerprint(self._offset)
         if self._format is None:
             raise self._no_transcript()
         has_grown = before != (self._offset, self._half_written)

@@ -9,7 +9,7 @@ import io
 import os
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -47,7 +47,7 @@ class JsonlStorage(Storage):
             self.why_unchangeable = "a compressed session is never changed"
         # These spare each later `open` the decompressing, the parsing and the searching.
         self._decompressed: dict[Path, tuple[Hashable, bytes]] = {}
-        self._earlier_by_identity: dict[Hashable, EarlierFile | None] = {}
+        self._earlier: dict[Path, tuple[Hashable, EarlierFile | None]] = {}
         self._found: dict[str, Path] = {}
 
     @contextmanager
@@ -83,19 +83,12 @@ class JsonlStorage(Storage):
 
     def _earlier_than(self, part: _Part) -> EarlierFile | None:
         """Return what the file's first record says that it continues."""
-        identity = part.path, part.identity, part.length
-        with suppress(KeyError):
-            return self._earlier_by_identity[identity]
-        first_line = next((line for line in _lines_of(part.file) if line.removeprefix(lines.BOM).strip()), b"")
-        earlier = None
-        with suppress(IndexError):  # The line holds no record.
-            record = lines.record_at(first_line, 0) if len(first_line) < lines.MAX_LINE_BYTES else None
-            if isinstance(record, dict) and (file_format := detect(record)):
-                earlier = file_format.earlier_file(record, part.path.resolve())
-        if len(self._earlier_by_identity) > MAX_EARLIER_FILES:  # A growing file adds a key at each length.
-            self._earlier_by_identity.clear()
-        self._earlier_by_identity[identity] = earlier if earlier and earlier.length > 0 else None
-        return earlier if earlier and earlier.length > 0 else None
+        state = part.identity, part.length
+        known_state, earlier = self._earlier.get(part.path, (None, None))
+        if known_state != state:
+            earlier = _earlier_file_named_in(part)
+            self._earlier[part.path] = state, earlier
+        return earlier
 
     def _prepend(self, earlier: EarlierFile, parts: list[_Part], open_files: ExitStack) -> str:
         """Put an earlier file in front of the parts. Return what is wrong with it instead, if anything is."""
@@ -151,6 +144,10 @@ class _JoinedFiles(Contents):
                 yield Run(part.offset + position, _lines_of_earlier(part))
 
     def line_at(self, offset: int, length: int) -> bytes:
+        if offset >= 0:  # This runs for every record of a search.
+            file = self._own.file
+            file.seek(offset)
+            return file.read(length)
         return self._file_at(offset).read(length) if offset >= self.start else b""
 
     def fingerprint(self, offset: int) -> Hashable:
@@ -174,6 +171,19 @@ class _JoinedFiles(Contents):
         part = self._part_at(offset)
         part.file.seek(offset - part.offset)
         return part.file
+
+
+def _earlier_file_named_in(part: _Part) -> EarlierFile | None:
+    first_line = next((line for line in _lines_of(part.file) if line.removeprefix(lines.BOM).strip()), b"")
+    try:
+        record = lines.record_at(first_line, 0) if len(first_line) < lines.MAX_LINE_BYTES else None
+    except IndexError:  # The line holds no record.
+        return None
+    file_format = detect(record) if isinstance(record, dict) else None
+    if not record or not file_format:
+        return None
+    earlier = file_format.earlier_file(record, part.path.resolve() if part.path.is_symlink() else part.path.absolute())
+    return earlier if earlier and earlier.length > 0 else None
 
 
 def _lines_of(file: BinaryIO) -> Iterator[bytes]:

@@ -53,7 +53,7 @@ def is_database(path: Path) -> bool:
 
 def directory_of(database: Path) -> Directory:
     """Return the sessions of a database, which is opened only if it has changed. Raises `Refused` if it cannot be."""
-    return _directory(database.absolute(), read_only_sqlite.state_of(database))
+    return read_only_sqlite.retried(lambda: _directory(database.absolute(), read_only_sqlite.state_of(database)))
 
 
 @lru_cache(maxsize=64)
