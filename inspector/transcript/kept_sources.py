@@ -91,9 +91,15 @@ def remove_ancestry(session_ids: Iterable[str], config: Config) -> int:
     """Remove every link to these sessions and to those that they were written from. Return how many there were."""
     links = _links(config)
     ancestry = _with_ancestors(session_ids, links)
-    doomed = [link for link in links if link.source_id in ancestry]
+    doomed = [link for link in links if link.source_id in ancestry or _continues_one_of(ancestry, link)]
     _remove(doomed)
     return len(doomed)
+
+
+def _continues_one_of(session_ids: set[str], link: _Link) -> bool:
+    """Return whether the link's folder also holds a file of one of these sessions, as that of a fork does."""
+    names = " ".join(path.name for path in link.folder.glob("*.jsonl*"))
+    return any(session_id in names for session_id in session_ids if UUID.fullmatch(session_id))
 
 
 def _with_ancestors(session_ids: Iterable[str], links: list[_Link]) -> set[str]:

@@ -1,11 +1,14 @@
 """Sessions that continue earlier files, or are compressed. A made-up `continues` key stands for a format's own."""
 
 import json
+import os
 
 import pytest
 
+from inspector.demo.replay import Playback
 from inspector.errors import BadInput
 from inspector.integrity.check import find_faults
+from inspector.transcript.ancestry import source_of
 from inspector.transcript.discovery import find_sessions, read_ending
 from inspector.transcript.formats.base import EarlierFile
 from inspector.transcript.formats.pi.reader import Pi
@@ -128,3 +131,37 @@ def test_superseded_files_and_trajectories_are_not_listed(files, tmp_path, monke
     for name in ("b.trajectory.jsonl", "c.jsonl.zst"):
         (tmp_path / name).touch()
     assert {file.path.name for file in find_sessions([tmp_path])} == {"a-third.jsonl", "c.jsonl.zst"}
+
+
+def test_an_append_and_its_undo_touch_only_the_own_file(files, cli):
+    before = [path.read_bytes() for path in files]
+    os.utime(files[2], (1, 1))  # An append waits for a file that has just changed.
+    assert cli("compact", files[2], "--drop", "1:1", "--in-place").code == 0
+    assert open_session(files[2]).header.provenance.source_length == len(before[2])
+    assert cli("undo", files[2]).code == 0
+    assert [path.read_bytes() for path in files] == before
+
+
+def test_restore_reaches_the_earlier_files_after_all_were_deleted(files, cli, tmp_path):
+    output, restored = tmp_path / "out.jsonl", tmp_path / "restored.jsonl"
+    assert cli("compact", files[2], "--drop", "1:2", "--output", output).code == 0
+    assert "prompt 1" not in prompts(open_session(output))
+    for path in files:
+        path.unlink()
+    assert cli("restore", output, "--round", 1, "--output", restored).code == 0
+    assert "prompt 1" in prompts(open_session(restored))
+
+
+def test_a_source_is_found_after_it_was_compressed(files, config, cli, tmp_path):
+    output, compressed = tmp_path / "out.jsonl", files[2].with_suffix(".jsonl.zst")
+    assert cli("compact", files[2], "--drop", "1:2", "--output", output).code == 0
+    compressed.write_bytes(zstd.compress(files[2].read_bytes()))
+    files[2].unlink()
+    assert source_of(open_session(output).header.created_by, output, config, kept=False) == compressed
+
+
+def test_a_replay_starts_in_the_oldest_file(files, tmp_path):
+    playback = Playback(files[2], tmp_path / "played.jsonl")
+    for position in (1, 3, 2):
+        playback.seek(position)
+        assert prompts(open_session(playback.target)) == [f"prompt {number + 1}" for number in range(position)]
