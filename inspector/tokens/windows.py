@@ -96,7 +96,8 @@ def _stated_windows(session: Session, config: Config, client: ClientLimits) -> W
     if client.window >= SMALLEST_WINDOW:
         return Windows(client.window, 0, WindowOrigin.CLIENT_SETTINGS)
     if in_file:
-        origin = WindowOrigin.RECORDED if session.format.records_window else WindowOrigin.MODEL
+        is_recorded = session.format.records_window or (session.database and session.database.window)
+        origin = WindowOrigin.RECORDED if is_recorded else WindowOrigin.MODEL
         windows = Windows(in_file, model.auto_compact_window, origin)
     elif client.unlisted_model_window >= SMALLEST_WINDOW and not model.is_listed:
         return Windows(client.unlisted_model_window, 0, WindowOrigin.CLIENT_SETTINGS)

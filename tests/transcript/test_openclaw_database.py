@@ -13,6 +13,7 @@ from inspector.api.viewing import changes_to
 from inspector.catalogue.catalogue import Catalogue
 from inspector.demo.replay import Playback
 from inspector.errors import BadInput, Refused
+from inspector.plan.plan import Fate
 from inspector.transcript.discovery import find_sessions, locate, read_ending
 from inspector.transcript.reader import Reader, open_session
 from tests.support.openclaw_database import CREATED_MS, Database, header, turn
@@ -72,6 +73,7 @@ def test_a_session_is_found_by_every_kind_of_name(database, config):
 def test_the_reading_commands_see_compressed_rows_and_the_recorded_window(database, cli):
     status = answer(cli, "status", KEY)
     assert (status["context_tokens"], status["window"], status["rounds"]) == (6010, 150_000, 6)
+    assert "inferred" not in cli("status", KEY).out
     assert [hit["round"] for hit in answer(cli, "search", KEY, "HELIOTROPE")] == [2]
     assert "heliotrope" in cli("show", KEY, "2").out
     assert [cli(command, KEY).code for command in ("check", "explain", "rounds")] == [0, 0, 0]
@@ -243,3 +245,12 @@ def test_a_real_database_reads_as_its_dumped_rows():
     assert [record for _, record in stored.records(stored.entries)] == [
         record for _, record in dumped.records(dumped.entries)
     ]
+
+
+def test_a_saved_plan_is_found_under_another_name_of_the_session(database):
+    editor = inspector.PlanEditor(inspector.open(KEY))
+    editor.mark([2], "drop")
+    editor.autosave()
+    database.add(MAIN, *turn(7))
+    assert inspector.PlanEditor(inspector.open("aaaa")).read_saved_plan().fates[2] == Fate.DROP
+    assert inspector.PlanEditor(inspector.open(OTHER)).read_saved_plan() is None
