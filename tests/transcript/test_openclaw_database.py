@@ -13,7 +13,6 @@ from inspector.api.viewing import changes_to
 from inspector.catalogue.catalogue import Catalogue
 from inspector.demo.replay import Playback
 from inspector.errors import BadInput, Refused
-from inspector.plan.plan import Fate
 from inspector.transcript.discovery import find_sessions, locate, read_ending
 from inspector.transcript.reader import Reader, open_session
 from tests.support.openclaw_database import CREATED_MS, Database, header, turn
@@ -190,7 +189,7 @@ def test_a_secret_in_a_compressed_row_is_found_and_redacted(database, cli, tmp_p
 @pytest.mark.parametrize("arguments", [("compact", KEY, "--up-to", 4, "--in-place"), ("undo", KEY)])
 def test_changing_the_database_is_refused(database, cli, arguments):
     outcome = cli(*arguments)
-    assert outcome.code == 1 and "never writes to OpenClaw's database" in outcome.err
+    assert outcome.code == 1 and "database is only read" in outcome.err
 
 
 def test_a_damaged_row_is_reported_and_the_rest_is_read(database):
@@ -249,8 +248,11 @@ def test_a_real_database_reads_as_its_dumped_rows():
 
 def test_a_saved_plan_is_found_under_another_name_of_the_session(database):
     editor = inspector.PlanEditor(inspector.open(KEY))
-    editor.mark([2], "drop")
-    editor.autosave()
+    editor.split(3)
+    preview = editor.preview()
+    preview.take_summary(preview.first_summary())
+    preview.edit_section(0, "My own words.")
+    preview.save()
     database.add(MAIN, *turn(7))
-    assert inspector.PlanEditor(inspector.open("aaaa")).read_saved_plan().fates[2] == Fate.DROP
+    assert inspector.PlanEditor(inspector.open("aaaa")).read_saved_plan().summarised == editor.plan.summarised != ()
     assert inspector.PlanEditor(inspector.open(OTHER)).read_saved_plan() is None

@@ -71,7 +71,7 @@ def _directory(database: Path, _state: read_only_sqlite.DatabaseState) -> Direct
 class OpenClawStorage(Storage):
     """One session in an OpenClaw database."""
 
-    why_unchangeable = "inspector never writes to OpenClaw's database"
+    why_unchangeable = "OpenClaw's database is only read, and never changed"
 
     @property
     def file(self) -> Path:
