@@ -182,10 +182,10 @@ def shelve_draft(transcript: Path, written: Path, size_before: int, config: Conf
             path.replace(shelved).touch()
 
 
-def unshelve_draft(transcript: Path, written: Path, config: Config) -> None:
+def unshelve_draft(transcript: Path, written: Path, config: Config, size_before: int) -> None:
     """Bring the draft back after the last write to `written` was undone, unless another has been begun since."""
     path = draft_path(transcript, config)
-    shelved = _shelved_path(written, written.stat().st_size if written.exists() else 0, config)
+    shelved = _shelved_path(written, size_before, config)
     with _CHANGING:
         if shelved.exists() and not path.exists():
             shelved.replace(path)

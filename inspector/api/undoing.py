@@ -14,7 +14,7 @@ from inspector.notices import Notice
 class UndoResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """What an undo did."""
 
-    removed: bool  # True if a written file was deleted; False if an append was cut off again
+    removed: bool  # True if a written file was deleted; False if an append was taken back
     session: Path  # the transcript to go on with
     notices: tuple[Notice, ...] = ()
 
@@ -27,5 +27,5 @@ def undo(path: Path, config: Config) -> UndoResult:
     written = core.followed_link(path)
     undone = core.undo(written, config)
     with suppress(OSError):  # The undo stands either way.
-        saved_drafts.unshelve_draft(undone.session, written, config)
+        saved_drafts.unshelve_draft(undone.session, written, config, undone.length_before)
     return UndoResult(undone.removed, undone.session, (Notice("orphans", undone.notice),) if undone.notice else ())

@@ -1,6 +1,6 @@
 """Adds to or cuts the end of a transcript that a client may also be writing to.
 
-Clients take no lock. So each change is made only if the file has exactly the length at which the caller read it.
+Most clients take no lock. So each change is made only if the file has exactly the length at which the caller read it.
 """
 
 import os
@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from inspector import files
 from inspector.errors import Refused
+from inspector.transcript.formats.base import UNKNOWN_PROCESS
 
 QUIET_SECONDS = 1.5  # A file that has not changed for this long is taken to have no write under way.
 
@@ -21,6 +22,13 @@ def wait_until_quiet(path: Path) -> None:
     time.sleep(max(QUIET_SECONDS - seconds_since_change, 0))
     if path.stat().st_size != before.st_size:
         raise changed(path)
+
+
+def end_of(path: Path) -> tuple[int, bytes]:
+    """Return the file's length, and the newline that an append must start with if the last line has none."""
+    with path.open("rb") as file:
+        length = file.seek(-1, os.SEEK_END) + 1
+        return length, b"" if file.read(1) == b"\n" else b"\n"
 
 
 def append(path: Path, payload: bytes, expected_length: int) -> None:
@@ -75,3 +83,8 @@ def truncate(path: Path, expected_length: int, new_length: int) -> None:
 def changed(path: Path) -> Refused:
     """Return the error for a file that is no longer as it was read."""
     return Refused(f"{path} is being written to, or has changed since it was read, and was left as it is")
+
+
+def describe_client(process_id: int) -> str:
+    """Return words for the client that has a session open."""
+    return "a client" if process_id == UNKNOWN_PROCESS else f"a client (process {process_id})"

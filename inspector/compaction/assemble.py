@@ -24,7 +24,17 @@ from inspector.summary.facts.stored_contents import recorded_contents, revised
 from inspector.text import place_of, shorten_middle
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.chain import walk_parents
-from inspector.transcript.model import PENDING_KEY, BlockKind, Entry, Item, Record, Role, is_round, round_number_of
+from inspector.transcript.model import (
+    PENDING_KEY,
+    BlockKind,
+    Entry,
+    Item,
+    Record,
+    Role,
+    is_carried_setup,
+    is_round,
+    round_number_of,
+)
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy, Rewrite
@@ -215,7 +225,10 @@ class _Assembler:
             for position, block in enumerate(entry.blocks):
                 size, ref = next(sizes), next(refs)
                 rewrite = mends.get((entry, position))
-                if not self._in_head and rejections.is_voided_by_earlier_edit(block):
+                if is_carried_setup(block):
+                    rewrite = REMOVE
+                    self.assembly.extra_tokens -= size
+                elif not self._in_head and rejections.is_voided_by_earlier_edit(block):
                     rewrite = REMOVE  # The plan's prediction already allows for this.
                     self.assembly.void_thinking[ref] = size
                 elif rewrite is REMOVE:

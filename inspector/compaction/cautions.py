@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from inspector.compaction.draft import Draft, summary_limit
+from inspector.compaction.encrypted_summaries import about_encrypted_summaries
 from inspector.compaction.redactions import about_redactions
 from inspector.errors import Refused
 from inspector.integrity import request_size
@@ -35,6 +36,7 @@ def cautions(draft: Draft) -> list[Notice]:
         *branch_warnings(session),
         *_about_bytes(draft),
         *_about_side_effects(draft),
+        *about_encrypted_summaries(draft),
         *_about_size(draft),
         *_about_redactions(draft),
         *_about_read_only(session),

@@ -2,11 +2,13 @@
 
 A write either appends to its source or creates a new session from it. It leaves two stamps in the file. The provenance
 names the source and the length that the source had. The seal is the last record, and holds a hash of all that the write
-put before it. Undo needs nothing else: it cuts an append off, or deletes a new session.
+put before it. Undo needs nothing else: it cuts an append off, or deletes a new session. Where the client cannot cope
+with a file that gets shorter, an append is taken back by a second one, which repeats the earlier context.
 """
 
 import hashlib
 import os
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +20,9 @@ from inspector.errors import BadInput, Refused
 from inspector.transcript import kept_sources, locks, provenance, sidecars
 from inspector.transcript.ancestry import source_of
 from inspector.transcript.destination import serialiser_for
+from inspector.transcript.formats.base import UNKNOWN_PROCESS
 from inspector.transcript.provenance import Provenance
-from inspector.transcript.reader import Reader, open_session
+from inspector.transcript.reader import Reader, open_as_it_was, open_session
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
 
@@ -29,9 +32,10 @@ _OPENING_LINES = 3  # A session that a compaction created has its provenance wit
 class Undone(NamedTuple):
     """The result of an undo."""
 
-    removed: bool  # the file was deleted; otherwise it was cut back
+    removed: bool  # the file was deleted; otherwise an append was taken back
     session: Path  # the transcript to go on with
     notice: str = ""  # a warning for the user, if other sessions were written from what was undone
+    length_before: int = 0  # of the file before the append; 0 for a file that the write created
 
 
 def followed_link(path: Path) -> Path:
@@ -40,7 +44,7 @@ def followed_link(path: Path) -> Path:
 
 
 def undo(path: Path, config: Config) -> Undone:
-    """Cut our last append off a transcript, or delete a session that we created with the files copied beside it.
+    """Take back our last append to a transcript, or delete a session that we created with the files copied beside it.
 
     Raises `Refused` and changes nothing if we never wrote to the file, a client has it open, the source of a new
     session is gone, or the session has changed since the write. That last refusal has the code "session_went_on".
@@ -55,12 +59,17 @@ def undo(path: Path, config: Config) -> Undone:
         if killed_append_start is not None:
             _refuse_if_open(session, config)
             append.truncate(path, size, killed_append_start)
-            return Undone(removed=False, session=path)
+            return Undone(removed=False, session=path, length_before=killed_append_start)
         last_write = _write_to_undo(session, config)
         if last_write.appended:
             notice = _warn_about_descendants(session, last_write.source_length, path, config)
-            append.truncate(path, size, last_write.source_length)
-            return Undone(removed=False, session=path, notice=notice)
+            if serialiser_for(session).undoes_by_appending:
+                _append_earlier_context(session, size, last_write, config)
+            else:
+                append.truncate(path, size, last_write.source_length)
+            return Undone(removed=False, session=path, notice=notice, length_before=last_write.source_length)
+        if dependants := serialiser_for(session).sessions_built_on(session):
+            raise Refused(f"{path} was kept: {dependants[0]} goes on from it, and cannot be resumed without it")
         source = source_of(last_write, path, config, kept=False)  # The client cannot resume our link to it.
         if source is None or storage_of(source).length() < last_write.source_length:
             raise Refused(f"{path} was kept: its source, {last_write.source_path}, is gone or shorter than it was")
@@ -83,9 +92,43 @@ def _write_to_undo(session: Session, config: Config) -> Provenance:
     _refuse_if_open(session, config)
     if not _starts_where_stated(session.path, last_write):
         raise _session_went_on(last_write)
-    if not _ends_with_whole_write(session, last_write) and not _ends_with_torn_append(session, last_write):
+    if last_write.appended and serialiser_for(session).undoes_by_appending:
+        is_last = _is_last_in_conversation(session)  # The bytes need no check, because none of them is lost.
+    else:
+        is_last = _ends_with_whole_write(session, last_write) or _ends_with_torn_append(session, last_write)
+    if not is_last:
         raise _session_went_on(last_write)
     return last_write
+
+
+def _is_last_in_conversation(session: Session) -> bool:
+    """Return whether all that follows the start of our last write in the conversation is part of that write."""
+    line = session.header.provenance_line
+    return all(entry.origin for entry in (*session.entries, *session.chain) if entry.line > line)
+
+
+def _append_earlier_context(session: Session, size: int, last_write: Provenance, config: Config) -> None:
+    """Append the records that make the client resume the session as it was before the write."""
+    serialiser, path = serialiser_for(session), session.path
+    if current_file := serialiser.continued_in(session):
+        raise Refused(f"the session has gone on in {current_file}", code="session_went_on")
+    before = open_as_it_was(path, last_write.source_length)
+    payload = b"".join(serialiser.undo_lines(session, before, last_write.write_id))
+    with serialiser.client_kept_out(session, config) as is_kept_out:
+        if not is_kept_out:
+            raise _open_in_client(UNKNOWN_PROCESS)
+        if size > session.length:  # A write or an undo was killed in the middle of a line, which no client has read.
+            if not _last_whole_line_is_ours(session):
+                raise _session_went_on(last_write)
+            append.truncate(path, size, session.length)
+        _, opening = append.end_of(path)
+        append.append(path, opening + payload, session.length)
+
+
+def _last_whole_line_is_ours(session: Session) -> bool:
+    with session.storage.open() as contents:
+        last_line = deque(contents.lines(session.entries[-1].offset, session.length), maxlen=1)[0]
+    return f'"{provenance.KEY}":{{'.encode() in last_line
 
 
 def _session_went_on(last_write: Provenance) -> Refused:
@@ -98,7 +141,11 @@ def _session_went_on(last_write: Provenance) -> Refused:
 def _refuse_if_open(session: Session, config: Config) -> None:
     process_id = serialiser_for(session).client_holding(session, config)
     if process_id:
-        raise Refused(f"a client (process {process_id}) has this session open; close it first")
+        raise _open_in_client(process_id)
+
+
+def _open_in_client(process_id: int) -> Refused:
+    return Refused(f"{append.describe_client(process_id)} has this session open; close it first")
 
 
 def _start_of_killed_append(session: Session, size: int, config: Config) -> int | None:

@@ -28,7 +28,7 @@ from inspector.tokens.limits import needs_large_window
 from inspector.transcript import locks, sidecars
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
-from inspector.transcript.formats.base import Serialiser
+from inspector.transcript.formats.base import UNKNOWN_PROCESS, Serialiser
 from inspector.transcript.model import Item, Role
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.redaction import redact_derived
@@ -64,11 +64,17 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
         raise Refused("a bundled sample is never changed; write a new session")
     if in_place and plan.redactions:
         raise Refused("writing in place only appends, so it cannot redact; write a new session")
-    if in_place and (client := serialiser.client_holding(workspace.session, workspace.config)):
-        raise Refused(
-            f"a client (process {client}) has this session open, and its next prompt would undo the write; "
-            "close it, or write a new session"
-        )
+    if in_place and (current_file := serialiser.continued_in(workspace.session)):
+        raise Refused(f"the session has gone on in {current_file}, so no client would see a write to this file")
+    if in_place and (process_id := serialiser.client_holding(workspace.session, workspace.config)):
+        raise _open_in_client(process_id)
+
+
+def _open_in_client(process_id: int) -> Refused:
+    return Refused(
+        f"{append.describe_client(process_id)} has this session open, and its next prompt would undo the write; "
+        "close it, or write a new session"
+    )
 
 
 def write_draft(
@@ -102,8 +108,9 @@ def write_draft(
         )
     notices += update_links(source, spec.provenance, path, session_id, config)
     notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
-    if client := serialiser.client_holding(source, config):
-        text = f"Warning: the old session is still open in a client (process {client}), which will not see this."
+    if process_id := serialiser.client_holding(source, config):
+        client = append.describe_client(process_id)
+        text = f"Warning: the old session is still open in {client}, which will not see this."
         notices.append(Notice("source_is_open", text))
     return _written(draft, path, session_id, notices)
 
@@ -112,11 +119,11 @@ def _write_in_place(draft: Draft, operation: str) -> Written:
     source, config = draft.workspace.session, draft.workspace.config
     check_writable(draft, in_place=True)
     serialiser, path = serialiser_for(source), source.path.absolute()
-    with locks.locked(path, config):
+    with locks.locked(path, config), serialiser.client_kept_out(source, config) as is_kept_out:
+        if not is_kept_out:
+            raise _open_in_client(UNKNOWN_PROCESS)
         append.wait_until_quiet(path)
-        with path.open("rb") as file:
-            length = file.seek(-1, 2) + 1
-            opening = b"" if file.read(1) == b"\n" else b"\n"
+        length, opening = append.end_of(path)
         if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
             raise edits.stale(path)
         spec = _write_spec(draft, source.id, operation, True, length, {})

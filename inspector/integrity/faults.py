@@ -71,6 +71,12 @@ class FaultKind(StrEnum):
     COPIES_WITHOUT_BOUNDARY = "copies_without_boundary"
     STALE_USAGE = "stale_usage"  # a copy still reports the size of the context before the compaction
 
+    # Codex's rollouts.
+    MISSING_ORDINAL = "missing_ordinal"  # the last line has no ordinal
+    BAD_ORDINAL = "bad_ordinal"  # any other line has none, or a line repeats an earlier one's
+    MALFORMED_ITEM = "malformed_item"  # Codex cannot parse an item
+    STALE_COUNT = "stale_count"  # the last token count is from before a compaction
+
     # Our own writes, each of which ends with a closing record.
     TORN_WRITE = "torn_write"  # the closing record is missing
     UNSEALED_WRITE = "unsealed_write"  # the same, but the session has gone on since

@@ -168,6 +168,6 @@ def _text_of_compaction(session: Session, summary: Entry) -> str:
             is_added = entry.origin.edited or not entry.origin.uuid
         else:
             is_added = not has_replied and not entry.opens_round and entry.role is not Role.RESULT
-        if is_added or entry is summary:
+        if is_added or entry.line == summary.line:  # Codex keeps the user's messages in its summary's record.
             entries.append(entry)
     return "\n".join(body.text for _, bodies in session.read(entries) for body in bodies)

@@ -49,11 +49,12 @@ class Retained:
                 if read_all or entry.opens_round or (facts_include_kept and must_be_read(entry)):
                     to_read.append((entry, is_searched))
 
+        summary_lines = {entry.line for entry, _ in to_read if entry.role is Role.SUMMARY}
         contents = session.read(entry for entry, _ in to_read)
         for (entry, bodies), (_, is_searched) in zip(contents, to_read, strict=True):
             for position, body in enumerate(bodies):
                 if not cleared or block_ref(entry, position) not in cleared:
-                    self._add_body(body, is_searched, entry.role is Role.SUMMARY)
+                    self._add_body(body, is_searched, entry.line in summary_lines)
         self._statements = list(dict.fromkeys(self._statements))
 
     def _collect_targets(self, kept: Sequence[Item], working_folder: str) -> None:

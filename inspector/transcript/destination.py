@@ -28,7 +28,8 @@ def new_session(source: Session, output: Path | None, config: Config) -> tuple[s
     Clients go by a file's name, so an `output` that is named like an id gives the session that id. Raises `Refused` if
     the path is taken, or if no safe one can be chosen.
     """
-    session_id = output.stem if output and UUID.fullmatch(output.stem) else str(uuid.uuid4())
+    id_in_name = source.format.id_in_file_name(output.stem) if output else ""
+    session_id = id_in_name if UUID.fullmatch(id_in_name) else str(uuid.uuid4())
     path = (output or _default_path(source, session_id, config)).absolute()
     files.refuse_existing(path)
     return session_id, path

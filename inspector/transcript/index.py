@@ -9,6 +9,7 @@ an entry across reads therefore keeps its id, and looks it up in `by_id`.
 """
 
 from bisect import bisect_left
+from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
@@ -193,6 +194,15 @@ class Index:
             if round_.prompt is known:
                 self.rounds[position] = round_._replace(prompt=copy)
         return copy
+
+    def copy(self) -> "Index":
+        """Return an index that stays as this one is now, for a format in which later records can be taken back."""
+        self.mark_shared()
+        self.first_changed_line = 0
+        twin = Index()
+        vars(twin).update({name: shallow_copy(value) for name, value in vars(self).items()})
+        twin.header.carried = self.header.carried.copy()
+        return twin
 
     def mark_shared(self) -> None:
         """Note that a snapshot now holds every entry and reply, so that none of them is changed from here on."""

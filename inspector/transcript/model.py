@@ -26,6 +26,7 @@ PREVIEW_CHARS = 160  # how much of its text a block keeps
 PENDING_KEY = 0  # the key of the item that holds a prompt not yet answered
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")  # the usual shape of a session's id
 UUID_CHARS = 36
+CARRIED_SETUP = "session setup"  # the `tool` of a `SETUP` block that its format's writer carries over by itself
 
 
 class BlockKind(StrEnum):
@@ -295,6 +296,11 @@ class Body:
     def said_by_user(self) -> str:
         """What the user said in this block, in a prompt or outside one, or ""."""
         return self.text if self.block.kind is BlockKind.USER else self.user_words
+
+
+def is_carried_setup(block: Block) -> bool:
+    """Return whether every write puts this block first, whatever the plan does with the round that it stands in."""
+    return block.tool == CARRIED_SETUP and block.kind is BlockKind.SETUP
 
 
 def is_round(key: int) -> bool:

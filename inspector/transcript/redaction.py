@@ -194,7 +194,9 @@ def _is_opaque(container: Record, key: str, secrets: Sequence[str]) -> bool:
     is_media = key == "base64" or (key == "data" and container.get("type") in ("base64", "image", "redacted_thinking"))
     is_signature = key.endswith("Signature") or (key == "signature" and container.get("type") == "thinking")
     value = container[key]
-    if not (is_media or is_signature) or not isinstance(value, str):
+    if key == "image_url" and isinstance(value, str) and value.startswith("data:"):
+        is_media, value = True, value.partition(",")[2]
+    if not (is_media or is_signature or key == "encrypted_content") or not isinstance(value, str):
         return False
     return len(value) > 2 * max(map(len, secrets)) and _BASE64.fullmatch(value) is not None
 

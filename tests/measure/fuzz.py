@@ -34,6 +34,7 @@ from tests.support.builder import random_session, working_session
 from tests.support.files import save_draft
 from tests.support.mutations import mutate
 from tests.support.other_formats import working_pi
+from tests.support.rollouts import working_rollout
 from tests.transcript.formats.test_hostile import codex, pi
 
 HANG_SECONDS = 10  # of processor time
@@ -73,9 +74,9 @@ class Fuzzer:
         """Each format as its client writes it, and with our own writes and their stamps."""
         whole = working_session(rounds=5, size=400)
         whole.write(self.whole)
-        for sample in (whole, pi(0), pi(1), codex(0), *(random_session(seed, steps=6) for seed in range(6))):
+        for sample in (whole, pi(0), pi(1), codex(0), codex(1), *(random_session(seed, steps=6) for seed in range(6))):
             yield b"".join(sample.lines()).replace(b"value = compute(x)\\n" * 20, b"y\\n").replace(b"x = 1\\n" * 9, b"")
-        for name, sample in (("claude", whole), ("pi", working_pi(rounds=5))):
+        for name, sample in (("claude", whole), ("pi", working_pi(rounds=5)), ("codex", working_rollout())):
             source, written = Path(f"sources/{name}.jsonl"), Path("sources/written.jsonl")
             source.write_bytes(b"".join(sample.lines()).replace(b"value = compute(x)\\n" * 20, b"y\\n"))
             os.utime(source, (0, 0))
@@ -85,6 +86,8 @@ class Fuzzer:
                 written.unlink()
             assert self._command(f"compact {source} --up-to 3 --in-place") == 0, self.said
             yield source.read_bytes()
+        assert self._command(f"undo {source}") == 0, self.said  # For Codex, that appends.
+        yield source.read_bytes()
 
     def run(self, number):
         """Raises if input `number` gives a traceback, a hang, a changed source or output that is not inert."""
@@ -136,7 +139,7 @@ class Fuzzer:
         finally:
             for made in Path().glob("out.*"):
                 made.unlink()
-            for folder in (".claude/projects", ".pi"):
+            for folder in (".claude/projects", ".pi", ".codex"):
                 shutil.rmtree(self.config.home / folder, ignore_errors=True)
         said = self.said = out.getvalue() + err.getvalue()
         assert sanitise_for_terminal(said) == said, "a control character got through"

@@ -62,7 +62,6 @@ GROUPS = {
         "compact work.jsonl --all --summarizer claude",
         "compact work.jsonl --plan notes.md",
         "compact work.jsonl --target 1000",
-        "compact codex.jsonl --all",
         "compact work.jsonl --up-to 4 --in-place --json",
     ],
     "compact --exact": ["compact work.jsonl --up-to 4 --exact --dry-run --json"],

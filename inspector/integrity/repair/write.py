@@ -8,6 +8,7 @@ import hashlib
 import tempfile
 import uuid
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from inspector import files
 from inspector.config import Config
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.integrity.check import Fault, find_errors_of_write, find_faults
-from inspector.integrity.repair import compactions, contents, links, records, refusals
+from inspector.integrity.repair import compactions, contents, links, records, refusals, rollouts
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript import lines, sidecars
 from inspector.transcript.destination import new_session, serialiser_for
@@ -30,6 +31,7 @@ from inspector.transcript.session import Session
 _STAGES = (
     records.take_back_torn_write,
     records.absorb_edits,
+    rollouts.mend_records,
     records.complete_records,
     records.separate_duplicates,
     compactions.restore_lost_boundary,
@@ -116,6 +118,7 @@ def _copy_ending_in_newline(source: Session, destination: Path) -> int:
 
 
 def _mend(copy: RepairCopy, chosen: Entry | None) -> None:
+    rollouts.report_ordinals(copy)
     records.mend_lines(copy)
     copy.apply(renumber=False)  # Where a record names another by its line, the lines were counted before the damage.
     if chosen:
@@ -180,9 +183,8 @@ def _lines_before_seal(copy: RepairCopy, provenance: Provenance) -> Iterator[byt
             yield lines.encode(header)
         if header and not replaces_first_line:
             copy.report(1, "added the missing header")
-        if not replaces_first_line:
-            yield first_line
-        yield from file
+        old_lines = file if replaces_first_line else chain([first_line], file)
+        yield from copy.record_editor.finished_lines(old_lines, copy.session_id)
     # The provenance comes last because the file may hold that of earlier writes, and the last one counts.
     yield lines.encode(copy.record_editor.stamp(copy.session, copy.session_id, provenance))
 

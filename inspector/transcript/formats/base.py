@@ -5,7 +5,8 @@ is the slim form of it that the index keeps. To compact is to replace earlier pa
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -17,6 +18,8 @@ from inspector.transcript.model import Body, Entry, Record
 from inspector.transcript.provenance import Seal
 from inspector.transcript.session_view import SessionView
 from inspector.transcript.write_spec import Addition, Copy, WriteSpec
+
+UNKNOWN_PROCESS = -1  # stands for the process id of a client whose lock does not name it
 
 
 class ClientLimits(NamedTuple):
@@ -40,10 +43,13 @@ class EarlierFile(NamedTuple):
     name_ending: str  # what its name ends with, before the suffix
     length: int  # how many of its bytes belong to the session
     folders: Sequence[Path] = ()  # It is looked for beside the later file, and then in and below these.
+    session_id: str = ""  # If its name holds this, the rest of it is read too: the user took those turns back.
 
 
 class Serialiser(ABC):
     """Writes a new context in one format, and knows how the client will find and resume it."""
+
+    undoes_by_appending: ClassVar[bool] = False  # The client cannot cope with a file that gets shorter.
 
     @abstractmethod
     def lines(self, spec: WriteSpec) -> Iterator[bytes]:
@@ -94,6 +100,22 @@ class Serialiser(ABC):
         """Return where the session `output` keeps a tool's result that was too big to send, if the format has such."""
         return None
 
+    def undo_lines(self, session: SessionView, before: SessionView, write_id: str) -> Iterator[bytes]:
+        """With `undoes_by_appending`, yield the lines that make the client resume `session` as it would `before`."""
+        raise NotImplementedError
+
+    def client_kept_out(self, session: SessionView, config: Config) -> AbstractContextManager[bool]:
+        """Hold the client's own lock on the session, if it has one. The context's value is False if it is taken."""
+        return nullcontext(True)
+
+    def continued_in(self, session: SessionView) -> Path | None:
+        """Return the later file in which the client has gone on with the session, if there is one."""
+        return None
+
+    def sessions_built_on(self, session: SessionView) -> list[Path]:
+        """Return the sessions that the client could not resume without this one's file."""
+        return []
+
     def client_holding(self, session: SessionView, config: Config) -> int | None:
         """Return the process id of a client that has the session open, or None if none is known."""
         return None
@@ -109,6 +131,7 @@ class Format(ABC):
     has_simulated_rules: ClassVar[bool] = False  # The simulator models this client's own thresholds.
     signs_thinking: ClassVar[bool] = False  # The client sends thinking as it is, so the API needs its signature.
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that the client routinely makes and copes with
+    consequences: ClassVar[Mapping[str, str]] = {}  # by kind of error, what this client does, if that is unusual
     needs_header: ClassVar[bool] = False  # The client reads no file whose first record does not name the session.
     side_folders: ClassVar[frozenset[str]] = frozenset()  # names of folders among the sessions that hold no sessions
     side_file_prefixes: ClassVar[tuple[str, ...]] = ()  # how the names of JSONL files that are no sessions begin

@@ -7,7 +7,7 @@ them. A `position` counts the content blocks of one record from 0.
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar
 
 from inspector.transcript.model import Entry, Record
@@ -86,6 +86,17 @@ class RecordEditor(ABC):
     def absorb_edits(self, session: SessionView, entry: Entry, record: Record) -> list[Entry]:
         """Put the entry's `replacement` into its record, and return the entries of the edits that this makes void."""
         return []
+
+    def finished_lines(self, old_lines: Iterable[bytes], session_id: str) -> Iterator[bytes]:
+        """Yield the mended lines that follow the header, as the new session must have them."""
+        yield from old_lines
+
+    def mend_record(self, session: SessionView, record: Record, kind: str, tokens: int) -> tuple[list[Record], str]:
+        """Return the records to put in place of one with a fault of that kind, and words for the change.
+
+        Without words, the record is left to the other stages. For a stale count, `tokens` is the context's true size.
+        """
+        return [], ""
 
     def closing_record(self, session: SessionView, session_id: str) -> Record | None:
         """Return a record to end the chain with, so that the client takes the file for the new session."""

@@ -104,8 +104,12 @@ class JsonlStorage(Storage):
         part.file.seek(min(earlier.length - 1, part.length))
         if part.file.read(1) != b"\n":
             return f"continues {path.name} from byte {earlier.length:,}, but that file has been cut or rewritten"
+        length = earlier.length
+        if earlier.session_id and earlier.session_id in path.name:  # The session has left that file for good.
+            part.file.seek(part.length - 1)
+            length = part.length if part.file.read(1) == b"\n" else length
         part.file.seek(0)
-        parts.insert(0, part._replace(offset=parts[0].offset - earlier.length, length=earlier.length))
+        parts.insert(0, part._replace(offset=parts[0].offset - length, length=length))
         return ""
 
     def _find(self, earlier: EarlierFile, later_parts: list[_Part]) -> Path | None:

@@ -53,7 +53,7 @@ def test_a_reply_that_is_not_counted_is_live_but_no_round(tmp_path):
     sample.call("exec_command", cmd="sleep 99")
     session = sample.open(tmp_path)
     assert (len(session.rounds), session.title) == (0, "<b>bold</b> is broken")
-    assert kinds(session.live[0]) == [BlockKind.INJECTED, BlockKind.USER, BlockKind.CALL]
+    assert kinds(session.live[0]) == [BlockKind.SETUP, BlockKind.USER, BlockKind.CALL]
     assert [fault.severity for fault in find_faults(session)] == ["note"]
 
 
@@ -91,4 +91,3 @@ def test_thresholds(tmp_path, home, config):
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").write_text("model_auto_compact_token_limit = 200000")
     assert session.header.window - Codex.limits(session, config).auto_compact_headroom == 200_000
-    assert Codex.serialiser() is None

@@ -37,7 +37,7 @@ def test_numbers_are_the_expected_ones(path):
         "sum_output_tokens": sum(usage.output for usage in usages),
         "compactions": [{"trigger": each.trigger, "pre_tokens": each.pre_tokens} for each in session.compactions],
     }
-    assert (session.live[0].entries[0].role is Role.SUMMARY) == bool(session.compactions)
+    assert (session.live[0].entries[session.live[0].lead].role is Role.SUMMARY) == bool(session.compactions)
     assert [fault for fault in find_faults(session) if fault.kind != "missing_result"] == []
 
 

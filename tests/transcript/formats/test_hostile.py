@@ -11,12 +11,13 @@ from inspector.integrity.repair.write import repair
 from tests.support.builder import random_session
 from tests.support.mutations import places
 from tests.support.other_formats import CodexSample, working_pi
+from tests.support.rollouts import working_rollout
 
 ODD_VALUES = (None, 7, -1, True, "", "x", [], [[]], [None], {}, {"type": []})
 
 
 def codex(seed):
-    sample = CodexSample()
+    sample = working_rollout(1) if seed % 2 else CodexSample()
     sample.prompt("go")
     sample.output(sample.call("shell", command=["bash", "-lc", "ls"]))
     sample.count(1_000)

@@ -8,7 +8,7 @@ import pytest
 from inspector.integrity.check import find_faults
 from inspector.integrity.repair.write import repair
 from inspector.transcript.reader import open_session
-from tests.support.other_formats import CodexSample, PiSample, working_pi
+from tests.support.other_formats import PiSample, working_pi
 from tests.support.real_clients import load_in_pi, needs_clients
 from tests.support.shared import corpus_files
 
@@ -119,16 +119,6 @@ def test_a_new_session_goes_where_its_client_looks(cli, tmp_path, home):
     folder = home / ".openclaw/agents/main/sessions"
     written = compact(cli, working_pi().write(folder), "--all")
     assert written["output"] == str(folder / f"{written['session_id']}.jsonl")
-
-
-@pytest.mark.parametrize("command", [["compact", "--all"], ["repair"]])
-def test_codex_is_not_written(cli, tmp_path, command):
-    sample = CodexSample()
-    sample.prompt("go")
-    sample.count(1_000)
-    outcome = cli(command[0], sample.write(tmp_path), *command[1:])
-    assert outcome.code == 1
-    assert "cannot write" in outcome.err
 
 
 def damaged_pi(folder, version):

@@ -1,1 +1,1 @@
-"""Reads the transcripts of Codex, which calls them rollouts. They are never written."""
+"""Reads and writes the transcripts of Codex, which calls them rollouts."""

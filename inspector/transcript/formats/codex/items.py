@@ -8,9 +8,21 @@ import re
 
 import orjson
 
+from inspector.transcript import deep_json
 from inspector.transcript.formats import images
+from inspector.transcript.formats.codex import scripts
 from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
-from inspector.transcript.model import PREVIEW_CHARS, Block, BlockKind, Body, Change, Record, Todo, ToolAction
+from inspector.transcript.model import (
+    CARRIED_SETUP,
+    PREVIEW_CHARS,
+    Block,
+    BlockKind,
+    Body,
+    Change,
+    Record,
+    Todo,
+    ToolAction,
+)
 
 # What each tool does, and the argument that names its target.
 _TOOLS = {
@@ -29,6 +41,10 @@ _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+
 _HUNK_HEADING = re.compile(r"^@@.*\n", re.MULTILINE)
 _AFTER_IDE_CONTEXT = "## My request for Codex:"  # An IDE puts its own context before this, and the prompt after.
 _BYTES_PER_BASE64_CHAR = 0.75
+_ENCRYPTED_SUMMARY_TYPES = ("compaction", "compaction_summary", "context_compaction")
+# How the setup starts that Codex sends in the user's role.
+_SETUP_OPENINGS = ("<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<recommended_plugins>")
+_FAILURE_OPENINGS = ("apply_patch verification failed", "Script failed")
 
 
 def item_bodies(item: Record) -> list[Body]:
@@ -40,6 +56,13 @@ def item_bodies(item: Record) -> list[Body]:
         text = "\n".join(as_text(part.get("text")) for part in content_of(item, "summary") + content_of(item))
         encrypted = as_text(item.get("encrypted_content"))
         return [Body(Block(BlockKind.THINKING, len(text), signature=len(encrypted)), text)]
+    if item_type == "additional_tools":
+        return [_text_body(BlockKind.SETUP, deep_json.dumps(item.get("tools")), "tools")]
+    if item_type == "agent_message":  # Another agent of the same session sent it.
+        return _message_bodies(item | {"role": "user"}, "agent message")
+    if item_type in _ENCRYPTED_SUMMARY_TYPES:
+        size = int(len(as_text(item.get("encrypted_content"))) * _BYTES_PER_BASE64_CHAR)
+        return [Body(Block(BlockKind.SUMMARY, size), "[Codex stores this summary encrypted]", is_encrypted=True)]
     if item_type.endswith("_output"):
         return [_result_body(item)]
     if item_type.endswith("_call") and as_text(item.get("call_id")):
@@ -61,19 +84,34 @@ def prompt_bodies(item: Record) -> list[Body]:
     return bodies
 
 
-def compaction_bodies(payload: Record) -> list[Body]:
-    """Return the bodies of a `compacted` record: its summary, then the messages that stay beside it."""
-    summary = as_text(payload.get("message"))
-    history = [as_dict(item) for item in as_list(payload.get("replacement_history"))]
-    encrypted_chars = sum(len(as_text(item.get("encrypted_content"))) for item in history)
-    size = len(summary) or int(encrypted_chars * _BYTES_PER_BASE64_CHAR)
-    bodies = [Body(Block(BlockKind.SUMMARY, size), summary or "[Codex stores this summary encrypted]")]
-    bodies[0].is_encrypted = not summary
-    for item in history:
-        if item.get("type") == "message":
-            # One of the messages repeats the summary.
-            bodies += (body for body in _message_bodies(item, "kept message") if not (summary and summary in body.text))
-    return bodies
+def start_of_prompt(text: str) -> str:
+    """Return what the block of a prompt with this text keeps of it."""
+    return text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()[:PREVIEW_CHARS]
+
+
+def summary_bodies(item: Record) -> list[Body]:
+    """Return the one body of an item that is known to hold a summary."""
+    if is_encrypted_summary(item):
+        return item_bodies(item)
+    text = "\n".join(as_text(part.get("text")) for part in content_of(item))
+    return [Body(Block(BlockKind.SUMMARY, len(text)), text)]
+
+
+def is_encrypted_summary(item: Record) -> bool:
+    """Return whether the item is a summary that only OpenAI's servers can read."""
+    return item.get("type") in _ENCRYPTED_SUMMARY_TYPES
+
+
+def mark_as_setup(blocks: tuple[Block, ...]) -> None:
+    """Given the blocks of an item before a context's first reply, mark them if they are what Codex opens one with."""
+    if blocks and (blocks[0].kind is BlockKind.SETUP or blocks[0].target.startswith(_SETUP_OPENINGS)):
+        for block in blocks:
+            block.kind, block.tool = BlockKind.SETUP, CARRIED_SETUP
+
+
+def user_message(text: str) -> Record:
+    """Return an item that holds this text in the user's role."""
+    return {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
 
 
 def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
@@ -86,7 +124,7 @@ def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
         kind = BlockKind.SETUP
     bodies = []
     for part in content_of(item):
-        if _is_image(part):
+        if is_image(part):
             bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
         else:
             bodies.append(_text_body(kind, as_text(part.get("text")), label))
@@ -107,23 +145,30 @@ def _call_body(item: Record) -> Body:
         arguments = {}
     first_key = next(iter(arguments), "")
     action, target_key = _TOOLS.get(name, (ToolAction.OTHER, first_key))
-    target = _target_text(arguments.get(target_key, raw_input))[: 2 * PREVIEW_CHARS]
+    target = scripts.command_text(arguments.get(target_key, raw_input))[: scripts.TARGET_CHARS]
     text = arguments_text(arguments) or raw_input
     body = Body(Block(BlockKind.CALL, len(raw_input or text), target, as_text(item["call_id"]), name, action), text)
     if name == "apply_patch":
         _describe_patch(body, as_text(arguments.get("input")) or raw_input)
+    elif name == "exec":
+        _describe_script(body, raw_input)
+    elif action is ToolAction.RUN:
+        body.command = scripts.command_text(arguments.get(target_key))
     elif action is ToolAction.TODO:
         steps = [as_dict(step) for step in as_list(arguments.get("plan"))]
         body.todos = tuple(Todo("", as_text(step.get("step")), as_text(step.get("status"))) for step in steps)
     return body
 
 
-def _target_text(argument: object) -> str:
-    """Return an argument as text. A command may be a list of words, of which `bash -lc SCRIPT` gives the script."""
-    words = [as_text(word) for word in as_list(argument)]
-    if len(words) == 3 and words[1] in ("-lc", "-c"):
-        return words[2]
-    return as_text(argument) or " ".join(words)
+def _describe_script(body: Body, script: str) -> None:
+    """Make a call's body name the files that its script patches, or else the commands that it runs."""
+    body.todos = scripts.todos_in(script)
+    body.command = "; ".join(scripts.commands_in(script))
+    if body.command:
+        body.block.action, body.block.target = ToolAction.RUN, body.command[: scripts.TARGET_CHARS]
+    elif body.todos:
+        body.block.action, body.block.target = ToolAction.TODO, ""
+    _describe_patch(body, "\n".join(scripts.patches_in(script)))
 
 
 def _describe_patch(body: Body, patch: str) -> None:
@@ -154,13 +199,15 @@ def _side_of_hunk(hunk: str, mark: str) -> str:
 
 def _result_body(item: Record) -> Body:
     parts = content_of(item, "output")
-    text = "\n".join("[image]" if _is_image(part) else as_text(part.get("text")) for part in parts)
+    text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
+    if "tools" in item:  # It is the result of a search for tools.
+        text = deep_json.dumps(item["tools"])
     block = Block(
         BlockKind.RESULT,
         len(text),
         call_id=as_text(item.get("call_id")),
         error=_reports_failure(text),
-        images=tuple(_pixels(part) for part in parts if _is_image(part)),
+        images=tuple(_pixels(part) for part in parts if is_image(part)),
     )
     return Body(block, text)
 
@@ -172,10 +219,11 @@ def _reports_failure(output: str) -> bool:
         exit_code = _EXIT_CODE.search(output[-100:])
     if exit_code:
         return (exit_code[1] or exit_code[2]) != "0"
-    return output.startswith("apply_patch verification failed")
+    return output.startswith(_FAILURE_OPENINGS)
 
 
-def _is_image(part: Record) -> bool:
+def is_image(part: Record) -> bool:
+    """Return whether a part of a message or of a tool's output is an image."""
     return part.get("type") == "input_image"
 
 
