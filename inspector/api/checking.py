@@ -29,6 +29,11 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
         return any(fault.severity == "error" and fault.repairable for fault in self.faults)
 
     @property
+    def offered_branch(self) -> int | None:
+        """The line of a branch with newer work that a repair resumes only if it is asked to, or None."""
+        return next((fault.branch for fault in self.faults if fault.branch and not fault.repairable), None)
+
+    @property
     def verdict(self) -> str:
         """What the faults amount to, in a sentence."""
         kinds = {fault.kind for fault in self.faults}
@@ -40,6 +45,8 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
             return "`inspector repair` writes a mended copy." if self.repairable else "A repair cannot mend it."
         if FaultKind.FAILED_REQUEST in kinds:
             return "The file is sound, but its last request failed."
+        if self.offered_branch:
+            return "It resumes as it is, without the other branch."
         return "It resumes as it is." if self.faults else "No faults."
 
 

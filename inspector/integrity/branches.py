@@ -51,7 +51,7 @@ def find_passed_branch(session: Session, live: set[Entry]) -> PassedBranch | Non
     entries = ancestors - live
     if tip is work[-1]:
         root = session.chain[0] if session.chain else tip
-        if root.parent is None and root.line > tip.line and any(entry.opens_round for entry in session.chain):
+        if root.parent is None and root.line > tip.line and any(entry.role is Role.INPUT for entry in session.chain):
             return None  # The user has started afresh, as with /clear.
         return PassedBranch(entries, tip, *_why_passed_over(session, tip, boundary_line))
     # After a rewind the old branch never grows again. With two terminals on one session, both do.
@@ -59,6 +59,20 @@ def find_passed_branch(session: Session, live: set[Entry]) -> PassedBranch | Non
     if any(entry in live_only and entry.opens_round for entry in work[: work.index(tip)]):
         return PassedBranch(entries, tip, "it grew side by side with the one that resumes, as in two terminals", False)
     return None
+
+
+def find_abandoned_compaction(session: Session) -> Entry | None:
+    """Return the last boundary if the session went on from before it, and the client will not read that far back.
+
+    That happens when a client that was running during a compaction from outside is given its next prompt.
+    """
+    if not session.compactions or not session.chain:
+        return None
+    boundary = session.compactions[-1].entry
+    if not session.chain[0].line < boundary.line < session.chain[-1].line or boundary in session.chain:
+        return None
+    editor = session.format.record_editor()
+    return boundary if editor and 0 < editor.skips_history_above < session.length else None
 
 
 def _is_work(entry: Entry) -> bool:

@@ -33,6 +33,7 @@ class FaultKind(StrEnum):
     DANGLING_PARENT = "dangling_parent"  # the file lacks a record's parent
     PARENT_CYCLE = "parent_cycle"
     IGNORED_END = "ignored_end"  # the client would resume an older branch than the newest
+    ABANDONED_COMPACTION = "abandoned_compaction"  # the session went on from before a boundary that hides its start
     SECOND_ROOT = "second_root"  # the conversation starts afresh in the middle of the file
     NOTHING_TO_RESUME = "nothing_to_resume"  # the file holds no message
 

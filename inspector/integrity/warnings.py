@@ -4,7 +4,7 @@ This is quick: it reads records only if the file ends on errors, or is large eno
 """
 
 from inspector.integrity import request_size
-from inspector.integrity.branches import find_passed_branch
+from inspector.integrity.branches import find_abandoned_compaction, find_passed_branch
 from inspector.integrity.failed_requests import closing_failures
 from inspector.notices import Notice
 from inspector.transcript.session import Session
@@ -17,6 +17,9 @@ def resume_warnings(session: Session) -> list[Notice]:
         warnings.append(
             Notice("nothing_to_resume", "warning: the file holds no message, so there is nothing to resume")
         )
+    if boundary := find_abandoned_compaction(session):
+        text = f"a resume loses all before the abandoned compaction on line {boundary.line}"
+        warnings.append(Notice("abandoned_compaction", f"warning: {text}; `inspector repair` mends that"))
     if refusals := [failure for failure in closing_failures(session) if failure.cause.may_lie_in_session]:
         last = refusals[-1]
         state = "the session is stuck on" if len(refusals) > 1 else "the last request failed with"

@@ -1,9 +1,12 @@
 """Every way in which a resume passes over newer work is reported, with the branch that holds it."""
 
+import os
+from datetime import UTC, datetime
+
 import pytest
 
 import inspector
-from inspector.errors import BadInput, NothingToDo
+from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.integrity.check import find_faults
 from inspector.transcript.reader import open_session
 from tests.support.builder import Builder
@@ -109,6 +112,7 @@ def test_a_branch_that_may_have_been_left_on_purpose_is_only_offered(tmp_path, c
     session = inspector.open(builder.write(tmp_path), config)
     [fault] = session.check().faults
     assert (fault.kind, fault.severity, fault.branch) == ("ignored_end", "note", 8) and "--branch 8" in fault.message
+    assert session.check().offered_branch == 8
     with pytest.raises(NothingToDo):
         session.repair()
     assert cli("repair", session.path, "--branch", 8, "--output", tmp_path / "new.jsonl").code == 0
@@ -150,3 +154,30 @@ def test_what_the_client_sees_through_is_no_fault(tmp_path, harmless, by_client)
     harmless(builder, old_leaf)
     session = builder.open(tmp_path)
     assert faults(session) == [] and "NEW-WORK" in (resume(session.path).sent if by_client else live_text(session))
+
+
+@pytest.mark.parametrize("by_client", [False, pytest.param(True, marks=needs_clients)])
+def test_a_running_client_that_goes_on_after_our_append_loses_its_start_in_a_large_file(tmp_path, config, by_client):
+    builder, _ = forked()
+    path = builder.write(tmp_path)
+    os.utime(path, (0, 0))
+    session = inspector.open(path, config)
+    session.write(session.prepare(inspector.CompactOptions(up_to=4)), in_place=True)
+    builder.records.clear()
+    builder.clock = datetime.now(UTC)
+    builder.prompt("WENT-ON")
+    builder.reply("on")
+    builder.note("last-prompt", leafUuid=builder.leaf)
+    path.write_bytes(path.read_bytes() + b"".join(builder.lines()))
+    assert faults(open_session(path)) == []
+    path.write_bytes(path.read_bytes() + b'{"type":"file-history-snapshot","snapshot":"%s"}\n' % (b"x" * 5 * 2**20))
+
+    assert faults(open_session(path)) == [("abandoned_compaction", 9, "error")]
+    with pytest.raises(Refused, match="before the last compaction"):
+        inspector.open(path, config).repair(branch=3)
+    repaired, _ = mend(open_session(path), config)
+    assert live_text(repaired) == "SHARED\nshared\nNEW-WORK\ncommand: ls\nok\nnew\nWENT-ON\non"
+    if by_client:
+        assert "SHARED" not in resume(path).sent
+        resumed = resume(repaired.path)
+        assert resumed.problems == [] and "SHARED" in resumed.sent and "WENT-ON" in resumed.sent

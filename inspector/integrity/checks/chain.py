@@ -7,7 +7,7 @@ starts a new chain. A broken link raises no error in the client: the model just 
 
 from collections.abc import Iterator
 
-from inspector.integrity.branches import PassedBranch, find_passed_branch
+from inspector.integrity.branches import PassedBranch, find_abandoned_compaction, find_passed_branch
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import is_from_assistant
@@ -35,6 +35,8 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
     else:
         yield from _second_root(context)
         yield from _nothing_to_resume(context)
+    if not ignored_branch:
+        yield from _abandoned_compaction(context)
     yield from _opening_reply(context)
 
 
@@ -45,7 +47,8 @@ def _passed_branch(context: CheckContext, branch: PassedBranch) -> LocatedFault:
     else:
         detail = f"starts a branch with newer work, but {branch.reason}"
         offer = f"`inspector repair --branch {branch.tip.line}` resumes that branch"
-    consequence = f"{context.describe_rounds_seen()} and pass over {branch.extent}; {offer}"
+    before_branch = min(context.boundary_line, branch.first.line)  # The branch may go on from before the boundary.
+    consequence = f"{context.describe_rounds_seen(before_branch)} and pass over {branch.extent}; {offer}"
     return LocatedFault(
         FaultKind.IGNORED_END,
         branch.first.line,
@@ -56,6 +59,19 @@ def _passed_branch(context: CheckContext, branch: PassedBranch) -> LocatedFault:
         is_repairable=branch.is_accident,
         branch=branch.tip.line,
     )
+
+
+def _abandoned_compaction(context: CheckContext) -> Iterator[LocatedFault]:
+    if boundary := find_abandoned_compaction(context.session):
+        detail = "is a compaction, but the session went on from before it"
+        consequence = _consequence_of_skipping(context, boundary)
+        yield LocatedFault(FaultKind.ABANDONED_COMPACTION, boundary.line, detail, consequence, boundary)
+
+
+def _consequence_of_skipping(context: CheckContext, boundary: Entry) -> str:
+    later_rounds = {entry.reply.number for entry in context.live if entry.reply and entry.line > boundary.line}
+    share = f"{len(later_rounds):,} of {count_of(context.live_round_count, 'round')}"
+    return f"in a file this large the client reads nothing earlier, so resuming would see {share}, and no summary"
 
 
 def _nothing_to_resume(context: CheckContext) -> Iterator[LocatedFault]:

@@ -8,6 +8,7 @@ record with which a compaction starts a new chain, and it may keep earlier recor
 from inspector.integrity.faults import FaultKind
 from inspector.integrity.repair import neighbours
 from inspector.integrity.repair.repair_copy import RepairCopy
+from inspector.text import count_of
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.lines import same_json
 from inspector.transcript.model import Entry, Role
@@ -37,6 +38,19 @@ def relink(copy: RepairCopy) -> None:
         if fault.breaks_resume and not copy.is_branch_chosen:
             copy.resume_from(tip.id)
             copy.report(fault.line, "made the newest branch the one that resumes")
+
+
+def remove_abandoned_compaction(copy: RepairCopy) -> None:
+    """Remove a boundary that hides the start of the live branch from the client, with all that hangs under it."""
+    live = set(copy.session.chain)
+    for boundary, _ in copy.faulty_entries(FaultKind.ABANDONED_COMPACTION):
+        removed_ids = set()
+        for entry in copy.session.entries:
+            if entry is boundary or (entry.parent in removed_ids and entry not in live):
+                removed_ids.add(entry.id)
+                copy.remove(entry)
+        records = count_of(len(removed_ids), "record")
+        copy.report(boundary.line, f"removed the abandoned compaction and its branch ({records}); the source has them")
 
 
 def choose_branch(copy: RepairCopy, message: Entry) -> None:

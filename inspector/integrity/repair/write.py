@@ -39,6 +39,7 @@ _STAGES = (
     compactions.restore_lost_summary,
     links.mend_kept_list,
     links.relink,
+    links.remove_abandoned_compaction,
     compactions.replace_failed_summaries,
     contents.zero_stale_usage,
     refusals.mend_refused_blocks,
@@ -99,6 +100,8 @@ def _refuse_if_nothing_helps(session: Session, has_output: bool) -> None:
 def _message_on_line(session: Session, record_editor: RecordEditor, line: int) -> Entry:
     if not record_editor.can_choose_branch:
         raise Refused(f"a repair cannot choose the branch that {session.format.client} resumes")
+    if session.compactions and 0 < line < session.compactions[-1].entry.line:  # The client may not read that far back.
+        raise Refused(f"line {line} lies before the last compaction, whose rounds only a restore brings back")
     for entry in session.entries:
         if entry.line == line and (entry.reply or entry.opens_round):
             return entry

@@ -19,6 +19,8 @@ class RecordEditor(ABC):
     """Changes records in place, and makes new ones. A new record has no id or parent until it is given them."""
 
     can_choose_branch: ClassVar[bool] = False  # `resume_marker` gives a record.
+    # In a file of more bytes than this, the client reads nothing before the last boundary. 0 is never.
+    skips_history_above: ClassVar[int] = 0
     can_edit_calls: ClassVar[bool] = False  # `rename_tool` and `set_result` do what they say.
 
     @abstractmethod

@@ -32,6 +32,7 @@ class ClaudeRecordEditor(RecordEditor):
     """Changes Claude Code's records in place, and makes new ones."""
 
     can_choose_branch = True
+    skips_history_above = 5 * 2**20
     can_edit_calls = True
 
     def give_id(self, session: SessionView, record: Record) -> str:
