@@ -76,6 +76,7 @@ def undo(path: Path, config: Config) -> Undone:
         notice = _warn_about_descendants(session, 0, source, config)
         if path.stat().st_size != size:
             raise append.changed(path)
+        serialiser_for(session).unregister(session)
         path.unlink()
         sidecars.remove(last_write.sidecars, path)
         kept_sources.prune(config)

@@ -106,6 +106,7 @@ def write_draft(
         files.create(
             path, _sealed(serialiser, spec), lambda staged: verify(staged, spec, draft.assembly.unedited_part_count)
         )
+    serialiser.register(source, path, session_id)
     notices += update_links(source, spec.provenance, path, session_id, config)
     notices += (Notice("resuming", text) for text in serialiser.resume_notices(path, session_id))
     if process_id := serialiser.client_holding(source, config):

@@ -47,5 +47,6 @@ def _default_path(source: Session, session_id: str, config: Config) -> Path:
 
 def resume_command(source: Session, output: Path, session_id: str, config: Config, model: str = "") -> str:
     """Return a shell command that resumes `output` in the working folder of `source`. It is safe to paste."""
-    words = serialiser_for(source).resume_words(output, session_id, model, config)
-    return users_shell().command_line([words], source.header.cwd)
+    serialiser = serialiser_for(source)
+    words = serialiser.resume_words(output, session_id, model, config)
+    return users_shell().command_line([*serialiser.steps_before_resume(output, session_id), words], source.header.cwd)

@@ -84,6 +84,7 @@ def repair(session: Session, config: Config, output: Path | None = None, branch:
         with sidecars.copied(serialiser.sidecars(session, output), output, config) as sidecar_hashes:
             provenance = _provenance(session, source_length, sidecar_hashes)
             files.create(output, _sealed_lines(copy, provenance), verify=_refuse_if_errors_remain)
+    serialiser.register(session, output, session_id)
     changes = [f"line {change.source_line}: {change.description}" for change in sorted(copy.changes)]
     return Repaired(output, session_id, changes, remaining)
 

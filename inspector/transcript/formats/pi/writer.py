@@ -4,8 +4,8 @@ A write opens with a record that cuts off everything before it, and goes on with
 replies get zero usage, or the client would take their old token counts for the present size. Each record carries
 inspector's stamp, which says where it came from. The system prompt, the tools and the model in force are restated.
 
-A new file is in format 3, a tree whose records have an `id` and a `parentId`. An append follows its file, which may be
-in format 1, a plain list.
+A new file is in format 3, a tree whose records have an `id` and a `parentId`. For an OpenClaw that keeps its sessions
+in a database it is in format 4, which has the same shape. An append follows its file, even in format 1, a plain list.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.transcript import provenance
 from inspector.transcript.formats.base import Serialiser
-from inspector.transcript.formats.pi import blocks, home, new_records
+from inspector.transcript.formats.pi import blocks, home, new_records, openclaw_import
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.pi.settings import leaf_of, settings_of
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
@@ -65,6 +65,8 @@ class PiSerialiser(Serialiser):
 
     def destination(self, source: SessionView, session_id: str, config: Config) -> Path:
         """Return the path at which the client will find a new session that is written from `source`."""
+        if openclaw_import.is_needed(source):
+            return openclaw_import.folder_for(source, config) / f"{session_id}.jsonl"
         folder = source.path.absolute().parent
         if home.belongs_to_openclaw(folder, config):
             return folder / f"{session_id}.jsonl"
@@ -74,9 +76,28 @@ class PiSerialiser(Serialiser):
 
     def resume_words(self, path: Path, session_id: str, model: str, config: Config) -> list[str]:
         """Return the unquoted words of the command that resumes a file. `model` is empty if the file carries it."""
-        if home.belongs_to_openclaw(path.parent, config):
+        if key := openclaw_import.waiting_key(path, session_id):
+            return ["openclaw", "agent", "--local", "--session-key", key, "--message", "Go on."]
+        if home.belongs_to_openclaw(path.parent, config) and not openclaw_import.is_in_database_format(path):
             return ["openclaw", "agent", "--session-id", session_id, "--message", "Go on."]
         return ["pi", "--session", str(path.absolute())]
+
+    def steps_before_resume(self, path: Path, session_id: str) -> list[list[str]]:
+        """Return the words of the command that imports the session into OpenClaw, if it waits for that."""
+        return [list(openclaw_import.IMPORT_WORDS)] if openclaw_import.waiting_key(path, session_id) else []
+
+    def resume_notices(self, path: Path, session_id: str) -> list[str]:
+        """Return what the user must know about OpenClaw's import, if the session needs it."""
+        return openclaw_import.notices(path, session_id)
+
+    def register(self, source: SessionView, path: Path, session_id: str) -> None:
+        """Prepare OpenClaw's import, if the session needs it. Raises `Refused`, having removed the file."""
+        if openclaw_import.is_needed(source):
+            openclaw_import.prepare(source, path, session_id)
+
+    def unregister(self, session: SessionView) -> None:
+        """Cancel the import that the session waits for, if any."""
+        openclaw_import.cancel(session.path, session.id)
 
 
 def _derived_keys(record: Record) -> tuple[str, ...]:
@@ -121,6 +142,8 @@ class _BranchBuilder:
             leaf_id = leaf.id if leaf else None
         else:
             header = new_records.header(spec.session_id, source.header.cwd)
+            if openclaw_import.is_needed(source):
+                header["version"] = home.OPENCLAW_FORMAT
             yield header | {"parentSession": str(source.path.absolute())}
         is_tree = _is_tree(spec)
         records = self._unlinked_records()
