@@ -77,6 +77,8 @@ def compact(
     log.extend(draft.planning_notices)
     if destination.output and not destination.dry_run:
         files.refuse_existing(destination.output)
+    elif not (destination.in_place or destination.dry_run):
+        serialiser_for(workspace.session).check_can_register(workspace.session, workspace.config)
     if exact:
         summarising.request_count(draft)  # This raises if the API cannot count it.
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector.summary.facts.reading_limits import first_recent_item, must_be_read
 from inspector.text import plain_words
 from inspector.transcript import deep_json
-from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, block_ref, round_number_of
+from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, Role, block_ref, round_number_of
 from inspector.transcript.session import Session
 from inspector.transcript.unfamiliar import live_unknown_records
 
@@ -64,6 +64,8 @@ def removed_blocks(
     wanted: list[tuple[Entry, int, list[int], bool]] = []  # with its round, its lost blocks, and whether to read it
     for item in (*removed, *thinned):
         for entry in item.entries:
+            if _outlasts_its_round(entry, session):
+                continue
             places = list(range(len(entry.blocks)))
             if item.key not in whole_keys:
                 places = [place for place in places if block_ref(entry, place) in refs]
@@ -77,6 +79,14 @@ def removed_blocks(
             block, body = entry.blocks[place], bodies[place] if place < len(bodies) else None
             if block.kind is not BlockKind.ERROR and not (body and _is_held(body, result)):  # Errors are never sent.
                 yield RemovedBlock(block, round_number, body)
+
+
+def _outlasts_its_round(entry: Entry, session: Session) -> bool:
+    """Return whether a write keeps the record's effect without copying it, as with pi's system prompt and edits."""
+    if entry.role is not Role.UNSENT or not entry.blocks:
+        return False
+    first = entry.blocks[0]
+    return first.kind is BlockKind.SETUP or (not first.size and first.tool in session.format.routine_notes)
 
 
 def _is_unusual(entry: Entry, session: Session) -> bool:

@@ -71,6 +71,9 @@ class Serialiser(ABC):
         """Return the words of each command that must run before the one that resumes the file."""
         return []
 
+    def check_can_register(self, source: SessionView, config: Config) -> None:  # noqa: B027
+        """Raise `Refused` if it is known beforehand that `register` would refuse a session in the usual place."""
+
     def register(self, source: SessionView, path: Path, session_id: str) -> None:  # noqa: B027
         """Make a new session's file known to a client that needs more than the file.
 

@@ -66,6 +66,7 @@ def test_a_write_sends_nothing_again_that_an_edit_took_out(cli, tmp_path, shape,
     sent = live_marks(open_session(Path(outcome.json["output"])))
     assert set(sent) <= set(EDITED)
     assert "ASK-1" in sent
+    assert "context_edit" not in json.dumps(outcome.json["losses"])
     if "drop" in shape:
         assert sent == EDITED[:-1]
 

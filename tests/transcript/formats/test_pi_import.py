@@ -76,15 +76,18 @@ def test_an_undo_keeps_what_the_user_added_to_the_listing(cli, agent, database):
     assert listing(agent) == own
 
 
+@pytest.mark.parametrize("command", [["compact", "--drop", "2:2"], ["repair"]])
 @pytest.mark.parametrize("text", [None, '{"agent:ops:main": {"sessionId": "theirs"}}', "{not JSON"])
-def test_a_listing_is_never_overwritten(cli, agent, database, text):
+def test_a_listing_is_never_overwritten(cli, agent, database, text, command):
     if text is None:
         compact(cli, database.path / OLD)
     else:
         (agent / "sessions").mkdir()
         (agent / "sessions/sessions.json").write_text(text)
     before = {path: path.read_bytes() for path in (agent / "sessions").iterdir()}
-    outcome = cli("compact", database.path / OLD, "--drop", "2:2")
+    prompt, reply = turn(4)
+    database.add(OLD, prompt | {"parentId": "lost"} if command == ["repair"] else prompt, reply)
+    outcome = cli(command[0], database.path / OLD, *command[1:])
     assert outcome.code == 1
     assert ("waits to be imported" if text is None else "never overwritten") in " ".join(outcome.err.split())
     assert {path: path.read_bytes() for path in (agent / "sessions").iterdir()} == before

@@ -79,6 +79,11 @@ def test_a_compaction_of_pis_restates_the_prompt_and_is_not_added_to_it(cli, tmp
     assert system_messages_in(written(cli, "compact", source, "--drop", "2:2")) == [NARROWED, NARROWED]
 
 
+def test_the_system_prompt_is_neither_summarised_nor_lost(cli, tmp_path):
+    result = cli("compact", narrowed_session().write(tmp_path), "--all", "--json").json
+    assert "PREAMBLE" not in json.dumps([result["summary"], result["losses"]])
+
+
 def test_a_redaction_reaches_the_system_prompt(cli, tmp_path):
     path = written(cli, "compact", narrowed_session().write(tmp_path), "--all", "--redact", "NEW-RULES")
     assert "NEW-RULES" not in path.read_text(encoding="utf-8")

@@ -81,8 +81,7 @@ def prepare(source: SessionView, path: Path, session_id: str) -> None:
         return
     listing = path.with_name(_LISTING)
     try:
-        if listing.exists():
-            raise _taken(listing)
+        refuse_if_listed(path.parent)
         key, settings = _key_and_settings(source, path.parent.parent.name, session_id)
         entry = settings | {"sessionId": session_id, "updatedAt": int(time.time() * 1000), _MARK: session_id}
         files.create(listing, [lines.encode({key: entry})])
@@ -90,6 +89,18 @@ def prepare(source: SessionView, path: Path, session_id: str) -> None:
         if not waiting_key(path, session_id):
             path.unlink(missing_ok=True)
         raise
+
+
+def refuse_if_listed(folder: Path) -> None:
+    """Raise `Refused` if the folder has a listing, whoever wrote it."""
+    listing = folder / _LISTING
+    if not listing.exists():
+        return
+    if ours := _waiting_ids(listing):
+        cause = f"session {one_line(ours[0], 40)}, which was written earlier, waits to be imported; undo that write"
+    else:
+        cause = f"{listing} is OpenClaw's own, and is never overwritten; move it away"
+    raise Refused(f"nothing was written, because {cause}, or import it with `{' '.join(IMPORT_WORDS)}`")
 
 
 def cancel(path: Path, session_id: str) -> None:
@@ -159,14 +170,6 @@ def _key_and_settings(source: SessionView, agent: str, session_id: str) -> tuple
 
 def _waiting_ids(listing: Path) -> list[str]:
     return [_session_id_in(entry) for entry in read_settings(listing).values() if _MARK in as_dict(entry)]
-
-
-def _taken(listing: Path) -> Refused:
-    if ours := _waiting_ids(listing):
-        cause = f"session {one_line(ours[0], 40)}, which was written earlier, waits to be imported; undo that write"
-    else:
-        cause = f"{listing} is OpenClaw's own, and is never overwritten; move it away"
-    return Refused(f"nothing was written, because {cause}, or import it with `{' '.join(IMPORT_WORDS)}`")
 
 
 def _is_agents_folder(folder: Path) -> bool:

@@ -90,6 +90,11 @@ class PiSerialiser(Serialiser):
         """Return what the user must know about OpenClaw's import, if the session needs it."""
         return openclaw_import.notices(path, session_id)
 
+    def check_can_register(self, source: SessionView, config: Config) -> None:
+        """Raise `Refused` if the session needs OpenClaw's import, and another is in the way."""
+        if openclaw_import.is_needed(source) and not config.scratch:
+            openclaw_import.refuse_if_listed(openclaw_import.folder_for(source, config))
+
     def register(self, source: SessionView, path: Path, session_id: str) -> None:
         """Prepare OpenClaw's import, if the session needs it. Raises `Refused`, having removed the file."""
         if openclaw_import.is_needed(source):
