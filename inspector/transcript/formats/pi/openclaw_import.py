@@ -23,7 +23,7 @@ from inspector.transcript.formats.values import as_dict, as_text
 from inspector.transcript.model import Record
 from inspector.transcript.session_view import SessionView
 
-TESTED_VERSION = "2026.9.6"
+TESTED_VERSION = "2026.9.6"  # by tests/measure/openclaw_import.py
 IMPORT_WORDS = ("openclaw", "doctor", "--session-sqlite", "import", "--session-sqlite-all-agents")
 
 _LISTING = "sessions.json"
@@ -158,7 +158,7 @@ def notices(path: Path, session_id: str) -> list[str]:
 
 
 def _key_and_settings(source: SessionView, agent: str, session_id: str) -> tuple[str, Record]:
-    """Return the source's key if it still leads to the source, or else a new one, so that no later work is displaced."""
+    """Return the source's key if it still leads to the source, or else a new one, which displaces no later work."""
     database = source.database
     settings = database.settings if database else {}
     if database and database.key and database.is_current and _agent_in(database.key) in (agent, ""):
