@@ -2,7 +2,7 @@
 
 from inspector.compaction.workspace import Workspace
 from inspector.tokens.models import model_named
-from inspector.usage import Billing, Usage
+from inspector.usage import Usage
 
 _RECENT_ROUNDS = 5  # They tell whether the client pays for a cache that lives for an hour.
 
@@ -19,6 +19,4 @@ def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: b
     lives_an_hour = any(round_.usage and round_.usage.cache_write_hour for round_ in session.rounds[-_RECENT_ROUNDS:])
     usage = Usage(cache_write=written, cache_read=cached, cache_write_hour=written if lives_an_hour else 0)
     last_usage = session.rounds[-1].usage if session.rounds else None
-    if last_usage and last_usage.billing:  # The session presumably goes on at the same speed and in the same region.
-        usage = usage._replace(billing=Billing(last_usage.billing.fast, last_usage.billing.regional))
-    return model_named(session.model, workspace.config).cost(usage)
+    return model_named(session.model, workspace.config).billed_like(last_usage).cost(usage)

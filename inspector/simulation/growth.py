@@ -123,7 +123,7 @@ def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | 
         item=item,
         prompt_tokens=sum(item.sizes[: item.lead]),
         output_tokens=output_tokens,
-        model=model_named(round_.model, config),
+        model=model_named(round_.model, config).billed_like(round_.usage),
         removals=current.removals,
         count_error=counted_growth - true_growth,
         clearable=clearable_results(item),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from inspector.config import Config
 from inspector.text import count_of, format_dollars, one_line
 from inspector.tokens.models import WEB_SEARCH_USD, model_named, short_name
-from inspector.tokens.size import true_output
+from inspector.tokens.size import PLACEHOLDER_OUTPUT, true_output
 from inspector.transcript.model import Round
 from inspector.transcript.session import Session
 from inspector.usage import Billing, Request, Usage
@@ -138,5 +138,7 @@ def _model_without_price(model: str, usage: Usage, config: Config) -> str:
 
 
 def _has_placeholder_output(round_: Round, usage: Usage) -> bool:
+    if usage.output >= PLACEHOLDER_OUTPUT:
+        return False
     characters = sum(block.size for line in round_.reply.lines for block in line.blocks)
     return true_output(usage, characters // _CHARACTERS_PER_TOKEN) is None

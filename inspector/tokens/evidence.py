@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from inspector.tokens.models import model_key
+from inspector.tokens.models import model_key, model_named
 from inspector.transcript.model import BlockKind, Role
 from inspector.transcript.refusals import too_long
 from inspector.transcript.session import Session
@@ -51,8 +51,17 @@ def evidence_of(session: Session) -> Evidence:
 
 def selects_present_model(session: Session) -> bool:
     """Return whether the model that the client last noted as chosen, if it noted any, is the one that replied last."""
-    selected = session.header.selected_model
-    return not selected or not session.model or model_key(selected) == model_key(session.model)
+    selected, present = session.header.selected_model, model_key(session.model)
+    if not selected or not present or model_key(selected) == present:
+        return True
+    # A gateway or a cloud answers under another name than the one asked for, and the first reply shows which.
+    first_reply = session.rounds[_rounds_before_choice(session) :][:1]
+    return not model_named(selected).is_listed and any(model_key(round_.model) == present for round_ in first_reply)
+
+
+def _rounds_before_choice(session: Session) -> int:
+    line = session.header.selected_model_line
+    return bisect_left(session.rounds, line, key=lambda round_: round_.reply.lines[0].line)
 
 
 def ends_on_refusal(session: Session) -> bool:
@@ -76,8 +85,7 @@ def _contexts_on_present_model(session: Session) -> list[int]:
         for round_, context in zip(session.rounds, session.contexts, strict=True)
     ]
     if selects_present_model(session):  # The same model may have been chosen again, with another window.
-        line = session.header.selected_model_line
-        earlier = bisect_left(session.rounds, line, key=lambda round_: round_.reply.lines[0].line)
+        earlier = _rounds_before_choice(session)
         contexts[:earlier] = [0] * earlier
     return contexts
 

@@ -127,15 +127,21 @@ def limits_of(session: Session, config: Config) -> Limits:
     threshold_is_set = configured or settings.window or client.auto_compact_percent or origin in _SETTINGS_ORIGINS
     may_not_compact = client.auto_compact and not threshold_is_set and not has_own_rule(client)
     ran_past_auto_compact = may_not_compact and _ran_past(limits.thresholds.auto_compact, session, evidence)
-    if ran_past_auto_compact or (may_not_compact and _compacts_only_after_refusal(session, evidence, settings)):
+    waits_for_refusal = may_not_compact and _compacts_only_after_refusal(session, evidence, settings)
+    if ran_past_auto_compact or waits_for_refusal:
         limits = limits_at(window, auto_compact_window, settings, client._replace(auto_compact=False), origin)
-    blocking = limits.thresholds.blocking
     if window < evidence.peak <= largest_request(window, origin):
-        return limits._replace(thresholds=limits.thresholds._replace(blocking=largest_request(window, origin)))
-    if blocking < window and (ran_past_auto_compact or blocking <= evidence.peak <= window):
-        note = "" if origin in CERTAIN_ORIGINS else "it went on past the usual thresholds, so the window may be larger"
-        return limits._replace(thresholds=limits.thresholds._replace(blocking=window), note=note)
+        return _blocking_at(largest_request(window, origin), limits)
+    if waits_for_refusal:  # Such a client sends whatever it has.
+        return _blocking_at(window, limits)
+    if ran_past_auto_compact or limits.thresholds.blocking <= evidence.peak < window:
+        note = "it went on past the usual thresholds, so the window may be larger" if limits.inferred else ""
+        return _blocking_at(window, limits)._replace(note=note)
     return limits
+
+
+def _blocking_at(tokens: int, limits: Limits) -> Limits:
+    return limits._replace(thresholds=limits.thresholds._replace(blocking=tokens))
 
 
 def needs_large_window(session: Session, limits: Limits) -> bool:

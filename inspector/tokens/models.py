@@ -14,7 +14,7 @@ from typing import NamedTuple
 import orjson
 
 from inspector.config import Config, ModelSettings
-from inspector.usage import Usage
+from inspector.usage import Billing, Usage
 
 # The usual prices of cached tokens, as multiples of the price of input.
 CACHE_WRITE = 1.25
@@ -23,6 +23,7 @@ CACHE_READ = 0.1
 REGIONAL_FACTOR = 1.1
 WEB_SEARCH_USD = 0.01
 
+_TOKEN_PRICES = ("input", "output", "cache_read", "cache_write", "cache_write_hour")
 _MODELS_FILE = Path(__file__).with_name("models.json")
 # Providers put their own name before that of a Claude model, and a date, "@version", "-v1:0" or "[1m]" after it.
 _CLAUDE_NAME = re.compile(r"(?:.*[./:_-])?claude-(.+?)(?:-\d{8}.*|@.*|-v\d.*|-latest)?(?:\[\w+\])?")
@@ -61,11 +62,11 @@ class Price(NamedTuple):
     def factor(self, request: Usage) -> float:
         """Return how many times the base prices a request pays, for its length, its speed and its region."""
         factor = self.long_prompt_factor if 0 < self.long_prompt_above < request.context else 1.0
-        if request.billing and request.billing.fast:
-            factor *= self.fast_factor
-        if request.billing and request.billing.regional:
-            factor *= REGIONAL_FACTOR
-        return factor
+        return factor * self.factor_of_mode(request.billing) if request.billing else factor
+
+    def factor_of_mode(self, billing: Billing) -> float:
+        """Return how many times the base prices a request pays for its speed and its region."""
+        return (self.fast_factor if billing.fast else 1) * (REGIONAL_FACTOR if billing.regional else 1)
 
 
 class Model(NamedTuple):
@@ -81,6 +82,14 @@ class Model(NamedTuple):
     is_listed: bool = True  # Claude Code knows this very model. For any other, `window` is only a usual figure.
     is_window_set: bool = False  # `window` comes from the user's config
     is_price_set: bool = False  # so does the price, or a part of it
+
+    def billed_like(self, request: Usage | None) -> "Model":
+        """Return the model with the prices of that request's speed and region, for requests that we imagine."""
+        if self.price is None or request is None or request.billing is None:
+            return self
+        factor = self.price.factor_of_mode(request.billing)
+        prices = {name: dollars * factor for name in _TOKEN_PRICES if (dollars := getattr(self.price, name))}
+        return self._replace(price=self.price._replace(**prices))
 
     def cost(self, usage: Usage) -> float | None:
         """Return the dollars for the tokens of one request, or None if the model's price is unknown.

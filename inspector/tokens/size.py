@@ -19,7 +19,7 @@ from inspector.usage import Usage
 
 _TYPICAL_OVERHEAD = 26_000
 _LARGEST_TYPICAL_OVERHEAD = 53_000
-_PLACEHOLDER_OUTPUT = 30  # Older clients record the output count from the start of the stream, which is below this.
+PLACEHOLDER_OUTPUT = 30  # Older clients record the output count from the start of the stream, which is below this.
 _CALIBRATION_ROUNDS = 24
 _CALIBRATION_TOKENS = 300  # A round that adds no more than this is too small to calibrate on.
 _MOST_ENTRIES_READ = 600  # Any before these are estimated from their sizes, without reading their text.
@@ -70,7 +70,7 @@ def live_usage_of(session: Session, item: Item) -> Usage | None:
 
 def true_output(usage: Usage, estimate: int) -> int | None:
     """Return a reply's recorded output tokens, or None if, beside our estimate, they look like a placeholder."""
-    return usage.output if usage.output >= min(_PLACEHOLDER_OUTPUT, estimate / 2) else None
+    return usage.output if usage.output >= min(PLACEHOLDER_OUTPUT, estimate / 2) else None
 
 
 def estimate_entries(session: Session, entries: Sequence[Entry], estimator: Estimator, setup: bool = True) -> int:

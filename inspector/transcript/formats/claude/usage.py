@@ -5,7 +5,6 @@ from inspector.transcript.model import Record
 from inspector.usage import Billing, Request, Usage
 
 _OWN_PASSES = ("message", "fallback_message")  # the types of iteration in which the replying model ran
-_NO_BILLING = Billing()
 
 
 def read_usage(usage: Record) -> Usage | None:
@@ -20,14 +19,12 @@ def read_usage(usage: Record) -> Usage | None:
             advisors.append((as_text(iteration.get("model")), _counts(iteration)))
     if not any(last_pass):
         return None
-    billing = Billing(
-        fast=usage.get("speed") == "fast",
-        regional=usage.get("inference_geo") == "us",
-        web_searches=as_count(as_dict(usage.get("server_tool_use")).get("web_search_requests")),
-        all_passes=billed if billed.context and billed != last_pass else None,
-        advisors=tuple(advisors),
-    )
-    return last_pass if billing == _NO_BILLING else last_pass._replace(billing=billing)
+    fast, regional = usage.get("speed") == "fast", usage.get("inference_geo") == "us"
+    web_searches = as_count(as_dict(usage.get("server_tool_use")).get("web_search_requests"))
+    all_passes = billed if billed != last_pass and billed.context else None
+    if not (fast or regional or web_searches or all_passes or advisors):
+        return last_pass
+    return last_pass._replace(billing=Billing(fast, regional, web_searches, all_passes, tuple(advisors)))
 
 
 def subagent_requests(record: Record) -> tuple[Request, ...]:
