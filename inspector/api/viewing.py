@@ -14,7 +14,7 @@ from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
-from inspector.tokens.context_status import ContextStatus, measure_context, round_cost
+from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.models import short_name
 from inspector.transcript.discovery import is_longer_than, read_ending
 from inspector.transcript.lines import indented_json
@@ -37,7 +37,6 @@ __all__ = [
     "keys_with_errors",
     "last_changed",
     "record_as_json",
-    "round_cost",
     "short_name",
     "text_of",
 ]

@@ -17,8 +17,6 @@ from inspector.tokens.limits import Limits, limits_of
 from inspector.transcript.model import Round
 from inspector.transcript.session import Session
 
-__all__ = ["ContextStatus", "measure_context", "round_cost"]
-
 _PACE_ROUNDS = 20  # how many of the latest rounds give the pace at which the context grows
 
 

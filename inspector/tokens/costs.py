@@ -63,7 +63,7 @@ class Cost:
         return gaps
 
 
-def request_cost(model: str, usage: Usage, config: Config | None = None) -> float | None:
+def request_cost(model: str, usage: Usage, config: Config) -> float | None:
     """Return the dollars for one request, or None if a model that worked on it has no known price.
 
     A price in the config comes first, then the cost that the client recorded, then the list price.
@@ -81,7 +81,7 @@ def request_cost(model: str, usage: Usage, config: Config | None = None) -> floa
     return sum(cost or 0 for cost in costs) + billing.web_searches * WEB_SEARCH_USD
 
 
-def round_cost(round_: Round, config: Config | None = None) -> float | None:
+def round_cost(round_: Round, config: Config) -> float | None:
     """Return the dollars for one round, or None if it records no usage or a price is unknown."""
     return request_cost(round_.model, round_.usage, config) if round_.usage else None
 

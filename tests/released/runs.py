@@ -179,10 +179,12 @@ def write_inputs(folder):
     compacted.read("/home/dev/app/retry.py", "def retry_later(): ...", say="ROUND-5.")
     compacted.compact("Earlier work. " * 800, trigger="manual")
     compacted.prompt("And now the tests.")
-    compacted.reply("ROUND-6.")
+    compacted.reply("ROUND-6.", context=150_000)  # past the error line
     compacted.write(folder / "compacted.jsonl")
 
     unknown_model = working_session(3, seed=2, model="a-model-with-no-price")
+    unknown_model.prompt("The next reply takes it past the blocking line.")
+    unknown_model.reply("A long one.", context=176_000, output=2_000)
     unknown_model.prompt("A reply with no usage follows.")
     del unknown_model.reply("Here it is.")[0]["message"]["usage"]
     unknown_model.write(folder / "unknown-model.jsonl")
