@@ -26,7 +26,7 @@ _SKIPPED_FILE_PREFIXES = tuple(prefix for known in FORMATS for prefix in known.s
 _SKIPPED_FILE_SUFFIXES = (".trajectory.jsonl",)  # OpenClaw's log of a session's requests
 _FIRST_LOOK_BYTES = 24 * 2**10
 _OPENING_LINES_PER_READ = 3
-_MOST_OPENING_READS = 4
+_MOST_OPENING_READS = 10  # Codex puts a dozen records of setup before the first prompt.
 
 
 class SessionFile(NamedTuple):

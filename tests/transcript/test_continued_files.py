@@ -165,3 +165,10 @@ def test_a_replay_starts_in_the_oldest_file(files, tmp_path):
     for position in (1, 3, 2):
         playback.seek(position)
         assert prompts(open_session(playback.target)) == [f"prompt {number + 1}" for number in range(position)]
+
+
+def test_a_quick_look_finds_a_first_prompt_that_follows_much_setup(tmp_path):
+    setup = [{"type": "custom", "id": f"setup-{number}", "customType": "setup"} for number in range(20)]
+    turns = [record for number in range(1, 400) for record in turn(number)]
+    (tmp_path / "a.jsonl").write_bytes(encoded(header("s"), *setup, *turns))
+    assert read_ending(tmp_path / "a.jsonl").title == "prompt 1"
