@@ -8,9 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rich.text import Text
+from textual.color import Color
 from textual.dom import DOMNode
 from textual.theme import Theme
 
+from inspector.plan.plan import Fate
 from inspector.text import one_line, replace_controls, sanitise_for_terminal
 
 
@@ -28,11 +30,20 @@ class Colours(NamedTuple):
     summary: str  # For summaries and compactions.
     teal: str  # For names and kinds, with no judgement.
     cursor: str  # The background of the row under the cursor.
+    background: str
 
     def level(self, name: str) -> str:
         """Return the colour of a level, such as "ok" or "auto_compact"."""
         by_level = {"warning": self.warning, "error": self.warning, "auto_compact": self.high, "blocking": self.bad}
         return by_level.get(name, self.accent)
+
+    def fate(self, fate: Fate) -> str:
+        """Return the colour of the rounds that a plan keeps, summarises or drops."""
+        return {Fate.KEEP: self.good, Fate.SUMMARISE: self.summary, Fate.DROP: self.bad}[fate]
+
+    def quiet(self, colour: str) -> str:
+        """Return a colour that lies halfway to the background."""
+        return Color.parse(colour).blend(Color.parse(self.background), 0.5).hex
 
 
 DARK = Colours(
@@ -47,6 +58,7 @@ DARK = Colours(
     summary="#bb9af7",
     teal="#5ccfc6",
     cursor="#2b3650",
+    background="#14171f",
 )
 LIGHT = Colours(
     text="#222834",
@@ -60,10 +72,11 @@ LIGHT = Colours(
     summary="#7142c4",
     teal="#0a7a73",
     cursor="#d6e3f7",
+    background="#fbfbfd",
 )
 
 
-def _theme(name: str, colours: Colours, background: str, surface: str, panel: str) -> Theme:
+def _theme(name: str, colours: Colours, surface: str, panel: str) -> Theme:
     return Theme(
         name=name,
         primary=colours.accent,
@@ -73,7 +86,7 @@ def _theme(name: str, colours: Colours, background: str, surface: str, panel: st
         error=colours.bad,
         success=colours.good,
         foreground=colours.text,
-        background=background,
+        background=colours.background,
         surface=surface,
         panel=panel,
         dark=colours is DARK,
@@ -82,8 +95,8 @@ def _theme(name: str, colours: Colours, background: str, surface: str, panel: st
 
 
 THEMES = {
-    "dark": _theme("inspector-dark", DARK, "#14171f", "#1b202b", "#222838"),
-    "light": _theme("inspector-light", LIGHT, "#fbfbfd", "#f1f3f8", "#e6eaf2"),
+    "dark": _theme("inspector-dark", DARK, "#1b202b", "#222838"),
+    "light": _theme("inspector-light", LIGHT, "#f1f3f8", "#e6eaf2"),
 }
 
 

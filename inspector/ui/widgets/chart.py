@@ -1,20 +1,16 @@
 """A bar chart of a session, made of characters.
 
-A *round* is one request to the model, and a *point* of the chart is one round or one turn (a prompt's rounds). A few
-points get several columns each, and many points share one. Dotted lines mark the *thresholds*: the sizes of the
-context at which the client warns, compacts or blocks. *Overlays* are curves drawn over the bars.
-
-Under the bars, one line shows the cursor, the compactions, and each round's *fate*: whether the compaction that is
-being planned keeps, summarises or drops it. A round is *live* if a resumed session would still send it.
+Each bar is a *round* (one request to the model), or the highest of the rounds that share its column. Dotted lines mark
+the *thresholds*: the sizes of the context at which the client warns, compacts or blocks. *Overlays* are curves drawn
+over the bars. A round is *live* if a resumed session would still send it, and otherwise *history*. Its *fate* is
+whether the compaction that is being planned keeps, summarises or drops it.
 """
 
-import math
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -28,24 +24,20 @@ from textual.widget import Widget
 from inspector.plan.plan import Fate, Plan
 from inspector.text import display_width
 from inspector.ui.look import Colours, colours_of, spread
-from inspector.ui.widgets.scale import Scale, choose_scale, threshold_label, threshold_name
+from inspector.ui.widgets.plot import Cell, Fill, Plot, plain_bar, stacked_bar
+from inspector.ui.widgets.round_axis import PROMPT, RoundAxis, mark_colour
+from inspector.ui.widgets.scale import Scale, choose_scale
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
+from inspector.ui.widgets.thresholds import exact_tokens
 
-FATE_GLYPHS = {Fate.KEEP: "━", Fate.SUMMARISE: "░", Fate.DROP: "×"}
-_EIGHTHS = " ▁▂▃▄▅▆▇█"  # The top of a bar, by how many eighths of its row it fills.
-_ESTIMATED = "▒"
-_AXIS_WIDTH = 7
-_LINES_UNDER_BARS = 2  # The line of marks, and the legend.
+_AXIS_WIDTH = 7  # for a value and the vertical axis
+_LINES_AROUND_BARS = 3  # The title above, and the axis and its numbers below.
 _NARROWEST_CHART = 30
-_MOST_COLUMNS_A_POINT = 6
-
-_Cell = tuple[str, str]  # A character and its style. These are plain tuples, since every paint makes thousands.
-_Grid = list[list[_Cell]]  # The area of the bars, with the bottom row first.
-
-
-class _Column(NamedTuple):
-    rounds: range  # The numbers of the rounds that it stands for.
-    shown_round: int  # The one whose bar it draws: the highest, or the one that the series ranks first.
+_ESTIMATED = "▒"
+_LIVE, _HISTORY = "still sent", "history"
+_FATE_WORDS = {Fate.KEEP: "kept", Fate.SUMMARISE: "summarised", Fate.DROP: "dropped"}
+_PATTERNS = {_HISTORY: "░", "summarised": "▚", "dropped": "×"}  # for a terminal without colour
+_MARK_WORDS = {PROMPT: "prompt", COMPACTION: "compaction", DROP: "unexplained drop"}
 
 
 class Chart(Widget):
@@ -63,11 +55,10 @@ class Chart(Widget):
         self.cursor = 0  # The number of the round that is highlighted.
         self.overlays: Sequence[Overlay] = ()
         self.plan: Plan | None = None
+        self.zoomed = False  # Whether it shows only the range near the thresholds.
         self.notice = ""  # Shown while there is nothing to draw.
         self.lags = False  # Whether `move_cursor` has put off a redraw.
-        self._columns: list[_Column] = []
-        self._laid_out_series: Series | None = None  # `_columns` hold for this series, at this width.
-        self._laid_out_width = 0
+        self._axis: RoundAxis | None = None
         self._lines: list[Strip] = []
 
     def redraw(self) -> None:
@@ -83,8 +74,8 @@ class Chart(Widget):
 
     def move_cursor(self, key: int) -> None:
         """Highlight the round numbered `key`. A move within a column barely shows, so it waits for a `redraw`."""
-        before, self.cursor = self.cursor, key
-        if before != key and any(key in column.rounds and before in column.rounds for column in self._columns):
+        before, self.cursor, axis = self.cursor, key, self._axis
+        if before != key and axis and axis.column_of(before) == axis.column_of(key):
             self.lags = True
         else:
             self.redraw()
@@ -96,9 +87,9 @@ class Chart(Widget):
         self.redraw()
 
     def on_mouse_down(self, event: events.MouseEvent) -> None:
-        if self._columns and event.button == 1:
-            column = self._columns[max(min(event.x - _AXIS_WIDTH, len(self._columns) - 1), 0)]
-            self.post_message(self.Picked(column.shown_round))
+        if self._axis and event.button == 1:
+            columns = self._axis.columns
+            self.post_message(self.Picked(columns[max(min(event.x - _AXIS_WIDTH, len(columns) - 1), 0)].shown_round))
 
     on_mouse_move = on_mouse_down
 
@@ -106,160 +97,148 @@ class Chart(Widget):
         return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
     def _paint(self, width: int, height: int) -> list[Strip]:
-        colours, base_style = colours_of(self), self.rich_style
-        bar_rows = height - _LINES_UNDER_BARS
-        if not self.series.values or bar_rows < 1 or width < _NARROWEST_CHART:
+        series, colours, base_style = self.series, colours_of(self), self.rich_style
+        rows = height - _LINES_AROUND_BARS
+        if not series.values or rows < 2 or width < _NARROWEST_CHART:
             indent = " " * ((width - display_width(self.notice)) // 2)
             notice = Strip([Segment(indent + self.notice, base_style + Style(color=colours.muted))])
-            return [Strip([])] * (max(bar_rows, 0) // 2) + [notice]
+            return [Strip([])] * (max(rows, 0) // 2) + [notice]
 
-        scale = choose_scale(self.series, self.overlays, bar_rows)
-        labels = {row: threshold_label(names, width) for row, names in scale.names_by_row.items()}
-        plot_width = width - _AXIS_WIDTH - max(map(len, labels.values()), default=0) - 2
-        self._lay_out(plot_width)
-        grid = self._paint_grid(scale, plot_width, width, colours)
+        plot_width = width - _AXIS_WIDTH - 1
+        if self._axis is None or self._axis.series is not series or self._axis.width != plot_width:
+            self._axis = RoundAxis(series, plot_width)
+        axis, scale = self._axis, choose_scale(series, self.overlays, rows, self.zoomed)
+        edge = self._draw_edge(scale, width - 2, colours)
+        while edge and scale.rows + len(edge) > rows and scale.rows > 1:  # The edge takes its lines from the bars.
+            scale = choose_scale(series, self.overlays, scale.rows - 1, self.zoomed)
+            edge = self._draw_edge(scale, width - 2, colours)
+        states = [self._state_of(column.shown_round) for column in axis.columns]
+        plot = self._plot(axis, scale, states, colours)
 
-        lines = []
-        for row in reversed(range(bar_rows)):
-            colour = colours.level(scale.names_by_row[row][-1]) if row in labels else colours.muted
-            value = scale.axis_value(row)
-            axis = "" if value is None else self.series.label(value)
-            cells = [(f"{axis:>{_AXIS_WIDTH - 1}} ", colour), *grid[row], (f" {labels.get(row, '')}", colour)]
-            lines.append(_as_strip(cells, base_style))
-        marks = [self._mark_under(x, colours) for x in range(len(self._columns))]
-        lines.append(_as_strip([(" " * _AXIS_WIDTH, ""), *marks], base_style))
-        lines.append(Strip(self._legend(width, colours).render(self.app.console)).apply_style(base_style))
+        texts = [self._draw_title(axis, scale, states, width - 2, colours), *edge]
+        lines = [Strip((Text(" ") + text).render(self.app.console)).apply_style(base_style) for text in texts]
+        ticks = scale.ticks(least_step=1 if series.limits else 0.01)
+        for row in reversed(range(scale.rows)):
+            if row in scale.lines:
+                line = scale.lines[row]
+                value = _axis_value(exact_tokens(line.tokens), "┤", colours.level(line.level), colours)
+            elif row in ticks:
+                value = _axis_value(series.label(ticks[row]), "┤", colours.muted, colours)
+            else:
+                value = _axis_value("", "│", colours.muted, colours)
+            lines.append(_as_strip([*value, *plot.grid[row]], base_style))
+        origin = _axis_value(series.label(scale.bottom), "└", colours.muted, colours)
+        lines.append(_as_strip([*origin, *axis.draw_line(self.cursor, colours)], base_style))
+        unit = _axis_value("round", " ", colours.muted, colours)
+        lines.append(_as_strip([*unit, *axis.draw_numbers(self.cursor, colours)], base_style))
         return lines
 
-    def _lay_out(self, plot_width: int) -> None:
-        if self._laid_out_series is not self.series or self._laid_out_width != plot_width:
-            self._columns = _columns_of(self.series, plot_width)
-            self._laid_out_series, self._laid_out_width = self.series, plot_width
-
-    def _paint_grid(self, scale: Scale, plot_width: int, width: int, colours: Colours) -> _Grid:
-        grid: _Grid = []
-        for row in range(scale.rows):
-            names = scale.names_by_row.get(row)
-            background = ("┄", colours.level(names[-1])) if names else (" ", "")
-            grid.append([background] * plot_width)
-        for x in range(len(self._columns)):
-            self._paint_column(grid, x, scale, colours)
-        if scale.off_chart:
-            named = [f"{threshold_name(name, width)} {self.series.label(at)}" for name, at in scale.off_chart.items()]
-            note = f" ↑ {' · '.join(named)} "[:plot_width]
-            grid[-1][: len(note)] = [(character, colours.muted) for character in note]
-        return grid
-
-    def _paint_column(self, grid: _Grid, x: int, scale: Scale, colours: Colours) -> None:
-        series = self.series
-        rounds, number = self._columns[x]
-        value = series.values[number - 1]
-        has_cursor = self.cursor in rounds
-        colour = colours.text if has_cursor else self._bar_colour(number, value, colours)
-        full_rows, eighths = divmod(scale.eighths_of(value), 8)
-
-        if series.parts:
-            bar = self._layered_bar(number, full_rows, eighths, scale, colours)
-            if has_cursor:
-                bar = [(glyph, colours.text) for glyph, _ in bar]
-        else:
-            bar = [(_ESTIMATED if number in series.estimated else "█", colour)] * full_rows
-            if eighths:
-                bar.append((_EIGHTHS[eighths], colour))
-        if has_cursor and self._begins_point(x):
-            bar += [("│", colours.text)] * (scale.rows - len(bar))
-        for line, cell in zip(grid, bar, strict=False):
-            line[x] = cell
-
+    def _plot(self, axis: RoundAxis, scale: Scale, states: list[str], colours: Colours) -> Plot:
+        series, has_colour = self.series, not self.app.no_color
+        plot = Plot(axis.width, scale.rows, has_colour)
+        layer_fills = tuple(self._fill(getattr(colours, layer.colour), layer.glyph) for layer in series.layers)
+        fills = {state: self._fill_of(state, colours) for state in set(states)}
+        cursor_x = axis.column_of(self.cursor)
+        for x, (rounds, number) in enumerate(axis.columns):
+            if series.parts:
+                tops = tuple(map(scale.eighths_of, accumulate(series.parts[number - 1])))
+                plot.add_bar(x, _stacked_bar(tops, layer_fills, has_colour))
+                continue
+            value, fill = series.values[number - 1], fills[states[x]]
+            if cursor_x is not None and rounds == axis.columns[cursor_x].rounds:
+                fill = Fill(colours.muted if self.overlays else colours.text)
+            elif states[x] == _LIVE and series.limits and not self.overlays:
+                fill = Fill(colours.level(series.limits.level(round(value))))
+            if number in series.estimated:
+                fill = fill._replace(pattern=_ESTIMATED)
+            plot.add_bar(x, plain_bar(scale.eighths_of(value), fill))
+        for row, line in scale.lines.items():
+            plot.add_line(row, colours.level(line.level), colours.background)
         for layer, size_in in self.overlays:
-            if size := size_in(rounds):
-                row = scale.row_of(size)
-                style = getattr(colours, layer.colour)
-                if row < full_rows and not series.parts:  # The bar shows behind the curve.
-                    style += f" on {colour}"
-                grid[row][x] = layer.glyph, style
+            sizes = [size_in(column.rounds) for column in axis.columns]
+            rows = [scale.row_of(size) if size > scale.bottom else None for size in sizes]
+            plot.add_curve(rows, getattr(colours, layer.colour), layer.glyph)
+        for row, line in scale.lines.items():
+            plot.add_label(row, line.labels, colours.level(line.level))
+        if scale.bottom >= series.peak and 0 not in scale.lines:
+            plot.add_label(0, [f"The largest round is {series.peak:,.0f}, below this range."], colours.muted)
+        if cursor_x is not None:
+            plot.add_cursor(cursor_x, colours.muted)
+        return plot
 
-    def _layered_bar(self, number: int, full_rows: int, eighths: int, scale: Scale, colours: Colours) -> list[_Cell]:
-        """Give each row of a bar the glyph of the layer at its middle. A top row under half full is left out."""
-        layer_tops = list(accumulate(self.series.parts[number - 1]))
-        middles = [row + 0.5 for row in range(full_rows)]
-        if eighths >= 4:
-            middles.append(full_rows + eighths / 16)
-        bar = []
-        for middle in middles:
-            value = min(middle / scale.rows * scale.top, layer_tops[-1] - 1)
-            layer = self.series.layers[bisect_right(layer_tops, value)]
-            bar.append((layer.glyph, getattr(colours, layer.colour)))
-        return bar
+    def _state_of(self, number: int) -> str:
+        """Return the legend's word for a round."""
+        fate = self.plan.fate_of(number) if self.plan else None
+        if fate is None and number not in self.series.live:
+            return _HISTORY
+        return _FATE_WORDS[fate or Fate.DROP] if self.plan else _LIVE  # A plan drops the live rounds that it omits.
 
-    def _begins_point(self, x: int) -> bool:
-        """Return whether this is the first of the columns that show one point."""
-        return x == 0 or self._columns[x - 1].rounds != self._columns[x].rounds
+    def _fill_of(self, state: str, colours: Colours) -> Fill:
+        if state == _HISTORY:
+            colour = colours.faint
+        elif state == _LIVE:
+            colour = colours.accent if self.series.limits else colours.teal
+        else:
+            colour = next(colours.fate(fate) for fate, word in _FATE_WORDS.items() if word == state)
+        if self.overlays:  # Curves are read against quiet bars.
+            colour = colours.quiet(colour)
+        return self._fill(colour, _PATTERNS.get(state, "█"))
 
-    def _bar_colour(self, number: int, value: float, colours: Colours) -> str:
+    def _fill(self, colour: str, pattern: str) -> Fill:
+        return Fill(colour, pattern) if self.app.no_color else Fill(colour)
+
+    def _draw_title(self, axis: RoundAxis, scale: Scale, states: list[str], width: int, colours: Colours) -> Text:
+        """Return what the chart shows and its legend. If both do not fit, the title goes, and then the last entries."""
         series = self.series
-        if self.plan and self.plan.fate_of(number) is Fate.SUMMARISE and len(self.overlays) <= 1:
-            return colours.summary
-        if number not in series.live or self.overlays:  # Curves are read against quiet bars.
-            return colours.faint
-        return colours.level(series.limits.level(round(value))) if series.limits else colours.teal
+        entries = [(self._fill(getattr(colours, layer.colour), layer.glyph), layer.name) for layer in series.layers]
+        if not series.layers and set(states) != {_LIVE}:
+            entries += [(self._fill_of(state, colours), state) for state in dict.fromkeys(states)]
+        entries += [(Fill(getattr(colours, layer.colour), f"─{layer.glyph}"), layer.name) for layer, _ in self.overlays]
+        if series.estimated and not series.layers:
+            entries.append((Fill(colours.accent, _ESTIMATED), "estimated"))
+        marks = set(axis.marks.values())
+        entries += [(Fill(mark_colour(mark, colours), mark), word) for mark, word in _MARK_WORDS.items() if mark in marks]
+        keys = [Text.assemble((fill.pattern, fill.colour), (f" {name}", colours.muted)) for fill, name in entries]
+        title = Text(series.name[:1].upper() + series.name[1:], "bold")
+        if scale.bottom:
+            title.append(", zoomed", colours.warning)
+        essential = len(keys) - len(marks)  # The marks on the axis give way to the title.
+        while keys and _width_of(keys) + (title.cell_len if len(keys) > essential else -2) > width:
+            keys.pop()
+        legend = Text("  ").join(keys)
+        return spread(title, legend, width) if title.cell_len + legend.cell_len < width else legend
 
-    def _mark_under(self, x: int, colours: Colours) -> _Cell:
-        rounds = self._columns[x].rounds
-        if self._begins_point(x):
-            if self.cursor in rounds:
-                return "▲", colours.text
-            if marks := [mark for number, mark in self.series.marks.items() if number in rounds]:
-                return (COMPACTION, colours.summary) if COMPACTION in marks else (DROP, colours.warning)
-        is_live = rounds.start in self.series.live
-        fate = self.plan.fate_of(rounds.start) if self.plan else None
-        if self.plan and is_live and fate is None:  # A plan drops the live rounds that it does not name.
-            fate = Fate.DROP
-        if fate is None:
-            return "─" if is_live else "·", colours.faint
-        return FATE_GLYPHS[fate], fate_colour(fate, colours)
-
-    def _legend(self, width: int, colours: Colours) -> Text:
-        series = self.series
-        layers = [*series.layers, *(overlay.layer for overlay in self.overlays)]
-        entries = [(layer.glyph, getattr(colours, layer.colour), layer.name) for layer in layers]
-        if not series.layers:
-            if COMPACTION in series.marks.values():
-                entries.append((COMPACTION, colours.summary, "compaction"))
-            if DROP in series.marks.values():
-                entries.append((DROP, colours.warning, "unexplained drop"))
-            if series.estimated:
-                entries.append((_ESTIMATED, colours.accent, "estimated"))
-        legend = Text("  ").join(
-            Text.assemble((glyph, colour), (f" {name}", colours.muted)) for glyph, colour, name in entries
-        )
-        title = Text(f"{'':{_AXIS_WIDTH}}{series.name}, 1–{len(series.starts):,}", colours.muted)
-        return spread(title, legend, width - 1)
+    def _draw_edge(self, scale: Scale, width: int, colours: Colours) -> list[Text]:
+        """Return the lines above the bars that name the thresholds which are not drawn, if there are any."""
+        limits = self.series.limits
+        is_off = [Text("auto-compact is off", colours.muted)] if limits and not limits.auto_compact_enabled else []
+        for form in (1, 2):
+            named = [Text(f"↑ {line.labels[form]}", colours.level(line.level)) for line in scale.off_chart] + is_off
+            if _width_of(named) <= width:
+                break
+        lines: list[Text] = []
+        for label in named:
+            if lines and lines[-1].cell_len + 2 + label.cell_len <= width:
+                lines[-1] = Text("  ").join([lines[-1], label])
+            else:
+                lines.append(label)
+        return lines
 
 
-def fate_colour(fate: Fate, colours: Colours) -> str:
-    """Return the colour that stands for a fate, here and in the list of rounds."""
-    return {Fate.KEEP: colours.good, Fate.SUMMARISE: colours.summary, Fate.DROP: colours.bad}[fate]
+_stacked_bar = lru_cache(maxsize=1024)(stacked_bar)  # The bars stay the same while the cursor moves.
 
 
-def _columns_of(series: Series, plot_width: int) -> list[_Column]:
-    points = len(series.starts)
-    is_by_round = points == len(series.values)
-    places = max(points, series.room) if is_by_round else points  # It includes the points that are yet to come.
-    columns_a_point = min(plot_width // places, _MOST_COLUMNS_A_POINT)
-    all_columns = places * columns_a_point if columns_a_point >= 2 else plot_width
-    ranks = series.ranks or series.values
-    columns = []
-    for x in range(math.ceil(all_columns * points / places)):
-        first_point = x * places // all_columns
-        end_point = max((x + 1) * places // all_columns, first_point + 1)
-        rounds = series.rounds_of(first_point, end_point)
-        candidates = ranks[rounds.start - 1 : rounds.stop - 1]
-        columns.append(_Column(rounds, rounds.start + candidates.index(max(candidates))))
-    return columns
+def _width_of(texts: Iterable[Text]) -> int:
+    return sum(text.cell_len + 2 for text in texts)
 
 
-def _as_strip(cells: list[_Cell], base_style: Style) -> Strip:
+def _axis_value(value: str, axis: str, colour: str, colours: Colours) -> list[Cell]:
+    """Return the start of a line. A value that is too long is left out, as its threshold's label gives it too."""
+    shown = value if len(value) < _AXIS_WIDTH else ""
+    return [(f"{shown:>{_AXIS_WIDTH - 1}}", colour), (axis, colours.faint)]
+
+
+def _as_strip(cells: list[Cell], base_style: Style) -> Strip:
     """Join neighbouring cells of one style. This runs for every cell of every paint, hence `itemgetter` and `map`."""
     character_of, style_of = itemgetter(0), itemgetter(1)
     return Strip(

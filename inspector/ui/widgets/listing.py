@@ -17,12 +17,12 @@ from inspector.text import count_of, format_tokens, one_line
 from inspector.transcript.model import PENDING_KEY, BlockKind, Item, is_round, is_summary
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, cell, headings
-from inspector.ui.widgets.chart import FATE_GLYPHS, fate_colour
 
 # The kinds of row. A folded turn stands for all its rounds, and a boundary for a compaction.
 ITEM, TURN, FOLDED_TURN, BOUNDARY = range(4)
 _LAST = 2**62  # This sorts after the number of any line.
 _LARGE_GROWTH_TOKENS = 5_000
+_FATE_GLYPHS = {Fate.KEEP: "━", Fate.SUMMARISE: "░", Fate.DROP: "×"}
 
 
 class Row(NamedTuple):
@@ -172,7 +172,7 @@ def _draw_mark(key: int, is_live: bool, plan: Plan | None, colours: Colours) -> 
     fate = fate or Fate.DROP  # A plan drops the live items that it does not name.
     is_changed = any(replacement.key == key for replacement in plan.applied)
     sign = "⚑" if key in plan.pins else "✂" if is_changed else " "
-    return Text.assemble((FATE_GLYPHS[fate], fate_colour(fate, colours)), (sign, colours.warning))
+    return Text.assemble((_FATE_GLYPHS[fate], colours.fate(fate)), (sign, colours.warning))
 
 
 def _draw_turn(row: Row, width: int, block_sizes: BlockSizes, colours: Colours) -> Text:

@@ -1,81 +1,103 @@
-"""The vertical scale of the chart: which value its top stands for, and on which rows the thresholds lie.
+"""The vertical scale of the chart: which values it spans, and on which rows the thresholds and the ticks lie.
 
 A *threshold* is a size of the context at which the client warns, compacts or blocks. Rows count from 0 at the bottom.
+
+Thresholds often lie closer together than a row is high. Each still gets a row of its own: the scale is stretched
+between them, for the bars too. So a bar reaches a line exactly when its round reached that threshold.
 """
 
-from collections.abc import Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from inspector.ui.widgets.series import Overlay, Series
+from inspector.ui.widgets.thresholds import Threshold, thresholds_of
 
 # A threshold is drawn only up to so many times the highest value, since a line above that would flatten the bars.
-_REACH = 4.5
+_REACH = 3
 _REACH_WITH_LAYERS = 1.1  # Bars that are divided into layers need all the height there is.
-_SHORT_NAMES = {"warning": "warn", "auto_compact": "auto", "blocking": "block"}
-_FULL_NAMES_FROM_WIDTH = 110
+_FAR_BEYOND_CEILING = 1.5  # With a large window, blocking lies far beyond the line that the session will meet first.
+_ZOOM_MARGIN = 0.6  # A zoom starts this share of the thresholds' own span below the lowest of them.
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Maps values to the rows of a chart."""
+    """Maps values to the rows of a chart. Between two neighbouring `values`, it is linear."""
 
     rows: int
-    top: float  # The value at the upper edge of the highest row.
-    on_chart: dict[str, int]  # The thresholds that are drawn as lines, by name.
-    off_chart: dict[str, int]  # Those that lie too far above the bars.
-    names_by_row: dict[int, list[str]]  # The names in `on_chart`. Several can fall on one row.
+    values: tuple[float, ...]  # the bottom, each threshold that is drawn, and the top
+    heights: tuple[float, ...]  # of each of those, in rows
+    lines: dict[int, Threshold]  # by row
+    off_chart: tuple[Threshold, ...]  # those that lie too far from the bars to be drawn
+
+    @property
+    def bottom(self) -> float:
+        return self.values[0]
+
+    def height_of(self, value: float) -> float:
+        """Return how many rows above the bottom a value lies, from 0 to `rows`."""
+        if not self.values[0] < value < self.values[-1]:
+            return 0 if value <= self.values[0] else self.rows
+        above = bisect_right(self.values, value)
+        share = (value - self.values[above - 1]) / (self.values[above] - self.values[above - 1])
+        return self.heights[above - 1] + share * (self.heights[above] - self.heights[above - 1])
 
     def row_of(self, value: float) -> int:
         """Return the row in which a value lies."""
-        return min(int(value / self.top * self.rows), self.rows - 1)
+        return min(int(self.height_of(value)), self.rows - 1)
 
     def eighths_of(self, value: float) -> int:
-        """Return the height of a bar in eighths of a row. Any value above zero gets at least one."""
-        if value <= 0:
-            return 0
-        return min(max(round(value / self.top * self.rows * 8), 1), self.rows * 8)
+        """Return the height of a bar in eighths of a row. Any value above the bottom gets at least one."""
+        return max(int(self.height_of(value) * 8), 1) if value > self.bottom else 0
 
-    def axis_value(self, row: int) -> float | None:
-        """Return the number to write beside a row: at a threshold, at the top, and halfway up if there is room."""
-        if row in self.names_by_row:
-            return self.on_chart[self.names_by_row[row][0]]
-        beside_threshold = row - 1 in self.names_by_row or row + 1 in self.names_by_row
-        if row == self.rows - 1 or (row == (self.rows - 1) // 2 and not beside_threshold):
-            return self.top * (row + 1) / self.rows
-        return None
+    def ticks(self, least_step: float) -> dict[int, float]:
+        """Return tidy values for the axis, by row. They leave the rows of the thresholds free."""
+        span, rows_a_tick = self.values[-1] - self.bottom, 1.8 if self.rows < 14 else 2.6
+        step = next(tidy_steps(max(span / self.rows * rows_a_tick, least_step)))
+        multiples = range(math.floor(self.bottom / step) + 1, math.floor(self.values[-1] / step) + 1)
+        by_row = {self.row_of(multiple * step): multiple * step for multiple in multiples}
+        return {row: value for row, value in by_row.items() if row not in self.lines}
 
 
-def choose_scale(series: Series, overlays: Sequence[Overlay], rows: int) -> Scale:
-    """Return a scale that holds the bars, the curves over them, and the thresholds that are near enough."""
+def tidy_steps(least: float) -> Iterator[float]:
+    """Yield the numbers like 1, 2, 5, 10, 20 and 25 that are at least this large, in order."""
+    for exponent in count(math.floor(math.log10(least))):
+        for digits in (1, 2, 2.5, 5) if exponent > 0 else (1, 2, 5):
+            if digits * 10**exponent >= least:
+                yield digits * 10**exponent
+
+
+def choose_scale(series: Series, overlays: Sequence[Overlay], rows: int, zoomed: bool = False) -> Scale:
+    """Return a scale for the bars, the curves and the thresholds near them; if `zoomed`, for the thresholds alone."""
     all_rounds = range(1, len(series.values) + 1)
     highest = max([series.peak, *(overlay.size_in(all_rounds) for overlay in overlays)]) or 1
-    limits = series.limits
-    thresholds: dict[str, int] = limits.thresholds._asdict() if limits else {}
-    if limits and not limits.auto_compact_enabled:
-        del thresholds["auto_compact"]
+    thresholds = thresholds_of(series.limits)
+    farthest = _FAR_BEYOND_CEILING * max(highest, series.limits.ceiling if series.limits else 0)
+    if not zoomed:
+        farthest = min(farthest, highest * (_REACH_WITH_LAYERS if series.layers else _REACH))
+    drawn = [threshold for threshold in thresholds if 0 < threshold.tokens <= farthest][: max(rows - 2, 0)]
+    off_chart = tuple(threshold for threshold in thresholds if threshold not in drawn)
+    if not drawn:
+        return Scale(rows, (0, highest * 1.05), (0, rows), {}, off_chart)
 
-    reach = _REACH_WITH_LAYERS if series.layers else _REACH
-    # With a large window, blocking lies far beyond the ceiling, which is the line that the session will meet first.
-    farthest = min(highest * reach, 1.5 * max(highest, limits.ceiling if limits else 0))
-    on_chart = {name: value for name, value in thresholds.items() if value <= farthest}
-    off_chart = {name: value for name, value in thresholds.items() if value > farthest}
-    top = max(highest, *on_chart.values()) * 1.02 if on_chart else highest * 1.2
-    names_by_row: dict[int, list[str]] = {}
-    for name, value in on_chart.items():
-        names_by_row.setdefault(int(value / top * rows), []).append(name)
-    return Scale(rows, top, on_chart, off_chart, names_by_row)
-
-
-def threshold_name(threshold: str, chart_width: int) -> str:
-    """Return what to call a threshold, which is a short form in a narrow chart."""
-    if chart_width >= _FULL_NAMES_FROM_WIDTH:
-        return threshold.replace("_", "-")
-    return _SHORT_NAMES.get(threshold, threshold)
+    lowest_line, highest_line, bottom = drawn[0].tokens, drawn[-1].tokens, 0.0
+    if zoomed:
+        margin = max((highest_line - lowest_line) * _ZOOM_MARGIN, lowest_line / 20)
+        step = next(tidy_steps(margin / 3))
+        bottom, highest = max((lowest_line - margin) // step * step, 0), min(highest, highest_line + margin)
+    top = bottom + max((highest_line - bottom) * rows / (rows - 0.5), (highest - bottom) * 1.02)
+    line_rows = _spread_out([int((line.tokens - bottom) / (top - bottom) * rows) for line in drawn], rows)
+    values = (bottom, *(line.tokens for line in drawn), top)
+    heights = (0, *(row + 0.5 for row in line_rows), rows)
+    return Scale(rows, values, heights, dict(zip(line_rows, drawn, strict=True)), off_chart)
 
 
-def threshold_label(thresholds: list[str], chart_width: int) -> str:
-    """Return one label for all the thresholds that fall on one row."""
-    if len(thresholds) <= 2:
-        return " · ".join(threshold_name(threshold, chart_width) for threshold in thresholds)
-    names = [_SHORT_NAMES.get(threshold, threshold) for threshold in thresholds]
-    return " · ".join(names) if chart_width >= _FULL_NAMES_FROM_WIDTH else f"{names[0]} … {names[-1]}"
+def _spread_out(wanted: list[int], rows: int) -> list[int]:
+    """Return rising rows that all differ: each as wanted, or else as little lower as it takes."""
+    spread, free = [], rows - 1
+    for lines_below in reversed(range(len(wanted))):
+        spread.append(max(min(wanted[lines_below], free), lines_below))
+        free = spread[-1] - 1
+    return spread[::-1]

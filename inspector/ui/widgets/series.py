@@ -12,18 +12,20 @@ from typing import NamedTuple
 
 from inspector.api.charting import PARTS, parts_by_round, silent_drops
 from inspector.api.viewing import BlockSizes
-from inspector.text import abbreviate, format_dollars
+from inspector.text import format_dollars
 from inspector.tokens.limits import Limits
+from inspector.ui.widgets.thresholds import exact_tokens
 
-VIEWS = ("context", "parts", "cache", "cost")
-COMPACTION, DROP = "▼", "▽"  # The marks above a bar. A drop is a fall in size that no record explains.
+_TITLES = {"context": "tokens in context", "parts": "parts", "cache": "cache", "cost": "cost"}
+VIEWS = tuple(_TITLES)
+COMPACTION, DROP = "▼", "▽"  # The marks under a bar. A drop is a fall in size that no record explains.
 
 
 class Layer(NamedTuple):
     """How one part of a stacked bar, or one curve, is named and drawn."""
 
     name: str
-    glyph: str  # so that colour is not the only signal
+    glyph: str  # a layer's pattern where there is no colour, or the marker at the end of a curve
     colour: str  # a field of `Colours`
 
 
@@ -74,10 +76,11 @@ class Series:
     values: Sequence[float]  # by round, from round 1
     starts: Sequence[int]  # the first round of each point
     limits: Limits | None = None  # the thresholds to draw as lines
-    label: Callable[[float], str] = abbreviate  # writes a value for the axis
+    label: Callable[[float], str] = exact_tokens  # writes a value for the axis
     estimated: Collection[int] = ()  # the rounds whose size is not measured
     live: Collection[int] = ()  # the rounds that the client would still send
     marks: Mapping[int, str] = field(default_factory=dict)  # by round
+    prompts: Sequence[int] = ()  # the rounds that answer a new prompt
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
     room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
@@ -100,13 +103,14 @@ def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = Fa
     marks = dict.fromkeys(silent_drops(session), DROP)
     marks |= {min(compaction.after_round + 1, len(rounds)): COMPACTION for compaction in session.compactions}
     series = Series(
-        name=f"{view} per {'turn' if by_turn else 'round'}",
+        name=f"{_TITLES[view]} per {'turn' if by_turn else 'round'}",
         values=block_sizes.curve,
         starts=session.turn_starts if by_turn else range(1, len(rounds) + 1),
         limits=block_sizes.status.limits,
         estimated=set(block_sizes.unmeasured),
         live=session.live_items,
         marks=marks,
+        prompts=() if by_turn else session.turn_starts,
     )
     if view == "parts":
         return replace(series, layers=list(_PART_LAYERS), parts=_parts_in_layers(block_sizes))

@@ -18,6 +18,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
 from inspector.api.viewing import ContextStatus
+from inspector.errors import Refused
 from inspector.text import format_dollars
 from inspector.transcript.model import is_round, is_summary
 from inspector.ui.look import plain
@@ -30,16 +31,18 @@ from inspector.ui.widgets.chart import Chart
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import VIEWS, Layer, Overlay
 
-PLANNED = Layer("after the plan", "•", "text")
+PLANNED = Layer("after the plan", "●", "text")
 
 
 class ContextTab(Tab):
     """A round is one request to the model, and each bar is what the model had to read for it. The dotted lines are the
-    sizes at which the client acts. ~ marks an estimate, and · a round that is no longer sent. In a plan, ━ is kept,
+    sizes at which the client warns, compacts by itself, and refuses to send; the scale is stretched where they lie close
+    together. In the list, ~ marks an estimate, and · history, which is no longer sent. In a plan, ━ is kept,
     ░ summarised, × dropped, ⚑ pinned and ✂ cleared or edited."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "read", "Read", "Read this round in the Conversation tab", show=True),
+        key("z", "zoom", "Zoom", "Zoom the chart in on the range near the thresholds, or out again", show=True),
         key("v", "next_view", "Chart", "Chart the context, its parts, the cache or the cost", show=True),
         key("t", "by_turn", "Turns", "Chart and list by turn or by round"),
     ]
@@ -157,6 +160,12 @@ class ContextTab(Tab):
     def action_read(self) -> None:
         if self.state.on_item:
             self.post_message(OpenTab("Conversation"))
+
+    def action_zoom(self) -> None:
+        if not self.chart.series.limits:
+            raise Refused("This chart has no thresholds to zoom in on.")
+        self.chart.zoomed = not self.chart.zoomed
+        self.chart.redraw()
 
     def action_next_view(self) -> None:
         self._feed.view = VIEWS[(VIEWS.index(self._feed.view) + 1) % len(VIEWS)]

@@ -1,0 +1,49 @@
+"""The thresholds as the chart names them. A *threshold* is a size of the context at which the client acts."""
+
+from typing import NamedTuple
+
+from inspector.tokens.limits import Limits
+
+_MEANINGS = {  # Each in a longer and a shorter form.
+    "warning": ("the client warns that room is running out", "the client warns"),
+    "error": ("the client's warning turns red", "the warning turns red"),
+    "auto_compact": ("the client replaces the conversation with a summary", "the client summarises"),
+    "blocking": ("the client refuses to send", "nothing is sent"),
+}
+
+
+class Threshold(NamedTuple):
+    """One line of the chart. Thresholds of equal size share it."""
+
+    tokens: int
+    names: tuple[str, ...]  # as in `LEVELS`, the mildest first
+
+    @property
+    def level(self) -> str:
+        """The level of a context that has reached this line."""
+        return self.names[-1]
+
+    @property
+    def labels(self) -> list[str]:
+        """The names with the size, first with what they mean in two lengths, and then without."""
+        named = f"{', '.join(name.replace('_', '-') for name in self.names)} {exact_tokens(self.tokens)}"
+        meanings = _MEANINGS["warning" if self.names == ("warning", "error") else self.level]
+        return [*(f"{named}: {meaning}" for meaning in meanings), named]
+
+
+def thresholds_of(limits: Limits | None) -> list[Threshold]:
+    """Return the thresholds that are in force, the lowest first."""
+    names_by_size: dict[int, list[str]] = {}
+    for name, tokens in limits.thresholds._asdict().items() if limits else ():
+        if name != "auto_compact" or (limits and limits.auto_compact_enabled):
+            names_by_size.setdefault(tokens, []).append(name)
+    return [Threshold(tokens, tuple(names)) for tokens, names in sorted(names_by_size.items())]
+
+
+def exact_tokens(tokens: float) -> str:
+    """Return a short form that rounds nothing away: `167K`, `166.5K`, `1.25M`, or else `183,616`."""
+    if tokens >= 1e6 and tokens % 10_000 == 0:
+        return f"{tokens / 1e6:g}M"
+    if 1_000 <= tokens < 1e6 and tokens % 100 == 0:
+        return f"{tokens / 1e3:g}K"
+    return f"{tokens:,.0f}"
