@@ -42,6 +42,7 @@ from inspector.transcript.write_spec import AdditionKind
 if TYPE_CHECKING:
     from inspector.api.comparing import Option
     from inspector.api.drafts import PreparedDraft
+    from inspector.api.recommending import Recommendation
     from inspector.api.summary_editor import SummaryEditor
 
 
@@ -304,16 +305,22 @@ class PlanEditor:
 
     # Strategies and targets
 
+    def recommend(self) -> Iterator[Recommendation]:
+        """Return the recommended plan and a few others, with the user's edits on top, for `take`. Iterating is slow."""
+        from inspector.api.recommending import recommend
+
+        return recommend(self.session.workspace, self._adding_manual_edits())
+
     def compare(self) -> Iterator[Option]:
         """Return what each strategy would leave, with the user's edits on top, for `take`. Iterating is slow."""
         from inspector.api.comparing import try_strategies
 
+        return try_strategies(self.session.workspace, self._adding_manual_edits())
+
+    def _adding_manual_edits(self) -> Callable[[Plan], Plan]:
+        """Return a function, for any thread, that puts what the user has done by hand until now on top of a plan."""
         session, manual_edits = self.session, self._manual_edits
-
-        def with_manual_edits(plan: Plan) -> Plan:
-            return _with_files(session, manual_edits.onto(plan, session.workspace.context))
-
-        return try_strategies(session.workspace, with_manual_edits)
+        return lambda plan: _with_files(session, manual_edits.onto(plan, session.workspace.context))
 
     def plan_for_target(self, size: int | float) -> Plan:
         """Return the plan that gets under a size and loses least, for `take`. Slow.

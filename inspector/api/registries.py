@@ -10,6 +10,11 @@ def strategies() -> dict[str, str]:
     return {name: strategy.about for name, strategy in STRATEGIES.items()}
 
 
+def when_to_use(strategy: str) -> str:
+    """Return one sentence on when to use the strategy with this name, or "" if it has none."""
+    return strategy_named(strategy).when
+
+
 def summarisers() -> dict[str, str]:
     """Return the name of every summariser, with one line about it."""
     return {name: summariser.description for name, summariser in SUMMARISERS.items()}

@@ -15,15 +15,47 @@ class Strategy(NamedTuple):
     plan: Callable[[Context, Config], Plan]
     about: str
     uses_notes: bool = False  # whether its context must carry the notes that were kept during the session
+    when: str = ""  # one sentence on when to use it
 
 
 STRATEGIES = {
-    "microcompact": Strategy(layers.microcompact, "Clears old results of bulky tools"),
-    "session-memory": Strategy(layers.session_memory, "Notes stand in for all but a short tail", uses_notes=True),
-    "full": Strategy(layers.full, "Summarises everything"),
-    "micro": Strategy(budget.micro, "Drops the oldest rounds until the budget holds"),
-    "smart": Strategy(budget.smart, "Summarises all but the latest messages"),
-    "aggressive": Strategy(budget.aggressive, "Keeps fewer still, and stores memories"),
-    "tiered": Strategy(budget.tiered, "Micro, smart or aggressive, by the excess"),
-    "progressive": Strategy(budget.progressive, "The gentlest step that meets the preset's target"),
+    "microcompact": Strategy(
+        layers.microcompact,
+        "Clears old results of bulky tools",
+        when="Use it when file reads and command output fill the context.",
+    ),
+    "session-memory": Strategy(
+        layers.session_memory,
+        "Notes stand in for all but a short tail",
+        uses_notes=True,
+        when="Use it when notes were kept, and only the last steps matter.",
+    ),
+    "full": Strategy(
+        layers.full, "Summarises everything", when="Use it between two tasks, to start the next one afresh."
+    ),
+    "micro": Strategy(
+        budget.micro,
+        "Drops the oldest rounds until the budget holds",
+        when="Use it when the start is irrelevant and needs no summary.",
+    ),
+    "smart": Strategy(
+        budget.smart,
+        "Summarises all but the latest messages",
+        when="Use it in mid-task, when the last 20 or so messages suffice.",
+    ),
+    "aggressive": Strategy(
+        budget.aggressive,
+        "Keeps fewer still, and stores memories",
+        when="Use it when you need the most room, and want lessons saved.",
+    ),
+    "tiered": Strategy(
+        budget.tiered,
+        "Micro, smart or aggressive, by the excess",
+        when="Use it in a script, to cut harder the fuller a session is.",
+    ),
+    "progressive": Strategy(
+        budget.progressive,
+        "The gentlest step that meets the preset's target",
+        when="Use it in a script, to cut no more than a target needs.",
+    ),
 }

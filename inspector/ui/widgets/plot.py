@@ -13,6 +13,7 @@ LINE = "┄"
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _MARKER_EVERY = 9  # Without colour, a curve repeats its marker after this many columns.
 _LABEL_INDENT = 2
+_LABEL_SHARE = 0.65  # A longer label would leave too little of its line to see.
 
 
 class Fill(NamedTuple):
@@ -96,19 +97,19 @@ class Plot:
     def add_cursor(self, x: int, colour: str) -> None:
         """Draw a thin line from the bar in this column up to the top."""
         for line in self.grid:
-            if line[x][0] in (" ", LINE) and " on " not in line[x][1]:
+            if line[x] is BLANK or (line[x][0] == LINE and " on " not in line[x][1]):
                 line[x] = "│", colour
 
     def add_label(self, row: int, texts: Sequence[str], style: str) -> None:
         """Write the first of these texts that hides nothing in this row, or else the last where it hides least."""
         line = self.grid[row]
-        # The inside of a bar tells less than its top, a curve or the cursor.
+        # The inside of a bar tells less than its top or a curve.
         worth = [(" on " in cell_style) if character in (" ", LINE, "█") else 4 for character, cell_style in line]
         hidden_before = list(accumulate(worth, initial=0))
         for text in texts:
             padded = f" {text} "[: self._width]
             starts = range(min(_LABEL_INDENT, self._width - len(padded)), self._width - len(padded) + 1)
             hidden, start = min((hidden_before[x + len(padded)] - hidden_before[x], x) for x in starts)
-            if (not hidden and len(padded) == len(text) + 2) or text is texts[-1]:
+            if (not hidden and len(padded) <= self._width * _LABEL_SHARE) or text is texts[-1]:
                 line[start : start + len(padded)] = [(character, style) for character in padded]
                 return

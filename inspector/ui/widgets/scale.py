@@ -54,8 +54,8 @@ class Scale:
 
     def ticks(self, least_step: float) -> dict[int, float]:
         """Return tidy values for the axis, by row. They leave the rows of the thresholds free."""
-        span, rows_a_tick = self.values[-1] - self.bottom, 1.8 if self.rows < 14 else 2.6
-        step = next(tidy_steps(max(span / self.rows * rows_a_tick, least_step)))
+        a_row = max((self.values[1] - self.bottom) / self.heights[1], (self.values[-1] - self.bottom) / self.rows)
+        step = next(tidy_steps(max(a_row * (1.8 if self.rows < 14 else 2.6), least_step)))
         multiples = range(math.floor(self.bottom / step) + 1, math.floor(self.values[-1] / step) + 1)
         by_row = {self.row_of(multiple * step): multiple * step for multiple in multiples}
         return {row: value for row, value in by_row.items() if row not in self.lines}

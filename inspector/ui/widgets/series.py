@@ -48,6 +48,11 @@ def curves(named: Iterable[tuple[str, Mapping[int, int]]]) -> list[Overlay]:
     ]
 
 
+def planned_curve(size_at: Callable[[int], int | None]) -> Overlay:
+    """Return the curve of the sizes that a plan would leave. Those only grow, so a column's ends tell its peak."""
+    return Overlay(Layer("after the plan", "●", "text"), lambda rounds: size_at(rounds[-1]) or size_at(rounds[0]) or 0)
+
+
 # The layers of the view "parts", each with the kinds of content that it adds up.
 _PART_LAYERS = {
     Layer("overhead", "░", "muted"): ("overhead",),

@@ -11,10 +11,9 @@ from textual.binding import Binding
 
 from inspector import api
 from inspector.api.plan_editor import PlanEditor, SuggestedSplit
-from inspector.errors import BadInput
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
-from inspector.text import count_of, one_line, parse_target
+from inspector.text import count_of, one_line
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, key
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
@@ -58,7 +57,17 @@ class PlanKeys:
         return self._state.editor
 
     def compact(self) -> None:
-        self.compare()
+        from inspector.ui.screens.compact import Choice, CompactScreen
+
+        def take(choice: Choice) -> None:
+            if choice.wants_preview:
+                self._editor.take(choice.plan)
+                self.preview()
+            else:
+                self._take_plan(choice.plan)
+
+        self._editor.fix_split()
+        self._page.show(CompactScreen(self._editor), take)
 
     def split(self) -> None:
         if self._editor.split_at is None:
@@ -158,16 +167,9 @@ class PlanKeys:
         self._page.show(StrategiesScreen(self._editor), self._take_plan)
 
     def target(self) -> None:
-        from inspector.ui.screens.dialogs import Ask
+        from inspector.ui.screens.target import ask_for_target
 
-        def fit(answer: str) -> None:
-            target = parse_target(answer)
-            if target is None:
-                raise BadInput(f"“{answer}” is no size, such as 80k or 50%.")
-            self._page.job("target", lambda: self._editor.plan_for_target(target), self._take_plan)
-
-        tokens = self._state.session.block_sizes.status.tokens
-        self._page.show(Ask("Target", f"The context is {tokens:,} tokens. Get under what size? (80k, or 50%)"), fit)
+        ask_for_target(self._page, self._editor, self._take_plan)
 
     def _take_plan(self, plan: Plan) -> None:
         self._editor.take(plan)

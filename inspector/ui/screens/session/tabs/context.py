@@ -5,7 +5,7 @@ earlier summaries and an unanswered prompt, whose *keys* are negative numbers an
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -29,9 +29,7 @@ from inspector.ui.screens.session.tabs.base import OpenTab, Tab
 from inspector.ui.widgets import listing
 from inspector.ui.widgets.chart import Chart
 from inspector.ui.widgets.rows import Rows
-from inspector.ui.widgets.series import VIEWS, Layer, Overlay
-
-PLANNED = Layer("after the plan", "●", "text")
+from inspector.ui.widgets.series import VIEWS, Overlay, planned_curve
 
 
 class ContextTab(Tab):
@@ -92,7 +90,7 @@ class ContextTab(Tab):
             self.rounds.place(place)
         chart.plan, chart.overlays = state.editor.plan if has_plan else None, self.curves
         if has_plan and chart.series.limits and not chart.series.layers:
-            chart.overlays = [*self.curves, Overlay(PLANNED, partial(_peak_size, state.editor.planned_sizes()))]
+            chart.overlays = [*self.curves, planned_curve(state.editor.planned_sizes())]
         if only_moved:  # The list has redrawn the rows that the cursor passed.
             chart.move_cursor(state.cursor)
         else:
@@ -174,11 +172,6 @@ class ContextTab(Tab):
     def action_by_turn(self) -> None:
         self._feed.by_turn = not self._feed.by_turn
         self._feed.reload()
-
-
-def _peak_size(size_at: Callable[[int], int | None], rounds: range) -> int:
-    """Return the largest planned size among the rounds of one column. That size only grows, so the ends tell it."""
-    return size_at(rounds[-1]) or size_at(rounds[0]) or 0
 
 
 def _detail_title(status: ContextStatus, key: int) -> str:

@@ -1,0 +1,157 @@
+"""Recommends a plan for compacting a session, and a few alternatives to it, each described in plain words.
+
+A *plan* says what the next context holds. A *turn* is a prompt with the rounds (requests to the model) that answer it,
+and the *current task* is the last turn that began with more than a brief follow-up, with all that came after it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from inspector.analysis.request_cost import next_request_cost
+from inspector.api.comparing import is_cache_cold
+from inspector.api.drafts import PreparedDraft
+from inspector.compaction.draft import Draft, offline_draft
+from inspector.compaction.fit import fit_to_target
+from inspector.compaction.strategies.layers import is_bulky
+from inspector.compaction.workspace import Workspace
+from inspector.errors import Refused
+from inspector.plan import edits
+from inspector.plan.plan import Fate, Plan
+from inspector.plan.predict import planned_sizes
+from inspector.plan.turns import current_task, last_turns
+from inspector.summary.losses import Loss
+from inspector.text import count_of, format_rounds
+from inspector.transcript.model import is_round
+
+_MOST_PLANS = 4
+_LEAST_SAVING = 0.05  # A plan must save this share of the context, and differ by as much from those before it.
+_NEARLY_HALF = 0.65  # A plan that leaves this share and spares the task is better than one that cuts into it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommendation:
+    """A plan with its offline summary. Dollars are at API prices, for the input alone, or None if there is no price."""
+
+    title: str  # such as "About half, and the current task untouched"
+    explanation: str  # whole sentences on what it does
+    keeps_task: bool  # whether the current task stays word for word, apart from its thinking and any redactions
+    draft: PreparedDraft
+    losses: list[Loss]  # the most likely to be needed first
+    next_request_usd: float | None  # The first request after the write fills the prompt cache again.
+    later_request_usd: float | None  # Each one after that reads from it.
+    unchanged_request_usd: float | None  # the same without a compaction
+
+    def planned_sizes(self) -> Callable[[int], int | None]:
+        """Return a function from a round to the size of the new context at its end, or to None if it is not kept."""
+        return planned_sizes(self.draft.plan, self.draft.core.workspace.context, self.draft.prediction)
+
+
+def recommend(workspace: Workspace, adapt: Callable[[Plan], Plan] = lambda plan: plan) -> Iterator[Recommendation]:
+    """Yield the recommended plan and then the alternatives, or nothing if no plan saves enough. Iterating is slow.
+
+    `adapt` can add the user's own edits to each plan.
+    """
+    before, sizes = workspace.context.tokens, [workspace.context.tokens]
+    for title, draft in _Candidates(workspace, adapt).in_order():
+        after = draft.prediction.after
+        if after < before and all(abs(after - size) >= _LEAST_SAVING * before for size in sizes):
+            sizes.append(after)
+            yield _described(title, draft)
+            if len(sizes) > _MOST_PLANS:
+                return
+
+
+class _Candidates:
+    """Drafts the plans that may be worth offering."""
+
+    def __init__(self, workspace: Workspace, adapt: Callable[[Plan], Plan]) -> None:
+        self._workspace, self._context, self._adapt = workspace, workspace.context, adapt
+        self._unchanged = edits.keep_all(self._context)
+        self._task = current_task(self._context)
+        self._earlier = self._context.keys[: self._context.positions[self._task[0]]] if self._task else ()
+
+    def in_order(self) -> Iterator[tuple[str, Draft]]:
+        """Yield each plan with its title, the one to recommend first."""
+        half = self._half()
+        if half and _leaves_whole(half.plan, self._task):
+            yield "About half, and the current task untouched", half
+            yield from self._without_old_results()
+            yield from self._task_alone()
+        else:
+            task_alone = list(self._task_alone())
+            if task_alone and task_alone[0][1].prediction.after <= _NEARLY_HALF * self._context.tokens:
+                yield task_alone.pop()
+            if half and _leaves_whole(half.plan, last_turns(self._context, 1)):
+                yield "About half, and the latest turn untouched", half
+            elif half:
+                yield "About half, cutting into the current task", half
+            yield from task_alone
+            yield from self._without_old_results()
+        yield "Start afresh from a summary of everything", self._summarising(self._context.keys)
+
+    def _half(self) -> Draft | None:
+        with suppress(Refused):  # The system prompt and the tools may be more than half by themselves.
+            base = self._adapt(self._unchanged)
+            return fit_to_target(self._workspace, self._context.tokens // 2, base)
+        return None
+
+    def _task_alone(self) -> Iterator[tuple[str, Draft]]:
+        if any(map(is_round, self._earlier)):
+            yield "Keep only the current task, untouched", self._summarising(self._earlier)
+
+    def _without_old_results(self) -> Iterator[tuple[str, Draft]]:
+        """Clear the bulky results before the current task or, if that is most of the session, all but the latest."""
+        bulky = edits.clearings(self._context, is_bulky, self._workspace.config.microcompact.keep_recent)
+        earlier = set(self._earlier)
+        for cleared in ([result for result in bulky if result.key in earlier], bulky):
+            draft = self._drafted(edits.substitute(self._unchanged, cleared))
+            if cleared and draft.prediction.after <= (1 - _LEAST_SAVING) * self._context.tokens:
+                yield "Gentle: only clear old tool output", draft
+                return
+
+    def _summarising(self, keys: Sequence[int]) -> Draft:
+        return self._drafted(edits.mark(self._unchanged, self._context, keys, Fate.SUMMARISE))
+
+    def _drafted(self, plan: Plan) -> Draft:
+        return offline_draft(self._workspace, self._adapt(plan))
+
+
+def _leaves_whole(plan: Plan, rounds: Sequence[int]) -> bool:
+    changed = {replacement.key for replacement in plan.applied}
+    return bool(rounds) and all(plan.fate_of(key) is Fate.KEEP and key not in changed for key in rounds)
+
+
+def _described(title: str, draft: Draft) -> Recommendation:
+    workspace, prediction = draft.workspace, draft.prediction
+    return Recommendation(
+        title=title,
+        explanation=_explain(draft),
+        keeps_task=_leaves_whole(draft.plan, current_task(workspace.context)),
+        draft=PreparedDraft(draft),
+        losses=draft.losses,
+        next_request_usd=next_request_cost(workspace, prediction.after, prediction.cached, is_cache_cold(workspace)),
+        later_request_usd=next_request_cost(workspace, prediction.after, prediction.after),
+        unchanged_request_usd=next_request_cost(workspace, prediction.before, prediction.before),
+    )
+
+
+def _explain(draft: Draft) -> str:
+    plan, context, sentences = draft.plan, draft.workspace.context, []
+    if plan.summarised:
+        rounds = [key for key in plan.summarised if is_round(key)]
+        sentences.append(f"A summary replaces {_name_rounds(rounds) if rounds else 'the earlier one'}.")
+    if plan.applied:
+        kept = "the rounds that stay" if plan.summarised else "the conversation, and every message stays"
+        sentences.append(f"It clears {count_of(len(plan.applied), 'old tool result')} from {kept}.")
+    task = current_task(context)
+    if _leaves_whole(plan, task):
+        sentences.append(f"The current task, {_name_rounds(task)}, stays word for word, apart from its thinking.")
+    elif task:
+        share = context.total("tokens", tuple(task)) / context.tokens
+        sentences.append(f"The current task, {_name_rounds(task)}, is {share:.0%} of the context and does not stay whole.")
+    return " ".join(sentences)
+
+
+def _name_rounds(rounds: Sequence[int]) -> str:
+    return f"{'round' if len(rounds) == 1 else 'rounds'} {format_rounds(rounds)}"

@@ -1,0 +1,196 @@
+"""The Compact screen, which offers a recommended plan and a few alternatives, and leads on to the named strategies.
+
+A *plan* says which rounds a compaction keeps, summarises or drops.
+"""
+
+from enum import Enum
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from inspector.api import PlanEditor
+from inspector.api.recommending import Recommendation
+from inspector.plan.plan import Plan
+from inspector.text import abbreviate, format_dollars
+from inspector.ui.look import cell, headings, meter, plain, spread
+from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.target import ask_for_target
+from inspector.ui.screens.strategies import StrategiesScreen
+from inspector.ui.widgets.chart import Chart
+from inspector.ui.widgets.keybar import KeyBar
+from inspector.ui.widgets.line import Line
+from inspector.ui.widgets.losses import draw_loss
+from inspector.ui.widgets.rows import Rows
+from inspector.ui.widgets.series import planned_curve, series_of
+
+_TOP_LOSSES = 8
+_FIGURES_WIDTH = 29  # of the three columns of numbers, with the gaps before them
+_TITLE_WIDTH = 60
+
+
+class Other(Enum):
+    """A row that leads to another way of making a plan, with its title and what it is for."""
+
+    TARGET = ("A size of your own…", "Type a size, such as 80k or 30%, and get the plan under it that loses least.")
+    STRATEGIES = ("The named strategies…", "Compare what clients and other tools do, each with when to use it.")
+
+
+class Choice(NamedTuple):
+    """The screen's result."""
+
+    plan: Plan
+    wants_preview: bool
+
+
+class CompactScreen(Page[Choice]):
+    """Plans for this session, the recommended one first. Enter opens the preview, where you can edit the summary and
+    write the result; nothing is written before that. What you did by hand stays, and is in the numbers."""
+
+    HELP_TITLE = "Compact"
+    AUTO_FOCUS = "#plans"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "choose", "Preview this plan", "Take this plan and open its preview", show=True),
+        key("T", "target", "Target", "Get under a size, losing least", show=True),
+        key("C", "strategies", "Strategies", "Compare the named strategies and take one", show=True),
+    ]
+
+    def __init__(self, editor: PlanEditor) -> None:
+        super().__init__()
+        self._editor, self._session, self._to_come = editor, editor.session, editor.recommend()
+        self._found: list[Recommendation] = []
+        self._is_complete = False
+        self._chose_early = False  # Enter came before the first plan.
+        self.heading, self.chart, self.details = Line(self._draw_heading, "heading"), Chart(), Static()
+        self.plans = Rows[Recommendation | Other](self._draw, "plans", "", "Working…", headings=_draw_headings)
+
+    def compose(self) -> ComposeResult:
+        yield self.heading
+        yield self.plans
+        yield self.chart
+        yield VerticalScroll(self.details, id="detail")
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        def work() -> None:
+            self.chart.series = series_of(self._session.block_sizes)
+            for recommendation in self._to_come:
+                if not self.is_attached:
+                    return
+                self.deliver(self._add, recommendation)
+
+        def failed(why: str) -> None:
+            self.warn(why)
+            self._complete(None)
+
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._describe())
+        self.job("recommend", work, self._complete, failed)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._describe)
+
+    def _add(self, recommendation: Recommendation) -> None:
+        self._found.append(recommendation)
+        self.plans.show(list(self._found))
+        self._describe()
+        if self._chose_early:
+            self._chose_early = False
+            self.action_choose()
+
+    def _complete(self, _: None) -> None:
+        self._is_complete = True
+        self.plans.show([*self._found, *Other])
+        self.heading.refresh()
+        self._describe()
+
+    def _draw_heading(self, width: int) -> Text:
+        colours, status = self.colours, self._session.block_sizes.status
+        if not self._is_complete:
+            state = "working out the plans…"
+        else:
+            state = "nothing is written yet" if self._found else "no plan would save much here"
+        now = f"  The context is {'' if status.measured else '~'}{status.tokens:,} tokens now."
+        return spread(Text.assemble(("Compact", "bold"), now), Text(state, colours.muted), width)
+
+    def _draw(self, row: Recommendation | Other, width: int) -> Text:
+        colours = self.colours
+        if isinstance(row, Other):
+            return cell(row.value[0], width, colours.muted)
+        prediction, (title_width, gauge_width) = row.draft.prediction, _widths(width)
+        is_first = row is self._found[0]
+        title = Text.assemble(("★ " if is_first else "  ", colours.warning), (row.title, "bold" if is_first else ""))
+        if is_first and title_width >= _TITLE_WIDTH:
+            title.append("  recommended", colours.warning)
+        title.truncate(title_width, overflow="ellipsis", pad=True)
+        gauge = meter(prediction.after / prediction.before, gauge_width, colours.good, colours) if gauge_width else ""
+        return Text(" ").join(
+            [
+                Text.assemble(title, gauge),
+                cell(f"~{abbreviate(prediction.after)}", 6, right=True),
+                cell(prediction.change, 6, colours.good, right=True),
+                cell(format_dollars(row.next_request_usd) or "no price", 13, right=True),
+            ]
+        )
+
+    @on(Rows.Moved)
+    def _describe(self) -> None:
+        row, pane = self.plans.current, self.query_one("#detail")
+        self.chart.plan, self.chart.overlays = None, []
+        if isinstance(row, Recommendation):
+            self.chart.plan, self.chart.overlays = row.draft.plan, [planned_curve(row.planned_sizes())]
+            pane.border_title = f"Recommended: {row.title}" if row is self._found[0] else row.title
+            self.details.update(self._details_of(row, pane.size.width - 1))
+        elif row:
+            pane.border_title = row.value[0]
+            self.details.update(plain(row.value[1]))
+        self.chart.redraw()
+
+    def _details_of(self, plan: Recommendation, width: int) -> Text:
+        colours, prediction, folder = self.colours, plan.draft.prediction, self._session.transcript.header.cwd
+        figures = Text.assemble(("Size  ", "bold"), f"{prediction.before:,} → ~{prediction.after:,} tokens")
+        if plan.next_request_usd is not None:
+            first, later = format_dollars(plan.next_request_usd), format_dollars(plan.later_request_usd)
+            now = format_dollars(plan.unchanged_request_usd)
+            figures.append("\nCost  ", "bold").append(f"{first} for the next request, then {later} each instead of {now}")
+        lines = [plain(plan.explanation), Text(), figures, Text()]
+        if plan.losses:
+            lines.append(Text.assemble(("Top losses", "bold"), (f" of {len(plan.losses)}, by round", colours.muted)))
+            lines += [draw_loss(loss, width, folder, colours) for loss in plan.losses[:_TOP_LOSSES]]
+        else:
+            lines.append(Text("Nothing is lost that we can tell."))
+        return Text("\n").join(lines)
+
+    @on(Rows.Chosen)
+    def action_choose(self) -> None:
+        row = self.plans.current
+        if row is None:
+            self._chose_early = True
+        elif row is Other.TARGET:
+            self.action_target()
+        elif row is Other.STRATEGIES:
+            self.action_strategies()
+        else:
+            self.dismiss(Choice(row.draft.plan, wants_preview=True))
+
+    def action_target(self) -> None:
+        ask_for_target(self, self._editor, self._leave_with)
+
+    def action_strategies(self) -> None:
+        self.show(StrategiesScreen(self._editor), self._leave_with)
+
+    def _leave_with(self, plan: Plan) -> None:
+        self.dismiss(Choice(plan, wants_preview=False))
+
+
+def _widths(width: int) -> tuple[int, int]:
+    """Return the widths of the title and of the gauge, for which a narrow screen has no room."""
+    room = width - _FIGURES_WIDTH
+    return (_TITLE_WIDTH, min(room - _TITLE_WIDTH, 40)) if room >= _TITLE_WIDTH + 10 else (room, 0)
+
+
+def _draw_headings(width: int) -> Text:
+    return headings(("", 1), ("plan", sum(_widths(width)) - 2), (">leaves", 6), (">change", 6), (">next request", 13))
