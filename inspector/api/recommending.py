@@ -26,7 +26,12 @@ from inspector.transcript.model import is_round
 
 _MOST_PLANS = 4
 _LEAST_SAVING = 0.05  # A plan must save this share of the context, and differ by as much from those before it.
-_NEARLY_HALF = 0.65  # A plan that leaves this share and spares the task is better than one that cuts into it.
+_WORTH_SPARING = 0.75  # A plan that leaves this share and spares the task is better than one that cuts into it.
+_ABOUT_HALF = 0.56
+_LARGE_OVERHEAD = 0.3  # From this share on, the explanation says what no compaction can remove.
+_HALF_SPARING_TASK = "About half, and the current task untouched"
+_TASK_ALONE = "Keep only the current task, untouched"
+_AFRESH = "Start afresh from a summary of everything"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +40,7 @@ class Recommendation:
 
     title: str  # such as "About half, and the current task untouched"
     explanation: str  # whole sentences on what it does
+    is_recommended: bool  # True for the first plan, unless all that is left is to summarise everything
     keeps_task: bool  # whether the current task stays word for word, apart from its thinking and any redactions
     draft: PreparedDraft
     losses: list[Loss]  # the most likely to be needed first
@@ -57,7 +63,7 @@ def recommend(workspace: Workspace, adapt: Callable[[Plan], Plan] = lambda plan:
         after = draft.prediction.after
         if after < before and all(abs(after - size) >= _LEAST_SAVING * before for size in sizes):
             sizes.append(after)
-            yield _described(title, draft)
+            yield _described(title, draft, is_recommended=len(sizes) == 2 and title != _AFRESH)
             if len(sizes) > _MOST_PLANS:
                 return
 
@@ -75,20 +81,28 @@ class _Candidates:
         """Yield each plan with its title, the one to recommend first."""
         half = self._half()
         if half and _leaves_whole(half.plan, self._task):
-            yield "About half, and the current task untouched", half
+            yield _HALF_SPARING_TASK, half
             yield from self._without_old_results()
-            yield from self._task_alone()
+            if task_alone := self._task_alone():
+                yield _TASK_ALONE, task_alone
         else:
-            task_alone = list(self._task_alone())
-            if task_alone and task_alone[0][1].prediction.after <= _NEARLY_HALF * self._context.tokens:
-                yield task_alone.pop()
-            if half and _leaves_whole(half.plan, last_turns(self._context, 1)):
-                yield "About half, and the latest turn untouched", half
-            elif half:
-                yield "About half, cutting into the current task", half
-            yield from task_alone
+            task_alone = self._task_alone()
+            share = task_alone.prediction.after / self._context.tokens if task_alone else 1
+            if task_alone and share <= _WORTH_SPARING:
+                yield _HALF_SPARING_TASK if share <= _ABOUT_HALF else _TASK_ALONE, task_alone
+            if half:
+                yield f"About half, {self._what_half_does(half.plan)}", half
+            if task_alone and share > _WORTH_SPARING:
+                yield _TASK_ALONE, task_alone
             yield from self._without_old_results()
-        yield "Start afresh from a summary of everything", self._summarising(self._context.keys)
+        yield _AFRESH, self._summarising(self._context.keys)
+
+    def _what_half_does(self, plan: Plan) -> str:
+        if not plan.summarised:
+            return "by clearing old tool output"
+        if _leaves_whole(plan, last_turns(self._context, 1)):
+            return "and the latest turn untouched"
+        return "cutting into the current task"
 
     def _half(self) -> Draft | None:
         with suppress(Refused):  # The system prompt and the tools may be more than half by themselves.
@@ -96,9 +110,8 @@ class _Candidates:
             return fit_to_target(self._workspace, self._context.tokens // 2, base)
         return None
 
-    def _task_alone(self) -> Iterator[tuple[str, Draft]]:
-        if any(map(is_round, self._earlier)):
-            yield "Keep only the current task, untouched", self._summarising(self._earlier)
+    def _task_alone(self) -> Draft | None:
+        return self._summarising(self._earlier) if any(map(is_round, self._earlier)) else None
 
     def _without_old_results(self) -> Iterator[tuple[str, Draft]]:
         """Clear the bulky results before the current task or, if that is most of the session, all but the latest."""
@@ -107,7 +120,7 @@ class _Candidates:
         for cleared in ([result for result in bulky if result.key in earlier], bulky):
             draft = self._drafted(edits.substitute(self._unchanged, cleared))
             if cleared and draft.prediction.after <= (1 - _LEAST_SAVING) * self._context.tokens:
-                yield "Gentle: only clear old tool output", draft
+                yield "Clear old tool output, and summarise nothing", draft
                 return
 
     def _summarising(self, keys: Sequence[int]) -> Draft:
@@ -122,10 +135,11 @@ def _leaves_whole(plan: Plan, rounds: Sequence[int]) -> bool:
     return bool(rounds) and all(plan.fate_of(key) is Fate.KEEP and key not in changed for key in rounds)
 
 
-def _described(title: str, draft: Draft) -> Recommendation:
+def _described(title: str, draft: Draft, is_recommended: bool) -> Recommendation:
     workspace, prediction = draft.workspace, draft.prediction
     return Recommendation(
         title=title,
+        is_recommended=is_recommended,
         explanation=_explain(draft),
         keeps_task=_leaves_whole(draft.plan, current_task(workspace.context)),
         draft=PreparedDraft(draft),
@@ -148,8 +162,9 @@ def _explain(draft: Draft) -> str:
     if _leaves_whole(plan, task):
         sentences.append(f"The current task, {_name_rounds(task)}, stays word for word, apart from its thinking.")
     elif task:
-        share = context.total("tokens", tuple(task)) / context.tokens
-        sentences.append(f"The current task, {_name_rounds(task)}, is {share:.0%} of the context and does not stay whole.")
+        sentences.append(f"The current task, {_name_rounds(task)}, does not stay whole.")
+    if (share := context.overhead / context.tokens) >= _LARGE_OVERHEAD:
+        sentences.append(f"No plan can remove the system prompt and the tools, which are about {share:.0%}.")
     return " ".join(sentences)
 
 

@@ -24,7 +24,7 @@ from inspector.summary.lost_facts import FactWeigher
 from inspector.summary.retained import Retained
 from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, REQUEST, SOLVING, USER_MESSAGES, Summary
 from inspector.text import count_of, format_rounds
-from inspector.transcript.model import Item, block_ref
+from inspector.transcript.model import Item, block_ref, is_round
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session
 
@@ -91,6 +91,7 @@ class Comparison:
             *blocks.weigh(self._lost_blocks),
             *blocks.weigh_records(unknown_records(self.session) if self.is_our_write else ()),
         ]
+        weighed = [entry for entry in weighed if not self._is_still_in_its_round(entry.loss)]
         return [_redacted(loss, self.session.redactions) for loss in _ranked_and_folded(weighed)]
 
     @property
@@ -106,6 +107,16 @@ class Comparison:
     def _lost_blocks(self) -> list[RemovedBlock]:
         refs = {*self.cleared, *self.stripped}
         return list(removed_blocks(self.session, self.removed, self.kept if refs else [], refs, self._result))
+
+    def _is_still_in_its_round(self, loss: Loss) -> bool:
+        """Return whether this is a check or a plan from a round that stays whole. `_gather` reads those too."""
+        return loss.kind in (LossKind.CHECK, LossKind.PLAN) and not loss.session and loss.round in self._whole_rounds
+
+    @cached_property
+    def _whole_rounds(self) -> set[int]:
+        if not self.cleared:
+            return set()
+        return {item.key for item in self.kept if is_round(item.key) and not _has_cleared_block(item, self.cleared)}
 
     def _gather(self) -> tuple[Facts, Sequence[Item]]:
         if not self.cleared:

@@ -39,9 +39,12 @@ async def record(home):
         await hold(1.5, "s")
         for _ in range(4):
             await hold(0.4, "down", "down", "down")
+        await user.until(lambda: "roughly" not in user.text)
         picture(user.app).quantize(128).save(DOCS / "screenshot.png", optimize=True)
         await hold(1.5)
-        await hold(2, "p")
+        await user.press("u")
+        await hold(4, "c")
+        await hold(2, "enter")
         await hold(2.5, *["down"] * 5)
         await hold(1.5, "w")
         await hold(4, "y")

@@ -97,15 +97,16 @@ async def test_the_footer_offers_back_only_where_there_is_a_way(path, config):
         assert "esc Back" in user.text
 
 
-async def test_the_cache_view_shows_a_miss_among_larger_rounds(tmp_path, config):
+async def test_the_cache_view_shows_a_miss_among_larger_rounds(tmp_path, config, monkeypatch):
     session = Builder()
     for number in range(1, 401):
         session.prompt("go on")
         missed = {"cache_creation_input_tokens": session.context, "cache_read_input_tokens": 0}
         session.reply("Gone on.", usage=missed if number == 200 else None)
+    monkeypatch.setenv("NO_COLOR", "1")  # The layers then have patterns.
     async with viewing(session.write(tmp_path), config, (80, 24)) as user:
         await user.press("v", "v")
-        await user.until("cache per round")
+        await user.until("Cache per round")
         assert sum("░█░" in line for line in user.text.splitlines()) >= 3
 
 

@@ -31,7 +31,7 @@ async def test_chart_and_list_share_the_cursor_by_mouse(path, config):
 
 async def test_60k_in_a_large_window_fills_the_chart(tmp_path, config):
     async with viewing(working_session(23, model="claude-opus-5-5").write(tmp_path), config, (160, 45)) as user:
-        assert "↑ warning 347K · error 347K · auto-compact 367K · blocking 977K" in user.text
+        assert all(f"↑ {name}" in user.text for name in ("warning, error 347K", "auto-compact 367K", "blocking 977K"))
         assert sum("█" in line for line in user.text.splitlines()) >= 12
         await user.press("L")
         await user.answer("100k")
@@ -108,7 +108,7 @@ async def test_search_explain_and_jumps(tmp_path, config):
         await user.press("l")
         assert "PROMPT-1" in user.text
         await user.press("escape", "v", "v", "v", "t")
-        await user.until("cost per turn")
+        await user.until("Cost per turn")
 
 
 async def test_a_subagent_opens_from_its_call_and_any_record_as_json(tmp_path, config):
@@ -123,7 +123,7 @@ async def test_a_subagent_opens_from_its_call_and_any_record_as_json(tmp_path, c
         await user.press("enter", "down", "left_curly_bracket", "y")
         assert '"parentUuid"' in user.app.clipboard
         await user.press("enter")
-        await user.until("context per round, 1–7")
+        await user.until("Round 7 ")
         assert "subagent" in user.text
 
 
@@ -285,4 +285,4 @@ async def test_quitting_asks_before_it_loses_edited_text(path, config):
 async def test_a_far_blocking_line_does_not_flatten_the_chart(tmp_path, config):
     path = working_session(5, model="claude-opus-5-5", context=290_000).write(tmp_path)
     async with viewing(path, config, (160, 45)) as user:
-        assert ("↑ blocking 977K" in user.text, "auto-compact\n" in user.text.replace(" ", "") + "\n") == (True, True)
+        assert ("↑ blocking 977K" in user.text, "┄ auto-compact 367K" in user.text) == (True, True)

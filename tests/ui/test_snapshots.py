@@ -52,6 +52,8 @@ SCREENS = {
     "preview": "pageup s p",
     "conversation": "up up enter",
     "why": "3",
+    "compact": "c",
+    "zoom": "z",
     "strategies": "C",
     "history": "4",
     "memories": "m G enter",

@@ -19,12 +19,12 @@ from inspector.plan.plan import Plan
 from inspector.text import abbreviate, format_dollars
 from inspector.ui.look import cell, headings, meter, plain, spread
 from inspector.ui.screens.base import Page, key
-from inspector.ui.screens.target import ask_for_target
 from inspector.ui.screens.strategies import StrategiesScreen
+from inspector.ui.screens.target import ask_for_target
 from inspector.ui.widgets.chart import Chart
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
-from inspector.ui.widgets.losses import draw_loss
+from inspector.ui.widgets.losses import draw_loss, draw_loss_headings
 from inspector.ui.widgets.rows import Rows
 from inspector.ui.widgets.series import planned_curve, series_of
 
@@ -119,11 +119,13 @@ class CompactScreen(Page[Choice]):
     def _draw(self, row: Recommendation | Other, width: int) -> Text:
         colours = self.colours
         if isinstance(row, Other):
-            return cell(row.value[0], width, colours.muted)
+            return Text(f"  {row.value[0]}", colours.muted)
         prediction, (title_width, gauge_width) = row.draft.prediction, _widths(width)
-        is_first = row is self._found[0]
-        title = Text.assemble(("★ " if is_first else "  ", colours.warning), (row.title, "bold" if is_first else ""))
-        if is_first and title_width >= _TITLE_WIDTH:
+        is_starred = row.is_recommended
+        title = Text.assemble(
+            ("★ " if is_starred else "  ", colours.warning), (row.title, "bold" if is_starred else "")
+        )
+        if is_starred and title_width >= _TITLE_WIDTH:
             title.append("  recommended", colours.warning)
         title.truncate(title_width, overflow="ellipsis", pad=True)
         gauge = meter(prediction.after / prediction.before, gauge_width, colours.good, colours) if gauge_width else ""
@@ -142,7 +144,7 @@ class CompactScreen(Page[Choice]):
         self.chart.plan, self.chart.overlays = None, []
         if isinstance(row, Recommendation):
             self.chart.plan, self.chart.overlays = row.draft.plan, [planned_curve(row.planned_sizes())]
-            pane.border_title = f"Recommended: {row.title}" if row is self._found[0] else row.title
+            pane.border_title = f"Recommended: {row.title}" if row.is_recommended else row.title
             self.details.update(self._details_of(row, pane.size.width - 1))
         elif row:
             pane.border_title = row.value[0]
@@ -155,10 +157,13 @@ class CompactScreen(Page[Choice]):
         if plan.next_request_usd is not None:
             first, later = format_dollars(plan.next_request_usd), format_dollars(plan.later_request_usd)
             now = format_dollars(plan.unchanged_request_usd)
-            figures.append("\nCost  ", "bold").append(f"{first} for the next request, then {later} each instead of {now}")
+            figures.append("\nCost  ", "bold").append(
+                f"{first} for the next request, then {later} each instead of {now}"
+            )
         lines = [plain(plan.explanation), Text(), figures, Text()]
         if plan.losses:
-            lines.append(Text.assemble(("Top losses", "bold"), (f" of {len(plan.losses)}, by round", colours.muted)))
+            lines.append(Text.assemble(("Top losses", "bold"), (f" ({len(plan.losses)} in all)", colours.muted)))
+            lines.append(Text.assemble(draw_loss_headings(width), style=colours.muted))
             lines += [draw_loss(loss, width, folder, colours) for loss in plan.losses[:_TOP_LOSSES]]
         else:
             lines.append(Text("Nothing is lost that we can tell."))

@@ -43,8 +43,22 @@ class Confirm(Dialog[bool]):
         self._title, self.question = title, question
 
     def compose(self) -> ComposeResult:
-        with box(self._title, "y yes · n no"), VerticalScroll():
+        with box(self._title, "y or enter yes · n no"), VerticalScroll():
             yield Static(plain(self.question))
+
+
+class Inform(Dialog[None]):
+    """Shows a text that is too long for a message."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "dismiss(None)")]
+
+    def __init__(self, title: str, text: str) -> None:
+        super().__init__()
+        self._title, self._text = title, text
+
+    def compose(self) -> ComposeResult:
+        with box(self._title, "esc close"), VerticalScroll():
+            yield Static(plain(self._text))
 
 
 class Ask(Dialog[str]):

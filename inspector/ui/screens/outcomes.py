@@ -19,7 +19,7 @@ from inspector.ui.clipboard import copy_text
 from inspector.ui.look import plain
 from inspector.ui.messages import clear_messages
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
-from inspector.ui.screens.dialogs import Confirm, box
+from inspector.ui.screens.dialogs import Confirm, Inform, box
 
 _MOST_LINES = 200
 
@@ -99,18 +99,25 @@ def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[],
 
 
 def offer_repair(screen: Base[Any], session: OpenSession, check: CheckResult) -> None:
-    """List the faults, and write a repaired copy if the user agrees. Raises `Refused` if there are none."""
-    if not check.faults:
-        raise Refused(
-            " ".join(["No faults: the session resumes as it is.", *(notice.text for notice in session.notices)])
-        )
+    """List the faults and warnings, and offer a repaired copy if one would help. Raises `Refused` if there are none."""
+    faults = [f"line {fault.line}, {fault.severity}: {fault.message}" for fault in check.faults[:_MOST_LINES]]
+    warnings = [notice.text for notice in session.notices if notice.code != "damaged_line"]
+    if not (faults or warnings):
+        raise Refused("No faults: the session resumes as it is.")
+    title, listed = count_of(len(check.faults), "fault"), "\n\n".join(filter(None, ["\n".join(faults), *warnings]))
 
     def report(copy: RepairResult) -> None:
         headline = f"Repaired, with {count_of(len(copy.changes), 'change')}."
         remarks = [*(notice.text for notice in copy.notices), *copy.changes]
         screen.show(WrittenDialog(headline, copy.output, copy.resume, remarks, session.config))
 
-    listed = "\n".join(f"line {fault.line}, {fault.severity}: {fault.message}" for fault in check.faults[:_MOST_LINES])
-    listed = "\n\n".join([listed, *(notice.text for notice in session.notices if notice.code != "damaged_line")])
-    question = Confirm(count_of(len(check.faults), "fault"), f"Write a repaired copy as a new session?\n\n{listed}")
-    screen.show(question, lambda _: screen.job(WRITE, session.repair, report))
+    def offer(question: str, branch: int | None) -> None:
+        dialog = Confirm(title, f"{question}\n\n{listed}")
+        screen.show(dialog, lambda _: screen.job(WRITE, lambda: session.repair(branch=branch), report))
+
+    if any(fault.repairable for fault in check.faults):
+        offer("Write a repaired copy as a new session?", None)
+    elif check.offered_branch:
+        offer("Write a new session that resumes the other branch?", check.offered_branch)
+    else:
+        screen.show(Inform(title, f"{check.verdict}\n\n{listed}"))

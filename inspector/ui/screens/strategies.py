@@ -25,7 +25,7 @@ from inspector.ui.widgets.losses import draw_loss
 from inspector.ui.widgets.rows import Rows
 
 _WIDTHS = (14, 9, 6, 10, 6, 17, 8)  # of the `COLUMNS`
-_ROOM_FOR_ADVICE = 115  # From this width on, each row says when to use its strategy.
+_ROOM_FOR_ADVICE = 130  # From this width on, each row says when to use its strategy.
 
 
 class StrategiesScreen(Page[Plan]):

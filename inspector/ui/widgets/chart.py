@@ -146,7 +146,7 @@ class Chart(Widget):
                 continue
             value, fill = series.values[number - 1], fills[states[x]]
             if cursor_x is not None and rounds == axis.columns[cursor_x].rounds:
-                fill = Fill(colours.muted if self.overlays else colours.text)
+                fill = self._fill_of(states[x], colours, is_quiet=False) if self.overlays else Fill(colours.text)
             elif states[x] == _LIVE and series.limits and not self.overlays:
                 fill = Fill(colours.level(series.limits.level(round(value))))
             if number in series.estimated:
@@ -173,14 +173,14 @@ class Chart(Widget):
             return _HISTORY
         return _FATE_WORDS[fate or Fate.DROP] if self.plan else _LIVE  # A plan drops the live rounds that it omits.
 
-    def _fill_of(self, state: str, colours: Colours) -> Fill:
+    def _fill_of(self, state: str, colours: Colours, is_quiet: bool = True) -> Fill:
         if state == _HISTORY:
             colour = colours.faint
         elif state == _LIVE:
             colour = colours.accent if self.series.limits else colours.teal
         else:
             colour = next(colours.fate(fate) for fate, word in _FATE_WORDS.items() if word == state)
-        if self.overlays:  # Curves are read against quiet bars.
+        if self.overlays and is_quiet:  # Curves are read against quiet bars.
             colour = colours.quiet(colour)
         return self._fill(colour, _PATTERNS.get(state, "█"))
 
@@ -197,7 +197,9 @@ class Chart(Widget):
         if series.estimated and not series.layers:
             entries.append((Fill(colours.accent, _ESTIMATED), "estimated"))
         marks = set(axis.marks.values())
-        entries += [(Fill(mark_colour(mark, colours), mark), word) for mark, word in _MARK_WORDS.items() if mark in marks]
+        entries += [
+            (Fill(mark_colour(mark, colours), mark), word) for mark, word in _MARK_WORDS.items() if mark in marks
+        ]
         keys = [Text.assemble((fill.pattern, fill.colour), (f" {name}", colours.muted)) for fill, name in entries]
         title = Text(series.name[:1].upper() + series.name[1:], "bold")
         if scale.bottom:

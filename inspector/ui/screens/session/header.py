@@ -3,16 +3,21 @@
 A session's *ceiling* is the size at which the client compacts it or, if that is turned off, refuses to send it.
 """
 
+from __future__ import annotations
+
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.widget import Widget
 
-from inspector.api import Notice, Status
 from inspector.api.viewing import ContextStatus, is_recently_modified
 from inspector.text import abbreviate, count_of, format_dollars, one_line
 from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, spread
 from inspector.ui.screens.session.state import SessionState
+
+if TYPE_CHECKING:
+    from inspector.api import CheckResult, Notice, Status
 
 _WIDE_FROM = 110
 _ID_CHARS = 8  # Enough for any command that takes a session.
@@ -27,7 +32,7 @@ class Header(Widget):
         super().__init__()
         self.glance: ContextStatus | None = None  # what the end of a large file tells, until all of it is read
         # A worker finds these three out, after the session is on the screen.
-        self.is_damaged = False
+        self.check: CheckResult | None = None
         self.costs: Status | None = None
         self.notices: list[Notice] = []
         self._state, self._file_name = state, file_name
@@ -61,7 +66,9 @@ class Header(Widget):
         colours, state = colours_of(self), self._state
         if state.trouble:
             return Text("✗ The file is unreadable now. Waiting for it to come back.", colours.bad)
-        if self.is_damaged:
+        if self.check and self.check.broken and not self.check.repairable:
+            return Text(f"✗ {self.check.verdict} ! explains.", colours.bad)
+        if self.check and self.check.broken:
             return Text("✗ The file is damaged. ! lists the faults and repairs them.", colours.bad)
         if not self.notices:
             return Text()

@@ -4,16 +4,17 @@ It only connects its parts. A `SessionFeed` reads the file, and a `SessionState`
 `PlanEditor`. The header, the open tab and the plan's bar draw that state, and three groups of keys change it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
-from inspector.api import Notice, Status
 from inspector.api.viewing import ContextStatus
 from inspector.config import Config
 from inspector.text import one_line
@@ -31,6 +32,9 @@ from inspector.ui.screens.session.tabs.base import OpenTab, Tab
 from inspector.ui.screens.session.tabs.context import ContextTab
 from inspector.ui.screens.session.tool_keys import ToolKeys
 from inspector.ui.widgets.keybar import KeyBar
+
+if TYPE_CHECKING:
+    from inspector.api import CheckResult, Notice, Status
 
 # Each tab's title and what it is for. The tab "Why" is the class `WhyTab` in `tabs/why.py`, and so on.
 TABS = {
@@ -146,6 +150,8 @@ class SessionScreen(Page[None]):
 
     def _count_costs(self) -> None:
         def show(costs: Status, notices: list[Notice]) -> None:
+            if self.header.costs and notices != self.header.notices:  # A request may have failed, or come through.
+                self._check_for_damage()
             self.header.costs, self.header.notices = costs, notices
             self.header.redraw()
 
@@ -155,11 +161,11 @@ class SessionScreen(Page[None]):
             self.job("costs", lambda: (session.status(), session.notices), lambda found: show(*found), lambda _: None)
 
     def _check_for_damage(self) -> None:
-        def show(is_damaged: bool) -> None:
-            self.header.is_damaged = is_damaged
+        def show(check: CheckResult) -> None:
+            self.header.check = check
             self.header.redraw()
 
-        self.job("damage", lambda: bool(self.state.session.check().broken), show, failed=lambda _: None)
+        self.job("damage", lambda: self.state.session.check(), show, failed=lambda _: None)
 
     # Drawing
 
