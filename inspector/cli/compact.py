@@ -16,7 +16,7 @@ def configure_compact(parser: ArgumentParser) -> None:
     number, span, strategies = options.round_number, options.round_range, api.strategies()
     what = parser.add_argument_group("what, one of").add_mutually_exclusive_group()
     what.add_argument("--all", action="store_true", help="summarise everything")
-    what.add_argument("--up-to", type=number, metavar="N", help="summarise the live rounds before N")
+    what.add_argument("--up-to", type=number, metavar="N", help="summarise the rounds before N; N is kept")
     what.add_argument("--from", type=number, metavar="N", dest="from_round", help="summarise N and after")
     what.add_argument("--strategy", choices=strategies, metavar="NAME", help=", ".join(strategies))
     what.add_argument("--target", type=options.target, metavar="SIZE", help="get under this size, such as 80k or 50%%")

@@ -34,8 +34,8 @@ from inspector.ui.widgets.series import VIEWS, Overlay, planned_curve
 
 class ContextTab(Tab):
     """A round is one request to the model, and each bar is what the model had to read for it. The dotted lines are the
-    sizes at which the client warns, compacts by itself, and refuses to send; the scale is stretched where they lie close
-    together. In the list, ~ marks an estimate, and · history, which is no longer sent. In a plan, ━ is kept,
+    sizes at which the client warns, compacts by itself, and refuses to send. The scale is stretched where they lie
+    close together. In the list, ~ marks an estimate, and · history, which is no longer sent. In a plan, ━ is kept,
     ░ summarised, × dropped, ⚑ pinned and ✂ cleared or edited."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
