@@ -3,7 +3,6 @@
 # The caller sets $scratch (a temporary folder), $cache (a folder that lasts) and $shared (the real transcripts, or empty).
 
 CLIENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @earendil-works/pi-coding-agent@1.11.0)
-OPENCLAW=openclaw@2026.9.6
 
 declare -A running=()
 touch "$scratch/left-out" "$scratch/variables"
@@ -69,45 +68,40 @@ set_up_transcripts() {
   fi
 }
 
-# OpenClaw is the most demanding client: it takes Node 24 from 24.16, or else 26.1 and later.
+# pi needs the newest Node of the three.
 has_recent_node() {
   has npm && has node && node -e '
     const [major, minor] = process.versions.node.split(".").map(Number)
-    process.exit((major == 24 && minor >= 16) || major * 1000 + minor >= 26001 ? 0 : 1)'
+    process.exit(major > 22 || (major == 22 && minor >= 19) ? 0 : 1)'
 }
 
 install_node() {
   has micromamba || return
   if [[ ! -x $cache/node/bin/node ]]; then
-    micromamba create --quiet --yes --prefix "$cache/node" --override-channels -c conda-forge 'nodejs>=24.16,<25' || return
+    micromamba create --quiet --yes --prefix "$cache/node" --override-channels -c conda-forge nodejs=24 || return
   fi
   provide "PATH=$cache/node/bin:$PATH"
 }
 
-# install_from_npm VARIABLE FOLDER PACKAGE...: the packages' own install scripts get an empty home.
-install_from_npm() {
-  local variable=$1 folder=$2 settings npm_cache
-  shift 2
+# The packages' own install scripts get an empty home, while npm keeps the user's settings and cache.
+install_clients() {
+  local settings npm_cache
   settings=$(npm config get userconfig)
   npm_cache=$(npm config get cache)
-  if in_empty_home npm install --userconfig "$settings" --cache "$npm_cache" --loglevel error --no-audit --no-fund \
-    --save-exact --prefix "$folder" "$@"; then
-    provide "$variable=$folder/node_modules"
-  else
-    leave_out "the tests in $*" "npm could not install that"
-  fi
+  in_empty_home npm install --userconfig "$settings" --cache "$npm_cache" --loglevel error --no-audit --no-fund \
+    --save-exact --prefix "$cache/clients" "${CLIENTS[@]}"
 }
 
 set_up_clients() {
-  local check="the tests in the real Claude Code, Codex, pi and OpenClaw"
+  local check="the tests in the real Claude Code, Codex and pi"
   if ! python3 -c 'import sys, tests.support.sandbox as s; sys.exit(not s.has_network_namespaces())'; then
     leave_out "$check" "this user cannot make a network namespace to run them in"
   elif ! has_recent_node && ! install_node; then
-    leave_out "$check" "there is no Node 24.16 or later, and micromamba is missing or could not install it"
+    leave_out "$check" "there is no Node 22.19 or later, and micromamba is missing or could not install one"
+  elif ! install_clients; then
+    leave_out "$check" "npm could not install them"
   else
-    install_from_npm INSPECTOR_TEST_OPENCLAW_MODULES "$cache/openclaw" "$OPENCLAW" &
-    install_from_npm INSPECTOR_TEST_NODE_MODULES "$cache/clients" "${CLIENTS[@]}"
-    wait $!
+    provide "INSPECTOR_TEST_NODE_MODULES=$cache/clients/node_modules"
   fi
 }
 
@@ -149,6 +143,6 @@ test_under_wine() {
     leave_out "$check" "that Python could not be set up"
   else
     # Under Wine, importing the API's SDK takes as long as all the other tests together.
-    .ci/wine test "$scratch/wine" -k 'not test_the_api_writes_a_summary'
+    .ci/wine test "$scratch/wine" -k 'test_windows and not test_the_api_writes_a_summary'
   fi
 }

@@ -9,7 +9,7 @@ from inspector.errors import Refused
 from inspector.transcript.formats.base import Serialiser
 from inspector.transcript.model import UUID
 from inspector.transcript.session import Session
-from inspector.transcript.shells import users_shell
+from inspector.transcript.shells import POSIX, users_shell
 
 
 def serialiser_for(session: Session) -> Serialiser:
@@ -40,7 +40,7 @@ def _default_path(source: Session, session_id: str, config: Config) -> Path:
         return config.scratch / f"{session_id}.jsonl"
     path = serialiser_for(source).destination(source, session_id, config)
     is_beside_source = path.parent == source.path.absolute().parent
-    if not is_beside_source and not users_shell().can_quote(path.parent.name):
+    if not is_beside_source and not POSIX.can_quote(path.parent.name):
         raise Refused("the session's working folder has control characters in its name", code="needs_output")
     return path
 

@@ -56,17 +56,16 @@ def _quote_for_powershell(word: str) -> str:
 def _quote_for_cmd(word: str) -> str:
     if _PLAIN_WORD.fullmatch(word):
         return word
-    # cmd.exe expands %NAME% even between quotes, so each % stands outside them, behind the escape character.
-    # Backslashes before a quote are doubled, or the program would take that quote for a part of the word.
-    return "^%".join('"' + re.sub(r"\\+$", r"\g<0>\g<0>", piece) + '"' for piece in word.split("%"))
+    # Backslashes before the closing quote are doubled, or the program would take that quote for a part of the word.
+    return '"' + re.sub(r"\\+$", r"\g<0>\g<0>", word) + '"'
 
 
 # Between single quotes, fish takes a backslash for an escape if a quote or another backslash follows.
 POSIX = Shell(r"[\t\n]|\\(?=['\\]|$)", shlex.quote, "cd {}", "{} && {}")
 # Windows PowerShell 5 has no &&. Without -LiteralPath, brackets in a folder's name are a wildcard.
 POWERSHELL = Shell(r"[\t\n]", _quote_for_powershell, "cd -LiteralPath {}", "{}; if ($?) {{ {} }}")
-# Unlike cd, pushd can go to another drive and to a network folder.
-CMD = Shell(r'[\t\n"]', _quote_for_cmd, "pushd {}", "{} && {}")
+# cmd.exe expands %NAME% even between quotes. Unlike cd, pushd can go to another drive and to a network folder.
+CMD = Shell(r'[\t\n"]|%(?=[A-Za-z_=])', _quote_for_cmd, "pushd {}", "{} && {}")
 
 _WINDOWS_SHELLS = {"powershell": POWERSHELL, "pwsh": POWERSHELL, "cmd": CMD, "bash": POSIX}
 

@@ -8,10 +8,8 @@ import pytest
 
 from inspector.transcript.shells import CMD, POSIX, POWERSHELL
 
-needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 
-
-@needs_sh
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 def test_steps_run_in_the_folder_and_stop_at_the_first_failure(tmp_path):
     (folder := tmp_path.resolve() / "it's $HOME; & `more`").mkdir()
     show = [sys.executable, "-c", "import json, os, sys; print(json.dumps([os.getcwd(), sys.argv[1]]))", "$(a) 'b'"]
@@ -30,7 +28,8 @@ def test_powershell_takes_the_folder_literally_and_stops_at_a_failure(tmp_path):
     [
         ("a & b", '"a & b"'),
         ("C:\\", '"C:\\\\"'),
-        ("C:\\%PATH%", '"C:\\\\"^%"PATH"^%""'),
+        ("%PATH%", '"\ufffdPATH%"'),
+        ("My%20App", '"My%20App"'),
         ('a" & calc & "', '"a\ufffd & calc & \ufffd"'),
     ],
 )

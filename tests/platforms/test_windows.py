@@ -21,8 +21,8 @@ from tests.support.fake_api import FakeApi, summary_reply
 from tests.support.files import settled
 
 ROOT = Path(__file__).parents[2]
-# These are read on import, before each test's environment is scrubbed.
-SYSTEM_VARIABLES = {name: os.environ[name] for name in ("COMMONPROGRAMFILES", "COMSPEC", "PATHEXT", "WINDIR")}
+# These are read on import, before each test's environment is scrubbed. Wine finds its libraries through WINE*.
+SYSTEM_VARIABLES = {name: value for name, value in os.environ.items() if name.startswith(("COMSPEC", "PATHEXT", "WIN"))}
 CMD = SYSTEM_VARIABLES["COMSPEC"]
 PRINT_ARGUMENTS = "import json, os, sys; print(json.dumps([os.getcwd(), *sys.argv[1:]]))"
 
