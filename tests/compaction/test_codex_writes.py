@@ -157,6 +157,15 @@ def test_an_undo_appends_and_gives_back_what_was_sent_at_each_depth(home, cli):
     assert outline(written(cli, "compact", settled(source), "--up-to", 7, "--in-place"))[4] == "PROMPT-4"
 
 
+def test_a_stored_rollout_of_version_1_opens_and_is_undone(tmp_path, cli):
+    """It is a synthetic session of six rounds, compacted in place up to round 3, then wholly, and then undone once."""
+    path = tmp_path / "rollout.jsonl"
+    path.write_bytes((Path(__file__).parents[1] / "stored/codex-v1/two-writes-one-undone.jsonl").read_bytes())
+    assert [item.key for item in open_session(path).live] == [-1, 7, 8, 9, 10] and faults(cli, path) == []
+    assert cli("undo", path).code == 0
+    assert sent_items(path)[3]["content"][0]["text"] == "PROMPT-1" and len(open_session(path).live) == 6
+
+
 def test_an_undo_that_would_lose_work_is_refused(home, cli):
     rollout = working_rollout()
     source = written(cli, "compact", rollout.install(home), "--up-to", 5, "--in-place")
@@ -217,6 +226,12 @@ def with_last_ordinal(ordinal):
     return rollout
 
 
+def ending_with(item):
+    rollout = compacted_by_hand()
+    rollout.add("response_item", **item)
+    return rollout
+
+
 CALL = {"type": "function_call", "name": "shell", "arguments": "{}", "call_id": "c"}
 OUTPUT = {"type": "function_call_output", "call_id": "c", "output": "ok"}
 PAIR = ["function_call", "function_call_output"]
@@ -234,6 +249,7 @@ PAIR = ["function_call", "function_call_output"]
             ["mine"],
         ),
         (compacted_by_hand(CALL, OUTPUT, CALL, OUTPUT), ("duplicate_call", "error"), PAIR),
+        (ending_with({"type": "message", "role": "user", "content": "mine"}), ("malformed_item", "error"), ["mine"]),
         (compacted_by_hand(CALL), ("running_call", "note"), PAIR),
         (compacted_by_hand(OUTPUT), ("orphan_result", "note"), []),
     ],

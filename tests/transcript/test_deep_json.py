@@ -113,7 +113,9 @@ def test_a_deep_session_is_read_in_a_thread(tmp_path, make):
     session, deep_text = in_a_thread(open_with_deep_value, make, tmp_path)
     read = in_a_thread(list, session.read(session.live[-1].entries))
     assert f"deep: {deep_text}" in [body.text for _, bodies in read for body in bodies]
-    assert (session.damage, len(session.rounds)) == ([], 2 if make is claude_sample else 1)
+    damage = ["malformed_item"] if make is codex_sample else []  # Codex itself wants the arguments in a string.
+    assert [each.kind for each in session.damage] == damage
+    assert len(session.rounds) == (2 if make is claude_sample else 1)
 
 
 @pytest.mark.parametrize("make", [claude_sample, pi_sample])

@@ -15,9 +15,10 @@ KINDS = (FaultKind.MISSING_ORDINAL, FaultKind.BAD_ORDINAL, FaultKind.MALFORMED_I
 
 def check(context: CheckContext) -> Iterator[LocatedFault]:
     """Yield a fault for each damage of these kinds that the reader saw."""
-    for kind, line, detail, entry in context.session.damage:
-        if entry is None or kind not in KINDS:
-            continue
+    found = [damage for damage in context.session.damage if damage.kind in KINDS]
+    chain_by_line = {entry.line: entry for entry in context.session.chain} if found else {}
+    for kind, line, detail, entry in found:
+        assert entry is not None
         if kind == FaultKind.MISSING_ORDINAL:
             yield LocatedFault(FaultKind(kind), line, detail, "Codex refuses to resume the session", entry)
         elif kind == FaultKind.BAD_ORDINAL:
@@ -29,4 +30,6 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
             consequence = "Codex silently ignores the compaction, and sends the history from before it"
             yield context.error_if_live(FaultKind(kind), entry, detail, consequence)
         else:
-            yield context.error_if_live(FaultKind(kind), entry, detail, "Codex silently leaves it out")
+            # The damage names only the record's place, because the reader changes an item's entry later.
+            on_chain = chain_by_line.get(line, entry)
+            yield context.error_if_live(FaultKind(kind), on_chain, detail, "Codex silently leaves it out")

@@ -1,5 +1,6 @@
 """Takes a `compacted` record apart. Its `replacement_history` lists the items that replace all earlier ones."""
 
+from inspector.transcript import deep_json
 from inspector.transcript.formats.codex import items
 from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of
 from inspector.transcript.model import Record
@@ -53,7 +54,7 @@ def _is_malformed_part(part: object) -> bool:
     part_type = as_text(as_dict(part).get("type"))
     if part_type in _TEXT_PARTS:
         return type(as_dict(part).get("text")) is not str
-    return not part_type.startswith(("input_", "output_", "encrypted_"))
+    return part_type in ("", "text")  # Any other type may be one that a later Codex knows.
 
 
 def well_formed(item: Record) -> Record | None:
@@ -65,4 +66,10 @@ def well_formed(item: Record) -> Record | None:
             for part in content_of(item)
         ]
         item = item | {"content": parts}
+    elif item.get("type") == "reasoning" and is_malformed(item):
+        item = item | {"summary": []}
+    elif item.get("type") == "function_call" and type(item.get("arguments")) is dict:
+        item = item | {"arguments": deep_json.dumps(item["arguments"])}
+    elif type(item.get("output")) is dict and is_malformed(item):
+        item = item | {"output": deep_json.dumps(item["output"])}
     return None if is_malformed(item) else item

@@ -197,6 +197,8 @@ class Codex(Format):
 
     def _add_item_record(self, record: Record, entry: Entry) -> None:
         item, conversation = as_dict(record.get("payload")), self._conversation
+        if history.is_malformed(item):
+            self.index.damage.append(Damage(MALFORMED_ITEM, entry.line, "is a malformed item", records.place_of(entry)))
         if entry.origin:
             self._add_copy(item, entry, stamps.part_in(record))
             return
@@ -240,8 +242,6 @@ class Codex(Format):
         entry.opens_round = role is Role.INPUT and bool(part.get("opens"))
         for block in entry.blocks:
             stamps.describe(block, part)
-        if history.is_malformed(item):
-            self.index.damage.append(Damage(MALFORMED_ITEM, entry.line, "is a malformed item", entry))
 
     def _add_event(self, event: Record, entry: Entry, is_ours: bool) -> None:
         header, event_type = self.index.header, event.get("type")
