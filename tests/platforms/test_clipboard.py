@@ -11,7 +11,7 @@ def refuse(text):
 
 async def test_a_copy_that_arrived_is_claimed(source, config, system_clipboard):
     async with viewing(source, config) as user:
-        await user.press("a", "w", "y")
+        await user.press("F", "w", "y")
         await user.until("on the clipboard")
         assert f"--resume {user.screen.path.stem}" in system_clipboard.text
         await user.press("y")
@@ -25,7 +25,7 @@ async def test_a_copy_that_did_not_arrive_is_not_claimed(source, config, system_
     else:
         system_clipboard.copy = refuse if fault == "no tool" else lambda text: None
     async with viewing(source, config) as user:
-        await user.press("a", "w", "y")
+        await user.press("F", "w", "y")
         await user.until("Resume it with this command:")
         await user.press("y")
         assert ("Copied" in user.told, "The terminal was asked" in user.told) == (False, True)
