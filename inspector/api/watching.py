@@ -8,8 +8,13 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from inspector.catalogue.arranging import ORDERS as ORDERS
+from inspector.catalogue.arranging import Placed as Placed
+from inspector.catalogue.arranging import arrange as arrange
 from inspector.catalogue.catalogue import Catalogue
+from inspector.catalogue.filters import SessionFilter as SessionFilter
 from inspector.catalogue.overview import Overview as Overview
+from inspector.catalogue.overview import ends_with_our_write as ends_with_our_write
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.tokens.limits import LEVELS

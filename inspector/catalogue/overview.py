@@ -7,14 +7,24 @@ import time
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 from inspector.config import Config
+from inspector.credentials import mask_credentials
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.transcript.discovery import SessionFile, read_ending
 from inspector.transcript.session import Session
 
 _SPARKLINE_POINTS = 24
 _RUNNING_SECONDS = 300
+
+
+class Source(NamedTuple):
+    """The session from which inspector wrote a copy."""
+
+    operation: str  # "compact", "restore" or "repair"
+    session_id: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,10 @@ class Overview:
     window: int  # The most tokens that the model can read.
     ceiling: int  # The size at which the client compacts the session, or blocks if it does not compact.
     level: str  # The highest of the client's thresholds that `tokens` has reached, or "ok".
+    client: str  # Its name for people, such as "Claude Code".
+    auto_compacts: bool
+    last_active: float  # When the client last wrote, in seconds since the epoch. 0 if inspector wrote last.
+    written_from: Source | None  # Set if inspector made the file.
     key: str = ""  # OpenClaw's name for the conversation, if the session is in its database.
     fully_read: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
     rounds_left: int | None = None  # Until the ceiling, at the recent pace. None if that is unknown.
@@ -46,13 +60,19 @@ class Overview:
 
     @property
     def may_be_running(self) -> bool:
-        """Whether the file has changed in the last few minutes."""
-        return is_recently_modified(self.file.modified)
+        """Whether the client has written to the session in the last few minutes."""
+        return is_recently_modified(self.last_active)
 
 
 def is_recently_modified(modified: float) -> bool:
     """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
     return time.time() - modified < _RUNNING_SECONDS
+
+
+def ends_with_our_write(session: Session) -> bool:
+    """Return whether no client has added a message since inspector wrote to the session."""
+    header = session.header
+    return header.seal is not None and not (session.entries and session.entries[-1].line > header.seal_line)
 
 
 def quick_overview(file: SessionFile, config: Config) -> Overview:
@@ -76,20 +96,33 @@ def full_overview(file: SessionFile, session: Session, config: Config) -> Overvi
 
 def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
     session = status.session
+    write = session.header.created_by
     return Overview(
         file=file,
         session_id=session.id,
         format=session.format.name,
         project=PureWindowsPath(session.header.cwd).name,  # It splits at either kind of slash.
         cwd=session.header.cwd,
-        title=session.title,
+        title=mask_credentials(session.title),
         tokens=status.tokens,
         measured=status.measured,
         window=status.limits.window,
         ceiling=status.limits.ceiling,
         level=status.level,
+        client=session.header.client or session.format.client,
+        auto_compacts=status.limits.auto_compact_enabled,
+        last_active=_last_active(file, session),
+        written_from=Source(write.operation, write.source_id, write.source_path) if write else None,
         key=session.database.key if session.database else "",
     )
+
+
+def _last_active(file: SessionFile, session: Session) -> float:
+    """Go by the last record too, as copying a file or undoing a write also makes its time new."""
+    if ends_with_our_write(session):
+        return 0
+    times = (entry.time for entry in reversed(session.entries))
+    return min(file.modified, next(filter(None, times), file.modified))
 
 
 def _sparkline(session: Session) -> tuple[int, ...]:

@@ -239,6 +239,8 @@ def _with_opening(ending: Session, contents: Contents) -> Session:
         session_id=session_id,
         cwd=top.cwd or end.cwd,
         title=end.title or top.title,
+        created_by=top.created_by or end.created_by,
+        client=top.client or end.client,
         first_prompt=top.first_prompt or end.first_prompt,
         window=end.window if end.selected_model else end.window or top.window,
         selected_model=end.selected_model or top.selected_model,

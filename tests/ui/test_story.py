@@ -81,14 +81,14 @@ async def test_the_dashboard_filters_sorts_and_rings(config, home, tmp_path):
     async with dashboard(config, tmp_path) as user:
         await user.until(lambda: "2 sessions" in user.text and "reading" not in user.text)
         await user.press("O")
-        assert [row.project for row in user.screen.rows.rows] == ["full", "small"]
+        assert [row.overview.project for row in user.screen.rows.rows] == ["full", "small"]
         await user.press("B", "slash")
         await user.answer("smal")
-        assert [row.project for row in user.screen.rows.rows] == ["small"]
+        assert [row.overview.project for row in user.screen.rows.rows] == ["small"]
         full.prompt("more")
         full.reply("more", context=150_000)
         full.write(folder)
-        await user.until(lambda: "has reached ERROR" in user.told)
+        await user.until(lambda: "nearly full" in user.told)
 
 
 async def test_following_pauses_while_the_cursor_is_away_and_survives_deletion(config, tmp_path):

@@ -4,45 +4,59 @@ A row is a bare file at first, and becomes an `Overview` once a worker has read 
 of the client's thresholds (warning, auto-compact and so on) that its context has reached.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
 
 from inspector.api.samples import copy_samples, scratch_config
-from inspector.api.watching import Overview, SessionRow, SessionWatcher, crossed_a_threshold
+from inspector.api.watching import (
+    ORDERS,
+    Overview,
+    Placed,
+    SessionFilter,
+    SessionRow,
+    SessionWatcher,
+    arrange,
+    crossed_a_threshold,
+)
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import count_of, one_line
-from inspector.ui.look import level_word, spread
+from inspector.ui.look import level_meaning, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
-from inspector.ui.widgets.session_table import draw_column_headings, draw_session
+from inspector.ui.widgets.session_table import draw_column_headings, draw_details, draw_session, order_at
 
-# The orders that the user can cycle through, each with its sort key.
-_ORDERS: dict[str, Callable[[Overview], float | str]] = {
-    "most recent": lambda row: -row.file.modified,
-    "fullest": lambda row: -row.fullness,
-    "dearest": lambda row: -(row.cost or 0),
-    "project": lambda row: row.project.casefold(),
-}
+_FILTER_HINT = "Type words to filter by, or project:NAME client:NAME since:7d"
+_SECONDS_BETWEEN_AGES = 30
+
+
+class FilterInput(Input):
+    """The line in which the filter is typed. The keys that move through the list keep working."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "screen.move(-1)", show=False),
+        Binding("down", "screen.move(1)", show=False),
+    ]
 
 
 class SessionsScreen(Page[None]):
-    """Every session on this machine; enter opens one. ● marks a session that changed in the last five minutes, the
-    gauge fills towards auto-compact, "left" is the rounds until then, ▼ counts compactions, and ~ marks an estimate."""
+    """Every session on this machine. "full" is how near a session is to the size at which its client compacts it.
+    Copies that inspector wrote stand under their source. ~ marks an estimate. A click on a heading sorts by it."""
 
     HELP_TITLE = "Sessions"
+    AUTO_FOCUS = "#sessions"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "open", "Open", "Open this session", show=True),
-        key("slash", "filter", "Search", "Filter by project, title, id or level", show=True),
-        key("O", "order", "Sort", "Sort by time, fullness, cost or project", show=True),
+        key("slash", "filter", "Search", "Filter as you type, by words, project:, client: or since:", show=True),
+        key("O", "order", "Sort", "Sort by newest, fullest, largest, costliest or project", show=True),
         key("B", "bell", "Bell", "Ring when a live session crosses a threshold", show=True),
         key("ctrl+o", "samples", "Samples", "Show the bundled synthetic samples", show=True),
         key("m", "memories", "Memories", "Browse the stored memories"),
@@ -56,19 +70,33 @@ class SessionsScreen(Page[None]):
         self._scratch = scratch
         self._watcher = SessionWatcher(folders, config)
         self._sessions: list[SessionRow] | None = None  # Unfiltered. None until the folders have been listed.
-        self._filter = ""
-        self._order = next(iter(_ORDERS))
+        self._order = next(iter(ORDERS))
         self._bell = config.ui.bell
-        self.rows = Rows[SessionRow](self._draw_row, "sessions", empty="Looking for sessions…")
+        self._filter = FilterInput(placeholder=_FILTER_HINT, id="filter", compact=True, select_on_focus=False)
+        self._filter.cursor_blink = False
+        self.rows = Rows[Placed](
+            self._draw_row,
+            "sessions",
+            empty="Looking for sessions…",
+            follow=lambda: self.query_one("#details").refresh(),
+            headings=lambda width: draw_column_headings(width, self._order, self.colours),
+        )
 
     def compose(self) -> ComposeResult:
         yield Line(self._draw_heading, "heading")
-        yield Line(self._draw_column_headings, "columns")
+        yield self._filter
         yield self.rows
+        yield Line(self._draw_details, "details")
         yield KeyBar()
 
     def on_mount(self) -> None:
         self.run_worker(self._watch, thread=True, group="follow")
+        self.set_interval(_SECONDS_BETWEEN_AGES, self.rows.refresh)
+
+    def footer_keys(self) -> list[Binding]:
+        if self._filter.has_focus:
+            return [Binding("enter", "", "Keep the filter"), Binding("escape", "", "Clear it")]
+        return super().footer_keys()
 
     def on_screen_resume(self) -> None:
         self._watcher.resume()
@@ -89,29 +117,26 @@ class SessionsScreen(Page[None]):
         if self._bell:
             for session in crossed_a_threshold(self._sessions or [], sessions):
                 self.app.bell()
-                self.tell(f"{one_line(session.title, 40)} has reached {level_word(session.level)}.", warning=True)
+                self.tell(f"{one_line(session.title, 40)}: {level_meaning(session.level)}.", warning=True)
         is_first_update = self._sessions is None
         self._sessions = sessions
         self._arrange()
         if is_first_update and not sessions and not self._config.scratch:
             self.action_samples()
 
-    def _arrange(self) -> None:
-        """Filter and sort the sessions, and show them. Files that have not been read come last."""
+    def _arrange(self, to_top: bool = False) -> None:
+        """Filter and sort the sessions, and show them."""
         sessions = self._sessions or []
-        words = self._filter.casefold().split()
-        matching = [row for row in sessions if isinstance(row, Overview) and _matches(row, words)]
-        arranged: list[SessionRow] = [*sorted(matching, key=_ORDERS[self._order])]
-        if not words:
-            arranged += [row for row in sessions if not isinstance(row, Overview)]
+        arranged = arrange(sessions, SessionFilter.parse(self._filter.value), self._order)
         # At the top the cursor stays on whatever is first; elsewhere it stays on its session.
-        cursor_path = _path(self.rows.current) if self.rows.current and self.rows.cursor else None
-        self.rows.cursor = next((index for index, row in enumerate(arranged) if _path(row) == cursor_path), 0)
+        current = self.rows.current if self.rows.cursor and not to_top else None
+        places = (index for index, row in enumerate(arranged) if current and row.file.path == current.file.path)
+        self.rows.cursor = next(places, 0) if current else 0
         self.rows.empty = (
             "No session fits the filter." if sessions else "No sessions here yet. ctrl+o shows the samples."
         )
-        self.rows.show(arranged)
-        self.call_after_refresh(self.query(Line).refresh)  # By then the list knows whether it has a scrollbar.
+        self.rows.show(arranged, cursor=0 if to_top else None)
+        self.query(Line).refresh()
 
     def _draw_heading(self, width: int) -> Text:
         colours, sessions = self.colours, self._sessions or []
@@ -119,50 +144,72 @@ class SessionsScreen(Page[None]):
         if self._config.scratch:
             subject = "synthetic samples, on a temporary copy"
         title = Text.assemble(("inspector", f"bold {colours.accent}"), f"  {subject}")
-        if self._filter:
-            title.append(f" · {len(self.rows.rows):,} fit “{one_line(self._filter)}”", colours.warning)
+        if self._filter.value.strip():
+            title.append(f" · {len(self.rows.rows):,} fit the filter", colours.warning)
         notes = []
         unread = [row for row in sessions if not (isinstance(row, Overview) and row.fully_read)]
         if unread:
             notes.append(f"reading {len(unread):,}…")
         if self._bell:
             notes.append("bell on")
-        notes.append(f"{self._order} first")
+        notes.append(f"sorted by {self._order} · O sorts by {self._next_order}")
         return spread(title, Text(" · ".join(notes), colours.muted), width)
 
-    def _draw_column_headings(self, _width: int) -> Text:
-        row_width = self.rows.scrollable_content_region.width - 1  # The cursor's mark takes one cell.
-        return draw_column_headings(row_width, self.colours)
-
-    def _draw_row(self, row: SessionRow, width: int) -> Text:
+    def _draw_row(self, row: Placed, width: int) -> Text:
         return draw_session(row, width, self.colours)
+
+    def _draw_details(self, width: int) -> Text:
+        row = self.rows.current
+        return draw_details(row.overview, width, self.colours) if row and row.overview else Text()
 
     @on(Rows.Chosen)
     def action_open(self) -> None:
         from inspector.ui.screens.session.screen import SessionScreen
 
         if self.rows.current:
-            self.show(SessionScreen(_path(self.rows.current), self._config))
+            self.show(SessionScreen(self.rows.current.file.path, self._config))
+
+    def action_move(self, step: int) -> None:
+        self.rows.action_move(step)
 
     def action_filter(self) -> None:
-        from inspector.ui.screens.dialogs import Ask
+        self._filter.add_class("-open")
+        self.set_focus(self._filter)
 
-        self.show(Ask("Filter", "Words from a project, title, id, format or level.", self._filter), self._set_filter)
+    @on(Input.Changed)
+    def _filter_anew(self) -> None:
+        self._arrange(to_top=True)
 
-    def _set_filter(self, words: str) -> None:
-        self._filter = words
-        self._arrange()
+    @on(Input.Submitted)
+    def _leave_filter(self) -> None:
+        self.set_focus(self.rows)
+        self._filter.set_class(bool(self._filter.value), "-open")
 
     def action_back(self) -> None:
-        if self._filter:
-            self._set_filter("")
+        if self._filter.has_class("-open"):
+            self._filter.value = ""
+            self._leave_filter()
         else:
             super().action_back()
 
+    @property
+    def _next_order(self) -> str:
+        names = list(ORDERS)
+        return names[(names.index(self._order) + 1) % len(names)]
+
     def action_order(self) -> None:
-        names = list(_ORDERS)
-        self._order = names[(names.index(self._order) + 1) % len(names)]
-        self._arrange()
+        self._sort(self._next_order)
+
+    @on(events.Click, "#sessions")
+    def _sort_by_heading(self, click: events.Click) -> None:
+        offset = click.get_content_offset(self.rows)
+        width = self.rows.scrollable_content_region.width - 1  # The cursor's mark takes one cell.
+        if offset and offset.y == 0 and (order := order_at(offset.x - 1, width)):
+            self._sort(order)
+
+    def _sort(self, order: str) -> None:
+        self._order = order
+        self._arrange(to_top=True)
 
     def action_bell(self) -> None:
         self._bell = not self._bell
@@ -180,12 +227,3 @@ class SessionsScreen(Page[None]):
         from inspector.ui.screens.memories import MemoriesScreen
 
         self.show(MemoriesScreen(self._config))
-
-
-def _path(row: SessionRow) -> Path:
-    return row.file.path if isinstance(row, Overview) else row.path
-
-
-def _matches(row: Overview, words: list[str]) -> bool:
-    text = " ".join([row.cwd, row.title, row.session_id, row.file.path.stem, row.format, row.level, row.key]).casefold()
-    return all(word in text for word in words)

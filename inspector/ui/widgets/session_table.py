@@ -1,118 +1,163 @@
-"""Draws the column headings and the rows of the list of sessions.
+"""Draws the column headings and the rows of the list of sessions, and the details of the one under the cursor.
 
 A session's *context* is all that the model reads for a request. Its *ceiling* is the size at which the client compacts
 it or refuses to go on, and its *level* is the highest of the client's thresholds that it has reached.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 from rich.text import Text
 
-from inspector.api.watching import Overview, SessionRow
-from inspector.text import abbreviate, format_dollars
-from inspector.ui.look import Colours, cell, level_word, meter
+from inspector.api.watching import Overview, Placed
+from inspector.text import abbreviate, count_of, format_dollars, one_line
+from inspector.ui.look import Colours, cell, level_meaning, meter, spread
+
+_TABLE_WIDTHS = (110, 150, 190)  # A table has more and wider columns from each of these widths on.
+_NARROWEST_TITLE = 8
+_DEEPEST_INDENT = 3
+_BARS = "▁▂▃▄▅▆▇"
+_SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3_600, "m": 60}
+_COPY_NAMES = {"compact": "compacted copy", "repair": "repaired copy", "restore": "restored copy"}
+_ID_CHARS = 8
+
+
+def _draw_project(session: Overview, width: int, colours: Colours) -> Text:
+    return cell(session.project, width, colours.teal)
+
+
+def _draw_client(session: Overview, width: int, colours: Colours) -> Text:
+    return cell(session.client, width, colours.muted)
+
+
+def _draw_growth(session: Overview, width: int, colours: Colours) -> Text:
+    """Draw the context over time, each bar for the largest of its share of the sizes. The ceiling is a full bar."""
+    sizes = session.sparkline
+    if not sizes:
+        return cell("", width)
+    count = min(width, len(sizes))
+    edges = [bar * len(sizes) // count for bar in range(count + 1)]
+    top = max(*sizes, session.ceiling, 1)
+    bars = "".join(_BARS[max(sizes[start:end]) * (len(_BARS) - 1) // top] for start, end in pairwise(edges))
+    return cell(bars, width, colours.muted)
+
+
+def _draw_tokens(session: Overview, width: int, _colours: Colours) -> Text:
+    return cell(_size(session), width, right=True)
+
+
+def _draw_fullness(session: Overview, width: int, colours: Colours) -> Text:
+    colour = colours.level(session.level)
+    share = cell(f"{min(session.fullness, 9.99):.0%}", 5, "" if session.level == "ok" else f"bold {colour}", right=True)
+    return Text.assemble(meter(session.fullness, width - 5, colour, colours), share) if width > 5 else share
+
+
+def _draw_compactions(session: Overview, width: int, colours: Colours) -> Text:
+    return cell(f"{session.compactions}×" if session.compactions else "", width, colours.summary, right=True)
+
+
+def _draw_cost(session: Overview, width: int, colours: Colours) -> Text:
+    cost = "" if session.cost is None else format_dollars(session.cost)
+    return cell(cost if len(cost) <= width else f"${session.cost:.0f}", width, colours.muted, right=True)
+
+
+def _draw_age(session: Overview, width: int, colours: Colours) -> Text:
+    if session.may_be_running:
+        return cell("● live", width, colours.good, right=True)
+    seconds = time.time() - session.file.modified
+    ages = (f"{seconds // length:.0f}{unit} ago" for unit, length in _SECONDS_IN.items() if seconds >= length)
+    return cell(next(ages, "just now"), width, colours.muted, right=True)
 
 
 class _Column(NamedTuple):
     heading: str
-    narrow: int  # Its width in terminal cells, in a narrow table.
-    wide: int
-    right: bool = False  # Whether it is aligned to the right.
+    widths: tuple[int, int, int, int]  # in cells, from the narrowest table to the widest; 0 leaves the column out
+    draw: Callable[[Overview, int, Colours], Text]
+    right: bool = True  # Whether it is aligned to the right.
+    order: str = ""  # the order that sorts by it
 
 
+# The title stands before these, and takes the room that they leave.
 _COLUMNS = (
-    _Column("", 1, 1),  # The mark of a session that may be running.
-    _Column("project", 9, 18),
-    _Column("title", 0, 0),  # It takes the room that the others leave.
-    _Column("gauge", 5, 14),
-    _Column("context", 7, 11, right=True),
-    _Column("level", 5, 12),
-    _Column("growth", 6, 24),
-    _Column("left", 4, 5, right=True),
-    _Column("▼", 2, 2, right=True),  # The number of compactions.
-    _Column("cost", 6, 8, right=True),
-    _Column("age", 4, 4, right=True),
+    _Column("project", (9, 14, 16, 20), _draw_project, right=False, order="project"),
+    _Column("client", (0, 0, 0, 11), _draw_client, right=False),
+    _Column("growth", (0, 0, 8, 12), _draw_growth, right=False),
+    _Column("tokens", (7, 7, 7, 7), _draw_tokens, order="largest"),
+    _Column("full", (5, 13, 13, 15), _draw_fullness, order="fullest"),
+    _Column("compacted", (0, 0, 9, 9), _draw_compactions),
+    _Column("cost", (6, 8, 8, 8), _draw_cost, order="costliest"),
+    _Column("changed", (8, 9, 9, 9), _draw_age, order="newest"),
 )
-_WIDE_FROM = 120
-_NARROWEST_TITLE = 4
-_SHORT_LEVELS = {"warning": "WARN", "auto_compact": "AUTO", "blocking": "BLOCK"}
-_BARS = "▁▂▃▄▅▆▇"
-_SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3_600, "m": 60}
 
 
-def draw_column_headings(width: int, colours: Colours) -> Text:
-    """Return the line that stands above rows of this width."""
-    widths = _column_widths(width)
-    return Text(" ").join(
-        cell(column.heading, widths[column.heading], colours.muted, column.right) for column in _COLUMNS
+def _layout(width: int) -> tuple[int, list[tuple[_Column, int]]]:
+    """Return the width of the title, and the other columns with theirs."""
+    size = sum(width >= least for least in _TABLE_WIDTHS)
+    columns = [(column, column.widths[size]) for column in _COLUMNS if column.widths[size]]
+    return max(width - sum(cells + 1 for _, cells in columns) - 1, _NARROWEST_TITLE), columns
+
+
+def draw_column_headings(width: int, order: str, colours: Colours) -> Text:
+    """Return the line that stands above rows of this width, with an arrow on the column that they are sorted by."""
+    title_width, columns = _layout(width)
+    headings = [cell("session", title_width)]
+    for column, cells in columns:
+        heading = "how full" if column.order == "fullest" and cells > 8 else column.heading
+        if column.order == order:
+            headings.append(cell(f"↓{heading}", cells, f"bold {colours.accent}", column.right))
+        else:
+            headings.append(cell(heading, cells, right=column.right))
+    return Text(" ").join(headings)
+
+
+def order_at(x: int, width: int) -> str:
+    """Return the order that sorts by the column at that cell of a row, or "" if there is none."""
+    start, columns = _layout(width)
+    for column, cells in columns:
+        if start < x <= start + cells:
+            return column.order
+        start += cells + 1
+    return ""
+
+
+def draw_session(row: Placed, width: int, colours: Colours) -> Text:
+    """Return one session's row. A file that has not been read yet shows only its name."""
+    title_width, columns = _layout(width)
+    session = row.overview
+    if session is None:
+        return cell(row.file.path.stem, title_width, colours.faint)
+    lead = f"{'  ' * (min(row.depth, _DEEPEST_INDENT) - 1)}└ " if row.depth else ""
+    if session.written_from:
+        lead += f"{_COPY_NAMES.get(session.written_from.operation, 'copy')}: "
+    lead = lead[:title_width]
+    title = Text.assemble((lead, colours.summary), cell(session.title, title_width - len(lead)))
+    return Text(" ").join([title, *(column.draw(session, cells, colours) for column, cells in columns)])
+
+
+def draw_details(session: Overview, width: int, colours: Colours) -> Text:
+    """Return two lines that say in words how full a session is, and which one it is."""
+    event, ceiling = "auto-compact" if session.auto_compacts else "blocking", abbreviate(session.ceiling)
+    words = f" of {ceiling} before {event}" if session.fullness < 1 else f", past {event} at {ceiling}"
+    level_style = colours.muted if session.level == "ok" else f"bold {colours.level(session.level)}"
+    fullness = Text.assemble(
+        (f"{'' if session.measured else 'About '}{abbreviate(session.tokens)} tokens", "bold"),
+        words,
+        (" · ", colours.muted),
+        (level_meaning(session.level), level_style),
     )
-
-
-def draw_session(row: SessionRow, width: int, colours: Colours) -> Text:
-    """Return one session's row. A file that has not been read yet shows only its name, in the title's column."""
-    widths = _column_widths(width)
-    if not isinstance(row, Overview):
-        return Text.assemble(" " * (widths["project"] + 3), cell(row.path.stem, widths["title"], colours.faint))
-    wide = width >= _WIDE_FROM
-    level_colour = colours.level(row.level)
-    rounds_left = "" if row.rounds_left is None else abbreviate(row.rounds_left)
-    return Text(" ").join(
-        [
-            Text("●" if row.may_be_running else " ", colours.good),
-            cell(row.project, widths["project"], colours.teal),
-            cell(row.title, widths["title"]),
-            meter(row.fullness, widths["gauge"], level_colour, colours),
-            cell(_context_size(row, wide), widths["context"], right=True),
-            cell(_level_name(row.level, wide), widths["level"], colours.muted if row.level == "ok" else level_colour),
-            cell(_sparkline(row.sparkline, row.ceiling, widths["growth"]), widths["growth"], colours.muted),
-            cell(rounds_left, widths["left"], colours.muted, right=True),
-            cell(str(row.compactions or ""), widths["▼"], colours.summary, right=True),
-            cell(_cost(row.cost, wide), widths["cost"], colours.muted, right=True),
-            cell(_age(row.file.modified), widths["age"], colours.muted, right=True),
-        ]
+    if session.rounds_left and session.fullness < 1:
+        pace = f" · about {count_of(session.rounds_left, 'round')} left"
+        fullness.append(pace if fullness.cell_len + len(pace) <= width else "", colours.muted)
+    facts = [session.client, count_of(session.compactions, "compaction") if session.compactions else "", session.cwd]
+    identity = spread(
+        Text(one_line(" · ".join(filter(None, facts)), width), colours.muted),
+        Text(one_line(session.key or session.session_id[:_ID_CHARS], 30), colours.muted),
+        width,
     )
+    return Text("\n").join([fullness, identity])
 
 
-def _column_widths(width: int) -> dict[str, int]:
-    widths = {column.heading: column.wide if width >= _WIDE_FROM else column.narrow for column in _COLUMNS}
-    gaps = len(_COLUMNS) + 1
-    widths["title"] = max(width - sum(widths.values()) - gaps, _NARROWEST_TITLE)
-    return widths
-
-
-def _context_size(row: Overview, wide: bool) -> str:
-    size = abbreviate(row.tokens) if row.measured else f"~{abbreviate(row.tokens)}"
-    return f"{size}/{abbreviate(row.window)}" if wide else size
-
-
-def _level_name(level: str, wide: bool) -> str:
-    if level == "ok":
-        return level
-    return level_word(level) if wide else _SHORT_LEVELS.get(level, level_word(level))
-
-
-def _sparkline(sizes: Sequence[int], ceiling: int, width: int) -> str:
-    """Return at most `width` bars, each for the largest of its share of the sizes. The ceiling is a full bar."""
-    if not sizes:
-        return ""
-    bars = min(width, len(sizes))
-    edges = [bar * len(sizes) // bars for bar in range(bars + 1)]
-    top = max(*sizes, ceiling, 1)
-    return "".join(_BARS[max(sizes[start:end]) * (len(_BARS) - 1) // top] for start, end in pairwise(edges))
-
-
-def _cost(dollars: float | None, wide: bool) -> str:
-    if dollars is not None and dollars >= 100 and not wide:  # The cents would not fit.
-        return f"${dollars:.0f}"
-    return format_dollars(dollars)
-
-
-def _age(modified: float) -> str:
-    seconds = time.time() - modified
-    for unit, length in _SECONDS_IN.items():
-        if seconds >= length:
-            return f"{seconds // length:.0f}{unit}"
-    return "now"
+def _size(session: Overview) -> str:
+    return abbreviate(session.tokens) if session.measured else f"~{abbreviate(session.tokens)}"
