@@ -119,6 +119,14 @@ class HistorySettings:
 
 
 @dataclass(frozen=True)
+class PluginSettings:
+    """What the plugin does inside a running Claude Code session."""
+
+    band: bool = True  # whether a line above the prompt shows how full the session is
+    summarizer: str = field(default="client", metadata={"choices": ("client", "offline")})  # "client": its own model
+
+
+@dataclass(frozen=True)
 class UiSettings:
     """The app's theme, and whether it rings when a session crosses a threshold."""
 
@@ -154,6 +162,7 @@ class Config:
     presets: Presets = Presets()
     memory: MemorySettings = MemorySettings()
     history: HistorySettings = HistorySettings()
+    plugin: PluginSettings = PluginSettings()
     ui: UiSettings = UiSettings()
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     home: Path = field(default_factory=Path.home)

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from inspector.api.options import CompactOptions
     from inspector.api.plan_editor import PlanEditor
     from inspector.api.playing import Playback
+    from inspector.api.plugin import PluginChange, PluginState, check_plugin, install_plugin, uninstall_plugin
     from inspector.api.registries import strategies, summarisers
     from inspector.api.requests import PreparedRequest
     from inspector.api.restoring import RemovedRound, RemovedRounds
+    from inspector.api.running import Decision, RunningSession
     from inspector.api.searching import SearchHit, SearchResult
     from inspector.api.session import OpenSession, locate, open, open_to_read
     from inspector.api.settings import load_config
@@ -52,9 +54,11 @@ _NAMES_BY_MODULE = {
     "inspector.api.options": ("CompactOptions",),
     "inspector.api.plan_editor": ("PlanEditor",),
     "inspector.api.playing": ("Playback",),
+    "inspector.api.plugin": ("PluginChange", "PluginState", "check_plugin", "install_plugin", "uninstall_plugin"),
     "inspector.api.registries": ("strategies", "summarisers"),
     "inspector.api.requests": ("PreparedRequest",),
     "inspector.api.restoring": ("RemovedRound", "RemovedRounds"),
+    "inspector.api.running": ("Decision", "RunningSession"),
     "inspector.api.searching": ("SearchHit", "SearchResult"),
     "inspector.api.session": ("OpenSession", "locate", "open", "open_to_read"),
     "inspector.api.settings": ("load_config",),
@@ -81,6 +85,7 @@ __all__ = [
     "CompactOptions",
     "Config",
     "Cost",
+    "Decision",
     "Disclosure",
     "Explanation",
     "Fault",
@@ -99,6 +104,8 @@ __all__ = [
     "Plan",
     "PlanEditor",
     "Playback",
+    "PluginChange",
+    "PluginState",
     "PreparedDraft",
     "PreparedRequest",
     "Refused",
@@ -107,6 +114,7 @@ __all__ = [
     "RepairResult",
     "RestoredRound",
     "RoundSize",
+    "RunningSession",
     "SearchHit",
     "SearchResult",
     "SessionList",
@@ -121,6 +129,8 @@ __all__ = [
     "UndoResult",
     "WriteResult",
     "as_json_value",
+    "check_plugin",
+    "install_plugin",
     "list_sessions",
     "load_config",
     "locate",
@@ -130,6 +140,7 @@ __all__ = [
     "save_plan",
     "strategies",
     "summarisers",
+    "uninstall_plugin",
 ]
 
 if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any misspelt name.

@@ -12,6 +12,7 @@ from inspector.api.drafts import PreparedDraft
 from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
 from inspector.api.preparing import load_plan, prepare
 from inspector.api.requests import Breakers
+from inspector.api.running import RunningSession
 from inspector.api.writing import WriteResult
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, Refused
@@ -27,6 +28,7 @@ class Destination:
 
     output: Path | None = None  # this new file instead
     in_place: bool = False  # the end of the session's own file instead
+    running: bool = False  # the running session instead, through the plugin
     dry_run: bool = False  # nowhere; only report
     plan_file: Path | None = None  # where the plan is saved as well
 
@@ -70,6 +72,10 @@ def compact(
     """
     summariser = _summariser_to_run(workspace, options)
     serialiser_for(workspace.session)  # This raises if the session is read-only.
+    if destination.running:
+        if destination.output or destination.in_place:
+            raise BadInput("a plan goes either to the running session or to a file, not both")
+        RunningSession(workspace.session, workspace.config).check_can_apply()
     if options.plan is not None and destination.in_place and load_plan(options.plan).basis != workspace.context.basis:
         raise edits.stale(workspace.session.path)
     draft, log = prepare(workspace, options), _NoticeLog(on_notice)
@@ -123,6 +129,8 @@ def _finish(
     exact_tokens = _count(draft, log) if exact else None
     if destination.dry_run:
         result = writing.dry_run(draft)
+    elif destination.running:
+        result = writing.apply_to_running(draft)
     else:
         result = writing.write(draft, destination.output, destination.in_place)
     log.extend(result.notices)

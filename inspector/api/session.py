@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from inspector.api.options import CompactOptions
     from inspector.api.requests import Breakers, PreparedRequest
     from inspector.api.restoring import RemovedRounds
+    from inspector.api.running import RunningSession
     from inspector.api.searching import SearchResult
     from inspector.api.showing import ShownRounds
     from inspector.api.simulating import Knobs, Simulation
@@ -135,6 +136,13 @@ class OpenSession:
         except Refused as refusal:
             return str(refusal)
         return ""
+
+    @property
+    def running(self) -> RunningSession:
+        """The session in the client that may have it open, and what the plugin does there."""
+        from inspector.api.running import RunningSession
+
+        return RunningSession(self.transcript, self.config)
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -300,6 +308,7 @@ class OpenSession:
         output: _Path | None = None,
         *,
         in_place: bool = False,
+        running: bool = False,
         dry_run: bool = False,
         save_plan: _Path | None = None,
         exact: bool = False,
@@ -312,7 +321,11 @@ class OpenSession:
         from inspector.api.compacting import Destination, compact
 
         destination = Destination(
-            output=_optional_path(output), in_place=in_place, dry_run=dry_run, plan_file=_optional_path(save_plan)
+            output=_optional_path(output),
+            in_place=in_place,
+            running=running,
+            dry_run=dry_run,
+            plan_file=_optional_path(save_plan),
         )
         return compact(self.workspace, options, destination, exact, self.breakers, on_notice)
 

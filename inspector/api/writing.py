@@ -8,15 +8,19 @@ from inspector.api.drafts import PreparedDraft, RestoredRound
 from inspector.compaction.draft import Draft
 from inspector.compaction.write import check_writable, write_draft
 from inspector.errors import BadInput, Refused
+from inspector.live import new_sessions, waiting_plan
 from inspector.notices import Notice
-from inspector.plan import plan_file
+from inspector.plan import edits, plan_file
 from inspector.plan.plan import Plan
 from inspector.plan.predict import describe_plan
 from inspector.summary.losses import Loss
 
 
 class WriteResult(msgspec.Struct, frozen=True, kw_only=True):
-    """What a compaction or a restore wrote. After a dry run, `output`, `session_id` and `resume` are None."""
+    """What a compaction or a restore wrote. After a dry run, `output`, `session_id` and `resume` are None.
+
+    So they are for a plan that is `waiting` for the running session.
+    """
 
     output: Path | None = None
     session_id: str | None = None
@@ -31,6 +35,8 @@ class WriteResult(msgspec.Struct, frozen=True, kw_only=True):
     cached_tokens: int  # for how many tokens the prompt cache stays valid
     cache: str  # the same in words
     resume: str | None = None  # the shell command that resumes the written session
+    resume_in_client: str | None = None  # what to type instead into the client that has the source open, if one has
+    waiting: bool = False  # nothing was written, and the running session applies the plan when its turn ends
     exact_tokens: int | None = None  # the model API's count of the new messages, if that was asked for
     restored: tuple[RestoredRound, ...] = ()
     notices: tuple[Notice, ...] = ()
@@ -45,19 +51,41 @@ def write(draft: PreparedDraft, output: Path | None = None, in_place: bool = Fal
     """Write the draft as a new session, or append it to its own. Raises `Refused`, and then nothing has changed."""
     if output is not None and in_place:
         raise BadInput("a write goes either to a new file or onto the end of the session, not both")
-    if draft.pending_summariser:
-        raise Refused(
-            f"the {draft.pending_summariser} summariser has not run yet; send its request first", code="not_summarised"
-        )
+    _refuse_unsummarised(draft)
     losses = draft.losses  # They are worked out first, so that no failure can follow the write.
     written = write_draft(draft.core, output, in_place, draft.operation)
+    source, config = draft.core.workspace.session.path, draft.core.workspace.config
     return msgspec.structs.replace(
         _result(written.draft, losses, (*draft.planning_notices, *written.notices)),
         output=written.path,
         session_id=written.session_id,
         resume=written.command,
+        resume_in_client=new_sessions.announce(source, written.path, written.session_id, config),
         restored=draft.restored,
     )
+
+
+def apply_to_running(draft: PreparedDraft) -> WriteResult:
+    """Leave the draft for the plugin in its running session. One that redacts is written as a new session instead."""
+    if draft.plan.redactions:
+        result = write(draft)
+        text = "A redaction would leave the old text in the running session's file, so this is a new session."
+        return msgspec.structs.replace(result, notices=(Notice("redaction_needs_new_session", text), *result.notices))
+    _refuse_unsummarised(draft)
+    check_writable(draft.core)
+    if draft.plan.summarised and not draft.summary.strip():
+        raise BadInput("the summary is empty")
+    edits.catch_up(draft.plan, draft.core.workspace.refreshed().context)  # This raises if the plan is stale already.
+    result = dry_run(draft)
+    waiting_plan.confirm(draft.core)
+    return msgspec.structs.replace(result, waiting=True)
+
+
+def _refuse_unsummarised(draft: PreparedDraft) -> None:
+    if draft.pending_summariser:
+        raise Refused(
+            f"the {draft.pending_summariser} summariser has not run yet; send its request first", code="not_summarised"
+        )
 
 
 def dry_run(draft: PreparedDraft) -> WriteResult:

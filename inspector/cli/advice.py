@@ -8,6 +8,8 @@ _ADVICE = {
     "notes_unused": "; --notes goes with --strategy session-memory, or with --plan",
     "model_unused": "; --model goes with --summarizer api or claude",
     "no_api_key": "; a Claude subscription works only with --summarizer claude",
+    "not_running": "; leave out --running to write a new session",
+    "no_plugin": "; run `inspector install` and /reload-plugins, or leave out --running",
     "needs_output": "; give --output",
     "only_other_rounds": "; --list shows others, which --round brings back",
     "concurrent_write": "; run `inspector check`",

@@ -58,6 +58,7 @@ def run_compact(arguments: Namespace, config: Config) -> int:
         compact_options,
         arguments.output,
         in_place=arguments.in_place,
+        running=arguments.running,
         dry_run=arguments.dry_run,
         save_plan=arguments.save_plan,
         exact=arguments.exact,

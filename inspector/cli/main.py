@@ -37,6 +37,8 @@ COMMANDS = {
     "export": Command("explain", "the chart and findings as HTML or SVG"),
     "memory": Command("memory", "facts that outlive a session"),
     "simulate": Command("simulate", "replay a session under other policies"),
+    "install": Command("plugin", "add the plugin to Claude Code"),
+    "uninstall": Command("plugin", "remove the plugin"),
     "replay": Command("app", "play a transcript as if it were live"),
     "demo": Command("app", "short scenes that show how compaction works"),
 }

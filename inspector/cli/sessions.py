@@ -51,16 +51,24 @@ def run_list(arguments: Namespace, config: Config) -> int:
 
 
 def configure_status(parser: ArgumentParser) -> None:
-    options.add_session(parser)
+    about = "a path, a session id, or the start of one; without it, --line reads Claude Code's JSON from stdin"
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=about)
     options.add_window(parser)
     options.add_json(parser)
     parser.add_argument("--line", action="store_true", help="one line, for a status bar or a hook")
 
 
 def run_status(arguments: Namespace, config: Config) -> int:
-    status = open_and_report(arguments, config).status(subagents=arguments.json or not arguments.line)
+    if arguments.session is None:
+        from inspector.cli.status_line import status_from_stdin
+
+        status = status_from_stdin(arguments, config)
+    else:
+        status = open_and_report(arguments, config).status(subagents=arguments.json or not arguments.line)
     if arguments.json:
         say_json(status)
+    elif status is None:
+        say("no rounds yet")
     elif arguments.line:
         size = f"{'' if status.measured else '~'}{abbreviate(status.context_tokens)}/{abbreviate(status.window)}"
         say(f"{size} {status.context_tokens / status.window:.0%} {status.level} · {status.outlook}")

@@ -20,6 +20,7 @@ def add_destination(parser: ArgumentParser, allow_in_place: bool) -> None:
     place.add_argument("--output", type=Path, metavar="F", help="write this new file")
     if allow_in_place:
         place.add_argument("--in-place", action="store_true", help="append to the session, which keeps its id")
+        place.add_argument("--running", action="store_true", help="apply it to the open session, through the plugin")
     group.add_argument("--dry-run", action="store_true", help="write no transcript")
     options.add_window(parser)
     options.add_json(parser)
@@ -32,7 +33,7 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
         for reason in result.reasons:
             warn(reason)
         return
-    if result.summary and not result.output:
+    if result.summary and not (result.output or result.waiting):
         say(result.summary + "\n")
     say("\n".join([f"Plan: {result.plan}.", *result.reasons]))
     before = format_tokens(result.before_tokens, result.before_measured)
@@ -46,5 +47,9 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
             say(f"  and {count_of(more, 'more thing')}, which --json lists")
     if result.output:
         say(f"Wrote {result.output}\nResume it with:\n  {result.resume}")
+        if result.resume_in_client:
+            say(f"Or, in the client that has the old session open, type:\n  {result.resume_in_client}")
+    elif result.waiting:
+        say("The running session applies this plan when its turn ends.")
     else:
         say("Dry run: nothing was written.")

@@ -50,6 +50,7 @@ class Draft:
     plan: Plan
     summary: Summary | str = ""  # a plain text is the user's own, and is used as it is
     facts: Facts | None = None  # of the summarised items, if they have been gathered
+    frame_note: str = ""  # one more line for the model, ahead of a summary that is not the user's own
 
     @property
     def session(self) -> Session:
@@ -72,6 +73,8 @@ class Draft:
             lines.append(_OLDER_ROUNDS_FOLLOW)
         if not self.plan.redactions:
             lines.append(_pointer_to(self.workspace.session.path))
+        if self.frame_note:
+            lines.append(self.frame_note)
         return "\n".join([*lines, "", self.text])
 
     @cached_property

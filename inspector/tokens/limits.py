@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from inspector.config import Config, ContextSettings
+from inspector.tokens import reported_limits
 from inspector.tokens.evidence import Evidence, evidence_of, selects_present_model
 from inspector.tokens.models import model_named
 from inspector.tokens.windows import (
@@ -116,6 +117,8 @@ def limits_at(
 def limits_of(session: Session, config: Config) -> Limits:
     """Return a session's limits. A window that our config or the client's settings give wins over an inferred one."""
     settings, client, evidence = config.context, session.format.limits(session, config), evidence_of(session)
+    if not (settings.window or settings.auto_compact_window) and (reported := reported_limits.load(session, config)):
+        return _as_reported(reported, settings, client)
     window, auto_compact_window, origin = windows_of(session, config, client, evidence)
     if client.auto_compact_percent or not client.auto_compact:  # With either setting, the client uses the whole window.
         auto_compact_window = window
@@ -144,13 +147,26 @@ def _blocking_at(tokens: int, limits: Limits) -> Limits:
     return limits._replace(thresholds=limits.thresholds._replace(blocking=tokens))
 
 
+def _as_reported(reported: reported_limits.ReportedLimits, settings: ContextSettings, client: ClientLimits) -> Limits:
+    """Return the limits that the running client has told the plugin."""
+    client = client._replace(auto_compact=reported.threshold is not None)
+    auto_compact_window = min(reported.auto_compact_window, reported.window)
+    limits = limits_at(reported.window, auto_compact_window, settings, client, WindowOrigin.REPORTED)
+    if reported.threshold is None:
+        return limits
+    warning, error = (
+        max(reported.threshold - buffer, 0) for buffer in (settings.warning_buffer, settings.error_buffer)
+    )
+    return limits._replace(thresholds=Thresholds(warning, error, reported.threshold, limits.thresholds.blocking))
+
+
 def needs_large_window(session: Session, limits: Limits) -> bool:
     """Return whether the session runs on an optional large window, which a resume must ask for again."""
     model = model_named(session.model)
     if limits.window <= model.window:
         return False
     if model.is_listed:
-        return model.has_large_window or limits.origin == WindowOrigin.RECORDED
+        return model.has_large_window or limits.origin in (WindowOrigin.RECORDED, WindowOrigin.REPORTED)
     return limits.window == LARGE_WINDOW and limits.origin not in _SETTINGS_ORIGINS
 
 

@@ -30,6 +30,7 @@ class WindowOrigin(StrEnum):
     SET = "set"
     RECORDED = "recorded"
     REFUSAL = "stated in a refusal"
+    REPORTED = "reported by the client"
     CLIENT_SETTINGS = "the client's settings"
     SOURCE_SESSION = "the source session"
     MODEL = "the model"
@@ -38,7 +39,7 @@ class WindowOrigin(StrEnum):
     PEAK = "its peak"
 
 
-CERTAIN_ORIGINS = (WindowOrigin.SET, WindowOrigin.RECORDED, WindowOrigin.REFUSAL)
+CERTAIN_ORIGINS = (WindowOrigin.SET, WindowOrigin.RECORDED, WindowOrigin.REFUSAL, WindowOrigin.REPORTED)
 
 
 class Windows(NamedTuple):

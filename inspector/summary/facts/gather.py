@@ -192,7 +192,9 @@ class _Gatherer:
     def _is_overtaken(self, item: Item) -> bool:
         # `lead` is the position at which the round's reply, or the summary itself, starts.
         last = item.entries[item.lead] if item.lead < len(item.entries) else item.entries[-1]
-        is_copy = last.origin is not None  # Any other round is new, even if the clock has gone back.
+        is_copy = last.origin is not None or bool(
+            last.copy_of
+        )  # Any other round is new, even if the clock has gone back.
         return is_copy and 0 < last.time < self._summarised_until
 
     def _add_overtaken(self, item: Item, bodies_by_entry: dict[Entry, list[Body]], round_number: int) -> None:
