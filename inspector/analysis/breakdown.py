@@ -56,13 +56,14 @@ class SizedBlock(NamedTuple):
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The tokens of one context, divided in several ways. All but `parts` list the largest first."""
+    """The tokens of one context, divided in several ways. All but `parts` and `blocks` list the largest first."""
 
     total: int
     parts: dict[str, int]  # Has every name in `PARTS`, and adds up to the total.
     by_tool: dict[str, int]  # Divides the tool results by the name of the tool.
     by_file: dict[str, int]  # Divides the results of file reads by the file's whole path.
     heaviest: list[SizedBlock]
+    blocks: list[SizedBlock]  # All of them, in the order of the context.
 
 
 def breakdown(block_sizes: BlockSizes, number: int | None = None) -> Breakdown:
@@ -91,6 +92,7 @@ def breakdown(block_sizes: BlockSizes, number: int | None = None) -> Breakdown:
         by_tool=dict(zip(tools, apportion(list(tools.values()), parts[_RESULTS]), strict=True)),
         by_file={path: round(tokens * factors[_RESULTS]) for path, tokens in by_file.most_common()},
         heaviest=sorted(blocks, key=lambda sized: sized.tokens, reverse=True)[:_HEAVIEST_LISTED],
+        blocks=blocks,
     )
 
 
@@ -109,26 +111,39 @@ def parts_by_round(block_sizes: BlockSizes, numbers: Sequence[int]) -> list[list
             if position == item.lead and number in fitted_parts:  # The request ends here, and the reply begins.
                 total = block_sizes.curve[number - 1]
                 fitted_parts[number] = _fit_to_total(estimates, block_sizes.status.overhead, total)
-            estimates[_part_index(block)] += tokens
+            if previous or position >= item.lead or block.kind is not BlockKind.SETUP:
+                estimates[_part_index(block)] += tokens
         estimates_after[number] = estimates
     return [fitted_parts[number] for number in numbers]
 
 
 def _blocks_in_context(block_sizes: BlockSizes, number: int | None) -> Iterator[SizedBlock]:
     items = block_sizes.live if number is None else _items_up_to(block_sizes, number)
+    is_opening, kept_until = True, last_round_before_context(block_sizes.session, number)
     for item in items:
         # The model had not read the reply of the round itself. `lead` is how many blocks precede that reply.
         is_the_round_itself = number is not None and item is items[-1]
         for position in range(item.lead if is_the_round_itself else len(item.blocks)):
-            yield SizedBlock(item.key, item.refs[position], item.blocks[position], item.sizes[position])
+            block = item.blocks[position]
+            is_opening = is_opening and not (item.key > kept_until and position >= item.lead)
+            # The listings that precede a context's first reply are part of the overhead.
+            tokens = 0 if is_opening and block.kind is BlockKind.SETUP else item.sizes[position]
+            yield SizedBlock(item.key, item.refs[position], block, tokens)
+
+
+def last_round_before_context(session: Session, number: int | None) -> int:
+    """Return the last round before the compaction that opened a round's context, or the next request's; or else 0."""
+    count = len(session.compactions) if number is None else session.rounds[number - 1].reply.compactions_before
+    return session.compactions[count - 1].after_round if count else 0
 
 
 def _items_up_to(block_sizes: BlockSizes, number: int) -> list[SizedItem]:
     """Return the items that were in the context when a round was sent, ending with that round."""
     session = block_sizes.session
-    # *Live* items are those that a resume would send. A compaction may have kept a copy of a round from before it.
-    live_item = session.live_items.get(number)
-    if live_item and live_item.reply is session.rounds[number - 1].reply:
+    # *Live* items are those that a resume would send. A round that a compaction kept was sent in another context.
+    live_item, reply = session.live_items.get(number), session.rounds[number - 1].reply
+    was_kept = reply.compactions_before < len(session.compactions)
+    if live_item and live_item.reply is reply and not was_kept:
         wanted = block_sizes.by_key[number]
         position = next(position for position, item in enumerate(block_sizes.live) if item is wanted)
         return block_sizes.live[: position + 1]
@@ -164,8 +179,14 @@ def _tokens_by_part(items: Sequence[SizedItem]) -> list[int]:
     sums = [0] * len(PARTS)
     for item in items:
         for block, tokens in zip(item.blocks, item.sizes, strict=True):
-            sums[_part_index(block)] += tokens
+            if block.kind is not BlockKind.SETUP:  # These items open a context, so their listings are overhead.
+                sums[_part_index(block)] += tokens
     return sums
+
+
+def part_of(block: Block) -> str:
+    """Return the name in `PARTS` under which a block is counted."""
+    return PARTS[_part_index(block)]
 
 
 def _part_index(block: Block) -> int:

@@ -14,7 +14,7 @@ from inspector.transcript.model import BlockKind, Entry, Round
 from inspector.transcript.session import Session
 
 _LEAST_MISSED_TOKENS = 20_000
-_SHORTEST_CACHE_MINUTES = 5
+SHORT_CACHE_MINUTES = 5
 _LONG_CACHE_MINUTES = 60
 
 
@@ -53,7 +53,7 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
     for_an_hour = bool(before.cache_write_hour)
     if previous.reply.compactions_before != current.reply.compactions_before:
         reason = Reason.COMPACTION
-    elif minutes > (_LONG_CACHE_MINUTES if for_an_hour else _SHORTEST_CACHE_MINUTES):
+    elif minutes > (_LONG_CACHE_MINUTES if for_an_hour else SHORT_CACHE_MINUTES):
         reason = Reason.PAUSE  # Whatever else changed, the cache was gone.
     elif model_key(previous.model) != model_key(current.model):
         reason = Reason.MODEL
@@ -61,8 +61,8 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
         reason = Reason.SETUP
     elif latest is not previous:
         reason = Reason.REWIND
-    else:  # A cache that was written for an hour does not always last that long.
-        reason = Reason.PAUSE if minutes > _SHORTEST_CACHE_MINUTES else Reason.UNKNOWN
+    else:
+        reason = Reason.UNKNOWN
     return CacheMiss(missed, reason, minutes, for_an_hour)
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from inspector.api.checking import CheckResult, RepairResult
     from inspector.api.comparing import StrategyOutcome
     from inspector.api.drafts import PreparedDraft, RestoredRound
-    from inspector.api.explaining import Explanation, HeavyBlock
+    from inspector.api.explaining import ExplainedContext, Explanation, HeavyBlock
     from inspector.api.listing import ListedSession, SessionList, list_sessions
     from inspector.api.memories import FoundMemories, Memories, StoredMemory
     from inspector.api.options import CompactOptions
@@ -48,7 +48,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.checking": ("CheckResult", "RepairResult"),
     "inspector.api.comparing": ("StrategyOutcome",),
     "inspector.api.drafts": ("PreparedDraft", "RestoredRound"),
-    "inspector.api.explaining": ("Explanation", "HeavyBlock"),
+    "inspector.api.explaining": ("ExplainedContext", "Explanation", "HeavyBlock"),
     "inspector.api.listing": ("ListedSession", "SessionList", "list_sessions"),
     "inspector.api.memories": ("FoundMemories", "Memories", "StoredMemory"),
     "inspector.api.options": ("CompactOptions",),
@@ -87,6 +87,7 @@ __all__ = [
     "Cost",
     "Decision",
     "Disclosure",
+    "ExplainedContext",
     "Explanation",
     "Fault",
     "Finding",

@@ -1,13 +1,38 @@
-"""Where a session's tokens went, and what went wrong in it. A round is one request to the model."""
+"""Why a session filled up, what it cost, and what went wrong in it. A round is one request to the model."""
+
+from collections import Counter
 
 import msgspec
 
-from inspector.analysis.breakdown import breakdown
+from inspector.analysis.breakdown import Breakdown, SizedBlock, breakdown
+from inspector.analysis.fillers import Filler, fillers_of
 from inspector.analysis.findings import Finding, find_findings
-from inspector.analysis.labels import kind_and_label
+from inspector.analysis.findings.tool_results import live_ref
+from inspector.analysis.labels import block_label, kind_and_label
+from inspector.analysis.post_mortem import post_mortem
+from inspector.analysis.sources import Sources, SourceShare, sources_of
+from inspector.analysis.spending import Spending
+from inspector.analysis.waste import CAUSES, Waste
+from inspector.analysis.waste.ledger import Charge
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
+from inspector.text import abbreviate, count_of
 from inspector.transcript.model import round_number_of
+
+__all__ = [
+    "CAUSES",
+    "CostlyCase",
+    "ExplainedContext",
+    "Explanation",
+    "HeavyBlock",
+    "SourceShare",
+    "Spending",
+    "Waste",
+    "explain",
+    "explain_context",
+]
+
+_CASES_OF_A_CAUSE = 3
 
 
 class HeavyBlock(msgspec.Struct, frozen=True):
@@ -19,43 +44,119 @@ class HeavyBlock(msgspec.Struct, frozen=True):
     text: str  # a few words that say what it is
     key: int  # the round's number; negative for a summary, and 0 for a prompt that is not answered yet
     ref: str  # the name by which a `PlanEditor` knows the block
+    live: bool = True  # The next request would still send it.
 
 
-class Explanation(msgspec.Struct, frozen=True, kw_only=True):
+class CostlyCase(msgspec.Struct, frozen=True):
+    """One of the worst cases of a cause of avoidable cost."""
+
+    kind: str  # that of its `Waste`
+    round: int
+    text: str  # a few words that say what it is
+    tokens: int  # summed over the requests that paid for it
+    cost_usd: float | None
+    detail: str  # how the cost came about, as a sentence
+    ref: str  # the name by which a `PlanEditor` can clear it; empty unless the next request would still send it
+    is_result: bool  # It is a tool's result, and not a miss of the cache.
+
+
+class ExplainedContext(msgspec.Struct, frozen=True, kw_only=True):
     """A context, broken down. All parts are estimates, scaled to add up to `context_tokens`."""
 
+    round: int | None  # None for the next request
     context_tokens: int
     breakdown: dict[str, int]  # by kind of content
     by_tool: dict[str, int]  # the tool results, largest first
     by_file: dict[str, int]  # the file reads, largest first
     heaviest: list[HeavyBlock]
-    findings: list[Finding]  # about the whole session
+    fillers: list[Filler]  # The same tokens as in `breakdown`, in the verdict's words. The largest is first.
+    overhead: list[SourceShare]  # divides that part of `breakdown`
+    attachments: list[SourceShare]  # likewise
+    unused_tools: dict[str, int] | None  # the tokens of each tool that was never called; None if none is recorded
+
+
+class Explanation(ExplainedContext, frozen=True, kw_only=True):
+    """The context that was asked for, and the post-mortem of the whole session. Subagents' requests are left out."""
+
+    verdict: str
+    verdict_sentences: list[str]  # the same, divided: why it filled up, what it cost, and what to do
+    peak: ExplainedContext | None  # the largest context of any round; None if there is no round
+    cost_usd: float | None  # None if a price is unknown
+    cost_gaps: list[str]  # what the dollars leave out, in words
+    spending: list[Spending]
+    waste: list[Waste]
+    costliest: list[CostlyCase]
+    findings: list[Finding]
 
 
 def explain(workspace: Workspace, round: int | None = None) -> Explanation:
-    """Explain what the model read in this round or, with no round, what the next request would send.
+    """Explain the session, and what the model read in this round or, with no round, what the next request would send.
 
     Raises `BadInput` if there is no such round.
     """
+    context, found, cost = explain_context(workspace, round), post_mortem(workspace), workspace.status.own_cost
+    sentences = list(filter(None, found.verdict))
+    return Explanation(
+        **msgspec.structs.asdict(context),
+        verdict=" ".join(sentences),
+        verdict_sentences=sentences,
+        peak=_explained(workspace, found.peak_round, found.parts, found.sources) if found.peak_round else None,
+        cost_usd=cost.usd,
+        cost_gaps=cost.gaps,
+        spending=found.spending,
+        waste=found.waste,
+        costliest=_costliest(workspace, found.charges),
+        findings=find_findings(workspace),
+    )
+
+
+def explain_context(workspace: Workspace, round: int | None = None) -> ExplainedContext:
+    """Break down only the context of a round, or that of the next request. Raises as `explain` does."""
     rounds = len(workspace.session.rounds)
     if round is not None and not 1 <= round <= rounds:
         raise BadInput(f"there is no round {round}; the session has {rounds}")
     parts = breakdown(workspace.block_sizes, round)
-    return Explanation(
+    return _explained(workspace, round, parts, sources_of(workspace.session, parts, round))
+
+
+def _explained(workspace: Workspace, number: int | None, parts: Breakdown, sources: Sources) -> ExplainedContext:
+    return ExplainedContext(
+        round=number,
         context_tokens=parts.total,
         breakdown=parts.parts,
         by_tool=parts.by_tool,
         by_file=parts.by_file,
-        heaviest=[
-            HeavyBlock(
-                round_number_of(heavy.key),
-                heavy.tokens,
-                heavy.block.kind,
-                kind_and_label(heavy.block),
-                heavy.key,
-                heavy.ref,
-            )
-            for heavy in parts.heaviest
-        ],
-        findings=find_findings(workspace),
+        heaviest=[_heavy(workspace, sized) for sized in parts.heaviest],
+        fillers=fillers_of(workspace.session, parts, sources),
+        overhead=sources.overhead,
+        attachments=sources.attachments,
+        unused_tools=sources.unused_tools,
     )
+
+
+def _heavy(workspace: Workspace, sized: SizedBlock) -> HeavyBlock:
+    key, block = sized.key, sized.block
+    live_item = workspace.block_sizes.by_key.get(key)
+    ref = live_ref(workspace.block_sizes, key, block)
+    if ref and live_item and sized.ref in live_item.refs:  # Two blocks of one round can be alike.
+        ref = sized.ref
+    text = kind_and_label(block)
+    return HeavyBlock(round_number_of(key), sized.tokens, block.kind, text, key, ref or sized.ref, live=bool(ref))
+
+
+def _costliest(workspace: Workspace, charges: list[Charge]) -> list[CostlyCase]:
+    cases, seen = [], Counter[str]()
+    for charge in charges:
+        seen[charge.kind] += 1
+        if seen[charge.kind] > _CASES_OF_A_CAUSE:
+            continue
+        size, example = abbreviate(charge.size), charge.example
+        if charge.block:
+            text, ref = block_label(charge.block), live_ref(workspace.block_sizes, charge.round, charge.block)
+            detail = f"About {size} needless tokens were paid for in {count_of(charge.requests, 'request')}."
+        else:
+            text, ref = f"{size} sent anew", ""
+            detail = f"{size} tokens missed the cache, beside any that another cause counts."
+        paid = example.tokens, example.cost_usd
+        cases.append(CostlyCase(charge.kind, charge.round, text, *paid, detail, ref, charge.block is not None))
+    return cases

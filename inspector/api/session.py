@@ -210,7 +210,7 @@ class OpenSession:
         return item_label(self.transcript.item(number))
 
     def explain(self, round: int | None = None) -> Explanation:
-        """Break down the context of a round, by default the next request, and list what went wrong in the session."""
+        """Give the verdict on the session, and break down the context of a round, by default the next request."""
         from inspector.api.explaining import explain
 
         return explain(self.workspace, round)

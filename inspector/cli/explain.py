@@ -1,7 +1,6 @@
-"""The commands `explain`, `search`, `show`, `forgot`, `compare` and `export`, which look into one session."""
+"""The commands `search`, `show`, `forgot`, `compare` and `export`, which look into one session."""
 
 from argparse import ArgumentParser, Namespace
-from itertools import islice
 from pathlib import Path
 
 from inspector import api
@@ -9,49 +8,7 @@ from inspector.cli import options
 from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
-from inspector.text import count_of, format_dollars, one_line
-
-_LARGEST_SHOWN = 5
-
-
-def configure_explain(parser: ArgumentParser) -> None:
-    options.add_session(parser)
-    options.add_window(parser)
-    options.add_json(parser)
-    parser.add_argument("--round", type=options.round_number, metavar="N", help="break this round's context down")
-
-
-def run_explain(arguments: Namespace, config: Config) -> int:
-    explanation = open_and_report(arguments, config).explain(arguments.round)
-    if arguments.json:
-        say_json(explanation)
-        return 0
-    _say_breakdown(explanation)
-    say(f"\n{count_of(len(explanation.findings), 'finding')}")
-    for finding in explanation.findings:
-        say(f"  round {finding.round}: {finding.text} {format_dollars(finding.dollars)}".rstrip())
-        say("\n".join(f"    {one_line(line, 120)}" for line in (finding.subject, finding.advice) if line))
-    return 0
-
-
-def _say_breakdown(explanation: "api.Explanation") -> None:
-    total = explanation.context_tokens
-    parts = [(name.replace("_", " "), tokens) for name, tokens in explanation.breakdown.items() if tokens]
-    say_table(
-        ["part", ">~tokens", ">share"],
-        ([name, f"{tokens:,}", f"{tokens / max(total, 1):.0%}"] for name, tokens in [*parts, ("total", total)]),
-    )
-    for title, sizes in (("results by tool", explanation.by_tool), ("reads by file", explanation.by_file)):
-        if sizes:
-            say()
-            largest = islice(sizes.items(), _LARGEST_SHOWN)
-            say_table([">~tokens", title], ([f"{tokens:,}", name] for name, tokens in largest))
-    say()
-    heaviest = explanation.heaviest[:_LARGEST_SHOWN]
-    say_table(
-        [">~tokens", ">round", "heaviest"],
-        ([f"{block.tokens:,}", block.round or "", one_line(block.text, 80)] for block in heaviest),
-    )
+from inspector.text import one_line
 
 
 def configure_search(parser: ArgumentParser) -> None:

@@ -29,7 +29,7 @@ COMMANDS = {
     "undo": Command("recover", "take back our last write"),
     "check": Command("recover", "find damage"),
     "repair": Command("recover", "write a mended copy"),
-    "explain": Command("explain", "where the tokens went, and what went wrong"),
+    "explain": Command("post_mortem", "why it filled up, what it cost, and what was avoidable"),
     "search": Command("explain", "find text, in the history too"),
     "show": Command("explain", "print rounds in full, history included"),
     "forgot": Command("explain", "what an earlier compaction lost"),

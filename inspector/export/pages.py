@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector.analysis.findings import Finding
 from inspector.export.chart import HEIGHT, WIDTH, chart
 from inspector.export.markup import Markup, tag
-from inspector.export.report import TITLE_WIDTH, Report
+from inspector.export.report import TITLE_WIDTH, Report, Row
 from inspector.text import count_of, display_width, format_dollars, one_line
 
 _META_TAGS = Markup(
@@ -46,7 +46,9 @@ def as_html(report: Report) -> str:
         tag("h1", report.title),
         tag("p.muted", report.subtitle),
         tag("dl", *stats),
+        tag("section.verdict", *(tag("p", sentence) for sentence in report.verdict)),
         tag("figure", picture),
+        *(part for title, rows in report.tables for part in (tag("h2", title), tag("table", *map(_row_as_html, rows)))),
         tag("h2", count_of(len(report.findings), "finding")),
         tag("ol", *map(_finding_as_html, report.findings)),
     ]
@@ -57,6 +59,14 @@ def as_html(report: Report) -> str:
     head = tag("head", _META_TAGS, tag("title", report.title), _style())
     document = tag("html", head, tag("body", tag("main", *content)), lang="en")
     return f"<!doctype html>\n{document}\n"
+
+
+def _row_as_html(row: Row) -> Markup:
+    name = [row.name, tag("p.muted", row.note)] if row.note else [row.name]
+    bar = tag("div", style=f"width: {row.share or 0:.1%}")
+    share = "" if row.share is None else f"{row.share:.0%}"
+    cells = tag("td", *name), tag("td.bar", bar), tag("td.number", row.amount), tag("td.number", share)
+    return tag("tr", *cells)
 
 
 def _finding_as_html(finding: Finding) -> Markup:
@@ -95,6 +105,9 @@ def as_svg(report: Report) -> str:
 
 
 def _lines_below_chart(report: Report) -> Iterator[_Line]:
+    yield _Line("h2", "Verdict", starts_paragraph=True)
+    for sentence in report.verdict:
+        yield from _wrapped("body", sentence, starts_paragraph=True)
     yield _Line("h2", count_of(len(report.findings), "finding"), starts_paragraph=True)
     for number, finding in enumerate(report.findings, 1):
         yield from _wrapped("body", f"{number}. {_headline(finding)}", starts_paragraph=True)

@@ -4,14 +4,17 @@ This is the only way for the transcript's own text to reach an export, so it is 
 *round* is one API request, and its *context* is all that the model read for it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
 
 from inspector.analysis.findings import Finding, find_findings
+from inspector.analysis.post_mortem import PostMortem, post_mortem
+from inspector.analysis.waste import CAUSES
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of, format_tokens, one_line
+from inspector.text import count_of, format_dollars, format_tokens, one_line
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import short_name
 from inspector.transcript.model import BlockKind, Compaction
@@ -30,6 +33,15 @@ class Point(NamedTuple):
     measured: bool  # Whether the API recorded it. Otherwise it is an estimate.
 
 
+class Row(NamedTuple):
+    """One line of a table of the post-mortem."""
+
+    name: str
+    amount: str
+    share: float | None  # of the table's whole
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Report:
     """Everything that an export shows."""
@@ -40,6 +52,8 @@ class Report:
     points: list[Point]  # One for every round, and a last one for the next request.
     limits: Limits  # The context window, and the thresholds at which the client warns, compacts and blocks.
     compactions: list[tuple[int, str]]  # The round before each compaction, and its label.
+    verdict: list[str]  # Its sentences.
+    tables: list[tuple[str, list[Row]]]  # Each with its title.
     findings: list[Finding]
     prompts: list[tuple[int, str]]  # The round and the text of each of the user's prompts.
 
@@ -52,6 +66,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
         for round_, tokens in zip(session.rounds, workspace.block_sizes.curve, strict=True)
     ]
     next_request = Point(len(points) + 1, status.tokens, status.measured)
+    found = post_mortem(workspace)
     return Report(
         title=one_line(session.title, TITLE_WIDTH) if with_text else "The context of a session",
         subtitle=_subtitle(session),
@@ -59,12 +74,56 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
         points=[*points, next_request],
         limits=status.limits,
         compactions=[(compaction.after_round, _label(compaction)) for compaction in session.compactions],
+        verdict=list(filter(None, found.verdict)),
+        tables=[(title, rows) for title, rows in _tables(found, with_text) if rows],
         findings=[
             msgspec.structs.replace(finding, subject=one_line(finding.subject) if with_text else "")
             for finding in find_findings(workspace)
         ],
         prompts=_prompts(session) if with_text else [],
     )
+
+
+def _tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list[Row]]]:
+    if found.peak_round:
+        yield from _peak_tables(found, with_text)
+    dollars = sum(part.known_usd for part in found.spending)
+    tokens = sum(part.tokens for part in found.spending)
+
+    def row(name: str, its_tokens: int, its_dollars: float, note: str = "") -> Row:
+        if its_dollars:
+            return Row(name, format_dollars(its_dollars), its_dollars / dollars, note)
+        return Row(name, f"{its_tokens:,} tokens", None if dollars else its_tokens / tokens, note)
+
+    yield (
+        "Where the money went",
+        [
+            row(
+                part.name,
+                part.tokens,
+                part.known_usd,
+                "" if part.is_complete else "Not all of it is recorded or priced.",
+            )
+            for part in found.spending
+        ],
+    )
+    causes = ((CAUSES[waste.kind], waste) for waste in found.waste)
+    yield "Of that, avoidable", [row(cause.name, each.tokens, each.known_usd, cause.advice) for cause, each in causes]
+
+
+def _peak_tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list[Row]]]:
+    def row(name: str, tokens: int, note: str = "") -> Row:
+        return Row(name, f"~{tokens:,}", tokens / max(found.parts.total, 1), note)
+
+    title = f"What filled the context at its peak, in round {found.peak_round}"
+    yield title, [row(filler.name, filler.tokens) for filler in found.fillers]
+    overhead = [row(share.name, share.tokens) for share in found.sources.overhead]
+    if unused := found.sources.unused_tools:
+        names = one_line(", ".join(unused), _PROMPT_CHARS) if with_text else ""
+        label = f"of all the above, {count_of(len(unused), 'tool')} never called"
+        overhead.append(row(label, sum(unused.values()), names))
+    yield "Overhead by source", overhead
+    yield "Attachments by source", [row(share.name, share.tokens) for share in found.sources.attachments]
 
 
 def _subtitle(session: Session) -> str:

@@ -121,8 +121,8 @@ def test_files_that_share_a_name_are_neither_one_file_nor_a_repeated_read(tmp_pa
 
 
 async def test_files_that_share_a_name_each_have_a_row_on_the_explain_screen(tmp_path, config):
-    async with viewing(reading_namesakes().write(tmp_path), config) as user:
-        await user.press("i")
+    async with viewing(reading_namesakes().write(tmp_path), config, (120, 55)) as user:
+        await user.press("3")
         assert user.text.index("api/main.py") < user.text.index("cli/main.py") < user.text.index("web/main.py")
 
 

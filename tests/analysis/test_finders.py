@@ -35,7 +35,7 @@ def test_a_new_finder_reaches_the_export_without_its_subject(path, cli, tmp_path
 
 async def test_a_new_finder_reaches_the_explain_screen(path, config):
     async with viewing(path, config) as user:
-        await user.press("i")
+        await user.press("3", "tab", "end")
         assert "long session" in user.text
         assert "Take a break." in user.text
 

@@ -102,8 +102,8 @@ async def test_search_explain_and_jumps(tmp_path, config):
         await user.press("enter", "n")
         assert (screen.state.cursor, "history" in user.text) == (2, True)
         await user.press("end", "3")
-        assert all(each in user.text for each in ("tool results", "spike", "Bash cat big.log"))
-        await user.press("x", "enter")
+        assert all(each in user.text for each in ("command output", "spike", "Bash cat big.log"))
+        await user.press("tab", "down", "down", "down", "down", "x", "enter")
         assert (screen.state.cursor, "clear 1 result" in user.text) == (6, True)
         await user.press("l")
         assert "PROMPT-1" in user.text

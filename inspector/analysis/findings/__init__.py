@@ -46,6 +46,6 @@ def _largest_few(findings: Iterable[Finding]) -> list[Finding]:
     ranked = sorted(findings, key=lambda finding: finding.tokens, reverse=True)
     shown, left_out = ranked[:_MOST_OF_A_KIND], ranked[_MOST_OF_A_KIND:]
     if left_out:
-        text = f"{shown[-1].text} (And {len(left_out)} more like it, none larger.)"
+        text = f"{shown[-1].text} (And {len(left_out)} more of this kind, none larger.)"
         shown[-1] = msgspec.structs.replace(shown[-1], text=text)
     return shown

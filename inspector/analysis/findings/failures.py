@@ -38,6 +38,8 @@ def find_failing_loops(workspace: Workspace) -> Iterator[Finding]:
             tokens = sum(block_sizes.history[number].tokens for number in rounds)
             text = f"One tool failed {len(failures)} times in a row, to round {rounds[-1]}, for ~{tokens:,} tokens."
             advice = f"Drop rounds {rounds[0]}–{rounds[-1]} if it was a dead end."
+            if rounds[-1] not in workspace.session.live_items:
+                advice = "Those rounds have since left the context. Next time, interrupt a tool that keeps failing."
             subject = f"{tool} {failures[-1].block.target}"
             yield Finding("failing_loop", rounds[0], text, advice, tokens, subject=subject)
 
@@ -54,6 +56,11 @@ def find_failed_compactions(workspace: Workspace) -> Iterator[Finding]:
         if messages:
             text = f"The client's compaction failed, at {notices.context_tokens:,} tokens."
             advice = "The offline summariser has no limit on length: split here instead."
+            if any(
+                compaction.entry.line > notices.entries[-1].line or compaction.after_round >= notices.round
+                for compaction in workspace.session.compactions
+            ):
+                advice = "There is nothing to do now: a later compaction worked."
             yield Finding("failed_compaction", notices.round, text, advice, notices.context_tokens, subject=messages[0])
 
 
@@ -72,7 +79,8 @@ def find_api_errors(workspace: Workspace) -> Iterator[Finding]:
             continue
         # A refusal of the conversation matters more than an outage beside it.
         worst = next((failure for failure in reversed(failures) if failure.cause.may_lie_in_session), failures[-1])
-        text = f"{count_of(len(failures), 'request')} of {notices.context_tokens:,} tokens failed with an API error."
+        size = f" of {notices.context_tokens:,} tokens" if notices.context_tokens else ""
+        text = f"{count_of(len(failures), 'request')}{size} failed with an API error."
         if worst.cause.may_lie_in_session and worst.entry.line < answer_line:
             text += " A later one was answered."
         subject = worst.entry.blocks[0].target

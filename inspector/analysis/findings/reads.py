@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis.findings.finding import Finding
-from inspector.analysis.findings.tool_results import ToolResult, tool_results
+from inspector.analysis.findings.tool_results import ToolResult, live_ref, tool_results
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of
+from inspector.text import count_of, format_rounds
 from inspector.transcript.model import ToolAction
 
 _TOO_MANY_IDENTICAL_READS = 3
@@ -44,8 +44,17 @@ def find_repeated_reads(workspace: Workspace) -> Iterator[Finding]:
         if wasteful:
             tokens = _tokens_of_repeats(wasteful)
             text = f"One file was read {len(wasteful)} times; the repeats took ~{tokens:,} tokens."
-            advice = "Clear all but the last read."
+            sent = [read.round for read in wasteful if live_ref(workspace.block_sizes, read.round, read.block)]
+            if len(sent) > 1:
+                advice = f"Clear all but the last read: see {_rounds(sent[:-1])}."
+            else:
+                advice = "The repeats have left the context. Next time, tell the agent to read only what has changed."
             yield Finding("repeated_read", wasteful[-1].round, text, advice, tokens, subject=path)
+
+
+def _rounds(numbers: list[int]) -> str:
+    distinct = sorted(set(numbers))
+    return f"round{'s' if len(distinct) > 1 else ''} {format_rounds(distinct)}"
 
 
 def _wasteful_series(reads: list[_Read]) -> list[ToolResult]:
@@ -56,8 +65,10 @@ def _wasteful_series(reads: list[_Read]) -> list[ToolResult]:
     # The text is not at hand here. Reads of the same length with no edit between them are taken to be identical.
     identical: dict[tuple[int, int], list[ToolResult]] = defaultdict(list)
     for read in reads:
+        if read.result.block.partial:  # Two parts of one length need not be the same part.
+            continue
         identical[read.result.block.size, read.edits_before].append(read.result)
-    longest = max(identical.values(), key=len)
+    longest = max(identical.values(), key=len, default=[])
     return longest if len(longest) >= _TOO_MANY_IDENTICAL_READS else []
 
 
@@ -79,8 +90,8 @@ def find_rereads_after_compaction(workspace: Workspace) -> Iterator[Finding]:
         if tokens >= _LEAST_REREAD_TOKENS:
             paths = list(dict.fromkeys(read.block.target for read in rereads))
             files = count_of(len(paths), "file")
-            text = f"Right after a compaction, {files} had to be read again, for ~{tokens:,} tokens."
-            advice = "Keep the latest rounds, or put the latest files back when you compact."
+            text = f"Right after a compaction, the agent read {files} again, for ~{tokens:,} tokens."
+            advice = "Next time, compact between tasks, or keep the latest rounds when you compact."
             yield Finding("reread_after_compaction", rereads[0].round, text, advice, tokens, subject=", ".join(paths))
 
 

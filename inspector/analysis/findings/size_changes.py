@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from itertools import compress, pairwise
 
 from inspector.analysis.findings.finding import Finding
+from inspector.analysis.findings.tool_results import live_ref
+from inspector.analysis.waste.needless import is_dropped_thinking
 from inspector.compaction.workspace import Workspace
 from inspector.text import count_of
-from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
+from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, BlockSizes, SizedItem
 from inspector.transcript.model import BlockKind, is_round
 from inspector.transcript.session import Session
 
@@ -27,6 +29,11 @@ _BLOCK_NAMES = {
     BlockKind.THINKING: "thinking",
     BlockKind.CALL: "one tool call",
     BlockKind.IMAGE: "an image",
+    BlockKind.COMMAND: "a command that you ran",
+}
+_NEXT_TIME = {
+    BlockKind.USER: " Next time, put a long text in a file, which the agent can search.",
+    BlockKind.THINKING: " Next time, lower the thinking effort if the work is routine.",
 }
 
 
@@ -41,29 +48,35 @@ def find_spikes(workspace: Workspace) -> Iterator[Finding]:
         if item.tokens < threshold or not item.blocks:
             continue
         if item.unseen <= item.tokens / 2:  # `unseen` tokens were measured, but no block of the file explains them.
-            yield _spike_from_blocks(item)
+            yield _spike_from_blocks(item, workspace.block_sizes)
         elif workspace.session.round_before(item.key):  # In a first round, such tokens are the system prompt.
             text = f"One round added {item.tokens:,} tokens, most of which the file does not show."
-            advice = "Look for tools, skills or files that the client loaded then."
+            advice = "Nothing can be cleared here. The client may have loaded tools, skills or files then."
             yield Finding("spike", item.key, text, advice, item.tokens)
 
 
-def _spike_from_blocks(item: SizedItem) -> Finding:
+def _spike_from_blocks(item: SizedItem, block_sizes: BlockSizes) -> Finding:
     """Describe a round that is a spike by its largest block."""
     tokens = max(item.sizes)
     largest = item.blocks[item.sizes.index(tokens)]
-    advice, subject = "Summarise it, or drop it.", ""
+    remedy, next_time, subject = "Summarise this round to free the room.", "", ""
     if largest.kind is BlockKind.RESULT:
-        place = "one tool result"
-        advice = "Clear that result; ask for a range or a filter next time."
+        results = sum(block.kind is BlockKind.RESULT for block in item.blocks)
+        place = "one tool result" if results == 1 else f"the largest of {results} tool results"
+        remedy = "Clear that result, which is still in the context."
+        next_time = " Next time, ask for a line range or filtered output."
         subject = f"{largest.tool} {largest.target}"
     elif largest.kind in _BLOCK_NAMES:
         place = _BLOCK_NAMES[largest.kind]
+        next_time = _NEXT_TIME.get(largest.kind, "")
     else:
-        place = "text that the client injected"
-        tokens = _injected_tokens(item)  # It comes in many pieces, as after a compaction, so all of them count.
+        place = "a skill's instructions" if largest.has_skills else "text that the client added"
+        if not largest.has_skills:
+            tokens = _injected_tokens(item)  # It comes in many pieces, as after a compaction, so all of them count.
+    if not live_ref(block_sizes, item.key, largest):
+        remedy = "It has since left the context."
     text = f"One round added {item.tokens:,} tokens, ~{tokens:,} of them in {place}."
-    return Finding("spike", item.key, text, advice, item.tokens, subject=subject)
+    return Finding("spike", item.key, text, remedy + next_time, item.tokens, subject=subject)
 
 
 def _injected_tokens(item: SizedItem) -> int:
@@ -96,11 +109,16 @@ def find_context_drops(workspace: Workspace) -> Iterator[Finding]:
     # A microcompaction is the client's own record that it cleared old tool results.
     cleared = {record.after_round + 1: record.tokens_saved for record in session.microcompactions}
     for number, tokens in silent_drops(session).items():
+        advice = "The model may have lost old results or thinking. Repeat anything that it seems to have forgotten."
         if number in cleared:
             cause = f"the client cleared old tool results, {cleared[number]:,} tokens by its own count"
+        elif is_dropped_thinking(session, session.rounds[number - 1], tokens):
+            cause = "that is probably the last turn's thinking, which some models stop reading at a new prompt"
+            advice = "There is nothing to do."
         else:
             cause = "no compaction is recorded"
-        advice = "The model may have lost old results or thinking. The file still has them, so a resume may be larger."
+        if number not in session.live_items:
+            advice = "There is nothing to do now: that round has since left the context."
         yield Finding("context_drop", number, f"The context fell by {tokens:,} tokens; {cause}.", advice, tokens)
 
 
@@ -110,5 +128,5 @@ def find_quick_compactions(workspace: Workspace) -> Iterator[Finding]:
         rounds_between = second.after_round - first.after_round
         if rounds_between <= _QUICK_COMPACTION_ROUNDS and second.trigger != "manual":
             text = f"Compacted again after only {count_of(rounds_between, 'round')}, at {second.pre_tokens:,} tokens."
-            advice = "Something large keeps coming back: see the heaviest items of these rounds."
+            advice = "See the largest items of this round. If they are needed, split the task or use a larger window."
             yield Finding("quick_compactions", max(second.after_round, 1), text, advice, second.pre_tokens)

@@ -15,6 +15,18 @@ class ToolResult(NamedTuple):
     tokens: int
 
 
+def live_ref(block_sizes: BlockSizes, key: int, block: Block) -> str:
+    """Return the name by which a plan can change a block, or "" if a resume would not send it, or only cleared.
+
+    What is sent may be a copy that a compaction made.
+    """
+    item = block_sizes.by_key.get(key)
+    for ref, live in zip(item.refs, item.blocks, strict=True) if item else ():
+        if live is block or live == block:
+            return ref
+    return ""
+
+
 def tool_results(block_sizes: BlockSizes, round_numbers: Iterable[int] | None = None) -> Iterator[ToolResult]:
     """Yield the tool results of the given rounds, or of all rounds, as they were first recorded."""
     if round_numbers is None:

@@ -62,7 +62,11 @@ def needless_by_request(session: Session) -> list[Request]:
             or source.reply.compactions_before != round_.reply.compactions_before
             or number in after_clearing
             or 0 < context < before.tokens
-            or (growth is not None and -growth >= _LEAST_CLEARING_TOKENS and not _is_thinking(session, round_, -growth))
+            or (
+                growth is not None
+                and -growth >= _LEAST_CLEARING_TOKENS
+                and not is_dropped_thinking(session, round_, -growth)
+            )
         ):
             # The file does not say which results are left, so none is charged any longer.
             requests.append(Request(previous, False, 0, None, 0))
@@ -78,6 +82,7 @@ def needless_by_request(session: Session) -> list[Request]:
             for kind, block in suspects:
                 tokens = int(_estimate(kind, block, source, estimator) * scale)
                 tokens -= LARGE_RESULT_TOKENS if kind == "large_result" else 0
+                tokens = min(tokens, context - total) if context else tokens
                 if tokens > 0:
                     position, total = position + tokens, total + tokens
                     latest = Needless(kind, previous, block, tokens, number, position, latest)
@@ -100,7 +105,7 @@ def _rounds_in_context(requests: list[Request], number: int) -> Iterator[int]:
         yield number
 
 
-def _is_thinking(session: Session, round_: Round, fall: int) -> bool:
+def is_dropped_thinking(session: Session, round_: Round, fall: int) -> bool:
     """Return whether a fall can be the last turn's thinking, which some models no longer read after a new prompt."""
     if round_.prompt is None or round_.turn < 2:
         return False

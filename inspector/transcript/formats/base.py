@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from inspector.config import Config
+from inspector.transcript.client_texts import ClientText, ContextStart
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import version_numbers
 from inspector.transcript.index import Header, Index
@@ -241,6 +242,16 @@ class Format(ABC):
     def is_failed_compaction(notice: str) -> bool:
         """Return whether a notice from the client says that its own compaction failed."""
         return False
+
+    @staticmethod
+    def attachment_texts(record: Record) -> list[ClientText]:
+        """Divide what the client added to the conversation in this record by its source, if the record tells."""
+        return []
+
+    @staticmethod
+    def overhead_texts(session: SessionView, start: ContextStart) -> list[ClientText]:
+        """Return what the transcript records of a context's system prompt, tools and listings."""
+        return []
 
     @staticmethod
     def serialiser() -> Serialiser | None:

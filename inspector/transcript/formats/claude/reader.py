@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from inspector.config import Config
 from inspector.transcript import deep_json, provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
-from inspector.transcript.formats.claude import blocks, bodies, client, home, user_text
+from inspector.transcript.formats.claude import blocks, bodies, client, home, sources, user_text
 from inspector.transcript.formats.claude.branch import Branch
 from inspector.transcript.formats.claude.plugin_rows import PluginRows
 from inspector.transcript.formats.claude.queue import MessageQueue
@@ -79,6 +79,9 @@ class ClaudeCode(Format):
         }
     )
     days_until_deleted = 30
+
+    attachment_texts = staticmethod(sources.attachment_texts)
+    overhead_texts = staticmethod(sources.overhead_texts)
 
     def __init__(self) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple
 from inspector.config import Config
 from inspector.transcript import deep_json, provenance
 from inspector.transcript.formats.base import ClientLimits, EarlierFile, Format, Serialiser
-from inspector.transcript.formats.codex import carried, history, home, items, records, scripts, stamps
+from inspector.transcript.formats.codex import carried, history, home, items, records, scripts, sources, stamps
 from inspector.transcript.formats.codex.conversation import Conversation, CountedRound, UserItem
 from inspector.transcript.formats.codex.damage import AUTO_COMPACT_SHARE, MALFORMED_ITEM, DamageWatch
 from inspector.transcript.formats.record_editor import RecordEditor
@@ -47,6 +47,9 @@ class Codex(Format):
     harmless = frozenset({"missing_result", "orphan_result", "empty_text", "stale_usage", "starts_with_reply"})
     consequences: ClassVar[Mapping[str, str]] = {"duplicate_call": "Codex sends both, which the API may refuse"}
     routine_notes = frozenset({"instructions"})
+
+    attachment_texts = staticmethod(sources.attachment_texts)
+    overhead_texts = staticmethod(sources.overhead_texts)
 
     def __init__(self) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.transcript import provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
-from inspector.transcript.formats.pi import blocks, home
+from inspector.transcript.formats.pi import blocks, home, sources
 from inspector.transcript.formats.pi.branch import Branch
 from inspector.transcript.formats.pi.new_records import BOUNDARY_TYPE, SUMMARY_TYPE
 from inspector.transcript.formats.pi.usage import side_requests, with_billing
@@ -49,6 +49,9 @@ class Pi(Format):
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
     routine_notes = frozenset({"notice", blocks.CONTEXT_EDIT})
+
+    attachment_texts = staticmethod(sources.attachment_texts)
+    overhead_texts = staticmethod(sources.overhead_texts)
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,158 +1,216 @@
-"""The Why tab, which shows where the tokens of one request went, and what went wrong in the session.
+"""The Why tab: the verdict on a session, what filled its context, and where its money went.
 
-A *finding* is one such problem, for example a file that was read many times. A *heavy* block is one of the largest
-messages or tool results in the context.
+A *round* is one request to the model, and the *peak* is the largest context that any round read.
 """
 
-from itertools import islice
+from enum import Enum, auto
 from typing import ClassVar
 
+from rich.table import Table
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.widgets import Static
 
-from inspector.api import Explanation, Finding, HeavyBlock
+from inspector.api.explaining import ExplainedContext, Explanation, explain_context
 from inspector.errors import Refused
-from inspector.text import format_dollars, one_line, shorten_paths
 from inspector.transcript.model import round_number_of
 from inspector.ui.look import cell, headings, meter, plain
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.state import Change, SessionState
 from inspector.ui.screens.session.tabs.base import OpenTab, Tab
+from inspector.ui.screens.session.tabs.why_lines import Line, context_lines, cost_lines
 from inspector.ui.widgets.rows import Rows
 
-_LARGEST_SHOWN = 8
+_AMOUNT_WIDTH = 8
+_SHARE_WIDTH = 4
+_NUMBERS_WIDTH = _AMOUNT_WIDTH + _SHARE_WIDTH + 2
+_SENTENCE_TITLES = ("Why", "Cost", "Advice")
+
+
+class _View(Enum):
+    """Which context the left list divides."""
+
+    PEAK = auto()
+    NEXT_REQUEST = auto()
+    CURSOR = auto()
 
 
 class WhyTab(Tab):
-    """The total is measured; its division is estimated. Tab moves between the lists, and enter goes to a round."""
+    """Totals are measured, and their division is estimated. Tab changes list, and enter goes to a line's round."""
 
-    FIRST_FOCUS = "#findings"
+    FIRST_FOCUS = "#parts"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key(
-            "x",
-            "clear",
-            "Clear",
-            "Clear the chosen heavy item in the plan, or leave it whole again",
-            show=True,
-        )
+        key("space", "next_view", "Peak/now", "Divide the peak, the next request, or the cursor's round", show=True),
+        key("x", "clear", "Clear", "Clear the chosen result in the plan, or leave it whole again", show=True),
     ]
 
     def __init__(self, state: SessionState) -> None:
         super().__init__(state)
-        self._number: int | None = None  # the round that is explained, or None for the next request
+        self._view = _View.PEAK
+        self._explanation: Explanation | None = None
         self._is_stale = True
-        self._total = 1
-        self.parts = Rows[tuple[str, int | None]](self._draw_part, "parts", "", "Counting…", headings=_part_headings)
-        self.findings = Rows(self._draw_finding, "findings", "Findings", "Looking…", headings=_finding_headings)
-        self.heaviest = Rows(self._draw_heavy, "heaviest", "Heaviest", headings=_heavy_headings)
+        self._is_open = False  # It has been drawn since it was last opened.
+        self._shown: ExplainedContext | None = None
+        self.verdict = Static("Looking…", id="verdict")
+        self.parts = Rows(self._draw, "parts", "", "Counting…", _has_note, self._advise, self._part_headings)
+        self.costs = Rows(self._draw, "costs", "Where the money went", "", _has_note, self._advise, self._cost_headings)
         self.advice = Static(id="advice")
 
     def compose(self) -> ComposeResult:
-        with Horizontal(id="panes"):
-            yield self.parts
-            yield Vertical(self.findings, self.advice, self.heaviest, id="side")
+        yield self.verdict
+        yield Horizontal(self.parts, self.costs, id="panes")
+        yield self.advice
+
+    def on_hide(self) -> None:
+        self._view, self._is_open = _View.PEAK, False
+
+    def on_descendant_focus(self) -> None:
+        self._advise()
 
     def redraw(self, change: Change) -> None:
-        number = None if self.state.at_end else round_number_of(self.state.cursor)
-        self._is_stale |= Change.SESSION in change or number != self._number
-        self._number = number
+        self._is_stale |= Change.SESSION in change
+        if self._is_open and change == Change.CURSOR:  # The user has asked for a round.
+            self._view = _View.CURSOR
+        self._is_open = True
+        if Change.THEME in change:
+            self._show_verdict()
+            self._advise()
         self.query(Rows).refresh()
 
     def cursor_rested(self) -> None:
         if self._is_stale:
             self._is_stale = False
-            session, number = self.state.session, self._number
-            self.page.job("explain", lambda: session.explain(number), self._show)
+            self.page.job("explain", self.state.session.explain, self._show)
+        else:
+            self._choose_context()
 
     def _show(self, explanation: Explanation) -> None:
-        self._total = max(explanation.context_tokens, 1)
-        subject = f"Round {self._number}" if self._number else "Next request"
-        self.parts.border_title = f"{subject}: {explanation.context_tokens:,}"
-        self.parts.show(_rows_of_parts(explanation))
-        self.heaviest.show(explanation.heaviest)
-        self.findings.empty = "Nothing went wrong that we can tell."
-        self.findings.show(explanation.findings)
+        self._explanation, self._shown = explanation, None
+        self._show_verdict()
+        self.costs.empty = "The transcript records no usage."
+        self.costs.show(cost_lines(explanation))
+        self._choose_context()
+
+    def _show_verdict(self) -> None:
+        if self._explanation:
+            self.verdict.update(self._verdict_table(self._explanation.verdict_sentences))
+
+    def _verdict_table(self, sentences: list[str]) -> Table:
+        table = Table.grid(padding=(0, 1))
+        table.add_column(no_wrap=True, style=f"bold {self.colours.accent}")
+        table.add_column()
+        for title, sentence in zip(_SENTENCE_TITLES, sentences, strict=False):
+            text = plain(sentence, self.colours.good if title == "Advice" else "")
+            text.highlight_regex(r"\$[\d,]+\.\d\d|\b[\d.]+[KM%]", "bold")
+            table.add_row(title, text)
+        return table
+
+    @property
+    def _cursor_round(self) -> int | None:
+        return None if self.state.at_end else round_number_of(self.state.cursor)
+
+    def _choose_context(self) -> None:
+        if self._explanation is None:
+            return
+        number, workspace = self._cursor_round, self.state.session.workspace
+        if self._view is _View.CURSOR and number:
+            if self._shown is None or self._shown.round != number:
+                self.page.job("explain round", lambda: explain_context(workspace, number), self._show_round)
+        elif self._view is _View.PEAK and self._explanation.peak:
+            self._show_context(self._explanation.peak, f"At the peak, round {self._explanation.peak.round}")
+        else:
+            self._show_context(self._explanation, "Next request")
+
+    def _show_round(self, context: ExplainedContext) -> None:
+        if self._view is _View.CURSOR and context.round == self._cursor_round:
+            self._show_context(context, f"Round {context.round}")
+
+    def _show_context(self, context: ExplainedContext, title: str) -> None:
+        self._shown = context
+        self.parts.border_title = f"{title}: {context.context_tokens:,}"
+        self.parts.empty = "There is nothing to send."
+        self.parts.show(context_lines(context))
         self._advise()
 
-    @on(Rows.Moved, "#findings")
+    @property
+    def _current(self) -> Line | None:
+        return (self.costs if self.costs.has_focus else self.parts).current
+
     def _advise(self) -> None:
-        if finding := self.findings.current:
-            lines = [
-                (f"{finding.text} {format_dollars(finding.dollars)}", ""),
-                (finding.advice, self.colours.good),
-                (one_line(finding.subject), self.colours.muted),  # Last, as the box may cut it.
-            ]
-            self.advice.update(Text("\n").join(plain(text, style) for text, style in lines if text))
+        line = self._current or Line()
+        self.advice.update(Text.assemble(plain(line.note), " ", plain(line.advice, self.colours.good)))
 
     @on(Rows.Chosen)
     def _go(self, event: Rows.Chosen) -> None:
-        chosen = event.rows.current
-        if isinstance(chosen, Finding | HeavyBlock):
-            self.state.move_cursor(chosen.round if isinstance(chosen, Finding) else chosen.key)
+        line = event.rows.current
+        if line is not None and line.key is not None:
+            self.state.move_cursor(line.key)
             self.post_message(OpenTab("Context"))
 
-    def _draw_part(self, row: tuple[str, int | None], width: int) -> Text:
-        (name, size), colours = row, self.colours
-        if size is None:
-            return Text(name, "bold")
-        bar = max(width - 38, 4)
+    def _draw(self, line: Line, width: int) -> Text:
+        colours = self.colours
+        if not line.note:
+            return cell(line.label, width, "bold")
+        label, style = line.label, colours.muted if line.is_detail else ""
+        if line.ref and self.state.editor.replacement_of(line.ref):
+            label, style = f"✂ {label}", colours.warning
+        indent = "  " if line.is_detail else ""
+        room = _label_width(width) - len(indent)
+        bar = Text()
+        # An item's name needs the room more than its bar does.
+        if line.share is not None and (line.key is None or line.is_trouble) and (length := _bar_width(width)):
+            colour = colours.warning if line.is_trouble else colours.accent
+            colour = colours.quiet(colour) if line.is_detail else colour
+            bar = Text.assemble(" ", meter(line.share, length, colour, colours))
+        share = "" if line.share is None else f"{line.share:.0%}" if line.share >= 0.005 else "<1%"
         return Text.assemble(
-            cell(name, width - bar - 16),
+            indent,
+            cell(label, room - bar.cell_len, colours.warning if line.is_trouble else style),
+            bar,
             " ",
-            meter(size / self._total, bar, colours.accent, colours),
-            Text(f"{f'~{size:,}':>9}{size / self._total:5.0%}", colours.muted),
+            cell(line.amount, _AMOUNT_WIDTH, style, right=True),
+            " ",
+            cell(share, _SHARE_WIDTH, colours.muted, right=True),
         )
 
-    def _draw_finding(self, finding: Finding, width: int) -> Text:
-        colours, size = self.colours, format_dollars(finding.dollars) or f"{finding.tokens:,}"
-        name = cell(finding.kind.replace("_", " "), min(width - 16, 24), colours.warning)
-        return Text(" ").join(
-            [
-                cell(str(finding.round), 5, colours.muted, True),
-                name,
-                cell(size, 8, right=True),
-                cell(finding.subject, width - name.cell_len - 17, colours.muted),
-            ]
-        )
+    def _part_headings(self, width: int) -> Text:
+        return _headings("what filled it", "~tokens", width)
 
-    def _draw_heavy(self, heavy: HeavyBlock, width: int) -> Text:
-        number = cell(str(heavy.round or ""), 5, self.colours.muted, right=True)
-        if self.state.editor.replacement_of(heavy.ref):
-            label = cell(f"✂ {heavy.text}", width - 15, self.colours.warning)
-        else:
-            label = cell(heavy.text, width - 15)
-        return Text(" ").join([number, cell(f"~{heavy.tokens:,}", 8, right=True), label])
+    def _cost_headings(self, width: int) -> Text:
+        is_priced = self._explanation is None or any(part.known_usd for part in self._explanation.spending)
+        return _headings("paid for", "cost" if is_priced else "tokens", width)
+
+    def action_next_view(self) -> None:
+        views = [_View.PEAK, _View.NEXT_REQUEST, *([_View.CURSOR] if self._cursor_round else [])]
+        self._view = views[(views.index(self._view) + 1) % len(views)] if self._view in views else _View.PEAK
+        self._shown = None
+        self._choose_context()
 
     def action_clear(self) -> None:
-        heavy = self.heaviest.current
-        if heavy is None:
-            raise Refused("There is nothing to clear.")
-        self.state.editor.toggle_block(heavy.key, heavy.ref)
+        line = self._current
+        if line is None or line.key is None or not (line.ref or self.parts.has_focus):
+            raise Refused("Move to a result that is still in the context, under Largest items or an avoidable cost.")
+        if not line.ref:
+            raise Refused("That has already left the context.")
+        self.state.editor.toggle_block(line.key, line.ref)
 
 
-def _part_headings(width: int) -> Text:
-    return headings(("part", width - 15), (">tokens", 7), (">share", 5))
+def _has_note(line: Line) -> bool:
+    return bool(line.note)
 
 
-def _finding_headings(width: int) -> Text:
-    return headings((">round", 5), ("finding", min(width - 16, 24)), (">size", 8), ("about", 5))
+def _label_width(width: int) -> int:
+    """Return the cells for a label and its bar. A list that has room for bars also has a margin at its right."""
+    return width - _NUMBERS_WIDTH - bool(_bar_width(width))
 
 
-def _heavy_headings(_width: int) -> Text:
-    return headings((">round", 5), (">tokens", 8), ("what", 4))
+def _bar_width(width: int) -> int:
+    """Return the cells that a list of this width can spare for bars."""
+    return min((width - 40) * 2 // 3, 40) if width >= 48 else 0
 
 
-def _rows_of_parts(explanation: Explanation) -> list[tuple[str, int | None]]:
-    """Return each part of the context with its tokens. A row with no size is a heading."""
-    rows: list[tuple[str, int | None]] = []
-    rows += [(name.replace("_", " "), size) for name, size in explanation.breakdown.items() if size]
-    names = shorten_paths(explanation.by_file)
-    files = {names[path]: size for path, size in explanation.by_file.items()}
-    for title, sizes in (("Results by tool", explanation.by_tool), ("Reads by file", files)):
-        if sizes:
-            rows += [("", None), (title, None), *islice(sizes.items(), _LARGEST_SHOWN)]
-    return rows
+def _headings(subject: str, amount: str, width: int) -> Text:
+    return headings((subject, _label_width(width)), (f">{amount}", _AMOUNT_WIDTH), (">%", _SHARE_WIDTH))
