@@ -246,10 +246,15 @@ def subagent_of(session: Session, passage: Passage) -> Session | None:
     return open_session(path).redacted(session.redactions) if path else None
 
 
-def saved_output_of(session: Session, passage: Passage) -> str | None:
-    """Read, unredacted, the whole of a result that was too large to send. Return None if there is no such file."""
+def saved_output_file(session: Session, passage: Passage) -> Path | None:
+    """Return the file that holds the whole of a result that was too large to send, or None if there is none."""
     result = passage.result
-    path = session.format.saved_output_path(session, result.saved_output) if result and result.saved_output else None
+    return session.format.saved_output_path(session, result.saved_output) if result and result.saved_output else None
+
+
+def saved_output_of(session: Session, passage: Passage) -> str | None:
+    """Read the file that `saved_output_file` names. The session's redactions are not applied to it."""
+    path = saved_output_file(session, passage)
     return path.read_text(encoding="utf-8", errors="replace") if path else None
 
 

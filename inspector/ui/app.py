@@ -58,7 +58,9 @@ class Inspector(App[None]):
         from inspector.ui.screens.session.screen import SessionScreen
 
         if not (isinstance(self.screen, SessionScreen) and self.screen.path == message.path):
-            self.push_screen(SessionScreen(message.path, message.config))
+            self.push_screen(SessionScreen(message.path, message.config, message.at))
+        elif message.at:
+            self.screen.go_to(message.at)
 
     def on_farewell(self, message: Farewell) -> None:
         self.parting_words = message.text

@@ -14,6 +14,7 @@ from statistics import median, quantiles
 
 from tests.bench.inputs import grow
 from tests.bench.processes import Checkout, Cost, cpu_seconds, measure
+from tests.bench.reader import reader
 from tests.bench.terminal import Terminal
 
 FLOOR = "import sys, orjson\nfor name in sys.argv[1:]:\n    for line in open(name, 'rb'): orjson.loads(line)"
@@ -245,7 +246,7 @@ def peers(bench):
             bench.row(f"{words[0]} {words[1]}, 100 MB", figures(costs, floors))
 
 
-PARTS = {part.__name__: part for part in (commands, scaling, listing, first_screen, tailing, cursor, peers)}
+PARTS = {part.__name__: part for part in (commands, scaling, listing, first_screen, tailing, cursor, reader, peers)}
 
 
 def main():

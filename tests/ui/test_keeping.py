@@ -27,7 +27,7 @@ async def redact(user, text):
 
 async def edit_round(user, number, text):
     await user.go_to(number)
-    await user.press("enter", "end", "e")
+    await user.press("enter", "down", "e")
     user.screen.query_one("TextArea").text = text
     await user.press("ctrl+s", "escape")
 

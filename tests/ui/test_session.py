@@ -122,7 +122,7 @@ async def test_a_subagent_opens_from_its_call_and_any_record_as_json(tmp_path, c
     async with viewing(path, config) as user:
         await user.press("enter", "down", "left_curly_bracket", "y")
         assert '"parentUuid"' in user.app.clipboard
-        await user.press("enter")
+        await user.press("o")
         await user.until("Round 7 ")
         assert "subagent" in user.text
 

@@ -50,12 +50,20 @@ class Delivery(Message, bubble=False):
     receive: Callable[[], object]
 
 
+class Spot(NamedTuple):
+    """A place in a session's conversation."""
+
+    key: int  # a round's number; negative for a summary, and 0 for a prompt that is not answered yet
+    search: str = ""  # a text to highlight
+
+
 @dataclass
 class Open(Message):
-    """Asks the app to open the Session screen of a transcript."""
+    """Asks the app to open the Session screen of a transcript, and with `at`, its Conversation tab at that place."""
 
     path: Path
     config: Config
+    at: Spot | None = None
 
 
 @dataclass

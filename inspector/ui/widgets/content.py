@@ -4,17 +4,17 @@ A *block* is one piece of a message, such as a tool call, and a *body* is a bloc
 (one request to the model) or a summary. Highlighting is slow, so workers call these functions.
 """
 
-import difflib
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from rich.style import Style
 from rich.text import Text
 
+from inspector.api.reading import diff_of
 from inspector.api.viewing import FILE_ACTIONS, SizedItem
 from inspector.plan.plan import Replacement, ReplacementKind
 from inspector.text import count_of, one_line, sanitise_for_terminal
-from inspector.transcript.model import Block, BlockKind, Body, Change, Item, block_ref
+from inspector.transcript.model import Block, BlockKind, Body, Item, block_ref
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, plain
 
@@ -61,7 +61,7 @@ def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
         return Text("(hidden, yet it fills the context)", colours.muted)
     language = ""
     if body.changes and body.changes[0].old is not None:
-        text, language = "\n".join(map(_diff, body.changes)), "diff"
+        text, language = "\n".join(map(diff_of, body.changes)), "diff"
     elif body.changes or body.file:
         text = body.file.content if body.file else body.changes[0].new
         language = body.file.path if body.file else block.target
@@ -83,7 +83,7 @@ def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: 
         result = Text("\n").join(Text(line, styles.get(line[:1], "")) for line in code.split("\n"))
     else:
         result = (
-            _highlighted(code, language, colours)
+            highlighted(code, language, colours)
             if language and len(code) < _MOST_HIGHLIGHTED_CHARS
             else Text(code, style)
         )
@@ -138,12 +138,8 @@ def _last_folders(path: str) -> str:
     return path if len(parts) <= _MOST_FOLDERS + 1 else "/".join(["…", *parts[-_MOST_FOLDERS:]])
 
 
-def _diff(change: Change) -> str:
-    sides = ((change.old or "").splitlines()[:2_000], change.new.splitlines()[:2_000])
-    return "\n".join(list(difflib.unified_diff(*sides, lineterm="", n=2))[3:])
-
-
-def _highlighted(code: str, name: str, colours: Colours) -> Text:
+def highlighted(code: str, name: str, colours: Colours) -> Text:
+    """Return sanitised code in colours. `name` is that of a language, or of a file with an ending."""
     from rich.syntax import ANSISyntaxTheme, Syntax
 
     kinds = {"Comment": colours.muted, "Keyword": colours.summary, "Literal String": colours.good}
@@ -154,4 +150,4 @@ def _highlighted(code: str, name: str, colours: Colours) -> Text:
         "Name Tag": colours.accent,
     }
     theme = ANSISyntaxTheme({tuple(kind.split()): Style(color=colour) for kind, colour in kinds.items()})
-    return Syntax(code, Syntax.guess_lexer(name), theme=theme).highlight(code)
+    return Syntax(code, Syntax.guess_lexer(name) if "." in name else name, theme=theme, word_wrap=True).highlight(code)

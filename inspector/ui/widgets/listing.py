@@ -131,7 +131,7 @@ def draw(
     if row.kind != ITEM:
         return _draw_turn(row, width, block_sizes, colours)
     is_live = key in session.live_items
-    mark = _draw_mark(key, is_live, plan, colours)
+    mark = draw_mark(key, is_live, plan, colours)
     if key in selected:
         mark.stylize("reverse")
     digits = len(str(len(session.rounds)))
@@ -164,7 +164,7 @@ def _growth_of(number: int, block_sizes: BlockSizes) -> int:
     return curve[number] - curve[number - 1] if number < len(curve) else 0
 
 
-def _draw_mark(key: int, is_live: bool, plan: Plan | None, colours: Colours) -> Text:
+def draw_mark(key: int, is_live: bool, plan: Plan | None, colours: Colours) -> Text:
     """Return two cells: the item's fate in the plan, and whether it is pinned or has a block cleared."""
     fate = plan.fate_of(key) if plan else None
     if plan is None or key == PENDING_KEY or not (fate or is_live):

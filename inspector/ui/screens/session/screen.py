@@ -19,10 +19,11 @@ from inspector.api.viewing import ContextStatus
 from inspector.config import Config
 from inspector.text import one_line
 from inspector.tokens.limits import LEVELS
-from inspector.ui.screens.base import KeyGroup, Page, key
+from inspector.ui.screens.base import KeyGroup, Page, Spot, key
 from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.find_keys import FindKeys
 from inspector.ui.screens.session.header import Header
+from inspector.ui.screens.session.opening import go_to
 from inspector.ui.screens.session.plan_bar import PlanBar
 from inspector.ui.screens.session.plan_keys import PlanKeys
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
@@ -63,8 +64,9 @@ class SessionScreen(Page[None]):
     AUTO_FOCUS = "#rounds"
     BINDINGS: ClassVar[list[BindingType]] = [*TAB_KEYS, *PlanKeys.BINDINGS, *FindKeys.BINDINGS, *ToolKeys.BINDINGS]
 
-    def __init__(self, path: Path, config: Config) -> None:
+    def __init__(self, path: Path, config: Config, at: Spot | None = None) -> None:
         super().__init__()
+        self._spot = at  # where to go once the file has been read
         self.path = path.absolute()
         self.state = state = SessionState(self.state_changed)
         self.feed = SessionFeed(self.path, config, self)
@@ -134,6 +136,8 @@ class SessionScreen(Page[None]):
             self._costs_are_due = True
             self.set_timer(_COSTS_SECONDS, self._count_costs)
         if before is None:
+            if self._spot:
+                self.go_to(self._spot)
             return
         if self.feed.config.ui.bell and LEVELS.index(snapshot.status.level) > LEVELS.index(before.status.level):
             self.app.bell()
@@ -222,6 +226,12 @@ class SessionScreen(Page[None]):
         if self.state.snapshot:
             tab.redraw(missed)
             tab.cursor_rested()
+
+    def go_to(self, spot: Spot) -> None:
+        """Show this place in the Conversation tab, as soon as the file has been read."""
+        self._spot = spot
+        if self.state.snapshot:
+            go_to(spot, self, self.state)
 
     async def on_open_tab(self, message: OpenTab) -> None:
         await self.action_open_tab(message.title)

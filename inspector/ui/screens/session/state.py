@@ -120,12 +120,12 @@ class SessionState:
         self._changed(Change.SESSION | Change.CURSOR | Change.PLAN)
         return lost_plan
 
-    def move_cursor(self, key: int) -> None:
-        """Put the cursor on this item, if there is one. On the last item, it follows the session again."""
+    def move_cursor(self, key: int, may_follow: bool = True) -> None:
+        """Put the cursor on this item, if there is one. On the last item, it follows the session if `may_follow`."""
         if self.snapshot is None or self.rows.place_of(key) is None:
             return
         self.cursor = key
-        self.following = self.at_end and self.editor.split_at is None
+        self.following = may_follow and self.at_end and self.editor.split_at is None
         if self.editor.split_at is not None:
             self.editor.move_split(key)
         self._changed(Change.CURSOR)
