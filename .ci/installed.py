@@ -33,7 +33,7 @@ def main(venv, home):
     assert result["after_tokens"] < result["before_tokens"]
 
     with Terminal([inspector, output], environment) as app:
-        app.wait_for("would summarise")
+        app.wait_for("Round ")
     print("the installed wheel works")
 
 

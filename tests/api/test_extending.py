@@ -46,13 +46,13 @@ def test_the_finding_from_the_command_line(path, cli):
 
 async def test_all_three_from_the_app(path, config, project):
     async with viewing(path, config, (120, 40)) as user:
-        await user.press("i")
+        await user.press("3")
         assert "Start the next task in a new one." in user.text
-        await user.press("escape", "c")
+        await user.press("escape", "C")
         await user.until("older-half")
         await user.press("end", "enter")
         assert "summarise 1–4" in user.text
-        await user.press("p", "g")
+        await user.press("p", "G")
         assert "the offline summary, ending with a reminder" in user.text
         await user.press("end", "enter")
         await user.answer("")

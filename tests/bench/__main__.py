@@ -121,7 +121,7 @@ def loaded_apps(checkouts, paths, settling_seconds):
         apps = {}
         for checkout, path in zip(checkouts, paths, strict=True):
             app = apps[checkout] = stack.enter_context(checkout.open_app(path))
-            app.wait_for("would summarise")
+            app.wait_for("Round ")
             app.drain(settling_seconds)
         yield apps
 
