@@ -8,7 +8,7 @@ from tests.support.builder import working_session
 
 
 def cells(user):
-    strips = user.screen._compositor.render_strips()[:-2]  # The size in the plan's bar is refined later.
+    strips = user.screen._compositor.render_strips()
     return [[(each.text, each.style.color, each.style.bgcolor) for each in strip if each.style] for strip in strips]
 
 
@@ -18,7 +18,7 @@ async def test_after_moves_and_scrolls(tmp_path, config, start):
         await user.press("pageup", start)
         for keys in (["up"], ["up"] * 12, ["pagedown"], ["down", "down"], ["home"], ["ctrl+t", "down"], ["end"]):
             await user.press(*keys)
-            await user.until(lambda: not user.screen.context_tab.chart.lags)
+            await user.until(lambda: not user.screen.context_tab.chart.lags and "roughly" not in user.text)
             moved = cells(user)
             user.screen.state_changed(Change.PLAN)
             await user.rest()

@@ -45,6 +45,7 @@ class Choice(NamedTuple):
 
     plan: Plan
     wants_preview: bool
+    write: str = ""  # "new" if the preview should ask at once whether to write
 
 
 class CompactScreen(Page[Choice]):
@@ -55,6 +56,8 @@ class CompactScreen(Page[Choice]):
     AUTO_FOCUS = "#plans"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "choose", "Preview this plan", "Take this plan and open its preview", show=True),
+        key("p", "choose", "Preview", "The same as enter"),
+        key("w", "choose('new')", "Write", "Take this plan and write it as a new session", show=True),
         key("T", "target", "Target", "Get under a size, losing least", show=True),
         key("C", "strategies", "Strategies", "Compare the named strategies and take one", show=True),
     ]
@@ -64,7 +67,7 @@ class CompactScreen(Page[Choice]):
         self._editor, self._session, self._to_come = editor, editor.session, editor.recommend()
         self._found: list[Recommendation] = []
         self._is_complete = False
-        self._chose_early = False  # Enter came before the first plan.
+        self._early_choice: str | None = None  # the `write` of a key that came before the first plan
         self.heading, self.chart, self.details = Line(self._draw_heading, "heading"), Chart(), Static()
         self.plans = Rows[Recommendation | Other](self._draw, "plans", "", "Working…", headings=_draw_headings)
 
@@ -97,9 +100,9 @@ class CompactScreen(Page[Choice]):
         self._found.append(recommendation)
         self.plans.show(list(self._found))
         self._describe()
-        if self._chose_early:
-            self._chose_early = False
-            self.action_choose()
+        if (write := self._early_choice) is not None:
+            self._early_choice = None
+            self.action_choose(write)
 
     def _complete(self, _: None) -> None:
         self._is_complete = True
@@ -170,16 +173,19 @@ class CompactScreen(Page[Choice]):
         return Text("\n").join(lines)
 
     @on(Rows.Chosen)
-    def action_choose(self) -> None:
+    def _chosen(self) -> None:
+        self.action_choose()
+
+    def action_choose(self, write: str = "") -> None:
         row = self.plans.current
         if row is None:
-            self._chose_early = True
+            self._early_choice = write
         elif row is Other.TARGET:
             self.action_target()
         elif row is Other.STRATEGIES:
             self.action_strategies()
         else:
-            self.dismiss(Choice(row.draft.plan, wants_preview=True))
+            self.dismiss(Choice(row.draft.plan, wants_preview=True, write=write))
 
     def action_target(self) -> None:
         ask_for_target(self, self._editor, self._leave_with)

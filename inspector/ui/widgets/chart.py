@@ -24,7 +24,7 @@ from textual.widget import Widget
 from inspector.plan.plan import Fate, Plan
 from inspector.text import display_width
 from inspector.ui.look import Colours, colours_of, spread
-from inspector.ui.widgets.plot import Cell, Fill, Plot, plain_bar, stacked_bar
+from inspector.ui.widgets.plot import BLANK, Cell, Fill, Plot, plain_bar, stacked_bar
 from inspector.ui.widgets.round_axis import PROMPT, RoundAxis, mark_colour
 from inspector.ui.widgets.scale import Scale, choose_scale
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
@@ -126,7 +126,7 @@ class Chart(Widget):
                 value = _axis_value(series.label(ticks[row]), "┤", colours.muted, colours)
             else:
                 value = _axis_value("", "│", colours.muted, colours)
-            lines.append(_as_strip([*value, *plot.grid[row]], base_style))
+            lines.append(_as_strip([*value, *plot.grid[row], BLANK], base_style, width))
         origin = _axis_value(series.label(scale.bottom), "└", colours.muted, colours)
         lines.append(_as_strip([*origin, *axis.draw_line(self.cursor, colours)], base_style))
         unit = _axis_value("round", " ", colours.muted, colours)
@@ -240,12 +240,13 @@ def _axis_value(value: str, axis: str, colour: str, colours: Colours) -> list[Ce
     return [(f"{shown:>{_AXIS_WIDTH - 1}}", colour), (axis, colours.faint)]
 
 
-def _as_strip(cells: list[Cell], base_style: Style) -> Strip:
+def _as_strip(cells: list[Cell], base_style: Style, width: int | None = None) -> Strip:
     """Join neighbouring cells of one style. This runs for every cell of every paint, hence `itemgetter` and `map`."""
     character_of, style_of = itemgetter(0), itemgetter(1)
     return Strip(
         [
             Segment("".join(map(character_of, run)), base_style + Style.parse(style or "none"))
             for style, run in groupby(cells, style_of)
-        ]
+        ],
+        width,  # If it is known, Textual need not measure the line.
     )

@@ -62,7 +62,7 @@ class PlanKeys:
         def take(choice: Choice) -> None:
             if choice.wants_preview:
                 self._editor.take(choice.plan)
-                self.preview()
+                self.preview(choice.write)
             else:
                 self._take_plan(choice.plan)
 

@@ -202,6 +202,8 @@ class SessionScreen(Page[None]):
         self._put_off("measure", _MEASURE_SECONDS, self._upkeep.measure)
 
     def _measured(self) -> None:
+        if self.tab is self.context_tab:
+            self.tab.redraw(Change.PLAN)  # Its curve starts at the size of the summary.
         self.plan_bar.refresh()
         self._put_off("measure", _MEASURE_SECONDS, self._upkeep.measure)  # The plan may have changed meanwhile.
 
