@@ -95,7 +95,7 @@ def _avoidable(waste: Sequence[Waste]) -> str:
     else:
         tokens = sum(cause.tokens for cause in waste)
         amount, share = f"about {abbreviate(tokens)} tokens were", waste[0].tokens / tokens
-    extent = "all" if len(waste) == 1 else "mostly" if share > 0.5 else "first of all"
+    extent = "all" if len(waste) == 1 else "mostly" if share > 0.5 else "above all"
     return f"{amount} avoidable, {extent} through {CAUSES[waste[0].kind].name}"
 
 

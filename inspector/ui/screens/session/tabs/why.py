@@ -191,8 +191,8 @@ class WhyTab(Tab):
 
     def action_clear(self) -> None:
         line = self._current
-        if line is None or line.key is None or not (line.ref or self.parts.has_focus):
-            raise Refused("Move to a result that is still in the context, under Largest items or an avoidable cost.")
+        if line is None or line.key is None or not line.is_block:
+            raise Refused("Move to a result, under Largest items or under an avoidable cost.")
         if not line.ref:
             raise Refused("That has already left the context.")
         self.state.editor.toggle_block(line.key, line.ref)

@@ -29,6 +29,7 @@ class Line(NamedTuple):
     advice: str = ""
     is_detail: bool = False  # It divides the line above it, and is indented.
     key: int | None = None  # the item that Enter goes to: a round's number, or a negative one for a summary
+    is_block: bool = False  # It stands for one result or message.
     ref: str = ""  # the block that the plan can clear; empty if it is no longer sent
     is_trouble: bool = False
 
@@ -80,7 +81,9 @@ def _heavy_line(heavy: HeavyBlock, total: int) -> Line:
     label, note = place + heavy.text.removeprefix("result: "), f"{place.capitalize()}{one_line(heavy.text, 120)}."
     ref = heavy.ref if heavy.live else ""
     advice = _whereabouts(ref) if heavy.kind in ("result", "image") or not ref else "It is still in the context."
-    return Line(label, abbreviate(heavy.tokens), heavy.tokens / total, note, advice, key=heavy.key, ref=ref)
+    return Line(
+        label, abbreviate(heavy.tokens), heavy.tokens / total, note, advice, key=heavy.key, is_block=True, ref=ref
+    )
 
 
 def _whereabouts(ref: str) -> str:
@@ -152,5 +155,6 @@ def _waste_lines(waste: Waste, share: float | None, explanation: Explanation) ->
                 advice=_whereabouts(case.ref) if case.is_result else cause.advice,
                 is_detail=True,
                 key=case.round,
+                is_block=case.is_result,
                 ref=case.ref,
             )
