@@ -62,7 +62,7 @@ class RepairResult(msgspec.Struct, frozen=True):
 
 def check(session: Session) -> CheckResult:
     """Check the whole transcript. Nothing is changed."""
-    return CheckResult(find_faults(session), about_unfamiliar(session))
+    return CheckResult(find_faults(session), session.about_being_replaced() + about_unfamiliar(session))
 
 
 def repair(session: Session, config: Config, output: Path | None = None, branch: int | None = None) -> RepairResult:

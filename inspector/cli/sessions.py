@@ -85,7 +85,9 @@ def _status_lines(status: api.Status) -> dict[str, str]:
     if status.window_note:
         window += f"; {status.window_note}"
     thresholds = msgspec.structs.asdict(status.thresholds)
-    compactions = [f"{past.trigger or 'one'} at {past.pre_tokens:,}" for past in status.compactions]
+    compactions = [
+        (past.trigger or "one") + (f" at {past.pre_tokens:,}" if past.pre_tokens else "") for past in status.compactions
+    ]
     lines = {
         "session": f"{one_line(status.title, 70)} ({status.session_id})",
         "model": f"{one_line(status.model_name) or 'not recorded'}, in {status.client}",

@@ -30,6 +30,7 @@ def cautions(draft: Draft) -> list[Notice]:
     """Return the warnings and remarks about this draft. None of them prevents a write."""
     session = draft.workspace.session
     return [
+        *session.about_being_replaced(),
         *about_unfamiliar(session),
         *_about_mends(draft),
         *_about_damage(session),

@@ -111,7 +111,7 @@ def _is_last_in_conversation(session: Session) -> bool:
 def _append_earlier_context(session: Session, size: int, last_write: Provenance, config: Config) -> None:
     """Append the records that make the client resume the session as it was before the write."""
     serialiser, path = serialiser_for(session), session.path
-    if current_file := serialiser.continued_in(session):
+    if current_file := session.format.continued_in(session):
         raise Refused(f"the session has gone on in {current_file}", code="session_went_on")
     before = open_as_it_was(path, last_write.source_length)
     payload = b"".join(serialiser.undo_lines(session, before, last_write.write_id))

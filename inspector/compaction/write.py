@@ -20,6 +20,7 @@ from inspector.compaction.redactions import saved_outputs
 from inspector.compaction.source_links import update_links
 from inspector.compaction.verify import verify
 from inspector.errors import BadInput, NothingToDo, Refused
+from inspector.integrity.faults import FaultKind
 from inspector.notices import Notice
 from inspector.plan import edits, plan_file
 from inspector.plan.plan import Fate
@@ -64,8 +65,10 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
         raise Refused("a bundled sample is never changed; write a new session")
     if in_place and plan.redactions:
         raise Refused("writing in place only appends, so it cannot redact; write a new session")
-    if in_place and (current_file := serialiser.continued_in(workspace.session)):
+    if in_place and (current_file := workspace.session.format.continued_in(workspace.session)):
         raise Refused(f"the session has gone on in {current_file}, so no client would see a write to this file")
+    if in_place and any(damage.kind == FaultKind.BYTE_ORDER_MARK for damage in workspace.session.damage):
+        raise Refused("the file starts with a byte order mark, so its client refuses it; write a new session")
     if in_place and (process_id := serialiser.client_holding(workspace.session, workspace.config)):
         raise _open_in_client(process_id)
 

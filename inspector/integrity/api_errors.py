@@ -68,6 +68,10 @@ _WORDINGS = (
         r"rate.?limit|throttl|too many requests|per.min|\b[tr]p[md]\b|quota|resource.exhausted|hit your|extra usage"
         r"|(usage|session|weekly|daily|hour) limit|limit (will )?reset|limit reached.{0,5}resets",
     ),
+    (
+        Cause.LOGIN,
+        r"(organi[sz]ation|account)[^\n]{0,30}(disabled|suspended)|(location|country)[^\n]{0,40}not supported",
+    ),
     (Cause.SERVER_TOOL, r"server_tool_use|srvtoolu_|\w_tool_result"),
     (
         Cause.CALL_ID,
@@ -75,7 +79,11 @@ _WORDINGS = (
         r"(pattern|too long|at most|length|must be a-z|invalid char)",
     ),
     (Cause.TOOL_NAME, r"tool.?use\.name|(messages|input)[.\[]\d\S*\.name\b"),
-    (Cause.SETTING, r"\btools[.\[]\d|anthropic.beta|budget_tokens|thinking\.type|unsupported (parameter|value)"),
+    (
+        Cause.SETTING,
+        r"\btools([.\[]\d|:)|anthropic.beta|budget_tokens|thinking\.type|unsupported (parameter|value)"
+        r"|invalid schema|tool names must|unrecognized request argument|^(?!.*messages[.\[]\d).*extra inputs are not",
+    ),
     (
         Cause.THINKING,
         rf"(thinking|thought){_NEAR}(signature|modified|block)|signature{_NEAR}thinking|encrypted.content",
@@ -96,13 +104,18 @@ _WORDINGS = (
     (Cause.EMPTY_CONTENT, r"non-empty|non-whitespace|(cannot|must not) be empty|is blank|empty text"),
     (Cause.LOGIN, r"authenticat|api.key|/login|log in|oauth|unauthori[sz]ed|forbidden|permission.error|credential"),
     (Cause.TOO_MANY_TOKENS, r"too many [a-z ]{0,12}tokens|token limit|context.(length|window|size|overflow)"),
-    (Cause.MODEL, rf"model{_NEAR}(not.found|not exist|not supported|not available)|(unknown|invalid|selected) model"),
+    (
+        Cause.MODEL,
+        rf"model{_NEAR}(not.found|not exist|n.t supported|not available|is invalid)|(unknown|invalid|selected) model",
+    ),
     (
         Cause.OUTAGE,
         r"overload|time.?out|timed out|connect|network|socket|\bstream\b|unavailable|server.error|bad gateway"
         r"|fetch failed|terminated|malformed response|aborted|capacity|high (load|demand)|econn",
     ),
 )
+# A tool's name or an address may hold any word, such as "image".
+_NAMES = re.compile(r"mcp__[\w-]+|https?://\S+|(?<=function )['\"`][\w.-]+")
 _STATUS = re.compile(r"(?:^|error|status|code|http)\W{0,4}([45]\d\d)\b")
 _CAUSES_BY_STATUS = {
     400: Cause.OTHER_REFUSAL,
@@ -124,6 +137,7 @@ def cause_of(error: str) -> Cause:
     status = int(match[1]) if match else 0
     if status != 429 and too_long(text):
         return Cause.TOO_MANY_TOKENS
+    text = _NAMES.sub("name", text)
     by_words = next((cause for cause, wording in _compiled_wordings() if wording.search(text)), None)
     if (
         "invalid_request" in text and status not in _CAUSES_BY_STATUS

@@ -21,6 +21,7 @@ class FaultKind(StrEnum):
     HALF_WRITTEN_LINE = "half_written_line"  # the file ends in the middle of a record
     LONE_SURROGATE = "lone_surrogate"
     INVALID_UTF8 = "invalid_utf8"
+    BYTE_ORDER_MARK = "byte_order_mark"  # only for a client that refuses one
     UNKNOWN_RECORD = "unknown_record"  # a record of a type that the client does not know, among the messages
     DUPLICATE_UUID = "duplicate_uuid"
     MISSING_UUID = "missing_uuid"

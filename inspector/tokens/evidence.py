@@ -3,6 +3,7 @@
 Only what happened on the present model counts, because another model has another window.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +11,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.tokens.models import model_key, model_named
-from inspector.transcript.model import BlockKind, Role
+from inspector.transcript.model import BlockKind, Entry, Role
 from inspector.transcript.refusals import too_long
 from inspector.transcript.session import Session
+
+_IS_ABOUT_SIZE = re.compile(r"\b413\b|too.large", re.IGNORECASE)
 
 
 class Stretch(NamedTuple):
@@ -29,6 +32,7 @@ class Evidence:
 
     stretches: Sequence[Stretch]  # in order; the last one is still going on
     stated_limit: int  # the limit in the latest refusal that nothing has contradicted; 0 if there is none
+    compacts_early: bool = False  # The client is of a version that compacted before today's threshold.
 
     @property
     def peak(self) -> int:
@@ -43,10 +47,24 @@ def evidence_of(session: Session) -> Evidence:
     for compaction in session.compactions:
         end = compaction.after_round
         if compaction.trigger == "auto" and compaction.pre_tokens and end > start and contexts[end - 1]:
+            if _follows_refused_bytes(session, compaction.entry):  # It was a recovery, and no threshold set it off.
+                continue
             stretches.append(_stretch(contexts[start:end], compaction.pre_tokens))
             start = end
     stretches.append(_stretch(contexts[start:], compacted_at=0))
-    return Evidence(stretches, _stated_limit(session))
+    return Evidence(stretches, _stated_limit(session), session.format.compacts_early(session.header.version))
+
+
+def _follows_refused_bytes(session: Session, boundary: Entry) -> bool:
+    """Return whether the last request before a compaction was refused for its bytes."""
+    end = bisect_left(session.entries, boundary.line, key=lambda entry: entry.line)
+    for position in reversed(range(end)):
+        entry = session.entries[position]
+        if entry.role is Role.REPLY:
+            break
+        if any(block.kind is BlockKind.ERROR and _IS_ABOUT_SIZE.search(block.target) for block in entry.blocks):
+            return True
+    return False
 
 
 def selects_present_model(session: Session) -> bool:
@@ -104,6 +122,8 @@ def _stated_limit(session: Session) -> int:
         # The round before it does not matter if the client noted a choice of model in between.
         around = session.rounds[max(limit.after_round - 1, 0) : limit.after_round + 1]
         around = [round_ for round_ in around if round_.reply.lines[0].line > session.header.selected_model_line]
+        if not around and not selects_present_model(session):  # It is that of a model that has not replied yet.
+            continue
         if all(model_key(round_.model) == present for round_ in around):
             later = session.rounds[limit.after_round :]
             sizes = [round_.usage.context for round_ in later if round_.usage and model_key(round_.model) == present]

@@ -116,12 +116,21 @@ def _estimate_unmeasured_context(session: Session, estimator: Estimator) -> int:
     origins = [entry.origin for entry in entries if entry.origin]
     client_entries = [entry for entry in entries if not entry.origin]
     last_write = session.header.provenance
-    is_compacted_since = session.compactions and session.compactions[-1].entry.line > session.header.seal_line
-    if last_write and last_write.tokens and origins and not (session.header.seal and is_compacted_since):
+    if last_write and last_write.tokens and _holds_all_of_last_write(session, entries):
         added_since = [entry for entry in client_entries if entry.line > session.header.seal_line]
         return last_write.tokens + estimate_entries(session, added_since, estimator, setup=False)
     noted = sum(sum(origin.tokens) + origin.unseen for origin in origins)
     return overhead(session, estimator) + noted + estimate_entries(session, client_entries, estimator, setup=False)
+
+
+def _holds_all_of_last_write(session: Session, live: Sequence[Entry]) -> bool:
+    """Return whether the live context is still the one that we last wrote: no rewind or compaction has cut into it."""
+    header = session.header
+    written = [entry for entry in live if entry.origin]
+    if not written or (header.seal and session.compactions and session.compactions[-1].entry.line > header.seal_line):
+        return False
+    last_written = next((entry for entry in reversed(session.entries) if entry.origin and entry.blocks), None)
+    return last_written in written
 
 
 def growth_after(session: Session, item: Item, usage: Usage, later: Sequence[Entry], estimator: Estimator) -> Growth:

@@ -20,6 +20,7 @@ _USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
 # Older clients compacted this far below the window, and one large result can carry a session well past it.
 _EARLIEST_COMPACTION_MARGIN = 50_000
 _LATEST_COMPACTION_SHARE = 1.15
+_ESTIMATED_PART = 3_000  # The recorded size may lack this much of what the client counted against its threshold.
 _RECORDED_SHARE = 0.95  # A client may record only this much of the model's window, as the part that it means to use.
 _SAME_THRESHOLD_SHARE = 0.1  # Two compactions whose sizes differ by less were set off by the same threshold.
 
@@ -137,7 +138,10 @@ def window_shown_by_compactions(evidence: Evidence, settings: ContextSettings) -
         is_repeated = abs(tokens - previous) <= _SAME_THRESHOLD_SHARE * tokens
         went_on_from = max(stretch.went_on_from for stretch in compacted[position if is_repeated else 0 :])
         for usual in _USUAL_AUTO_COMPACT_WINDOWS:
-            is_near = usual - _EARLIEST_COMPACTION_MARGIN <= tokens <= _LATEST_COMPACTION_SHARE * usual
+            earliest = _threshold_of(usual, settings) - _ESTIMATED_PART
+            if evidence.compacts_early or is_repeated:
+                earliest = usual - _EARLIEST_COMPACTION_MARGIN
+            is_near = earliest <= tokens <= _LATEST_COMPACTION_SHARE * usual
             if is_near and went_on_from < _threshold_of(usual, settings):
                 return usual
         if is_repeated and went_on_from < min(tokens, previous):

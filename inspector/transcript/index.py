@@ -88,6 +88,7 @@ class Index:
         self._calls: dict[str, tuple[str, Block]] = {}  # by call id, the id of the call's entry, and its block
         self._early_results: dict[str, tuple[str, Block]] = {}  # the same for results whose call has not come yet
         self._prompt: Entry | None = None  # the prompt that waits for a reply
+        self._last_command = ""  # If the model answers it before any prompt, it names the session.
         self._last_shared_offset = _BEFORE_THE_FIRST_OFFSET  # of the last entry that a snapshot holds
         self._copied_replies: set[Reply] = set()  # the copies made since the last snapshot
 
@@ -214,6 +215,7 @@ class Index:
         reply = Reply(len(self.rounds) + 1, len(self.compactions), [entry], [])
         if self._prompt or not self.turn_starts:
             self.turn_starts.append(reply.number)
+            self.header.first_prompt = self.header.first_prompt or self._last_command
         self.contexts.append(usage.context if usage else 0)
         self.rounds.append(Round(reply.number, round_id, model, usage, reply, len(self.turn_starts), self._prompt))
         return reply
@@ -223,8 +225,9 @@ class Index:
             if block.kind is BlockKind.USER:
                 self._prompt = entry
                 self.header.first_prompt = self.header.first_prompt or block.target
-            elif block.kind is BlockKind.COMMAND and self._prompt is None:
-                self._prompt = entry
+            elif block.kind is BlockKind.COMMAND:
+                self._prompt = self._prompt or entry
+                self._last_command = block.target
 
     def _pair_with_call(self, entry: Entry, result: Block) -> None:
         """Give a result the description of its call, and add its entry to the reply that made the call."""

@@ -192,6 +192,8 @@ class Reader:
                 self._format = format_class()
             if self._format:
                 self._format.add(record, number, offset, len(line), piece)
+        if line.startswith(lines.BOM) and self._format and self._format.refuses_byte_order_mark:
+            self._damage.append(Damage("byte_order_mark", number, "starts with a byte order mark"))
         return True
 
     def _snapshot(self, file_format: Format, contents: Contents) -> Session:

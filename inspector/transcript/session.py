@@ -182,11 +182,20 @@ class Session:
     @property
     def storage_notices(self) -> list[Notice]:
         """What the user should know about where the session is kept."""
-        if self.database and self.database.key and not self.database.is_current:
-            return [Notice("session_replaced", f"warning: {self.database.key} has gone on in another session")]
+        if replaced := self.about_being_replaced():
+            return replaced
         if self.earlier_files and self.damage:
             text = f"Lines are numbered from the start of {self.earlier_files[0].name}, which this session continues."
             return [Notice("lines_of_earlier_files", text)]
+        return []
+
+    def about_being_replaced(self) -> list[Notice]:
+        """Return a warning if the client has left this session for another, which holds any newer work."""
+        if self.database and self.database.key and not self.database.is_current:
+            return [Notice("session_replaced", f"warning: {self.database.key} has gone on in another session")]
+        if current := self.format.continued_in(self):
+            text = f"warning: this file was left behind by a revert, and lacks the newer work in {current}"
+            return [Notice("session_replaced", text)]
         return []
 
     def subagent_path(self, agent_id: str) -> Path | None:

@@ -75,7 +75,7 @@ def test_the_config_sets_the_window_and_the_flag_wins(tmp_path, cli, monkeypatch
 
 @pytest.mark.parametrize(
     ("compacted_at", "windows"),
-    [(156_000, (200_000, 200_000)), (368_000, (1_000_000, 400_000)), (998_000, (1_000_000, 1_000_000))],
+    [(167_000, (200_000, 200_000)), (368_000, (1_000_000, 400_000)), (998_000, (1_000_000, 1_000_000))],
 )
 def test_where_it_auto_compacted_wins_over_the_model(tmp_path, cli, compacted_at, windows):
     builder = Builder(model="claude-opus-5")

@@ -54,6 +54,8 @@ def _judge_damage(context: CheckContext, damage: Damage, entry: Entry | None) ->
         return None
     if kind in _NEVER_BREAKS:
         breaks_resume, consequence = False, _NEVER_BREAKS[kind]
+    elif kind is FaultKind.BYTE_ORDER_MARK:
+        breaks_resume, consequence = True, f"{context.session.format.client} refuses such a file"
     elif kind is FaultKind.MISSING_EARLIER_FILE:
         consequence = "the start of the conversation is missing until that file is put back"
         return LocatedFault(kind, damage.line, damage.detail, consequence, entry, is_repairable=False)

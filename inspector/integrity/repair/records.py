@@ -16,6 +16,7 @@ from inspector.transcript.model import Entry, Role
 
 _LINE_CHANGES = {
     FaultKind.NUL_BYTES: "removed NUL bytes",
+    FaultKind.BYTE_ORDER_MARK: "removed the byte order mark",
     FaultKind.INVALID_UTF8: "replaced bytes that are not UTF-8 with U+FFFD",
     FaultKind.LONE_SURROGATE: "replaced half of a surrogate pair with U+FFFD",
     FaultKind.JOINED_LINES: "put each record on a line of its own",

@@ -112,10 +112,6 @@ class Serialiser(ABC):
         """Hold the client's own lock on the session, if it has one. The context's value is False if it is taken."""
         return nullcontext(True)
 
-    def continued_in(self, session: SessionView) -> Path | None:
-        """Return the later file in which the client has gone on with the session, if there is one."""
-        return None
-
     def sessions_built_on(self, session: SessionView) -> list[Path]:
         """Return the sessions that the client could not resume without this one's file."""
         return []
@@ -136,6 +132,7 @@ class Format(ABC):
     signs_thinking: ClassVar[bool] = False  # The client sends thinking as it is, so the API needs its signature.
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that the client routinely makes and copes with
     consequences: ClassVar[Mapping[str, str]] = {}  # by kind of error, what this client does, if that is unusual
+    refuses_byte_order_mark: ClassVar[bool] = False  # The client reads no file that starts with one.
     needs_header: ClassVar[bool] = False  # The client reads no file whose first record does not name the session.
     side_folders: ClassVar[frozenset[str]] = frozenset()  # names of folders among the sessions that hold no sessions
     side_file_prefixes: ClassVar[tuple[str, ...]] = ()  # how the names of JSONL files that are no sessions begin
@@ -206,6 +203,11 @@ class Format(ABC):
     @staticmethod
     def earlier_file(first_record: Record, path: Path) -> EarlierFile | None:
         """Return the file that the one at `path` continues, if its first record names one."""
+        return None
+
+    @staticmethod
+    def continued_in(session: SessionView) -> Path | None:
+        """Return the later file in which the client has gone on with the session, if there is one."""
         return None
 
     @staticmethod

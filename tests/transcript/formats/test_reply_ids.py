@@ -46,6 +46,29 @@ def test_every_request_is_a_round_and_a_write_keeps_their_order(project, repeats
     assert inspector.open(output).check().faults == []
 
 
+@pytest.mark.parametrize("input_tokens", [0, 1, 20_000])
+def test_calls_in_a_row_stay_in_a_row_when_the_proxy_always_reports_the_same_usage(project, input_tokens):
+    session = proxied(usage=False)
+    for turn in range(7, 9):
+        session.prompt(f"ASK-{turn}")
+        for _ in range(3):
+            session.tool("Bash", command="make")
+        session.reply("Done.")
+    for record in session.records:
+        if record["type"] == "assistant":
+            record["message"] |= {"id": "chatcmpl-7", "usage": {"input_tokens": input_tokens}}
+    assert len(inspector.open(session.write(project)).rounds()) == 12 + 8
+
+
+def test_a_new_reply_after_a_compaction_is_no_copy_although_its_id_and_size_are_known(project):
+    session = Builder()
+    for words in ("First.", "Second."):
+        session.prompt("Go.")
+        session.reply(words, context=21_000)[0]["message"]["id"] = "chatcmpl-1"
+        session.compact()
+    assert len(inspector.open(session.write(project)).rounds()) == 2
+
+
 def test_an_append_copies_the_right_rounds_and_a_restore_finds_the_others(project):
     session = inspector.open(proxied().write(project))
     session.compact(inspector.CompactOptions(drops=[(1, 2), (5, 6)]), in_place=True)

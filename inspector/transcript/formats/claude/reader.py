@@ -272,7 +272,7 @@ class ClaudeCode(Format):
             entry.blocks = (Block(BlockKind.ERROR, 0, error[:_LONGEST_ERROR]),)
         elif subtype == "informational":  # A repair ends with one of these, which names the new session.
             self._update_header(record)
-        elif text and subtype and as_text(subtype) not in _BOOKKEEPING_SUBTYPES:
+        elif subtype and as_text(subtype) not in _BOOKKEEPING_SUBTYPES:
             self.index.unknown_records.append(UnknownRecord(entry, as_text(subtype)))
         self.index.add(entry)
 

@@ -14,6 +14,8 @@ from inspector.transcript.model import BlockKind, Entry, Reply, Role
 from inspector.usage import Usage
 
 _MADE_UP_ID = re.compile(r"(.+)_round_[0-9a-f]{8}")
+_APIS_OWN_ID = re.compile(r"msg_[\w-]{12,}")
+_LEAST_REAL_CONTEXT = 2_000  # The client's system prompt alone is larger.
 
 
 class ReplyIds:
@@ -60,9 +62,9 @@ class ReplyIds:
         if context and known_context and not is_same_request:
             return ""
         if follows_boundary:
-            is_copy = is_same_request or lost_its_usage or entry.time <= index.compactions[-1].entry.time
+            is_copy = lost_its_usage or entry.time <= index.compactions[-1].entry.time
             return known_id if is_copy else ""
-        return known_id if self._continues(entry, reply, is_same_request) else ""
+        return known_id if self._continues(entry, reply, recorded_id, is_same_request) else ""
 
     def _id_of_original(self, entry: Entry) -> str:
         original = self._index.by_id.get(entry.original_id)
@@ -86,7 +88,7 @@ class ReplyIds:
                     return round_.id or ""
         return ""
 
-    def _continues(self, entry: Entry, reply: Reply, is_same_request: bool) -> bool:
+    def _continues(self, entry: Entry, reply: Reply, recorded_id: str, is_same_request: bool) -> bool:
         """Return whether the entry goes on with a reply, although other records stand between the two.
 
         The client runs a call while the reply still streams, so results can. A prompt or another reply cannot, unless
@@ -100,6 +102,14 @@ class ReplyIds:
                 return False
             parent = self._index.by_id.get(ancestor.parent or "")
             ancestor = parent if parent and parent.line < ancestor.line else None
-        follows_result = ancestor is not None and ancestor.role is Role.RESULT
-        # With no usage to go by, words after a result are the answer to it, and a call is one more of the same reply.
-        return is_same_request or not follows_result or all(block.kind is BlockKind.CALL for block in entry.blocks)
+        if ancestor is None or ancestor.role is not Role.RESULT:
+            return True
+        calls = {block.call_id for line in reply.lines for block in line.blocks if block.call_id}
+        if calls - {block.call_id for result in reply.results for block in result.blocks}:
+            return True  # No request is made while a call is unanswered.
+        if _APIS_OWN_ID.fullmatch(recorded_id):
+            return True
+        # In doubt it is a new round, which keeps the order of the file. Some proxies report the same usage always.
+        contexts = self._index.contexts[max(reply.number - 2, 0) : reply.number]
+        is_really_measured = contexts[-1] >= _LEAST_REAL_CONTEXT and len(set(contexts)) == len(contexts)
+        return is_same_request and is_really_measured and all(block.kind is BlockKind.CALL for block in entry.blocks)

@@ -46,6 +46,7 @@ class Codex(Format):
     # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "orphan_result", "empty_text", "stale_usage", "starts_with_reply"})
     consequences: ClassVar[Mapping[str, str]] = {"duplicate_call": "Codex sends both, which the API may refuse"}
+    refuses_byte_order_mark = True
     routine_notes = frozenset({"instructions"})
 
     attachment_texts = staticmethod(sources.attachment_texts)
@@ -117,6 +118,8 @@ class Codex(Format):
         write = provenance.read_stamp(stamp)
         if isinstance(write, provenance.Provenance) and write.appended:
             self._before_writes[write.write_id] = self._conversation.copy()
+        if isinstance(write, provenance.Provenance):  # In a new file, the record that names the model comes later.
+            self._model = self._model or write.model
         self.index.add_stamp(stamp, entry)
         return False
 
@@ -177,7 +180,7 @@ class Codex(Format):
     def _add_compaction(self, compaction: Record, boundary: Entry, is_ours: bool) -> None:
         self._conversation.end_turn()
         boundary.role = Role.BOUNDARY
-        self.index.add_compaction(boundary, None, self._context)
+        self.index.add_compaction(boundary, "manual" if is_ours else None, self._context)
         self._hold(boundary)
         self._awaits_reply, self._is_compacting = True, False
         self._watch.add_compaction(self.index, boundary, self._last_request.get("total_tokens"))
@@ -391,6 +394,11 @@ class Codex(Format):
             return None
         name_ending, length = as_text(base.get("thread_id")), as_count(base.get("end_byte_offset"))
         return EarlierFile(name_ending, length, home.session_folders_around(path), as_text(meta.get("id")))
+
+    @staticmethod
+    def continued_in(session: SessionView) -> Path | None:
+        """Return the file in which the thread has gone on after a revert, or None if it is still in this one."""
+        return home.current_files(home.rollouts_around(session.path)).get(session.path.absolute())
 
     @staticmethod
     def superseded(paths: Sequence[Path]) -> Sequence[Path]:

@@ -104,10 +104,6 @@ class CodexSerialiser(Serialiser):
         """Hold Codex's own lock on the session. The context's value is False if a Codex holds it already."""
         return home.writer_lock(session.path, session.header.session_id, config, create=True)
 
-    def continued_in(self, session: SessionView) -> Path | None:
-        """Return the file in which the thread has gone on after a revert, or None if it is still in this one."""
-        return home.current_files(home.rollouts_around(session.path)).get(session.path.absolute())
-
     def sessions_built_on(self, session: SessionView) -> list[Path]:
         """Return the forks and reverts that Codex could not resume without this session's file."""
         return home.rollouts_built_on(session.path)

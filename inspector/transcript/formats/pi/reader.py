@@ -48,6 +48,7 @@ class Pi(Format):
     # The client makes these kinds of fault routinely, and copes with them.
     harmless = frozenset({"missing_result", "empty_text", "stale_usage"})
     needs_header = True
+    refuses_byte_order_mark = True
     routine_notes = frozenset({"notice", blocks.CONTEXT_EDIT})
 
     attachment_texts = staticmethod(sources.attachment_texts)
