@@ -51,7 +51,7 @@ class RunningSession:
     def check_can_apply(self) -> None:
         """Raise `Refused` unless a plan can be applied to the session."""
         if not self.is_open:
-            raise Refused("no client has this session open", code="not_running")
+            raise Refused("Claude Code does not have this session open", code="not_running")
         if not self.has_plugin:
             raise Refused("the client that has this session open does not run the plugin", code="no_plugin")
 

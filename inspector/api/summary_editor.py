@@ -308,6 +308,16 @@ class SummaryEditor:
                 self._slot.shelve(written, size_before)
         return result
 
+    def apply(self, draft: PreparedDraft | None = None) -> writing.WriteResult:
+        """Confirm a draft for the running session, as `RunningSession.apply` does. Slow.
+
+        The saved draft stays, because the plan may yet be withdrawn or go stale.
+        """
+        draft = draft or self.draft()
+        result = self.session.running.apply(draft)
+        self._stored_plans.append(draft.plan)
+        return result
+
     def write_was_undone(self) -> None:
         """Get ready to write again, after the last write was taken back. Slow."""
         if self._last_written:

@@ -7,6 +7,8 @@ table holds the app's advice for each code.
 from inspector.errors import Refused, describe_error
 
 _ADVICE = {
+    "not_running": "w writes a new session",
+    "no_plugin": "`inspector install` adds it, and w writes a new session",
     "needs_output": "ctrl+s saves the plan, which inspector compact --plan FILE --output FILE can write",
     "no_api_key": "with a Claude subscription, choose claude in place of api",
     "session_went_on": "the History tab (4) brings back what was removed, and keeps the new work",

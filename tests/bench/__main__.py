@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from tests.bench.inputs import grow
+from tests.bench.plugin import plugin
 from tests.bench.processes import Checkout, Cost, cpu_seconds, measure
 from tests.bench.reader import reader
 from tests.bench.terminal import Terminal
@@ -246,7 +247,9 @@ def peers(bench):
             bench.row(f"{words[0]} {words[1]}, 100 MB", figures(costs, floors))
 
 
-PARTS = {part.__name__: part for part in (commands, scaling, listing, first_screen, tailing, cursor, reader, peers)}
+PARTS = {
+    part.__name__: part for part in (commands, scaling, listing, first_screen, tailing, cursor, reader, plugin, peers)
+}
 
 
 def main():

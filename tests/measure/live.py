@@ -1,9 +1,10 @@
 """Has the real Claude Code compact with the plugin, and checks what the model is sent afterwards.
 
-INSPECTOR_SHARED=... INSPECTOR_TEST_NODE_MODULES=... python -m tests.measure.live [corpus | ten | NAME...]
+INSPECTOR_SHARED=... INSPECTOR_TEST_NODE_MODULES=... python -m tests.measure.live [corpus | ten | scenarios | NAME...]
 
 `corpus` runs the shared `live_check.py` on every real Claude Code transcript of 100 kB or more, and `ten` compacts one
 session ten times in a row. What must survive is read from the request before the compaction, without inspector.
+`scenarios` runs the rest of tests/plugin/scenarios.py, which needs tmux.
 """
 
 import json
@@ -20,6 +21,10 @@ LONG_BYTES = 100_000
 WHOLE_CHARS = 2_000  # A longer message counts as a paste, of which a summary need only keep the start.
 START_CHARS = 300
 LATEST_ROUNDS = 5
+SCENARIOS = [
+    *([name] for name in ("survival", "subagent", "model_fails", "from_another_terminal", "inspect", "band_delay")),
+    ["broken", "deleted", "crashing", "hanging", "rubbish", "after_the_model"],
+]
 _CLIENTS_OWN = ("<", "[Request interrupted", "This session is being continued", "Caveat:", "Base directory for")
 
 
@@ -138,7 +143,10 @@ def main(words):
         print(json.dumps(check_file(Path(words[1]))))
         return 0
     passed = True
-    if words != ["ten"]:
+    if words in ([], ["scenarios"]):
+        for name, *arguments in SCENARIOS:
+            print(name, run_with_claude("tests.plugin.scenarios", name, *arguments) or "passed", flush=True)
+    if words not in (["ten"], ["scenarios"]):
         passed = corpus([word for word in words if word != "corpus"])
     if words in ([], ["ten"]):
         for summarizer in ("client", "offline"):

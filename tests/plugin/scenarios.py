@@ -6,7 +6,9 @@ They run in the sandbox, as `python -m tests.plugin.scenarios NAME [ARGUMENT...]
 import json
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from inspector import api
 from inspector.config import config_path
@@ -152,6 +154,7 @@ def broken(*kinds):
     settings = api.install_plugin().folder / "hooks/settings.js"
     stand_in = Path.home() / "python"
     settings.write_text(settings.read_text().replace(json.dumps(sys.executable), json.dumps(str(stand_in))))
+    settings.write_text(settings.read_text().replace('"patienceMs": 15000', '"patienceMs": 5000'))
     with Model() as model, Headless(model) as client:
         for number, kind in enumerate(kinds, 1):
             stand_in.unlink(missing_ok=True)
@@ -168,8 +171,8 @@ def broken(*kinds):
                 assert all(f"{kind}-{step}-OUTPUT" in model.last for step in range(6))
             else:
                 assert "Nothing could be recalled" in model.last
-    assert actions(client) == ["model_only" if kind == "after_the_model" else "native" for kind in kinds]
     assert not model.rejections
+    return actions(client)
 
 
 def model_fails():
@@ -235,6 +238,54 @@ def from_another_terminal():
         assert "MY-SUMMARY" not in model.last
         assert "stops at a write that redacted" in model.last
     assert not model.rejections
+
+
+def inspect():
+    """`/inspect`, a split and `A`: the next request holds that plan, and the app then shows the decision."""
+    with Model() as model, OnScreen(model) as client:
+        model.plan(*steps("STEP", 8, lines=100), "Done.")
+        client.say("FIRST-PROMPT")
+        client.wait_for("cache cold")
+        client.type("/inspect")
+        client.wait_for("before auto-compact")
+        client.press("k", "k", "k", "s")
+        client.wait_for("A Apply")
+        client.press("A")
+        client.wait_for("Apply it to the running session")
+        client.press("y")
+        client.wait_for("Applied your plan: summarise 1–5, keep 6–9")
+        client.say("NEXT-PROMPT")
+        assert [step for step in range(8) if f"STEP-{step}-OUTPUT\n1000\n1001" in model.last] == [5, 6, 7]
+        assert "\n- FIRST-PROMPT" in model.last
+        assert (client.compactions, model.summaries) == (1, [])
+
+        client.type("/inspect")
+        client.wait_for("compaction at .* Applied")
+        client.press("s", "w")
+        client.wait_for("Write it as a new session")
+        client.press("y")
+        written = client.wait_for(r"/resume ([-0-9a-f]{36})")[1]
+        client.press("Enter")
+        client.wait_for(rf"\(compacted\).*{written[:8]}")
+        client.press("q")
+        client.wait_for(rf"To go on in it, type /resume\s+{written}")
+    assert not model.rejections
+
+
+def band_delay():
+    """Returns the median seconds of a turn with a band that never answers, and then with no plugin."""
+    settings = api.install_plugin().folder / "hooks/settings.js"
+    settings.write_text(settings.read_text().replace(json.dumps(sys.executable), '"sh", "-c", "exec sleep 60"'))
+    medians = []
+    for _ in range(2):
+        with Model() as model, Headless(model) as client:
+            times = [time.perf_counter()]
+            for _ in range(21):
+                client.say("Hello.")
+                times.append(time.perf_counter())
+        medians.append(round(median(after - before for before, after in pairwise(times)), 3))
+        api.uninstall_plugin()
+    return medians
 
 
 if __name__ == "__main__":

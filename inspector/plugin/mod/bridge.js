@@ -34,6 +34,7 @@ let isInspecting = false
 let isRefreshing = false
 let needsRefresh = false
 let cacheTimer = null
+let untold = '' // what the last compaction did, until the user has been shown it
 
 // Runs inspector with one request, and returns its reply. Throws if there is none that answers this request.
 async function ask($, request) {
@@ -151,7 +152,7 @@ function conversation(reply, e) {
 // Logs a decision that Python could not log, in the form of inspector/live/decisions.py.
 async function logWithoutPython($, e, startedMs, action, reason) {
   const is_subagent = Boolean(e.agentId)
-  if (!is_subagent) $.ui.log(reason)
+  if (!is_subagent) untold = reason
   try {
     const decision = { version: 1, time: startedMs / 1000, trigger: e.trigger, action, reason, is_subagent }
     const folder = `${settings.liveFolder}/${await $.session.id()}/decisions`
@@ -161,8 +162,14 @@ async function logWithoutPython($, e, startedMs, action, reason) {
   }
 }
 
-function tell($, reply) {
-  if (typeof reply.say === 'string' && reply.say) $.ui.log(reply.say)
+function noteLine(reply) {
+  if (typeof reply.say === 'string') untold = reply.say
+}
+
+// Shows the line about a compaction. One that is shown during the hook ends up above the new conversation, out of sight.
+function tell($) {
+  if (untold) $.ui.log(untold)
+  untold = ''
 }
 
 async function compact($, e, next) {
@@ -183,7 +190,7 @@ async function compact($, e, next) {
     reply = await ask($, request)
     if (reply.action === 'replace') {
       const compacted = conversation(reply, e)
-      tell($, reply)
+      noteLine(reply)
       return compacted
     }
     if (reply.action === 'skip') return { skip: `${reply.say}` }
@@ -196,7 +203,7 @@ async function compact($, e, next) {
     return next(e)
   }
   if (reply.action === 'summarise') return summarise($, e, next, request, reply)
-  tell($, reply)
+  noteLine(reply)
   return next(e)
 }
 
@@ -217,7 +224,7 @@ async function summarise($, e, next, request, { head, state }) {
     const summary = answer.messages.find((message) => !old.has(message.handle))?.text ?? ''
     const reply = await ask($, { ...request, answer: { summary, state } })
     const compacted = conversation(reply, e)
-    tell($, reply)
+    noteLine(reply)
     return compacted
   } catch (error) {
     const reason = `The model's summary stands as it is, because inspector could not complete it (${describe(error)}).`
@@ -284,11 +291,17 @@ export function register(on) {
     try {
       return await compact($, e, next)
     } finally {
-      $.clock.after(POLL_MS, () => refreshSoon($)) // The file gets the compaction only after this hook.
+      if (!isInteractive) tell($)
+      // The screen and the file get the compaction only after this hook.
+      $.clock.after(POLL_MS, () => {
+        tell($)
+        refreshSoon($)
+      })
     }
   })
   // The figures move with each request and at the end of a turn, and /clear and /resume change the session.
   on('turn.step', async function* ($, e, next) {
+    if (!e.agentId) tell($)
     if (band && !e.agentId) refreshSoon($)
     return yield* next(e)
   })

@@ -50,11 +50,12 @@ class WrittenDialog(Dialog[bool]):
 
     def _describe(self, copied: bool) -> Text:
         colours, home = self.colours, self._config.home
+        where = " in the open client" if self.command.startswith("/") else ""
         parts = [
             plain(self._headline, f"bold {colours.good}"),
             Text("\n").join(
                 [
-                    Text(f"Resume it with this command{', which is on the clipboard' if copied else ''}:"),
+                    Text(f"Resume it{where} with this command{', which is on the clipboard' if copied else ''}:"),
                     plain(self.command, f"bold {colours.accent}"),
                 ]
             ),

@@ -21,6 +21,7 @@ from inspector.ui.editor import edit_outside
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Confirm, menu
 from inspector.ui.screens.models import with_consent
+from inspector.ui.screens.preview.applying import apply_to_running
 from inspector.ui.screens.preview.notices import Notices, draw_heading
 from inspector.ui.screens.preview.panes import DraftPanes
 from inspector.ui.screens.preview.summarising import Summarising
@@ -54,6 +55,7 @@ class PreviewScreen(Page[int]):
         key("G", "regenerate", "Generate", "Summarise again, with an instruction or a model", show=True),
         key("f", "files", "Files", "Put the latest files back, or stop that", show=True),
         key("W", "write(True)", "Append", "Append to this session, which keeps its id", show=True),
+        key("A", "apply", "Apply", "Apply it to the session that Claude Code runs with the plugin"),
         key("ctrl+g", "edit_outside", "$EDITOR", "Edit the whole summary in $EDITOR"),
         key("y", "copy", "Copy", "Copy the summary"),
         key("0", "offline", "Reset", "Go back to the offline summary"),
@@ -62,7 +64,7 @@ class PreviewScreen(Page[int]):
     ]
 
     def __init__(self, editor: SummaryEditor, write: str = "") -> None:
-        """With `write` as "new" or "in place", the screen asks whether to write as soon as the summary is ready.
+        """With `write` as "new", "in place" or "running", it asks whether to write as soon as the summary is ready.
 
         The screen's result is a round that the user wants to go to.
         """
@@ -163,7 +165,10 @@ class PreviewScreen(Page[int]):
         self.say(self.status)
         if write := self._write_at_once:
             self._write_at_once = ""
-            self.action_write(in_place=write == "in place")
+            if write == "running":
+                self.action_apply()
+            else:
+                self.action_write(in_place=write == "in place")
 
     # Keys
 
@@ -195,6 +200,13 @@ class PreviewScreen(Page[int]):
             self.show(Confirm("Leave", self.unsaved), lambda _: self.dismiss(None))
         else:
             super().action_back()
+
+    def action_apply(self) -> None:
+        self._refuse_while_model_writes()
+        if self.editor.plan.summarised and self.editor.summary is None:  # The key came before the summary.
+            self._write_at_once = "running"
+        else:
+            apply_to_running(self, self.editor, self._writing)
 
     def action_write(self, in_place: bool) -> None:
         self._refuse_while_model_writes()

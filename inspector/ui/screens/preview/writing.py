@@ -6,7 +6,7 @@ from typing import Any
 
 from inspector.api import PreparedDraft, SummaryEditor, WriteResult
 from inspector.errors import Refused
-from inspector.ui.screens.base import WRITE, Base
+from inspector.ui.screens.base import WRITE, Base, Open
 from inspector.ui.screens.dialogs import Confirm
 from inspector.ui.screens.outcomes import WrittenDialog
 
@@ -18,8 +18,8 @@ class Writing:
         self.is_running = False
         self._page, self._editor, self._say = page, editor, say
 
-    def start(self, in_place: bool) -> None:
-        """Ask whether to write the draft as it is now, and do so if the user agrees."""
+    def start(self, in_place: bool, preface: str = "") -> None:
+        """Ask whether to write the draft as it is now, after saying `preface`, and do so if the user agrees."""
         if self.is_running:
             raise Refused("The write is under way.")
         draft = self._editor.draft()
@@ -33,7 +33,8 @@ class Writing:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
             sizes = _sizes(draft.prediction.before, draft.prediction.after, draft.prediction.change)
             paragraphs = [f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?", *remarks]
-            self._page.show(Confirm("Write", "\n\n".join(paragraphs)), lambda _: self._write(draft, in_place))
+            question = "\n\n".join(filter(None, [preface, *paragraphs]))
+            self._page.show(Confirm("Write", question), lambda _: self._write(draft, in_place))
 
         self._page.job("check", check, ask)
 
@@ -43,9 +44,10 @@ class Writing:
         def done(result: WriteResult) -> None:
             sizes = _sizes(result.before_tokens, result.after_tokens, result.change)
             remarks = [notice.text for notice in result.notices]
-            dialog = WrittenDialog(sizes, result.output or session.path, result.resume or "", remarks, session.config)
+            command = result.resume_in_client or result.resume or ""
+            dialog = WrittenDialog(sizes, result.output or session.path, command, remarks, session.config)
             self._say("")
-            self._page.show(dialog, partial(self._after_write, draft))
+            self._page.show(dialog, partial(self._after_write, draft, result))
 
         def failed(why: str) -> None:
             self.is_running = False
@@ -56,7 +58,7 @@ class Writing:
         self._say("Writing…")
         self._page.job(WRITE, lambda: self._editor.write(draft, in_place=in_place), done, failed)
 
-    def _after_write(self, written: PreparedDraft, was_undone: bool) -> None:
+    def _after_write(self, written: PreparedDraft, result: WriteResult, was_undone: bool) -> None:
         self.is_running = False
         if was_undone:
             self._page.job("refresh", self._editor.write_was_undone)
@@ -64,6 +66,8 @@ class Writing:
             self._say("What you changed during the write is not in it; w writes again.")
         else:
             self._page.dismiss(None)
+            if result.resume_in_client and result.output:  # The client is about to go on in the new session.
+                self._page.app.post_message(Open(result.output, self._editor.session.config))
 
 
 def _sizes(before: int, after: int, change: str) -> str:

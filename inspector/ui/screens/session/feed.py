@@ -104,6 +104,8 @@ class SessionFeed:
             Listing(session.transcript, by_turn=False),
             Listing(session.transcript, by_turn=True) if by_turn else None,
             last_changed(session.transcript),
+            session.running.decisions_by_compaction(),
+            session.running.has_plugin,
         )
 
     def _report_progress(self, share: float) -> None:

@@ -16,6 +16,7 @@ from inspector.text import count_of, parse_tokens
 from inspector.transcript.model import is_summary
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, Open, key
+from inspector.ui.screens.session.running import reason_at, rounds_before_clearings
 from inspector.ui.screens.session.state import Search, SessionState
 
 if TYPE_CHECKING:
@@ -74,7 +75,10 @@ class FindKeys:
             self._go_to_next(keys_with_errors(transcript), step, what)
         elif what == "compaction":
             last_rounds = [compaction.after_round for compaction in transcript.compactions]
-            self._go_to_next(list(transcript.summaries.values()) or last_rounds, step, what)
+            clearings = rounds_before_clearings(self._state.snapshot) if self._state.snapshot else []
+            self._go_to_next([*transcript.summaries.values(), *clearings] or last_rounds, step, what)
+            if self._state.snapshot and (reason := reason_at(self._state.cursor, self._state.snapshot)):
+                self._page.tell(reason)
         elif what == "hit":
             self._go_to_next([hit.key for hit in self._state.search.hits], step, "search hit; / searches")
         else:

@@ -31,6 +31,7 @@ class PlanKeys:
         key("p", "plan('preview')", "Preview", "Read and edit the summary, and see what is lost"),
         key("w", "plan('preview', 'new')", "Write", "Write the plan as a new session"),
         key("W", "plan('preview', 'in place')", "Append", "Append the plan to this session, which keeps its id"),
+        key("A", "plan('apply')", "Apply", "Apply the plan to the session that Claude Code runs with the plugin"),
         key("F", "plan('summarise_all')", "Full", "Summarise everything"),
         key("g", "plan('suggest')", "Suggest", "Go to a good split: a new task, a commit, a long pause"),
         key("C", "plan('compare')", "Strategies", "Compare the named strategies and take one"),
@@ -190,8 +191,13 @@ class PlanKeys:
 
         self._page.show(Ask("Save the plan", "inspector compact SESSION --plan FILE applies it.", "plan.json"), save)
 
+    def apply(self) -> None:
+        from inspector.ui.screens.session.running import offer_to_apply
+
+        offer_to_apply(self._page, self._state.session, lambda: self.preview("running"))
+
     def preview(self, write: str = "") -> None:
-        """Open the preview. With `write` as "new" or "in place", it asks at once whether to write."""
+        """Open the preview. With `write` as "new", "in place" or "running", it asks at once whether to write."""
         from inspector.ui.screens.preview.screen import PreviewScreen
 
         def show() -> None:

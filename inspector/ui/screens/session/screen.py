@@ -257,6 +257,8 @@ class SessionScreen(Page[None]):
         tab_keys = [binding for binding in self.tab.BINDINGS if isinstance(binding, Binding) and binding.show]
         if self._footer_had_plan:
             first, last = ["p", "w", "u"], ["d", "c", "s", "slash"]
+            if self.state.snapshot and self.state.snapshot.has_plugin:
+                first.insert(0, "A")
         else:
             first, last = ["c"], ["slash"]
             if self.tab is self.context_tab:

@@ -17,7 +17,7 @@ from inspector.ui.widgets.listing import Listing
 from inspector.ui.widgets.series import Series
 
 if TYPE_CHECKING:
-    from inspector.api import SearchHit
+    from inspector.api import Decision, SearchHit
 
 
 class Change(Flag):
@@ -39,6 +39,8 @@ class Snapshot(NamedTuple):
     rows: Listing  # every item in order, with a row for each prompt and each compaction
     turns: Listing | None  # the same with each turn folded into one row, if the user has asked for that
     modified: float  # of the file, in seconds since the epoch
+    decisions: "dict[int, Decision]"  # what the plugin did, by the index of the compaction
+    has_plugin: bool  # whether Claude Code runs the session with the plugin
 
     @property
     def status(self) -> ContextStatus:

@@ -24,6 +24,7 @@ from inspector.transcript.model import is_round, is_summary
 from inspector.ui.look import plain
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.feed import SessionFeed
+from inspector.ui.screens.session.running import with_decision
 from inspector.ui.screens.session.state import Change, SessionState
 from inspector.ui.screens.session.tabs.base import OpenTab, Tab
 from inspector.ui.widgets import listing
@@ -145,7 +146,10 @@ class ContextTab(Tab):
 
     def _draw_row(self, row: listing.Row, width: int) -> Text:
         state = self.state
-        return listing.draw(row, width, state.session.block_sizes, state.plan, state.selected, self.colours)
+        line = listing.draw(row, width, state.session.block_sizes, state.plan, state.selected, self.colours)
+        if row.kind == listing.BOUNDARY and state.snapshot:
+            return with_decision(line, row.key, state.snapshot, width, self.colours)
+        return line
 
     def _row_moved(self) -> None:
         if (row := self.rounds.current) and listing.can_stop(row):
