@@ -46,7 +46,7 @@ def test_the_finding_from_the_command_line(path, cli):
 
 async def test_all_three_from_the_app(path, config, project):
     async with viewing(path, config, (120, 40)) as user:
-        await user.press("3")
+        await user.press("3", "tab", "end")
         assert "Start the next task in a new one." in user.text
         await user.press("escape", "C")
         await user.until("older-half")
