@@ -126,8 +126,8 @@ def draw(
     session, key = block_sizes.session, row.key
     if row.kind == BOUNDARY:
         compaction = session.compactions[key]
-        size = f"at {compaction.pre_tokens:,} " if compaction.pre_tokens else ""  # 0 means that it is not recorded.
-        words = ["▼", one_line(compaction.trigger or "", 12), f"compaction {size}"]
+        at_size = f"at {compaction.pre_tokens:,} " if compaction.pre_tokens else ""  # 0 means that it is not recorded.
+        words = ["▼", one_line(compaction.trigger or "", 12), f"compaction {at_size}"]
         return Text(" ".join(filter(None, words)).ljust(width, "─"), colours.summary)
     if row.kind != ITEM:
         return _draw_turn(row, width, block_sizes, colours)
