@@ -120,6 +120,15 @@ def abbreviate(tokens: float) -> str:
     return f"{tokens / 1000:.0f}K" if abs(tokens) >= 1000 else f"{tokens:.0f}"
 
 
+def exact_tokens(tokens: float) -> str:
+    """Return a short form that rounds nothing away: `167K`, `166.5K`, `1.25M`, or else `183,616`."""
+    if tokens >= 1e6 and tokens % 10_000 == 0:
+        return f"{tokens / 1e6:g}M"
+    if 1_000 <= tokens < 1e6 and tokens % 100 == 0:
+        return f"{tokens / 1e3:g}K"
+    return f"{tokens:,.0f}"
+
+
 def consecutive_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     """Group distinct numbers into (first, last) runs, in the order given: 1, 2, 3, 9 gives (1, 3) and (9, 9).
 

@@ -16,5 +16,6 @@ __all__ = ["SCENES", "Beat", "Playback", "Scene", "demo_config", "start_scene"]
 
 def start_scene(scene: Scene, config: Config) -> tuple[Playback, list[Beat]]:
     """Return a playback of the scene's sample into a new file under `config.scratch`, and the scene's beats."""
-    target = Path(tempfile.mkdtemp(dir=config.scratch), scene.path.name)
-    return Playback(scene.path, target), scene.script(Workspace.open(scene.path, config))
+    folder = Path(tempfile.mkdtemp(dir=config.scratch))
+    source = scene.transcript(folder)
+    return Playback(source, folder / scene.path.name), scene.script(Workspace.open(source, config))

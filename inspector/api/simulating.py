@@ -8,7 +8,8 @@ from inspector import simulation
 from inspector.api.status import Thresholds
 from inspector.compaction.workspace import Workspace
 from inspector.simulation import ASSUMPTION as ASSUMPTION
-from inspector.simulation import USUAL_POLICIES, Growth
+from inspector.simulation import USUAL_POLICIES as USUAL_POLICIES
+from inspector.simulation import Growth
 from inspector.simulation import Knobs as Knobs
 from inspector.simulation import Run as Run
 from inspector.simulation import policies as policies
@@ -30,6 +31,24 @@ class SimulatedEvent(msgspec.Struct, frozen=True):
     text: str
 
 
+class Recorded(msgspec.Struct, frozen=True):
+    """What really happened, put through the same model as the policies so that the figures can be compared."""
+
+    compactions: list[int]  # the last round before each
+    peak_tokens: int
+    cost_usd: float | None
+    information_kept: float
+    billed_usd: float | None  # by the recorded usage, which has no summaries but every miss of the cache
+
+
+class PolicyVerdict(msgspec.Struct, frozen=True):
+    """Which of the simulated policies would have been best, and why."""
+
+    outcome: str  # "better" if one beats what happened, "none_better" if none does, or "unknown"
+    best: str | None  # the policy's name, if the outcome is "better"
+    text: str
+
+
 class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     """The session as it would have gone under one policy. Every figure is an estimate."""
 
@@ -47,6 +66,10 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     assumption: str  # a sentence for the user on what the simulation takes for granted
     curve: list[CurvePoint]
     events: list[SimulatedEvent]
+    comparison: str  # a sentence on how this policy differs from what happened
+    # These two are the same in all the simulations of one call.
+    recorded: Recorded
+    verdict: PolicyVerdict
 
 
 class Simulator:
@@ -54,6 +77,12 @@ class Simulator:
 
     def __init__(self, workspace: Workspace) -> None:
         self._growth, self._config = Growth.of(workspace), workspace.config
+        self.recorded = simulation.replay_recorded(self._growth, self._config)  # what really happened
+
+    @property
+    def billed(self) -> float | None:
+        """The dollars that the recorded usage of the replayed rounds comes to, or None if that is not known."""
+        return None if self.recorded.cost_usd is None else self._growth.recorded_cost or None
 
     def limits(self, knobs: Knobs) -> Limits:
         """Return the window and the thresholds that these knobs give."""
@@ -63,20 +92,28 @@ class Simulator:
         """Replay the session under one policy. Raises `BadInput` for an unknown name."""
         return simulation.simulate(self._growth, policy, self._config, knobs)
 
+    def compare(self, run: Run) -> str:
+        """Return a sentence on how the run differs from what happened."""
+        return simulation.compare(run, self.recorded)
+
+    def verdict(self, runs: Sequence[Run]) -> PolicyVerdict:
+        """Return which of the runs would have been best."""
+        return PolicyVerdict(*simulation.rank(runs, self.recorded, self._growth))
+
 
 def simulate(workspace: Workspace, names: Sequence[str] = (), knobs: Knobs | None = None) -> list[Simulation]:
     """Simulate the policies with these names, by default the usual ones. Raises `BadInput` for an unknown name."""
-    growth = Growth.of(workspace)
-    return [
-        _as_value(simulation.simulate(growth, name, workspace.config, knobs or Knobs()), len(growth.steps))
-        for name in dict.fromkeys(names or USUAL_POLICIES)
-    ]
+    simulator = Simulator(workspace)
+    runs = [simulator.run(name, knobs or Knobs()) for name in dict.fromkeys(names or USUAL_POLICIES)]
+    verdict = simulator.verdict(runs)
+    return [_as_value(run, simulator, verdict) for run in runs]
 
 
-def _as_value(run: Run, rounds: int) -> Simulation:
+def _as_value(run: Run, simulator: Simulator, verdict: PolicyVerdict) -> Simulation:
+    real = simulator.recorded
     return Simulation(
         policy=run.policy,
-        rounds=rounds,
+        rounds=len(run.curve),
         compactions=run.compactions,
         peak_tokens=run.peak_tokens,
         cost_usd=run.cost_usd,
@@ -89,4 +126,7 @@ def _as_value(run: Run, rounds: int) -> Simulation:
         assumption=ASSUMPTION,
         curve=[CurvePoint(number, tokens) for number, tokens in run.curve.items()],
         events=[SimulatedEvent(event.round, event.kind, event.text) for event in run.events],
+        comparison=simulator.compare(run),
+        recorded=Recorded(real.compactions, real.peak_tokens, real.cost_usd, real.information_kept, simulator.billed),
+        verdict=verdict,
     )

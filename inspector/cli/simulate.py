@@ -4,6 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import fields
 
 from inspector.api import Knobs, Simulation, policies
+from inspector.api.simulating import Recorded
 from inspector.cli import options
 from inspector.cli.output import say, say_json, say_table
 from inspector.cli.sessions import open_and_report
@@ -44,24 +45,26 @@ def run_simulate(arguments: Namespace, config: Config) -> int:
     if arguments.json:
         say_json(simulations)
         return 0
-    say_table(_COLUMNS, map(_row, simulations))
+    first = simulations[0]
+    rows_of_policies = ([each.policy, *_figures(each), each.overflow_round or ""] for each in simulations)
+    say_table(_COLUMNS, [["what happened", *_figures(first.recorded), ""], *rows_of_policies])
     for simulation in simulations:
         if arguments.events and simulation.events:
             say(f"\n{simulation.policy}")
             rows = ([event.round, event.kind, event.text] for event in simulation.events)
             say_table([">round", "event", "what happened"], rows)
-    first = simulations[0]
+    say(f"\n{first.verdict.text}")
     say(f"\n{count_of(first.rounds, 'round')} in a window of {first.window:,}. {first.assumption}")
+    if first.recorded.billed_usd:
+        say(f"Every row is modelled alike. The recorded usage comes to {format_dollars(first.recorded.billed_usd)}.")
     return 0
 
 
-def _row(simulation: Simulation) -> list[object]:
+def _figures(simulation: Simulation | Recorded) -> list[object]:
     return [
-        simulation.policy,
         len(simulation.compactions),
         format_rounds(simulation.compactions),
         f"{simulation.peak_tokens:,}",
         "no price" if simulation.cost_usd is None else format_dollars(simulation.cost_usd),
         f"{simulation.information_kept:.0%}",
-        simulation.overflow_round or "",
     ]

@@ -1,9 +1,9 @@
 """The guided demos. Each *scene* plays a bundled sample session, and stops at captions that explain what happens.
 
-Every number in a caption is computed, by the simulator or by a real compaction strategy.
+Every number in a caption is read from the sample, or computed by the simulator or by a real compaction strategy.
 """
 
-from inspector.demo import budgets, cuts, failures, layers
+from inspector.demo import budgets, cuts, failures, layers, story
 from inspector.demo.scene import Beat, Scene
 from inspector.demo.stage import demo_config
 
@@ -15,6 +15,7 @@ _LONG_RUN = "single-prompt"  # A sample of many requests that all answer one pro
 SCENES = {
     scene.name: scene
     for scene in (
+        Scene("story", "The whole story in half a minute", _CLIMB, story.story, ending="story-ending"),
         Scene("thresholds", "The climb through the four thresholds", _CLIMB, layers.thresholds),
         Scene("microcompact", "Microcompact, cold and warm", _CLIMB, layers.microcompact),
         Scene("session-memory", "Session memory against a full summary", _CLIMB, layers.session_memory),

@@ -22,7 +22,7 @@ from inspector.simulation import EventKind
 from inspector.text import abbreviate, count_of, one_line
 
 _WINDOWS = (200_000, 150_000, 100_000)  # The sample needs a different tier in each.
-_MEMORY_CHARS = 140
+_MEMORY_CHARS = 78  # Two lines beside the caption, in 80 columns.
 _PROMPTS_TRIED = 4  # The memory demo compacts at whichever of the last few prompts recalls the most memories.
 
 
@@ -35,39 +35,35 @@ def tiers(stage: Stage) -> list[Beat]:
     first_drop = tiered.of_kind(EventKind.DROP)[0]
     first_eager = eager.of_kind(EventKind.SUMMARY, EventKind.DROP)[0]
     workspace = stage.played_to(first_drop.round)
-    allowed = budget.conversation_budget(workspace.context, config)
+    allowed = budget.conversation_budget(workspace.context, config) + workspace.context.overhead  # as the bars count
     presets = [(name, f"{preset.trigger:.0%}", f"{preset.target:.0%}") for name, preset in vars(config.presets).items()]
     tier_by_window = [_tier_row(workspace, window) for window in _WINDOWS]
     return [
         Beat(
             first_eager.round + 1,
-            f"Progressive compaction starts at a preset's trigger, {config.presets.aggressive.trigger:.0%} of the "
-            "window here, and takes the gentlest step that reaches its target.",
+            f"Progressive starts early, here at {config.presets.aggressive.trigger:.0%} of the window. "
+            f"The curve falls to ~{abbreviate(eager.curve[first_eager.round + 1])}.",
             first_eager.kind,
             runs=(eager,),
             lines=table([("preset", "trigger", "target"), *presets]),
         ),
         Beat(
             first_drop.round,
-            f"Tiers start from a budget: the window, less tools and {config.budget.reply_share:.0%} for the reply, "
-            f"leaves {abbreviate(allowed)}. Just over it, micro drops the oldest rounds.",
+            f"The next request, {abbreviate(workspace.status.tokens)}, is over the {abbreviate(allowed)} budget. "
+            "The micro tier drops the oldest rounds.",
             first_drop.kind,
-            runs=(eager,),
             plan=plan_maker(budget.tiered),
         ),
         Beat(
             first_drop.round,
-            "The further over, the harsher the tier: smart summarises all but the latest messages; "
-            "aggressive keeps fewer still, and extracts memories.",
+            "The further over, the harsher the tier. Smart and aggressive summarise.",
             "tiers",
-            runs=(eager,),
             lines=table([("window", "over by", "tier", "~after"), *tier_by_window]),
         ),
         Beat(
             stage.last_round,
-            f"Micro stays at the brim, so it ran {count_of(len(tiered.compactions), 'time')}, and each drop cost the "
-            f"cache: ~{abbreviate(tiered.rewritten_tokens)} tokens written again, "
-            f"against ~{abbreviate(usual.rewritten_tokens)}.",
+            f"Micro stays at the brim. It ran {count_of(len(tiered.compactions), 'time')}, "
+            "and lost the cache each time.",
             "comparison",
             runs=(tiered, usual, eager),
             lines=outcome_table([tiered, usual, eager]),
@@ -89,7 +85,6 @@ def _tier_row(workspace: Workspace, window: int) -> tuple[object, ...]:
 
 def memory(stage: Stage) -> list[Beat]:
     """Follow one thing that the user said: it is stored when its round is summarised, and then recalled."""
-    settings = stage.config.memory
     prompted_rounds = [round_.number for round_ in stage.workspace.session.rounds if round_.prompt]
     now = max(prompted_rounds[-_PROMPTS_TRIED:], key=lambda number: len(_recalled_memories(stage.played_to(number))))
     workspace = stage.played_to(now)
@@ -103,23 +98,20 @@ def memory(stage: Stage) -> list[Beat]:
     return [
         Beat(
             stated_in,
-            f"In round {stated_in} the user states a {example.type} that should outlast this conversation. "
-            "For now it lives only in the context.",
+            f"In round {stated_in}, the user states a {example.type}. It lives only in the context.",
             "said",
             lines=_memory_lines([example]),
         ),
         Beat(
             now,
-            f"Round {stated_in} is among the {len(plan.summarised)} that the aggressive tier summarises. "
-            f"Before they go, {len(stored)} memories of importance {settings.min_importance} or more are stored.",
+            f"Before {count_of(len(plan.summarised), 'round')} are summarised, {len(stored)} memories are stored.",
             EventKind.MEMORIES,
             plan=plan_maker(budget.aggressive),
             lines=_memory_lines(stored),
         ),
         Beat(
             now,
-            f"Words from the last {settings.recent_messages} messages find {len(recalled)} of them again. "
-            f"They go ahead of the conversation, as one message of ~{message_tokens} tokens.",
+            f"{len(recalled)} of them bear on the latest work. They return, in ~{message_tokens} tokens.",
             "recalled",
             plan=_plan_with_memories,
             lines=_memory_lines(recalled),
@@ -152,4 +144,4 @@ def _inserted_text(plan: Plan) -> str:
 
 
 def _memory_lines(memories: list[Memory]) -> tuple[str, ...]:
-    return tuple(one_line(f"{item.type} ({item.importance}): {item.content}", _MEMORY_CHARS) for item in memories)
+    return tuple(one_line(f"{item.type}: {item.content}", _MEMORY_CHARS) for item in memories)

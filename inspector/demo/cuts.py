@@ -9,14 +9,13 @@ from inspector.analysis.request_cost import next_request_cost
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.demo.scene import Beat
-from inspector.demo.stage import PlanMaker, Stage, plan_maker
+from inspector.demo.stage import PlanMaker, Stage, plan_maker, previewed
 from inspector.demo.tables import table
 from inspector.integrity.check import find_faults
 from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Plan
-from inspector.plan.predict import predict
 from inspector.text import abbreviate, count_of, format_dollars, one_line
 from inspector.transcript.model import Block, BlockKind, Round
 from inspector.transcript.reader import open_session
@@ -29,9 +28,9 @@ def split(stage: Stage) -> list[Beat]:
     """Compare summarising up to a round with summarising from it on, and what each does to the API's prompt cache."""
     now, cut = stage.last_round * 2 // 3, stage.last_round // 3
     workspace = stage.played_to(now)
-    plan_up_to, plan_from = _split_at(cut, Direction.UP_TO), _split_at(cut, Direction.FROM)
-    up_to = predict(plan_up_to(workspace), workspace.context)
-    onwards = predict(plan_from(workspace), workspace.context)
+    plan_up_to, plan_from = split_at(cut, Direction.UP_TO), split_at(cut, Direction.FROM)
+    up_to = previewed(workspace, plan_up_to(workspace))
+    onwards = previewed(workspace, plan_from(workspace))
     up_to_cost = format_dollars(next_request_cost(workspace, up_to.after, up_to.cached))
     onwards_cost = format_dollars(next_request_cost(workspace, onwards.after, onwards.cached))
     comparison = [
@@ -41,30 +40,22 @@ def split(stage: Stage) -> list[Beat]:
         ("~next request", up_to_cost, onwards_cost),
     ]
     return [
+        Beat(now, f"One prompt, {now} rounds, {abbreviate(up_to.before)} tokens. Cut between any two rounds.", "start"),
         Beat(
             now,
-            f"One prompt, {now} rounds, {abbreviate(up_to.before)} tokens. There is no second prompt to cut at, "
-            "so we cut between rounds, in either direction.",
-            "start",
-        ),
-        Beat(
-            now,
-            f"Up to round {cut}: the old part is summarised and recent work stays. "
-            "The cache matches from the start only, so the conversation's cache is lost.",
+            f"Up to: summarise 1–{cut - 1}, keep {cut}–{now}. The conversation's cache is lost.",
             Direction.UP_TO,
             plan=plan_up_to,
         ),
         Beat(
             now,
-            f"From round {cut}: the start stays and the rest is summarised. "
-            f"The first ~{abbreviate(onwards.cached)} tokens are unchanged, and still cached.",
+            f"From: keep 1–{cut - 1}, summarise {cut}–{now}. The first ~{abbreviate(onwards.cached)} stay cached.",
             Direction.FROM,
             plan=plan_from,
         ),
         Beat(
             now,
-            f"The next request costs ~{up_to_cost} after up-to, ~{onwards_cost} after from. "
-            "Use up-to to carry on, and from to fold away a detour.",
+            f"Up to carries on, for ~{up_to_cost}. From folds away a detour, for ~{onwards_cost}.",
             "comparison",
             plan=plan_from,
             lines=table(comparison),
@@ -78,36 +69,37 @@ def pairs(stage: Stage) -> list[Beat]:
     parallel = next(round_ for round_ in rounds[len(rounds) // 6 :] if len(round_.reply.results) > 1)
     now, cut = len(rounds) // 3, parallel.number
     workspace = stage.played_to(now)
-    plan_up_to = _split_at(cut, Direction.UP_TO)
+    plan_up_to = split_at(cut, Direction.UP_TO)
     kept = [block for key in plan_up_to(workspace).kept for block in workspace.session.item(key).blocks]
     calls = {block.call_id for block in kept if block.kind is BlockKind.CALL}
     results = {block.call_id for block in kept if block.kind is BlockKind.RESULT}
     return [
         Beat(
             cut,
-            f"Round {cut} makes {count_of(len(parallel.reply.results), 'tool call')} at once. "
-            "The results come in the next message, each naming its call by id.",
+            f"Round {cut} makes {count_of(len(parallel.reply.results), 'tool call')}. "
+            "Each result names its call by id.",
             "pair",
             lines=_calls_and_results(workspace.session.item(cut).blocks),
         ),
         Beat(
             now,
-            f"Keep just the latest messages, and the cut can fall inside round {cut}. Its results then answer no call, "
-            "which the API refuses.",
+            f"Cut inside round {cut}, and its results answer no call. The API refuses that.",
             "fault",
             lines=("check finds:", *_errors_of_a_cut_inside(parallel, workspace)),
         ),
         Beat(
             now,
-            f"A cut between rounds cannot do that. From round {cut} on, {count_of(len(calls), 'call')} and "
-            f"{count_of(len(results), 'result')} are kept, with {len(calls ^ results)} unpaired.",
+            f"Cut before round {cut}: {count_of(len(calls), 'call')} and {count_of(len(results), 'result')} stay, "
+            f"with {len(calls ^ results)} unpaired.",
             Direction.UP_TO,
             plan=plan_up_to,
         ),
     ]
 
 
-def _split_at(number: int, direction: Direction) -> PlanMaker:
+def split_at(number: int, direction: Direction) -> PlanMaker:
+    """Return the maker of the plan that summarises one side of a cut just before this round."""
+
     def strategy(context: Context, config: Config) -> Plan:
         return edits.split(edits.keep_all(context), context, number, direction)
 

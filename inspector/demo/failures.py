@@ -8,11 +8,18 @@ from dataclasses import replace
 
 from inspector.demo.scene import Beat
 from inspector.demo.stage import Stage
-from inspector.demo.tables import outcome_table
+from inspector.demo.tables import outcome_table, sizes_table
 from inspector.simulation import EventKind, Knobs, Run, simulate
 from inspector.text import abbreviate, count_of
 
 _SMALLER_API_WINDOW = 120_000
+_EVENT_WORDS = {
+    EventKind.REFUSED: "prompt too long",
+    EventKind.TOO_LONG: "summary too long",
+    EventKind.FAILURE: "summary fails",
+    EventKind.BREAKER: "breaker opens",
+    EventKind.BLOCKED: "blocked",
+}
 
 
 def too_long(stage: Stage) -> list[Beat]:
@@ -25,32 +32,30 @@ def too_long(stage: Stage) -> list[Beat]:
     return [
         Beat(
             refusal.round,
-            f"Say the client believes in a window of {abbreviate(late.limits.window)}, but the API takes only "
-            f"{abbreviate(_SMALLER_API_WINDOW)}. No threshold has fired when it answers “prompt is too long”.",
+            f"Say the client expects {abbreviate(late.limits.window)}, but the API takes "
+            f"{abbreviate(_SMALLER_API_WINDOW)}. The next request is refused.",
             refusal.kind,
             runs=(late,),
             lines=_event_lines(late, refusal.kind),
         ),
         Beat(
             retry.round,
-            "A summary request holds the whole conversation, so it is too long as well. The oldest rounds are shed, "
-            f"and it is sent again, {stage.config.summary.too_long_retries} times at most.",
+            "The request for a summary is too long as well. The oldest rounds are shed.",
             retry.kind,
             runs=(late,),
             lines=_event_lines(late, refusal.kind, retry.kind),
         ),
         Beat(
             summary.round + 1,
-            f"Now it fits, and the session goes on from ~{abbreviate(late.curve[summary.round + 1])}. "
-            "What was shed is in no summary, and that includes the first prompt.",
+            f"Now it fits: the curve falls to ~{abbreviate(late.curve[summary.round + 1])}. "
+            "But the first prompt is lost.",
             summary.kind,
             runs=(late,),
-            lines=_event_lines(late, refusal.kind, retry.kind, summary.kind),
+            lines=sizes_table(summary.round + 1, stage.workspace.block_sizes.curve, [late]),
         ),
         Beat(
             stage.last_round,
-            f"Told the right window, the client compacts after round {in_time.compactions[0]}, "
-            "while everything still fits one request. That is what the reserve is for.",
+            f"Told the right window, the client compacts in time, after round {in_time.compactions[0]}.",
             "comparison",
             runs=(late, in_time),
             lines=outcome_table([late, in_time]),
@@ -72,32 +77,29 @@ def breaker(stage: Stage) -> list[Beat]:
     return [
         Beat(
             failure.round,
-            "Auto-compact is due, but the summary request fails. The client sends the round as it is, "
-            "and tries again before the next.",
+            "Auto-compact is due, but the summary fails. The client will try again.",
             failure.kind,
             runs=(failing,),
             lines=_event_lines(failing, failure.kind)[:1],
         ),
         Beat(
             opened.round,
-            f"After {count_of(limit, 'failure')} in a row the circuit breaker opens. Without it, "
-            f"every later round would start with a doomed request of ~{abbreviate(failing.curve[opened.round])}.",
+            f"After {count_of(limit, 'failure')} in a row, the breaker opens: no more attempts.",
             opened.kind,
             runs=(failing,),
             lines=_event_lines(failing, failure.kind, opened.kind),
         ),
         Beat(
             recovery.round + 1,
-            f"Had attempt {limit} worked, the context would be back at ~{abbreviate(lucky.curve[recovery.round + 1])}, "
-            "and the count of failures at zero.",
+            f"Had attempt {limit} worked, the context would be ~{abbreviate(lucky.curve[recovery.round + 1])}.",
             recovery.kind,
             runs=(failing, lucky),
-            lines=_event_lines(lucky, failure.kind, recovery.kind),
+            lines=sizes_table(recovery.round + 1, stage.workspace.block_sizes.curve, [lucky]),
         ),
         Beat(
             blocked.round,
-            f"With the breaker open nothing stops the climb. Past {abbreviate(failing.limits.thresholds.blocking)} "
-            "the next prompt is blocked, until the user compacts by hand.",
+            f"Nothing stops the climb. Past {abbreviate(failing.limits.thresholds.blocking)}, "
+            "you must compact by hand.",
             blocked.kind,
             runs=(failing, lucky),
             lines=_event_lines(failing, failure.kind, opened.kind, blocked.kind),
@@ -106,4 +108,4 @@ def breaker(stage: Stage) -> list[Beat]:
 
 
 def _event_lines(run: Run, *kinds: EventKind) -> tuple[str, ...]:
-    return tuple(f"{event.round}: {event.text}" for event in run.of_kind(*kinds))
+    return tuple(f"after round {event.round}: {_EVENT_WORDS[event.kind]}" for event in run.of_kind(*kinds))

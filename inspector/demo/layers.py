@@ -5,68 +5,70 @@ full summary. Each function returns the *beats* of one demo: a caption, the roun
 shows it, and what to draw beside it. A simulated compaction after round N first shows in the size of round N + 1.
 """
 
-from inspector.compaction.draft import offline_draft
 from inspector.compaction.file_inserts import with_files
 from inspector.compaction.strategies import layers
 from inspector.compaction.workspace import Workspace
 from inspector.demo.scene import Beat
-from inspector.demo.stage import Stage, isolated, plan_maker
-from inspector.demo.tables import outcome_table, table
+from inspector.demo.stage import Stage, isolated, plan_maker, previewed
+from inspector.demo.tables import outcome_table, sizes_table, table
 from inspector.plan.plan import Plan
 from inspector.simulation import EventKind, Knobs
-from inspector.text import abbreviate, count_of, format_dollars, shorten_paths
+from inspector.text import abbreviate, count_of, format_dollars
 
 _HOOK_TOKENS = 400  # What the imagined SessionStart hook adds.
 
 
 def thresholds(stage: Stage) -> list[Beat]:
     """Show the context growing past the sizes at which the client warns, compacts and blocks."""
-    uncompacted, compacted = stage.simulate("none"), stage.simulate("claude-code")
-    window, threshold = uncompacted.limits.window, uncompacted.limits.thresholds
+    compacted, limits = stage.simulate("claude-code", label="with a summary"), stage.workspace.status.limits
+    window, threshold = limits.window, limits.thresholds
     settings = stage.config.context
     highest_first = [(name.replace("_", "-"), tokens) for name, tokens in reversed(threshold._asdict().items())]
     legend = table([("window", window), *highest_first])
-    error = uncompacted.of_kind(EventKind.ERROR)[0]
-    auto_compact = uncompacted.of_kind(EventKind.AUTO_COMPACT)[0]
+    reserves = [("for a summary", -settings.summary_reserve), ("buffer", -settings.auto_compact_buffer)]
     summary = compacted.of_kind(EventKind.SUMMARY)[0]
     return [
         Beat(
             1,
-            f"The first request already takes {abbreviate(uncompacted.curve[1])} of {abbreviate(window)}: "
-            "the system prompt and the tools. Every round sends all earlier ones again.",
+            f"The first request is already {abbreviate(stage.workspace.block_sizes.curve[0])}: "
+            "system prompt and tools.",
             "start",
             lines=legend,
+            lasts=True,
         ),
         Beat(
-            error.round,
-            f"At {abbreviate(threshold.error)} the client starts to warn. Warning and error are two lines that "
-            f"coincide by default, {abbreviate(threshold.auto_compact - threshold.error)} below auto-compact.",
-            error.kind,
+            stage.first_round_at(threshold.error),
+            f"Past {abbreviate(threshold.error)}, the client warns. Warning and error share this line.",
+            EventKind.ERROR,
             lines=legend,
+            lasts=True,
         ),
         Beat(
-            auto_compact.round,
-            f"Auto-compact is due at {abbreviate(threshold.auto_compact)}: the window, less "
-            f"{abbreviate(settings.summary_reserve)} for the summary itself and a buffer of "
-            f"{abbreviate(settings.auto_compact_buffer)}.",
-            auto_compact.kind,
-            lines=legend,
+            stage.first_round_at(threshold.auto_compact),
+            f"Past {abbreviate(threshold.auto_compact)}, auto-compact is due.",
+            EventKind.AUTO_COMPACT,
+            lines=table([("window", window), *reserves, ("auto-compact", threshold.auto_compact)]),
         ),
         Beat(
             summary.round + 1,
-            f"A summary would have brought the context down to ~{abbreviate(compacted.curve[summary.round + 1])}. "
-            "In this session the summary requests failed, so it climbs on.",
+            f"A summary would leave ~{abbreviate(compacted.curve[summary.round + 1])}. "
+            "Here it failed, so the bars climb on.",
             summary.kind,
             runs=(compacted,),
-            lines=legend,
+            lines=sizes_table(summary.round + 1, stage.workspace.block_sizes.curve, [compacted]),
         ),
         Beat(
-            stage.last_round,  # Its reply takes the context over the line.
-            f"Past {abbreviate(threshold.blocking)} the client sends nothing more, though the window is not full: "
-            "the rest is the room that a summary needs.",
+            stage.last_round,
+            f"The last reply takes it past {abbreviate(threshold.blocking)}. The next request is blocked.",
             EventKind.BLOCKING,
             runs=(compacted,),
-            lines=legend,
+            lines=table(
+                [
+                    ("last request", stage.workspace.block_sizes.curve[-1]),
+                    ("blocking", threshold.blocking),
+                    ("next request", stage.workspace.status.tokens),
+                ]
+            ),
         ),
     ]
 
@@ -78,37 +80,34 @@ def microcompact(stage: Stage) -> list[Beat]:
     cold = cleared.of_kind(EventKind.COLD_MICROCOMPACT)[0]
     warm = cleared.of_kind(EventKind.WARM_MICROCOMPACT)[0]
     results = len(layers.microcompact(stage.played_to(cold.round).context, stage.config).applied)
-    tokens_won = uncompacted.curve[cold.round + 1] - cleared.curve[cold.round + 1]
-    extra_cost = (cleared_in_client.cost_usd or 0) - (cleared.cost_usd or 0)
+    bars = stage.workspace.block_sizes.curve
+    extra_cost = round(cleared_in_client.cost_usd or 0, 2) - round(cleared.cost_usd or 0, 2)  # as in the table
     return [
         Beat(
             cold.round,
-            f"Microcompact needs no model. It would clear {count_of(results, 'old tool result')} here, "
-            f"keep the latest {stage.config.microcompact.keep_recent}, and leave every call and message.",
+            f"Microcompact clears {count_of(results, 'old tool result')}, and keeps the latest "
+            f"{stage.config.microcompact.keep_recent}. No model is needed.",
             "plan",
-            runs=(cleared,),
             plan=plan_maker(layers.microcompact),
         ),
         Beat(
             cold.round + 1,
-            "Cold: a long pause has emptied the prompt cache. Everything is written again anyway, "
-            f"so clearing wins ~{abbreviate(tokens_won)} tokens for free.",
+            f"Cold: a pause emptied the cache, so falling to ~{abbreviate(cleared.curve[cold.round + 1])} is free.",
             cold.kind,
             runs=(cleared,),
+            lines=sizes_table(cold.round + 1, bars, [cleared]),
         ),
         Beat(
             warm.round + 1,
-            "Warm: at the warning line the server drops the results from its cached copy, "
-            f"~{abbreviate(cleared.curve[warm.round])} to ~{abbreviate(cleared.curve[warm.round + 1])}. "
-            "The file does not change.",
+            "Warm: at the warning line, the server clears its cached copy. "
+            f"The curve falls to ~{abbreviate(cleared.curve[warm.round + 1])}.",
             warm.kind,
             runs=(cleared,),
+            lines=sizes_table(warm.round + 1, bars, [cleared]),
         ),
         Beat(
             stage.last_round,
-            "Editing a warm context in the client instead would write "
-            f"~{abbreviate(cleared_in_client.rewritten_tokens)} tokens to the cache again, "
-            f"for ~{format_dollars(extra_cost)} more.",
+            f"Clearing in the client instead breaks the cache: ~{format_dollars(extra_cost)} more.",
             "comparison",
             runs=(cleared, cleared_in_client),
             lines=outcome_table([uncompacted, cleared, cleared_in_client]),
@@ -123,31 +122,27 @@ def session_memory(stage: Stage) -> list[Beat]:
     notes_used = with_notes.of_kind(EventKind.SESSION_MEMORY)[0]
     summary = with_summary.of_kind(EventKind.SUMMARY)[0]
     kept = layers.session_memory(stage.played_to(notes_used.round).context, stage.config).kept
-    settings = stage.config.session_memory
     next_round = notes_used.round + 1
     return [
         Beat(
             summary.round,
-            "At the auto-compact line there are two ways down. A full summary has a model read everything, "
-            "and keeps no round word for word.",
+            f"A full summary replaces all {summary.round} rounds. A model must read them first.",
             summary.kind,
             plan=plan_maker(layers.full),
         ),
         Beat(
             notes_used.round,
-            f"Session memory uses notes taken along the way, and keeps a tail of {abbreviate(settings.min_tokens)} to "
-            f"{abbreviate(settings.max_tokens)} tokens as it is: {count_of(len(kept), 'round')} here.",
+            f"Session memory uses notes taken on the way, and keeps the last {count_of(len(kept), 'round')}.",
             notes_used.kind,
             plan=plan_maker(layers.session_memory),
         ),
         Beat(
             next_round,
-            f"The summary leaves less (~{abbreviate(with_summary.curve[next_round])} against "
-            f"~{abbreviate(with_notes.curve[next_round])}), but takes a request of "
-            f"~{format_dollars(with_summary.summary_cost_usd)} and a wait. The notes are there at once.",
+            f"The summary leaves ~{abbreviate(with_summary.curve[next_round])}, the notes "
+            f"~{abbreviate(with_notes.curve[next_round])}. But notes need no request, and no wait.",
             "comparison",
             runs=(with_notes, with_summary),
-            lines=outcome_table([with_notes, with_summary]),
+            lines=sizes_table(next_round, stage.workspace.block_sizes.curve, [with_notes, with_summary]),
         ),
     ]
 
@@ -158,46 +153,42 @@ def rebuilt(stage: Stage) -> list[Beat]:
     now = run.of_kind(EventKind.FILES_RESTORED)[0].round
     workspace = stage.played_to(now)
     context, plan = workspace.context, _plan_with_files(workspace)
-    summary_tokens = context.estimator.text(offline_draft(workspace, plan).text)
-    kept_tokens = sum(item.tokens - item.thinking for item in map(context.sized, plan.kept))
-    file_names = shorten_paths(insert.target for insert in plan.inserts)
+    prediction = previewed(workspace, plan)
+    file_tokens = sum(context.estimator.text(insert.text) for insert in plan.inserts)
+    kept_tokens = prediction.after - context.overhead - prediction.summary - file_tokens
 
     # These are the parts of the new context in order, each with its tokens.
-    opening = [("system prompt, tools", context.overhead), ("boundary", 0)]
-    conversation = [("summary", summary_tokens), (count_of(len(plan.kept), "kept round"), kept_tokens)]
-    files = [(f"file {file_names[insert.target]}", context.estimator.text(insert.text)) for insert in plan.inserts]
+    opening = [("system prompt, tools", context.overhead)]
+    conversation = [("summary", prediction.summary), (count_of(len(plan.kept), "kept round"), kept_tokens)]
+    files = [(count_of(len(plan.inserts), "file"), file_tokens)]
     hooks = [("hook results", _HOOK_TOKENS)]
     return [
         Beat(
             now,
-            "First the PreCompact hook runs. Then a boundary goes into the file: nothing before it is sent again, "
-            "but all of it stays on disk.",
+            "The PreCompact hook runs. The new context starts with the system prompt and tools.",
             EventKind.HOOK,
             lines=_table_of_parts(opening),
         ),
         Beat(
             now,
-            f"After the boundary comes a summary of {count_of(len(plan.summarised), 'round')}, "
-            f"then the latest {len(plan.kept)} word for word.",
+            f"Then a summary of {count_of(len(plan.summarised), 'round')}, "
+            f"and the last {len(plan.kept)} word for word.",
             EventKind.SESSION_MEMORY,
             plan=plan_maker(layers.session_memory),
             lines=_table_of_parts(opening + conversation),
         ),
         Beat(
             now,
-            f"Then the {count_of(len(files), 'file')} used last are put back, "
-            f"up to {abbreviate(stage.config.files.tokens_each)} each, "
-            "to spare reading them again. One that a kept round shows is skipped.",
+            f"Then {count_of(len(plan.inserts), 'recent file')}, to spare reading them again.",
             EventKind.FILES_RESTORED,
             plan=_plan_with_files,
             lines=_table_of_parts(opening + conversation + files),
         ),
         Beat(
-            now + 1,
-            f"SessionStart hooks add their results last ({_HOOK_TOKENS} tokens, say), and PostCompact runs. "
-            "The cache miss that follows is expected.",
+            now,
+            f"Last, what SessionStart hooks add: say {_HOOK_TOKENS} tokens. The old rounds stay on disk.",
             EventKind.HOOK,
-            runs=(run,),
+            plan=_plan_with_files,
             lines=_table_of_parts(opening + conversation + files + hooks),
         ),
     ]
@@ -212,4 +203,4 @@ def _plan_with_files(workspace: Workspace) -> Plan:
 
 def _table_of_parts(parts: list[tuple[str, int]]) -> tuple[str, ...]:
     total = sum(tokens for _, tokens in parts)
-    return table([("in order", "~tokens"), *parts, ("total", total)])
+    return table([*parts, ("~tokens in all", total)])

@@ -11,11 +11,13 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from inspector.compaction.draft import offline_draft
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.demo.replay import Playback
 from inspector.plan.context import Context
 from inspector.plan.plan import Plan
+from inspector.plan.predict import Prediction, predict
 from inspector.simulation import Growth, Knobs, Run, simulate
 
 PlanMaker = Callable[[Workspace], Plan]
@@ -44,6 +46,14 @@ def plan_maker(strategy: Callable[[Context, Config], Plan]) -> PlanMaker:
     return make_plan
 
 
+def previewed(workspace: Workspace, plan: Plan) -> Prediction:
+    """Return what the plan would leave with its offline summary."""
+    path, context = workspace.session.path, workspace.context
+    # The summary names the transcript, whose temporary folder would make the figures vary from run to run.
+    summary = offline_draft(workspace, plan).text.replace(str(path), path.name)
+    return predict(plan, replace(context, summary_tokens=context.estimator.text(summary)))
+
+
 class Stage:
     """A whole sample, from which a demo computes its numbers. The workspace must be an `isolated` one."""
 
@@ -57,6 +67,10 @@ class Stage:
     def growth(self) -> Growth:
         """What each round of the sample added to the context, for the simulator."""
         return Growth.of(self.workspace)
+
+    def first_round_at(self, tokens: int) -> int:
+        """Return the first round of the sample whose request had at least this size."""
+        return next(number for number, size in enumerate(self.workspace.block_sizes.curve, 1) if size >= tokens)
 
     def played_to(self, number: int) -> Workspace:
         """Return the sample as the player will have it at that round. This writes a file in the temporary home."""

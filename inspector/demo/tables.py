@@ -1,6 +1,6 @@
 """Lays out the small tables that the demos show beside their captions, as lines for a fixed-width font."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from inspector.simulation import Run
 from inspector.text import display_width, pad
@@ -15,6 +15,12 @@ def table(rows: Iterable[Iterable[object]]) -> tuple[str, ...]:
         cells = [pad(text, widths[column], right=column > 0) for column, text in enumerate(row)]
         lines.append("  ".join(cells).rstrip())
     return tuple(lines)
+
+
+def sizes_table(number: int, bars: Sequence[int], runs: Iterable[Run]) -> tuple[str, ...]:
+    """Return a table of one round's size as it was recorded, and in each simulation."""
+    rows = [(run.policy, f"~{run.curve[number]:,}") for run in runs]
+    return table([(f"round {number}", "tokens"), ("the bar", bars[number - 1]), *rows])
 
 
 def outcome_table(runs: Iterable[Run]) -> tuple[str, ...]:

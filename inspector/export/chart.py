@@ -10,11 +10,11 @@ from itertools import groupby, pairwise
 
 from inspector.export.markup import Markup, tag
 from inspector.export.report import Point, Report
-from inspector.text import abbreviate, format_tokens
+from inspector.text import exact_tokens, format_tokens
 
 # Lengths are in pixels, and y grows downwards.
 WIDTH, HEIGHT = 960, 400
-_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 790, 30, 340  # The edges of the plot. Its labels lie outside them.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 776, 30, 340  # The edges of the plot. Its labels lie outside them.
 _THRESHOLD_LABEL_HEIGHT = 15
 _COMPACTION_LABEL_WIDTH = 64
 _PIN_SPACING = 19
@@ -37,13 +37,15 @@ class _Plot:
         self._top_tokens = _top_of_scale(report)
 
     def axes(self) -> Iterator[Markup]:
-        for tokens in _ticks(self._top_tokens, most_steps=5):
+        for tokens in _ticks(self._top_tokens, most_steps=6):
             y = self._y(tokens)
             yield tag("line.grid", x1=_LEFT, x2=_RIGHT, y1=y, y2=y)
-            yield tag("text.muted", abbreviate(tokens), x=_LEFT - 8, y=y + 4, text_anchor="end")
+            yield tag("text.muted", exact_tokens(tokens), x=_LEFT - 8, y=y + 4, text_anchor="end")
         for number in _ticks(len(self._report.points) - 1, most_steps=10)[1:]:
             yield tag("text.muted", f"{number:,}", x=self._x(number), y=_BOTTOM + 18, text_anchor="middle")
-        yield tag("text.muted", "round", x=_RIGHT + 24, y=_BOTTOM + 18)
+        yield tag("text.muted", "round", x=_LEFT - 8, y=_BOTTOM + 18, text_anchor="end")
+        for x in sorted({round(self._x(number)) for number in self._report.turn_starts}):
+            yield tag("line.prompt", x1=x, x2=x, y1=_BOTTOM, y2=_BOTTOM + 5)
 
     def curve(self) -> Iterator[Markup]:
         """Yield a line and the area under it for each measured or estimated stretch, and a dot for the next request."""
@@ -67,15 +69,17 @@ class _Plot:
         label_y = float(_TOP - _THRESHOLD_LABEL_HEIGHT)
         for tokens, names in sorted(names_by_size.items(), reverse=True):
             y = self._y(tokens)
-            label = f"{abbreviate(tokens)} {' · '.join(names).replace('_', '-')}"
+            label = f"{exact_tokens(tokens)} {' · '.join(names).replace('_', '-')}"
             if "auto_compact" in names and not limits.auto_compact_enabled:
                 label += " (off)"
+            label_y = max(y + 4, label_y + _THRESHOLD_LABEL_HEIGHT)  # It must stay below the label before it.
             if tokens > self._top_tokens:
                 label = f"↑ {label}"
             else:
                 yield tag(f"line.threshold.{names[-1]}", x1=_LEFT, x2=_RIGHT, y1=y, y2=y)
-            label_y = max(y + 4, label_y + _THRESHOLD_LABEL_HEIGHT)  # It must stay below the label before it.
-            yield tag(f"text.{names[-1]}", label, x=_RIGHT + 10, y=label_y)
+                # A label that was pushed down would otherwise seem to name another line.
+                yield tag(f"line.leader.{names[-1]}", x1=_RIGHT, x2=_RIGHT + 12, y1=y, y2=label_y - 4)
+            yield tag(f"text.{names[-1]}", label, x=_RIGHT + 16, y=label_y)
 
     def compactions(self) -> Iterator[Markup]:
         """Yield a vertical line for each compaction, with a label where there is room for one."""
@@ -156,3 +160,6 @@ def _legend() -> Iterator[Markup]:
         x = _LEFT + column * _LEGEND_ENTRY_WIDTH
         yield tag(f"polyline.{style}", points=f"{x},{y - 4} {x + 26},{y - 4}")
         yield tag("text.muted", label, x=x + 34, y=y)
+    x = _LEFT + 2 * _LEGEND_ENTRY_WIDTH
+    yield tag("line.prompt", x1=x, x2=x, y1=y - 8, y2=y)
+    yield tag("text.muted", "prompt", x=x + 10, y=y)

@@ -5,13 +5,13 @@ In `tag("p.muted", ...)`, the words after a dot are CSS classes. `tag` escapes e
 
 import textwrap
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from inspector.analysis.findings import Finding
 from inspector.export.chart import HEIGHT, WIDTH, chart
 from inspector.export.markup import Markup, tag
 from inspector.export.report import TITLE_WIDTH, Report, Row
+from inspector.export.stylesheet import stylesheet
 from inspector.text import count_of, display_width, format_dollars, one_line
 
 _META_TAGS = Markup(
@@ -26,7 +26,7 @@ _CHART_TOP = 140
 _LINE_HEIGHT = 19
 _INDENT = 16
 
-_STAT_COLUMNS = 6
+_STAT_WIDTH = 148  # The last of the six is the longest, and has the rest of the line.
 _LINE_WIDTH = 120  # In Latin characters. A CJK character counts as two.
 
 
@@ -84,7 +84,7 @@ def as_svg(report: Report) -> str:
         tag("text.muted", report.subtitle, x=_MARGIN, y=64),
     ]
     for column, (name, value) in enumerate(report.stats):
-        x = _MARGIN + column * WIDTH // _STAT_COLUMNS
+        x = _MARGIN + column * _STAT_WIDTH
         content += [tag("text.muted", name, x=x, y=98), tag("text.stat", value, x=x, y=122)]
     content.append(tag("g", *chart(report), transform=f"translate({_MARGIN} {_CHART_TOP})"))
     y = _CHART_TOP + HEIGHT
@@ -141,5 +141,4 @@ def _headline(finding: Finding) -> str:
 
 
 def _style() -> Markup:
-    css = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-    return tag("style", Markup(css))
+    return tag("style", Markup(stylesheet()))

@@ -51,6 +51,7 @@ class Report:
     stats: list[tuple[str, str]]  # The name and value of each headline number.
     points: list[Point]  # One for every round, and a last one for the next request.
     limits: Limits  # The context window, and the thresholds at which the client warns, compacts and blocks.
+    turn_starts: list[int]  # The rounds that answer a new prompt.
     compactions: list[tuple[int, str]]  # The round before each compaction, and its label.
     verdict: list[str]  # Its sentences.
     tables: list[tuple[str, list[Row]]]  # Each with its title.
@@ -73,6 +74,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
         stats=_stats(workspace, points),
         points=[*points, next_request],
         limits=status.limits,
+        turn_starts=list(session.turn_starts),
         compactions=[(compaction.after_round, _label(compaction)) for compaction in session.compactions],
         verdict=list(filter(None, found.verdict)),
         tables=[(title, rows) for title, rows in _tables(found, with_text) if rows],

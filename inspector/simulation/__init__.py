@@ -6,6 +6,8 @@
 from inspector.simulation.growth import Growth
 from inspector.simulation.knobs import Knobs
 from inspector.simulation.policy import USUAL_POLICIES, policies, simulate
+from inspector.simulation.ranking import Verdict, compare, rank
+from inspector.simulation.recorded import replay_recorded
 from inspector.simulation.run import Event, EventKind, Run
 
 __all__ = [
@@ -16,7 +18,11 @@ __all__ = [
     "Growth",
     "Knobs",
     "Run",
+    "Verdict",
+    "compare",
     "policies",
+    "rank",
+    "replay_recorded",
     "simulate",
 ]
 

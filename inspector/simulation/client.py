@@ -93,6 +93,11 @@ class Client:
         )
 
     @property
+    def last_round(self) -> int:
+        """The number of the round last answered."""
+        return self._last_step.item.key
+
+    @property
     def counted_tokens(self) -> int:
         """The size of the next request by the client's own rough count, which it compares with its thresholds."""
         return self.conversation.tokens + self._count_error

@@ -152,6 +152,13 @@ class Conversation:
         self.items[key] = _item_without_blocks(key, tokens)
         self.tokens += tokens
 
+    def resize_to(self, tokens: int) -> None:
+        """Make the next request exactly this large, by text that holds no facts or by a smaller overhead."""
+        if tokens > self.tokens:
+            self.insert(tokens - self.tokens)
+        elif tokens < self.tokens:
+            self._remove(Removal(OVERHEAD_KEY, UNSEEN_POSITION, self.tokens - tokens))
+
     def information_kept(self) -> float:
         """Return the modelled share of the whole session's facts that the context holds now."""
         everything = information_in((step.item for step in self._growth.steps), (), {}).weight

@@ -6,9 +6,9 @@ counts measured tokens that no block explains. The session's own compactions and
 taken out, so that any policy can be tried on what is left.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from inspector.compaction.strategies.layers import is_bulky
@@ -23,7 +23,7 @@ from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model, model_named
 from inspector.tokens.size import true_output
 from inspector.transcript.formats.base import ClientLimits
-from inspector.transcript.model import Block, BlockKind, Round, is_pending
+from inspector.transcript.model import Block, BlockKind, Round, is_pending, is_round
 
 _REPLY_KINDS = (BlockKind.TEXT, BlockKind.THINKING, BlockKind.CALL)
 
@@ -55,6 +55,11 @@ class Growth:
     hour_cache: bool  # Whether the session used the cache that lives for an hour.
     old_client: bool  # Whether its client compacted earlier than today's does.
     waits_for_refusal: bool  # Whether its client compacts only after the API has refused a request as too long.
+    # What really happened. No policy looks at these.
+    next_sizes: Mapping[int, int]  # By round, the size of the request that followed it.
+    compacted_after: Collection[int]  # The last round before each compaction.
+    still_sent: Collection[int]  # The rounds that no compaction has removed.
+    recorded_cost: float  # In dollars, of those of the replayed rounds whose usage and price are known.
 
     @classmethod
     def of(cls, workspace: Workspace, after_round: int = 0) -> "Growth":
@@ -78,6 +83,7 @@ class Growth:
         has_rules = session.format.has_simulated_rules
         client = session.format.limits(session, workspace.config) if has_rules else ClientLimits()
         prompt_is_waiting = bool(session.live) and is_pending(session.live[-1].key)
+        curve = workspace.block_sizes.curve
         return cls(
             steps=steps,
             overhead=overhead,
@@ -91,6 +97,14 @@ class Growth:
             old_client=session.format.compacts_early(session.header.version),
             # Its settings let it compact, and yet the session shows that it did not do so in advance.
             waits_for_refusal=has_rules and client.auto_compact and not status.limits.auto_compact_enabled,
+            next_sizes={before.number: curve[after.number - 1] for before, after in pairwise(rounds)},
+            compacted_after={
+                before.number
+                for before, after in pairwise(rounds)
+                if after.reply.compactions_before != before.reply.compactions_before
+            },
+            still_sent=frozenset(filter(is_round, session.live_items)),
+            recorded_cost=sum(status.round_cost(round_) or 0 for round_ in rounds),
         )
 
 

@@ -65,6 +65,11 @@ class Run:
         return [event for event in self.events if event.kind in kinds]
 
     @property
+    def summaries(self) -> int:
+        """How often rounds were replaced by a summary or by notes."""
+        return len(self.of_kind(EventKind.SUMMARY, EventKind.SESSION_MEMORY))
+
+    @property
     def overflow(self) -> int | None:
         """The first round that the API would have refused, if any. The curve goes on regardless."""
         overflows = self.of_kind(EventKind.OVERFLOW)

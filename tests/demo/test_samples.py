@@ -3,7 +3,8 @@ import pytest
 from inspector.compaction.workspace import Workspace
 from inspector.integrity.check import find_faults
 from inspector.transcript.reader import open_session
-from tests.samples import SAMPLES, sample
+from tests.demo.scripts import transcript
+from tests.samples import SAMPLES, STORY_ENDING, sample, stories
 from tests.support.real_clients import needs_clients, resume
 
 
@@ -22,6 +23,12 @@ def test_a_sample_is_small_sound_and_priced(name, config):
     assert workspace.status.cost > 1
     assert workspace.status.estimator.scale == pytest.approx(1, abs=0.05)
     assert "synthetic" in workspace.session.title
+
+
+def test_the_ending_of_the_story_is_generated_and_sound():
+    same = STORY_ENDING.read_bytes() == b"".join(stories.story_ending())
+    assert same, "run python -m tests.samples"
+    assert find_faults(open_session(transcript("story"))) == []
 
 
 def test_one_crosses_all_four_thresholds(config):

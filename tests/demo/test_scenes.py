@@ -1,29 +1,24 @@
 """Each scene shows what its captions claim."""
 
 from dataclasses import replace
-from functools import cache
 
 import pytest
 
 from inspector.compaction.workspace import Workspace
-from inspector.config import Config, MicrocompactSettings
+from inspector.config import MicrocompactSettings
 from inspector.demo import SCENES
 from inspector.demo.replay import Playback
 from inspector.plan.predict import predict
 from inspector.text import abbreviate
 from inspector.transcript.model import BlockKind
 from inspector.transcript.write_spec import AdditionKind
-
-
-@cache
-def script(name):
-    return SCENES[name].script(Workspace.open(SCENES[name].path, Config()))
+from tests.demo.scripts import script, transcript
 
 
 @pytest.fixture
 def played(tmp_path, config):
     def at(name, beat):
-        playback = Playback(SCENES[name].path, tmp_path / f"{len(list(tmp_path.iterdir()))}.jsonl")
+        playback = Playback(transcript(name), tmp_path / f"{len(list(tmp_path.iterdir()))}.jsonl")
         playback.seek(beat.round)
         return Workspace.open(playback.target, config)
 
@@ -41,12 +36,12 @@ def fall(run, number):
 @pytest.mark.parametrize("name", SCENES)
 def test_a_scene_is_short_and_owes_nothing_to_the_user(name, home, config, played):
     beats = script(name)
-    assert 3 <= len(beats) <= 6
-    assert [each.caption for each in beats if len(each.caption) > 150] == []
+    assert 3 <= len(beats) <= 8
+    assert [each.caption for each in beats if len(each.caption.split()) > 17] == []
     (home / ".claude/settings.json").write_text('{"autoCompactEnabled": false}')
     before = set(home.rglob("*"))
     odd = replace(config.with_window(50_000), microcompact=MicrocompactSettings(keep_recent=0))
-    again = SCENES[name].script(Workspace.open(SCENES[name].path, odd))
+    again = SCENES[name].script(Workspace.open(transcript(name), odd))
     assert [each._replace(plan=None) for each in again] == [each._replace(plan=None) for each in beats]
     for beat in (each for each in beats if each.plan):
         workspace = played(name, beat)
@@ -71,7 +66,7 @@ def test_thresholds(played):
 def test_microcompact(played):
     planned, cold, warm, compared = script("microcompact")
     plan = planned.plan(played("microcompact", planned))
-    assert f"clear {len(plan.applied)} old" in planned.caption
+    assert f"clears {len(plan.applied)} old" in planned.caption
     assert len(plan.kept) == planned.round
     assert played("microcompact", cold).session.rounds[-1].usage.cache_read == 0
     run, by_editing = compared.runs
@@ -144,14 +139,10 @@ def test_rebuilt(played):
     *_, files, hooks = script("rebuilt")
     plan = files.plan(played("rebuilt", files))
     assert [type(each).__name__ for each in plan.segments] == ["Summarise", "Keep", *["Insert"] * 5]
-    order = [line.split()[0] for line in hooks.lines[2:-1]]
-    assert order == ["boundary", "summary", str(len(plan.kept)), *["file"] * 5, "hook"]
-    [run] = hooks.runs
-    told = [
-        each.text.split()[0] if each.kind == "hook" else each.kind for each in run.events if each.round == files.round
-    ]
-    assert told[-5:] == ["PreCompact", "session_memory", "files_restored", "SessionStart", "PostCompact"]
-    assert run.curve[hooks.round] == pytest.approx(int(hooks.lines[-1].split()[-1].replace(",", "")), rel=0.1)
+    order = [line.split()[0] for line in hooks.lines[:-1]]
+    assert order == ["system", "summary", str(len(plan.kept)), "5", "hook"]
+    *parts, total = (int(line.split()[-1].replace(",", "")) for line in hooks.lines)
+    assert sum(parts) == total == pytest.approx(predict(plan, played("rebuilt", files).context).after, rel=0.05)
 
 
 def test_tiers(played):

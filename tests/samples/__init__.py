@@ -5,6 +5,7 @@ from pathlib import Path
 from tests.samples import stories
 
 FOLDER = Path(__file__).parents[2] / "sample_transcripts"
+STORY_ENDING = FOLDER.parent / "inspector/demo/story-ending.jsonl"
 SAMPLES = {
     "four-thresholds": stories.four_thresholds,
     "single-prompt": stories.single_prompt,

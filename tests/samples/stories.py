@@ -153,6 +153,34 @@ def four_thresholds():
     return session
 
 
+def story_ending():
+    """Returns the lines that continue `four_thresholds`: a compaction that keeps its last turn, and more work."""
+    session = four_thresholds()
+    known, every = len(session.records), session.resources
+    start = max(
+        at for at, each in enumerate(session.records) if isinstance(each.get("message", {}).get("content"), str)
+    )
+    kept = session.records[start:]
+    usage = next(each["message"]["usage"] for each in kept if each["type"] == "assistant")
+    size_at_cut = usage["input_tokens"] + usage["cache_read_input_tokens"] + usage["cache_creation_input_tokens"]
+    text = (
+        "Goal: stop the double charges.\nDone: idempotency keys in all modules.\nDecided: compare-and-set, no locks.\n"
+        "Rule: never edit migrations/.\n\n"
+        + "\n".join(f"- {each.fill(IDEMPOTENT.outcome)}" for each in every)
+        + "".join(f"\n- {each.fill(GUARDED.outcome)}" for each in every[:5])
+    )
+    size = session.overhead + session.weigh("summary", text) + session.context - size_at_cut
+    boundary, summary = session.compact(text, "manual", size)
+    uuids = [each["uuid"] for each in kept]
+    boundary["compactMetadata"]["preservedMessages"] = {"uuids": uuids, "anchorUuid": summary["uuid"]}
+    session.leaf, session.cached = uuids[-1], session.overhead
+    session.prompt("Are we ready to go on?")
+    session.reply("Yes. Mandates and credits are left.")
+    turn(session, "Then do those two.", every[6:], GUARDED, "Guard mandates and credits")
+    audit(session, "Check the first four once more.", every[:4], "All four change state by compare-and-set.")
+    return session.lines()[known:]
+
+
 def single_prompt():
     resources = "shipment:weight_grams pallet:slots order:lines pick:units pack:units label:copies manifest:parcels"
     resources += " pickup:parcels route:stops dock:bays load:weight_grams receipt:units count:units restock:units"

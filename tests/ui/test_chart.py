@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from inspector.text import exact_tokens
 from inspector.tokens.limits import Limits, Thresholds
 from inspector.ui.widgets.plot import Plot
 from inspector.ui.widgets.scale import choose_scale
 from inspector.ui.widgets.series import Series
-from inspector.ui.widgets.thresholds import exact_tokens
 from tests.support.app_driver import viewing
 from tests.support.builder import working_session
 

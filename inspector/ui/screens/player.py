@@ -12,8 +12,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.widgets import Static
+from textual.binding import Binding, BindingType
 
 from inspector.api.playing import SCENES, Beat, Playback, Scene, start_scene
 from inspector.config import Config
@@ -24,6 +23,7 @@ from inspector.ui.screens.base import KeyGroup, Page, key
 from inspector.ui.screens.dialogs import Ask
 from inspector.ui.screens.session.screen import SessionScreen
 from inspector.ui.screens.session.state import Change
+from inspector.ui.widgets.caption import Caption
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows
@@ -31,7 +31,6 @@ from inspector.ui.widgets.series import Overlay, curves
 
 _TICK_SECONDS = 0.05
 _SCENE_ROUNDS_A_SECOND = 25
-_READING_CHARS_A_SECOND = 22
 _SLOWEST, _FASTEST = 0.25, 1024
 
 
@@ -41,9 +40,9 @@ class PlayerScreen(SessionScreen):
 
     HELP_TITLE = "Play"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "play", "Pause", "Pause, or play on"),
-        key("full_stop", "skip(1)", "Step", "Play one round; in a scene, go to the next caption"),
-        key("comma", "skip(-1)", "Step back", "Go back one round or caption"),
+        key("space", "play", "Pause", "Pause, or play on", show=True),
+        key("full_stop", "skip(1)", "Step", "Play one round; in a scene, go to the next caption", show=True),
+        key("comma", "skip(-1)", "Step back", "Go back one round or caption", show=True),
         key("plus,equals_sign", "speed(2)", "More", "Play faster"),
         key("minus", "speed(0.5)", "Less", "Play slower"),
         key("J", "seek", "Jump", "Play from a round"),
@@ -62,11 +61,12 @@ class PlayerScreen(SessionScreen):
         self._due = 0.0  # the time, on the monotonic clock, before which playing does not go on
         self._shows_beats_plan = False  # The plan on show is the beat's, and not one that the viewer made.
         self._seeking = threading.Lock()
-        self.caption = Static(id="caption")
+        self._set_off = (0.0, 0)  # the time and the position from which a scene is playing towards its next beat
+        self.caption = Caption()
         self.context_tab.room = playback.rounds
 
     def on_mount(self) -> None:
-        self.set_class(bool(self.beats), "-scene")
+        self.set_class(bool(self.beats), "-presenting")
         self.mount(*([self.caption] if self.beats else []), Line(self._progress, "player"), after=self.plan_bar)
         self.set_interval(_TICK_SECONDS, self._tick)
 
@@ -76,6 +76,27 @@ class PlayerScreen(SessionScreen):
 
     def key_groups(self) -> list[KeyGroup]:
         return [KeyGroup.of(self.HELP_TITLE, PlayerScreen.BINDINGS, self), *super().key_groups()]
+
+    def footer_keys(self) -> list[Binding]:
+        own = [binding for binding in PlayerScreen.BINDINGS if isinstance(binding, Binding) and binding.show]
+        return own if self.has_class("-presenting") else super().footer_keys()
+
+    def _present(self, is_presenting: bool) -> None:
+        """Give the screen to the chart and the caption, or back to a viewer whose plan no caption describes."""
+        if self.beats and is_presenting != self.has_class("-presenting"):
+            self.set_class(is_presenting, "-presenting")
+            self.refresh_bindings()
+
+    async def action_open_tab(self, title: str) -> None:
+        if title != "Context":
+            self.playing = False
+            self._present(False)
+        await super().action_open_tab(title)
+
+    def action_plan(self, method: str, *argument: object) -> None:
+        self.playing = False
+        self._present(False)
+        super().action_plan(method, *argument)
 
     def _tick(self) -> None:
         is_ready = self.state.snapshot and self._arrived == self._wanted and time.monotonic() >= self._due
@@ -92,10 +113,16 @@ class PlayerScreen(SessionScreen):
 
     def _advance(self) -> None:
         if self.beats:
-            step = max(round(_SCENE_ROUNDS_A_SECOND * self.speed * 2 * _TICK_SECONDS), 1)  # A step takes two ticks.
+            # The clock sets the pace, so that a scene takes no longer on a slow machine.
+            if not self._between_beats or not self._set_off[0]:
+                self._set_off = time.monotonic(), self._wanted
+            since, start = self._set_off
+            position = max(
+                start + round((time.monotonic() - since) * _SCENE_ROUNDS_A_SECOND * self.speed), self._wanted + 1
+            )
             next_stop = self.beats[self.beat + 1].round
-            if self._wanted + step < next_stop:
-                self._go(self._wanted + step, self.beat)
+            if position < next_stop:
+                self._go(position, self.beat)
             else:
                 self._go(next_stop, self.beat + 1)
         else:
@@ -105,6 +132,9 @@ class PlayerScreen(SessionScreen):
         """Play or rewind the file to a position, in a worker. `beat` is the last beat at or before it."""
         self.state.editor.fix_split()  # This comes first, because it refuses while the session loads.
         self.state.following = True
+        self._present(self.tab is self.context_tab)
+        if position != self._wanted and not (beat == self.beat >= 0 and self.beats[beat].lasts):
+            self.caption.show(None)  # It would stand under rounds that it is not about.
         self._wanted, self._arrived = max(min(position, self.playback.rounds), 0), -1
 
         def work() -> None:
@@ -128,10 +158,18 @@ class PlayerScreen(SessionScreen):
         elif self._shows_beats_plan:
             self.state.editor.reset()
         self._shows_beats_plan = bool(now and now.plan)
+        if now:
+            self._count_costs()  # The header must not lag behind a caption.
         if reached and now:
-            self._due += (len(now.caption) / _READING_CHARS_A_SECOND + len(now.lines) / 2) / self.speed
-        self.caption.update(plain(self.beats[beat].caption if beat >= 0 else ""))
+            self._due += self._seconds_to_stay(beat) / self.speed
+        self.caption.show(now or (self.beats[beat] if beat >= 0 and self.beats[beat].lasts else None))
         self.state_changed(Change.PLAN)
+
+    def _seconds_to_stay(self, index: int) -> float:
+        """Return how long to stop at a beat. A caption that lasts is also read while the next rounds play."""
+        beat = self.beats[index]
+        rounds_ahead = self.beats[index + 1].round - beat.round if beat.lasts and index + 1 < len(self.beats) else 0
+        return max(beat.reading_seconds - rounds_ahead / _SCENE_ROUNDS_A_SECOND, 0)
 
     def state_changed(self, change: Change) -> None:
         if self.state.snapshot is None:
@@ -140,9 +178,10 @@ class PlayerScreen(SessionScreen):
         if change is Change.CURSOR or is_splitting:  # The viewer has taken over.
             self.playing = False
             self._shows_beats_plan &= not is_splitting
-        lines = self.beats[self.beat].lines if self.beats and not self._between_beats else ()
+            self._present(False)
+        if self.beats and self.caption.is_mounted:
+            self.caption.show_size(self.state.snapshot.status.tokens)
         self.context_tab.curves = self._curves()
-        self.context_tab.note = ("In numbers", "\n".join(lines)) if lines else None
         super().state_changed(change)
         self.query(Line).refresh()
 
@@ -155,7 +194,8 @@ class PlayerScreen(SessionScreen):
         # On the way to a beat, its curves grow along with the bars.
         runs = self.beats[min(self.beat + 1, len(self.beats) - 1) if self._between_beats else self.beat].runs
         played = len(self.state.session.transcript.rounds)
-        return curves((run.policy, {n: size for n, size in run.curve.items() if n <= played}) for run in runs)
+        drawn = curves((run.policy, {n: size for n, size in run.curve.items() if n <= played}) for run in runs)
+        return drawn[::-1]  # The first run is the caption's subject, so it goes on top.
 
     @property
     def _between_beats(self) -> bool:
@@ -170,13 +210,18 @@ class PlayerScreen(SessionScreen):
             meter(playback.position / max(playback.rounds, 1), width // 10, colours.accent, colours),
             (f" {place} ×{self.speed:g}", colours.muted),
         )
-        hint = ", back · " if over and not self.playing else f"space {'pause' if self.playing else 'play'} · . step · "
+        if over and not self.playing:
+            hint = "esc lists the scenes · " if self.beats else ", back · "
+        elif self.has_class("-presenting"):
+            hint = ""  # The footer has the keys.
+        else:
+            hint = f"space {'pause' if self.playing else 'play'} · . step · "
         return spread(
             Text.assemble((f"{state} ", colours.accent), (hint, colours.muted), plain(self._title)), right, width
         )
 
     def action_play(self) -> None:
-        self.playing, self._due = not self.playing, 0
+        self.playing, self._due, self._set_off = not self.playing, 0, (0, 0)
         self.query(Line).refresh()
 
     def action_skip(self, step: int) -> None:
@@ -189,12 +234,14 @@ class PlayerScreen(SessionScreen):
 
     def action_speed(self, factor: float) -> None:
         self.speed, self._due = max(min(self.speed * factor, _FASTEST), _SLOWEST), 0
+        self._set_off = 0, 0
         self.query(Line).refresh()
 
     def action_seek(self) -> None:
         def seek(answer: str) -> None:
             if (number := parse_tokens(answer)) is None:
                 raise BadInput(f"There is no round “{answer}”.")
+            self._set_off = 0, 0
             self._go(number, sum(beat.round <= number for beat in self.beats) - 1)
 
         self.show(Ask("Seek", f"A round from 1 to {self.playback.rounds:,}"), seek)

@@ -22,13 +22,12 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.plan.plan import Fate, Plan
-from inspector.text import display_width
+from inspector.text import display_width, exact_tokens
 from inspector.ui.look import Colours, colours_of, spread
 from inspector.ui.widgets.plot import BLANK, Cell, Fill, Plot, plain_bar, stacked_bar
 from inspector.ui.widgets.round_axis import PROMPT, RoundAxis, mark_colour
 from inspector.ui.widgets.scale import Scale, choose_scale
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
-from inspector.ui.widgets.thresholds import exact_tokens
 
 _AXIS_WIDTH = 7  # for a value and the vertical axis
 _LINES_AROUND_BARS = 3  # The title above, and the axis and its numbers below.

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from inspector.api.charting import PARTS, parts_by_round, silent_drops
 from inspector.api.viewing import BlockSizes
-from inspector.text import format_dollars
+from inspector.text import exact_tokens, format_dollars
 from inspector.tokens.limits import Limits
-from inspector.ui.widgets.thresholds import exact_tokens
 
 _TITLES = {"context": "tokens in context", "parts": "parts", "cache": "cache", "cost": "cost"}
 VIEWS = tuple(_TITLES)
@@ -63,11 +62,11 @@ _PART_LAYERS = {
     Layer("other", "▞", "warning"): ("images", "attachments", "unattributed"),
 }
 CURVES = (
-    Layer("", "●", "accent"),
+    Layer("", "○", "text"),
     Layer("", "◆", "high"),
     Layer("", "■", "teal"),
     Layer("", "▪", "summary"),
-    Layer("", "○", "warning"),
+    Layer("", "□", "warning"),
     Layer("", "◇", "bad"),
 )
 _CACHE_LAYERS = (Layer("read", "░", "good"), Layer("written", "█", "high"), Layer("uncached", "▚", "bad"))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inspector.text import exact_tokens
 from inspector.tokens.limits import Limits
 
 _MEANINGS = {  # Each in a longer and a shorter form.
@@ -38,12 +39,3 @@ def thresholds_of(limits: Limits | None) -> list[Threshold]:
         if name != "auto_compact" or (limits and limits.auto_compact_enabled):
             names_by_size.setdefault(tokens, []).append(name)
     return [Threshold(tokens, tuple(names)) for tokens, names in sorted(names_by_size.items())]
-
-
-def exact_tokens(tokens: float) -> str:
-    """Return a short form that rounds nothing away: `167K`, `166.5K`, `1.25M`, or else `183,616`."""
-    if tokens >= 1e6 and tokens % 10_000 == 0:
-        return f"{tokens / 1e6:g}M"
-    if 1_000 <= tokens < 1e6 and tokens % 100 == 0:
-        return f"{tokens / 1e3:g}K"
-    return f"{tokens:,.0f}"

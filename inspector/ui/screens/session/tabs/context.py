@@ -58,10 +58,9 @@ class ContextTab(Tab):
             headings=self._draw_headings,
         )
         self.detail = Static(id="text")
-        # A player sets these three.
+        # A player sets these two.
         self.curves: Sequence[Overlay] = ()  # drawn over the bars, beside the plan's own
         self.room = 0  # rounds to leave space for in the chart
-        self.note: tuple[str, str] | None = None  # a title and a text, shown in place of the round while following
         self._feed = feed
         self._detail_key = 0
         self._drew_plan = False
@@ -110,11 +109,7 @@ class ContextTab(Tab):
     def cursor_rested(self) -> None:
         if self.chart.lags:
             self.chart.redraw()
-        if self.note and self.state.following:
-            self.workers.cancel_group(self.page, "detail")
-            title, text = self.note
-            self._show_detail(title, 0, plain(text))
-        elif self.state.on_item:
+        if self.state.on_item:
             self._load_detail()
         else:
             self.detail.update("")
