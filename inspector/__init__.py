@@ -3,9 +3,9 @@
 Everything in `inspector.api` is also available here, and is imported when it is first used. See docs/api.md.
 """
 
-from typing import TYPE_CHECKING
-
 from inspector import api
+
+TYPE_CHECKING = False  # Importing `typing` for this would take longer than all else that precedes `__main__`.
 
 if TYPE_CHECKING:
     from inspector.api import *  # noqa: F403

@@ -4,7 +4,8 @@ Each name is imported when it is first used, so that a program pays only for the
 """
 
 import importlib
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # Importing `typing` for this would take longer than all else that precedes `__main__`.
 
 if TYPE_CHECKING:
     from inspector.analysis.findings import Finding

@@ -98,4 +98,9 @@ def _about_restoring(history: Lineage) -> list[Notice]:
 def _about_missing_history(history: Lineage) -> list[Notice]:
     if history.missing:
         return [Notice("history_missing", f"warning: the history in {history.missing} is unavailable")]
+    if history.diverged:
+        text = (
+            f"warning: {history.diverged} was undone or changed after the write; only what it had before that is used"
+        )
+        return [Notice("source_diverged", text)]
     return []

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.transcript.ancestry import ancestors, source_of
+from inspector.transcript.ancestry import ancestors, shared_length, source_of
 from inspector.transcript.model import BlockKind, Item, is_pending, is_round, is_summary
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
@@ -38,6 +38,7 @@ class Lineage(NamedTuple):
     removed: list[RemovedItem]  # from the session's own history first, then from each source in turn
     missing: str  # the path of a source that is gone, or ""
     redacted: bool  # one of the writes took strings out, which its sources still hold
+    diverged: str = ""  # the path of a source that was undone or changed after the write, or ""
 
     @property
     def rounds(self) -> list[RemovedItem]:
@@ -52,7 +53,7 @@ def lineage(workspace: Workspace) -> Lineage:
     """
     live = _live_items_by_identity(workspace.session)
     removed: dict[Hashable, RemovedItem] = {}
-    missing, redacted = "", False
+    missing, diverged, redacted = "", "", False
     session, length = workspace.session, workspace.session.length
     visited = {session.path.resolve()}
     while True:
@@ -68,10 +69,12 @@ def lineage(workspace: Workspace) -> Lineage:
             break
         visited.add(source_path.resolve())
         redacted = redacted or created_by.redacts
-        session, length = workspace.sources[str(source_path.absolute())].session, created_by.source_length
+        session, length = workspace.sources[str(source_path.absolute())].session, shared_length(created_by, source_path)
+        if length < created_by.source_length:
+            diverged = str(source_path)
     sources = list(dict.fromkeys(candidate.source for candidate in removed.values()))
     in_order = sorted(removed.values(), key=lambda candidate: (sources.index(candidate.source), candidate.item.key))
-    return Lineage(in_order, missing, redacted)
+    return Lineage(in_order, missing, redacted, diverged)
 
 
 def _add_removed_items(

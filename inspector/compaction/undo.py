@@ -18,7 +18,7 @@ from inspector.compaction import append
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.transcript import kept_sources, locks, provenance, sidecars
-from inspector.transcript.ancestry import source_of
+from inspector.transcript.ancestry import shared_length, source_of
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.formats.base import UNKNOWN_PROCESS
 from inspector.transcript.provenance import Provenance
@@ -73,6 +73,8 @@ def undo(path: Path, config: Config) -> Undone:
         source = source_of(last_write, path, config, kept=False)  # The client cannot resume our link to it.
         if source is None or storage_of(source).length() < last_write.source_length:
             raise Refused(f"{path} was kept: its source, {last_write.source_path}, is gone or shorter than it was")
+        if shared_length(last_write, source) < last_write.source_length:
+            raise Refused(f"{path} was kept: its source, {source}, no longer holds what it was written from")
         notice = _warn_about_descendants(session, 0, source, config)
         if path.stat().st_size != size:
             raise append.changed(path)

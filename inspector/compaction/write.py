@@ -27,6 +27,7 @@ from inspector.plan.plan import Fate
 from inspector.text import format_rounds, one_line
 from inspector.tokens.limits import needs_large_window
 from inspector.transcript import locks, sidecars
+from inspector.transcript.ancestry import with_source_noted
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import UNKNOWN_PROCESS, Serialiser
@@ -185,6 +186,7 @@ def _write_spec(
         tokens=draft.prediction.after,
         sidecars=copied,
     )
+    provenance = with_source_noted(provenance, source)
     return WriteSpec(source, session_id, title, draft.assembly.parts, provenance, status.tokens, plan.redactions)
 
 

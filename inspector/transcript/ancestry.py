@@ -4,6 +4,8 @@ When inspector compacts or repairs a session into a new file, that copy records 
 `Provenance`. The source may itself be such a copy, so a session can have a line of ancestors.
 """
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -19,7 +21,10 @@ from inspector.transcript.provenance import Provenance
 from inspector.transcript.reader import check_is_transcript, open_as_it_was, open_session
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
-from inspector.transcript.storage.base import Revision
+from inspector.transcript.storage.base import Contents, Revision
+
+_MOST_MARKS = 16
+_MARKED_BYTES = 4_096  # That many always hold an id or a time.
 
 
 def source_of(written: Provenance, copy: Path, config: Config | None = None, kept: bool = True) -> Path | None:
@@ -42,8 +47,41 @@ def ancestors(session: Session, config: Config | None = None) -> Iterator[Sessio
         if path is None or path.resolve() in seen:
             return
         seen.add(path.resolve())
-        session = _open_cached(path, created_by.source_length, storage_of(path).revision())
+        session = _open_cached(path, shared_length(created_by, path), storage_of(path).revision())
         yield session
+
+
+def with_source_noted(write: Provenance, source: Session) -> Provenance:
+    """Return the stamp with what it takes to find the source again, and to tell whether it still has the same history.
+
+    An undo cuts the source back to the start of one of its compactions, and the client may then write other records
+    there. So the places that are marked are those starts, and the end.
+    """
+    starts = [
+        compaction.entry.offset for compaction in source.compactions[-_MOST_MARKS:] if compaction.entry.offset > 0
+    ]
+    can_be_cut = not (write.appended or source.storage.why_unchangeable)
+    with source.storage.open() as contents:
+        marks = [[end, _digest_before(contents, end)] for end in (*starts, write.source_length) if can_be_cut]
+    is_text = not any("\ud800" <= character <= "\udfff" for character in write.source_path)
+    return write._replace(source_marks=marks, source_path_hex="" if is_text else os.fsencode(write.source_path).hex())
+
+
+def shared_length(write: Provenance, source: Path) -> int:
+    """Return how much of the source is still as it was at the write. What follows belongs to another timeline."""
+    if not write.source_marks:
+        return write.source_length
+    with storage_of(source).open() as contents:
+        for mark in reversed(write.source_marks):
+            match mark:
+                case [int(end), str(digest)] if 0 <= end <= contents.end and digest == _digest_before(contents, end):
+                    return end
+    return 0
+
+
+def _digest_before(contents: Contents, end: int) -> str:
+    start = max(end - _MARKED_BYTES, 0)
+    return hashlib.sha256(contents.line_at(start, end - start)).hexdigest()[:16]
 
 
 @lru_cache(maxsize=2)  # Comparing strategies asks for the same ancestors once for each strategy.

@@ -4,6 +4,8 @@ A write is one compaction, restore or repair, either into a new file or appended
 format, so their field names must not change. See docs/formats.md.
 """
 
+import os
+from contextlib import suppress
 from typing import Any, NamedTuple, get_origin
 
 KEY = "inspector"  # the key of a record that holds its stamp
@@ -31,6 +33,9 @@ class Provenance(NamedTuple):
     # The SHA-256 of each file that was copied beside the session, by relative path.
     sidecars: dict[str, str] = {}  # noqa: RUF012 (never changed)
     version: int = VERSION
+    # Earlier releases wrote neither of these. `ancestry.with_source_noted` fills them in.
+    source_marks: list[Any] = []  # noqa: RUF012 (never changed); [offset, digest of the bytes before it]
+    source_path_hex: str = ""  # the bytes of a `source_path` that is not UTF-8, which JSON cannot hold
 
     @property
     def redacts(self) -> bool:
@@ -72,6 +77,10 @@ def read_stamp(value: object) -> Provenance | Origin | Seal | None:
     """Return the stamp that a JSON value holds, or None if it holds none. Keys of later versions are ignored."""
     if not isinstance(value, dict):
         return None
+    if "write_id" in value:
+        value = {"source_marks": [], "source_path_hex": ""} | value
+        with suppress(ValueError, TypeError):
+            value["source_path"] = os.fsdecode(bytes.fromhex(value["source_path_hex"])) or value.get("source_path")
     for stamp_class, field_classes in _FIELD_CLASSES.items():
         # This runs for every record of a written file, where `map` is faster than a comprehension.
         fields: list[Any] = list(map(value.get, stamp_class._fields))

@@ -19,6 +19,7 @@ from inspector.integrity.check import Fault, find_errors_of_write, find_faults
 from inspector.integrity.repair import compactions, contents, links, records, refusals, rollouts
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript import lines, sidecars
+from inspector.transcript.ancestry import with_source_noted
 from inspector.transcript.destination import new_session, serialiser_for
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.model import Entry
@@ -82,7 +83,7 @@ def repair(session: Session, config: Config, output: Path | None = None, branch:
         _mend(copy, chosen)
         remaining = [fault for fault in find_faults(copy.session) if fault.severity == "error" and not fault.repairable]
         with sidecars.copied(serialiser.sidecars(session, output), output, config) as sidecar_hashes:
-            provenance = _provenance(session, source_length, sidecar_hashes)
+            provenance = with_source_noted(_provenance(session, source_length, sidecar_hashes), session)
             files.create(output, _sealed_lines(copy, provenance), verify=_refuse_if_errors_remain)
     serialiser.register(session, output, session_id)
     changes = [f"line {change.source_line}: {change.description}" for change in sorted(copy.changes)]

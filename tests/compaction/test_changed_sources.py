@@ -1,0 +1,62 @@
+"""A written session finds its source, and takes from it only the history that the two share."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import inspector
+from tests.support.builder import working_session
+from tests.support.files import settled
+
+
+@pytest.mark.parametrize("later_turns", [1, 40])
+def test_nothing_comes_back_from_a_source_that_was_undone_and_went_on(project, cli, later_turns):
+    built = working_session(8)
+    source = settled(built.write(project))
+    inspector.open(source).compact(inspector.CompactOptions(up_to=3), in_place=True)
+    written = inspector.open(source).compact(inspector.CompactOptions(all=True)).output
+    inspector.open(source).undo()
+    for turn in range(later_turns):
+        built.prompt(f"OTHER-TIMELINE-{turn} " + "words " * 200)
+        built.reply("OTHER-TIMELINE reply")
+    built.write(project)
+
+    listed = cli("restore", written, "--list", "--json")
+    assert [row["round"] for row in listed.json] == list(range(1, 9))
+    assert "was undone or changed" in listed.err
+    for options in ((), ("--round", 8)):
+        restored = cli("restore", written, *options, "--json")
+        assert "was undone or changed" in restored.err
+        assert "OTHER-TIMELINE" not in inspector.open(restored.json["output"]).path.read_text()
+    assert "OTHER-TIMELINE" not in cli("show", written, "1:60").out
+    assert cli("undo", written).code == 1 and written.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only names that are text")
+def test_a_source_whose_path_is_not_utf8_is_found(tmp_path, cli):
+    source = working_session(6).write(tmp_path / os.fsdecode(b"caf\xe9"))
+    written = inspector.open(source).compact(inspector.CompactOptions(up_to=4), tmp_path / "written.jsonl").output
+    assert [removed.source for removed in inspector.open(written).removed_rounds().rounds] == [str(source)] * 3
+    for command in (["restore", "--list"], ["restore", "--list", "--json"], ["restore", "--json"], ["undo", "--json"]):
+        run = subprocess.run(
+            [sys.executable, "-m", "inspector", command[0], written, *command[1:]], capture_output=True
+        )
+        assert (run.returncode, b"Traceback" in run.stderr) == (0, False), run.stderr
+    assert not written.exists()
+
+
+@pytest.mark.parametrize("module", ["argparse", "msgspec", "inspector.config", "inspector.transcript.reader"])
+def test_ctrl_c_during_the_first_imports_gives_no_traceback(source, module):
+    script = f"""
+import runpy, sys
+class Interrupter:
+    def find_spec(self, name, path, target=None):
+        if name == {module!r}:
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupter())
+runpy.run_module("inspector", run_name="__main__")
+"""
+    run = subprocess.run([sys.executable, "-c", script, "status", source], capture_output=True)
+    assert (run.returncode, run.stderr) == (130, b"")
