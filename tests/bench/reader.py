@@ -21,17 +21,21 @@ def reader(bench):
 
 
 def cursor_move(bench):
-    path, delays = bench.folder / "long-to-read.jsonl", []
+    """The chart makes the same moves in turn with the reader, so that the load of the machine shows in both."""
+    path, delays, chart_delays = bench.folder / "long-to-read.jsonl", [], []
     rounds = grow(path, rounds=20_000, scale=0.05).rounds
-    with bench.ours.open_app(path) as app:
-        app.wait_for("No plan yet")
-        app.drain(5)
-        app.type("2s")
-        app.drain(2)
+    with bench.ours.open_app(path) as app, bench.ours.open_app(path) as chart:
+        for terminal, keys in ((app, "2s"), (chart, "s")):
+            terminal.wait_for("No plan yet")
+            terminal.drain(3)
+            terminal.type(keys)
+            terminal.drain(2)
         for number in range(rounds - 1, rounds - 101, -1):
-            delays.append(milliseconds_until(app, LEFT, f"keep {number}–"))
-            app.drain(0.1)
+            for terminal, measured in ((app, delays), (chart, chart_delays)):
+                measured.append(milliseconds_until(terminal, LEFT, f"keep {number}–"))
+                terminal.drain(0.1)
     result = f"{quantiles(delays, n=20)[-1]:.0f} ms at p95, {median(delays):.0f} ms median"
+    result += f", {median(delays) / median(chart_delays):.2f}× the chart's median"
     bench.row("cursor move with prediction in the reader, 20,000 rounds", result, "30 ms")
 
 

@@ -125,7 +125,8 @@ class ConversationView(Widget, can_focus=True):
         cards = self.items.cards_of(key)
         self._hit_line = -1
         if self._aim is Aim.CARD:
-            viewport.reveal(0, len(viewport.card.lines))
+            name = f"{viewport.card.name}/"  # The names of a subagent's cards start with that of its call.
+            viewport.reveal(0, sum(len(card.lines) for card in cards if f"{card.name}/".startswith(name)))
         elif self._aim is Aim.END:
             viewport.select(key, cards[-1], otherwise_at=0)
             viewport.row = viewport.height - len(cards[-1].lines)
