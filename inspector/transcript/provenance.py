@@ -71,6 +71,7 @@ _FIELD_CLASSES: dict[type[Origin | Provenance | Seal], list[Any]] = {
     stamp_class: [get_origin(annotation) or annotation for annotation in stamp_class.__annotations__.values()]
     for stamp_class in (Origin, Provenance, Seal)
 }
+_LATER_FIELDS: dict[str, Any] = {"source_marks": [], "source_path_hex": ""}  # Older stamps lack these.
 
 
 def read_stamp(value: object) -> Provenance | Origin | Seal | None:
@@ -78,7 +79,7 @@ def read_stamp(value: object) -> Provenance | Origin | Seal | None:
     if not isinstance(value, dict):
         return None
     if "write_id" in value:
-        value = {"source_marks": [], "source_path_hex": ""} | value
+        value = _LATER_FIELDS | value
         with suppress(ValueError, TypeError):
             value["source_path"] = os.fsdecode(bytes.fromhex(value["source_path_hex"])) or value.get("source_path")
     for stamp_class, field_classes in _FIELD_CLASSES.items():
