@@ -22,7 +22,8 @@ WHOLE_CHARS = 2_000  # A longer message counts as a paste, of which a summary ne
 START_CHARS = 300
 LATEST_ROUNDS = 5
 SCENARIOS = [
-    *([name] for name in ("survival", "subagent", "model_fails", "from_another_terminal", "inspect", "band_delay")),
+    *([name] for name in ("survival", "subagent", "model_fails", "from_another_terminal")),
+    *([name] for name in ("rebuilt_rows", "inspect", "band_delay")),
     ["broken", "deleted", "crashing", "hanging", "rubbish", "after_the_model"],
 ]
 _CLIENTS_OWN = ("<", "[Request interrupted", "This session is being continued", "Caveat:", "Base directory for")

@@ -12,6 +12,7 @@ from statistics import median
 
 from inspector import api
 from inspector.config import config_path
+from inspector.plan import edits
 from tests.support.fake_api import Refusal
 from tests.support.live_client import (
     POOR_SUMMARY,
@@ -238,6 +239,42 @@ def from_another_terminal():
         assert "MY-SUMMARY" not in model.last
         assert "stops at a write that redacted" in model.last
     assert not model.rejections
+
+
+def rebuilt_rows():
+    """Plans that need messages to be built anew: edits, a summary at the end, and rounds that are brought back."""
+    with Model() as model:
+        with Headless(model) as client:
+
+            def apply(prepare):
+                session, compactions = api.open(client.transcript), client.compactions
+                wait_until(lambda: session.running.has_plugin)
+                session.running.apply(prepare(session))
+                wait_until(lambda: client.compactions > compactions)
+                client.finish_turn()
+                client.say(f"After plan {compactions}.")
+
+            def edited(session):
+                plan = session.prepare(api.CompactOptions(from_round=5, clear_tools=["Bash"])).plan
+                for key, ref, block, _ in session.workspace.context.blocks():
+                    if key == 1 and block.kind in ("user", "text"):
+                        plan = edits.edit(plan, key, ref, f"EDITED-{block.kind}")
+                return session.prepare(api.CompactOptions(plan=plan))
+
+            model.plan(*steps("STEP", 8, lines=100), "Done.")
+            client.say("FIRST-PROMPT")
+            time.sleep(1)  # The last record reaches the file late.
+            apply(edited)
+            assert all(text in model.last for text in ("EDITED-user", "EDITED-text", "## 6. All user messages"))
+            assert "-OUTPUT\n1000\n1001" not in model.last
+            time.sleep(1)
+            apply(lambda session: session.prepare_restore([2, 6]))
+        with Headless(model, client.session_id) as client:
+            client.say("Where were we?")
+    for request in model.turns[-2:]:
+        assert [step for step in range(8) if f"STEP-{step}-OUTPUT\n1000\n1001" in text_of(request)] == [1, 5]
+    assert (model.rejections, model.summaries, actions(client)) == ([], [], ["plan", "plan"])
+    assert not [fault for fault in api.open(client.transcript).check().faults if fault.severity == "error"]
 
 
 def inspect():
