@@ -167,6 +167,9 @@ class Config:
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     home: Path = field(default_factory=Path.home)
     data_folder: Path = field(default_factory=lambda: platformdirs.user_data_path("inspector", appauthor=False))
+    cache_folder: Path = field(
+        default_factory=lambda: platformdirs.user_cache_path("inspector", appauthor=False), kw_only=True
+    )
     scratch: Path | None = None  # for samples and demos: new sessions go here, not into a client's folders
     models: Mapping[str, ModelSettings] = field(default_factory=dict)  # by the model's name
 

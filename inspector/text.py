@@ -129,6 +129,11 @@ def exact_tokens(tokens: float) -> str:
     return f"{tokens:,.0f}"
 
 
+def format_large(tokens: int) -> str:
+    """Return a short form of a total, which may be in the billions: `950`, `167K`, `1.25M` or `14.2B`."""
+    return f"{tokens / 1e9:.3g}B" if tokens >= 999_500_000 else abbreviate(tokens)
+
+
 def consecutive_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     """Group distinct numbers into (first, last) runs, in the order given: 1, 2, 3, 9 gives (1, 3) and (9, 9).
 

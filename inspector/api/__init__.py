@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from inspector.api.playing import Playback
     from inspector.api.plugin import PluginChange, PluginState, check_plugin, install_plugin, uninstall_plugin
     from inspector.api.registries import strategies, summarisers
+    from inspector.api.reporting import Report, report
     from inspector.api.requests import PreparedRequest
     from inspector.api.restoring import RemovedRound, RemovedRounds
     from inspector.api.running import Decision, RunningSession
@@ -57,6 +58,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.playing": ("Playback",),
     "inspector.api.plugin": ("PluginChange", "PluginState", "check_plugin", "install_plugin", "uninstall_plugin"),
     "inspector.api.registries": ("strategies", "summarisers"),
+    "inspector.api.reporting": ("Report", "report"),
     "inspector.api.requests": ("PreparedRequest",),
     "inspector.api.restoring": ("RemovedRound", "RemovedRounds"),
     "inspector.api.running": ("Decision", "RunningSession"),
@@ -114,6 +116,7 @@ __all__ = [
     "RemovedRound",
     "RemovedRounds",
     "RepairResult",
+    "Report",
     "RestoredRound",
     "RoundSize",
     "RunningSession",
@@ -139,6 +142,7 @@ __all__ = [
     "open",
     "open_to_read",
     "policies",
+    "report",
     "save_plan",
     "strategies",
     "summarisers",

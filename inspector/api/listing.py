@@ -6,7 +6,9 @@ from pathlib import Path
 import msgspec
 
 from inspector.api.settings import load_config
-from inspector.catalogue.overview import quick_overview
+from inspector.catalogue.cache import Cache
+from inspector.catalogue.cached_overviews import CachedOverviews
+from inspector.catalogue.overview import Overview, quick_overview
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.notices import Notice
@@ -15,7 +17,7 @@ from inspector.transcript.discovery import holds_sessions as holds_sessions
 
 
 class ListedSession(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One session, as far as the two ends of its file tell."""
+    """One session, as far as the two ends of its file and the cache tell."""
 
     path: Path
     session_id: str
@@ -26,6 +28,8 @@ class ListedSession(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     project: str  # that folder's name
     title: str
     modified: float  # in seconds since the epoch
+    level: str  # the highest of the client's thresholds that it has reached, or "ok"
+    cost_usd: float | None  # of its own requests; None unless the report or the app has read the file as it is now
     key: str = ""  # OpenClaw's name for the conversation, if the session is in its database
 
 
@@ -42,27 +46,47 @@ def list_sessions(folder: str | PathLike[str] | None = None, config: Config | No
     An OpenClaw database may stand in for the folder. Raises `BadInput` if it is neither.
     """
     config = config or load_config()
-    if folder is not None and not holds_sessions(Path(folder)):
-        raise BadInput(f"{folder} is not a folder")
+    files = find_sessions(folders_to_search(folder, config))
     sessions, notices = [], []
-    for file in find_sessions(session_folders(config) if folder is None else [Path(folder)]):
-        try:
-            overview = quick_overview(file, config)
-        except Refused as error:
-            notices.append(Notice("skipped", f"skipped: {error}"))
-            continue
-        sessions.append(
-            ListedSession(
-                path=file.path,
-                session_id=overview.session_id,
-                context_tokens=overview.tokens,
-                measured=overview.measured,
-                format=overview.format,
-                cwd=overview.cwd,
-                project=overview.project,
-                title=overview.title,
-                modified=file.modified,
-                key=overview.key,
-            )
-        )
+    with Cache(config) as cache:
+        cache.forget_missing(files)
+        cached = CachedOverviews(cache, config)
+        quick, full = cached.get(files, fully_read=False), cached.get(files, fully_read=True)
+        for file in files:
+            overview = quick.get(file)
+            if overview is None:
+                try:
+                    overview = quick_overview(file, config)
+                except Refused as error:
+                    notices.append(Notice("skipped", f"skipped: {error}"))
+                    continue
+                cached.put(overview)
+            sessions.append(_listed(overview, full.get(file, overview)))
     return SessionList(sessions, notices)
+
+
+def folders_to_search(folder: str | PathLike[str] | None, config: Config) -> list[Path]:
+    """Return that folder, or else the clients' own. Raises `BadInput` if it is neither a folder nor a database."""
+    if folder is None:
+        return session_folders(config)
+    if not holds_sessions(Path(folder)):
+        raise BadInput(f"{folder} is not a folder")
+    return [Path(folder)]
+
+
+def _listed(quick: Overview, best: Overview) -> ListedSession:
+    """Only the level and the cost come from a reading of the whole file, so the rest does not depend on the cache."""
+    return ListedSession(
+        path=quick.file.path,
+        session_id=quick.session_id,
+        context_tokens=quick.tokens,
+        measured=quick.measured,
+        format=quick.format,
+        cwd=quick.cwd,
+        project=quick.project,
+        title=quick.title,
+        modified=quick.file.modified,
+        level=best.level,
+        cost_usd=best.cost,
+        key=quick.key,
+    )

@@ -5,6 +5,7 @@ and later by one made from all of it.
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,6 +23,9 @@ from inspector.transcript.discovery import SessionFile as SessionFile
 from inspector.transcript.discovery import may_change_sessions
 
 SessionRow = SessionFile | Overview
+# Not every file system reports changes, so the folders are also listed now and then, in this share of the time.
+_SHARE_FOR_LISTING = 0.002
+_LONGEST_WAIT = 60  # seconds between two listings
 
 
 class SessionWatcher:
@@ -30,6 +34,8 @@ class SessionWatcher:
     def __init__(self, folders: list[Path], config: Config) -> None:
         self._folders = folders
         self._catalogue = Catalogue(folders, config)
+        self._changed: set[Path] = set()  # the files that the system has reported since the last look
+        self._next_listing = 0.0  # by the monotonic clock
         self._stopped = threading.Event()
         self._running = threading.Event()
         self._running.set()
@@ -52,25 +58,44 @@ class SessionWatcher:
         """Yield all sessions, the most recent first: at once, and whenever more is known. This blocks in between."""
         from inspector.transcript.tail import wakeups
 
-        self._catalogue.rescan()
+        self._look_for_changes()
         yield self._catalogue.rows
         yield from self._catch_up()
+        self._next_listing = 0  # Changes are reported only from now on.
         # A database may stand in for a folder.
         watched = [folder.parent if folder.is_file() else folder for folder in self._folders]
-        for _ in wakeups(watched, may_change_sessions, self._stopped, recursive=True):
+        for _ in wakeups(watched, self._note_change, self._stopped, recursive=True):
             yield from self._catch_up()
+
+    def _note_change(self, path: Path) -> bool:
+        matters = may_change_sessions(path)
+        if matters:
+            self._changed.add(path)
+        return matters
+
+    def _look_for_changes(self) -> bool:
+        changed, self._changed = self._changed, set()
+        if time.monotonic() < self._next_listing:
+            return self._catalogue.recheck(changed)
+        start = time.thread_time()
+        has_changed = self._catalogue.rescan()
+        self._next_listing = time.monotonic() + min((time.thread_time() - start) / _SHARE_FOR_LISTING, _LONGEST_WAIT)
+        return has_changed
 
     def _catch_up(self) -> Iterator[list[SessionRow]]:
         while self._wait_while_paused():
-            if self._catalogue.rescan():
+            if self._look_for_changes():
                 yield self._catalogue.rows
             if not self._catalogue.advance(self._interrupt_read):
                 return
             yield self._catalogue.rows
+        self._catalogue.save()
 
     def _wait_while_paused(self) -> bool:
         """Return False if the watcher has been stopped."""
-        self._running.wait()
+        if not self._running.is_set():
+            self._running.wait()
+            self._next_listing = 0  # The user may have written a session meanwhile.
         return not self._stopped.is_set()
 
     def _interrupt_read(self, _share_read: float) -> None:

@@ -3,20 +3,24 @@
 A session's *context* is all that the model reads for a request, and a *round* is one such request.
 """
 
+import re
 import time
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import NamedTuple
+
+import msgspec
 
 from inspector.config import Config
 from inspector.credentials import mask_credentials
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.transcript.discovery import SessionFile, read_ending
+from inspector.transcript.model import PREVIEW_CHARS
 from inspector.transcript.session import Session
 
 _SPARKLINE_POINTS = 24
 _RUNNING_SECONDS = 300
+_CUT_KEY = re.compile(r"(?<![\w+/-])(?=\S*\d)[A-Za-z0-9_+-]{12,}$")
 
 
 class Source(NamedTuple):
@@ -27,8 +31,17 @@ class Source(NamedTuple):
     path: str
 
 
-@dataclass(frozen=True)
-class Overview:
+class LimitInputs(NamedTuple):
+    """What decides which of a client's settings apply to a session."""
+
+    format: str
+    cwd: str
+    client: str
+    window: int
+    model: str
+
+
+class Overview(msgspec.Struct, frozen=True, array_like=True):
     """The main facts about one session."""
 
     file: SessionFile  # The file's path, with the size and time that it had when it was listed.
@@ -46,6 +59,7 @@ class Overview:
     auto_compacts: bool
     last_active: float  # When the client last wrote, in seconds since the epoch. 0 if inspector wrote last.
     written_from: Source | None  # Set if inspector made the file.
+    limit_inputs: LimitInputs
     key: str = ""  # OpenClaw's name for the conversation, if the session is in its database.
     fully_read: bool = False  # Whether the whole file was read. If not, the fields below have their defaults.
     rounds_left: int | None = None  # Until the ceiling, at the recent pace. None if that is unknown.
@@ -69,6 +83,12 @@ def is_recently_modified(modified: float) -> bool:
     return time.time() - modified < _RUNNING_SECONDS
 
 
+def masked_title(session: Session) -> str:
+    """Return the session's title without its secrets. A key that the title's end cuts short is left out too."""
+    title = session.title
+    return mask_credentials(_CUT_KEY.sub("…", title) if len(title) == PREVIEW_CHARS else title)
+
+
 def ends_with_our_write(session: Session) -> bool:
     """Return whether no client has added a message since inspector wrote to the session."""
     header = session.header
@@ -84,7 +104,7 @@ def quick_overview(file: SessionFile, config: Config) -> Overview:
 def full_overview(file: SessionFile, session: Session, config: Config) -> Overview:
     """Return the overview of a session that has been read whole from that file."""
     status = measure_context(session, config)
-    return replace(
+    return msgspec.structs.replace(
         _basic_overview(file, status),
         fully_read=True,
         rounds_left=status.rounds_left,
@@ -96,14 +116,15 @@ def full_overview(file: SessionFile, session: Session, config: Config) -> Overvi
 
 def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
     session = status.session
-    write = session.header.created_by
+    header, write = session.header, session.header.created_by
+    model = session.rounds[-1].model if session.rounds else ""
     return Overview(
         file=file,
         session_id=session.id,
         format=session.format.name,
         project=PureWindowsPath(session.header.cwd).name,  # It splits at either kind of slash.
         cwd=session.header.cwd,
-        title=mask_credentials(session.title),
+        title=masked_title(session),
         tokens=status.tokens,
         measured=status.measured,
         window=status.limits.window,
@@ -113,6 +134,7 @@ def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
         auto_compacts=status.limits.auto_compact_enabled,
         last_active=_last_active(file, session),
         written_from=Source(write.operation, write.source_id, write.source_path) if write else None,
+        limit_inputs=LimitInputs(session.format.name, header.cwd, header.client, header.window, model),
         key=session.database.key if session.database else "",
     )
 

@@ -22,6 +22,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "list": Command("sessions", "the sessions on this machine, most recent first"),
+    "report": Command("report", "what all sessions cost, and what was avoidable"),
     "status": Command("sessions", "how full a session's context is"),
     "rounds": Command("sessions", "the tokens of every round"),
     "compact": Command("compact", "write a smaller session that resumes"),

@@ -1,7 +1,7 @@
 """Finds the sessions of every supported client on this machine, and takes a quick look at the end of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +20,10 @@ from inspector.transcript.storage import openclaw, storage_of
 from inspector.transcript.storage.base import Contents, Storage
 
 _DEEPEST_FOLDER = 5
+_DEEPEST_SIDE_FOLDER = 3  # below a folder of subagents
 # A folder is searched before the format of its files is known, so what any client keeps beside its sessions is skipped.
-_SKIPPED_FOLDERS = {"node_modules", ".git", *(name for known in FORMATS for name in known.side_folders)}
+_FOREIGN_FOLDERS = {"node_modules", ".git"}
+_SKIPPED_FOLDERS = {*_FOREIGN_FOLDERS, *(name for known in FORMATS for name in known.side_folders)}
 _SKIPPED_FILE_PREFIXES = tuple(prefix for known in FORMATS for prefix in known.side_file_prefixes)
 _SKIPPED_FILE_SUFFIXES = (".trajectory.jsonl",)  # OpenClaw's log of a session's requests
 _FIRST_LOOK_BYTES = 24 * 2**10
@@ -35,6 +37,17 @@ class SessionFile(NamedTuple):
     path: Path  # for a session in a database, this is a name and no file
     modified: float  # seconds since the epoch
     size: int  # the bytes of a file, or the rows in a database
+
+
+class Transcripts(NamedTuple):
+    """All that holds requests in some folders."""
+
+    sessions: list[SessionFile]  # as `find_sessions` gives them, in any order
+    others: list[SessionFile]  # the transcripts of subagents, and what sessions have left behind when they went on
+
+    @property
+    def files(self) -> list[SessionFile]:
+        return self.sessions + self.others
 
 
 def session_folders(config: Config) -> list[Path]:
@@ -57,12 +70,23 @@ def is_sample(path: Path) -> bool:
 
 def is_session_file(path: Path) -> bool:
     """Return whether a path is named like a session, and not like a subagent's transcript or another side file."""
-    return (
-        path.name.endswith(lines.SUFFIXES)
-        and not path.name.endswith(_SKIPPED_FILE_SUFFIXES)
-        and not path.name.startswith(_SKIPPED_FILE_PREFIXES)
-        and path.parent.name not in _SKIPPED_FOLDERS
-    )
+    return _is_session_name(path.name) and path.parent.name not in _SKIPPED_FOLDERS
+
+
+def _is_session_name(name: str) -> bool:
+    is_side_file = name.endswith(_SKIPPED_FILE_SUFFIXES) or name.startswith(_SKIPPED_FILE_PREFIXES)
+    return name.endswith(lines.SUFFIXES) and not is_side_file
+
+
+def is_stored(name: str) -> bool:
+    """Return whether there is still a file with that path, or such a session in a database."""
+    if os.path.lexists(name):
+        return True
+    path = Path(name)
+    try:
+        return openclaw.is_database(path.parent) and path.name in openclaw.directory_of(path.parent).ids
+    except (Refused, OSError, ValueError):
+        return False
 
 
 def may_change_sessions(path: Path) -> bool:
@@ -81,34 +105,69 @@ def find_sessions(folders: list[Path]) -> list[SessionFile]:
     A database may stand in for a folder. Of a session that has gone on in a later file, or under a later id in a
     database, only the later one is returned.
     """
-    return sorted(_current(_stored_files(folders)), key=lambda file: (-file.modified, file.path))
+    return most_recent_first(_current(_stored_files(folders)))
 
 
-def _stored_files(folders: list[Path]) -> list[SessionFile]:
-    """Return the session files and the databases in and below the folders."""
+def most_recent_first(files: Iterable[SessionFile]) -> list[SessionFile]:
+    """Return the files in the order of a list of sessions."""
+    return sorted(files, key=lambda file: (-file.modified, file.path))
+
+
+def find_transcripts(folders: list[Path]) -> Transcripts:
+    """Return the sessions in and below the folders, and every other transcript there."""
+    subagents: list[SessionFile] = []
+    stored = list(dict.fromkeys(_stored_files(folders, subagents)))
+    sessions = list(_current(stored))
+    current = {file.path for file in sessions}
+    left_behind: list[SessionFile] = []
+    for file in stored:
+        if file.path not in current:
+            left_behind += _replaced_sessions_in(file.path) if openclaw.is_database(file.path) else [file]
+    return Transcripts(sessions, list(dict.fromkeys(left_behind + subagents)))
+
+
+def _replaced_sessions_in(database: Path) -> Iterator[SessionFile]:
+    with suppress(Refused):
+        directory = openclaw.directory_of(database)
+        for session_id in sorted(directory.ids.difference(directory.current)):
+            with suppress(Refused):
+                yield SessionFile(database / session_id, *storage_of(database / session_id).revision())
+
+
+def _stored_files(folders: list[Path], subagents: list[SessionFile] | None = None) -> list[SessionFile]:
+    """Return the session files and the databases in and below the folders. Subagents' files are added to the list."""
     files = []
     for folder in folders:
         if openclaw.is_database(folder):
             with suppress(OSError):
                 files.append(_described(folder.absolute(), folder.stat()))
         else:
-            files += _files_under(folder.absolute(), _DEEPEST_FOLDER)
+            files += _files_under(folder.absolute(), _DEEPEST_FOLDER, subagents)
     return files
 
 
-def _files_under(folder: Path, levels_left: int) -> Iterator[SessionFile]:
+def _files_under(folder: Path, levels_left: int, subagents: list[SessionFile] | None) -> Iterator[SessionFile]:
     with suppress(OSError), os.scandir(folder) as listing:
         children = list(listing)
         # Beside its database, an agent keeps the private folders of the programs that it runs.
         if any(child.name == openclaw.DATABASE_NAME for child in children):
             levels_left = 0
+        may_hold_sessions = folder.name not in _SKIPPED_FOLDERS
         for child in children:
-            path = Path(child.path)
-            with suppress(OSError):
-                if child.is_file() and (is_session_file(path) or child.name == openclaw.DATABASE_NAME):
-                    yield _described(path, child.stat())
-                elif levels_left and child.name not in _SKIPPED_FOLDERS and child.is_dir():
-                    yield from _files_under(path, levels_left - 1)
+            name = child.name
+            try:
+                if child.is_file():
+                    if (may_hold_sessions and _is_session_name(name)) or name == openclaw.DATABASE_NAME:
+                        yield _described(folder / name, child.stat())
+                    elif subagents is not None and name.startswith(_SKIPPED_FILE_PREFIXES) and name.endswith(".jsonl"):
+                        subagents.append(_described(folder / name, child.stat()))
+                elif levels_left and name not in _SKIPPED_FOLDERS and child.is_dir():
+                    yield from _files_under(folder / name, levels_left - 1, subagents)
+                elif subagents is not None and name in _SKIPPED_FOLDERS - _FOREIGN_FOLDERS and levels_left:
+                    # What is named like a session in there is none, so only the list of subagents gains.
+                    list(_files_under(folder / name, min(levels_left - 1, _DEEPEST_SIDE_FOLDER), subagents))
+            except OSError:
+                continue
 
 
 def _described(path: Path, status: os.stat_result) -> SessionFile:

@@ -62,3 +62,27 @@ async def test_our_copies_stand_under_their_source_and_are_not_live(tmp_path, co
         lines = user.text.splitlines()[2:5]
         assert "└ compacted copy: " in lines[1]
         assert ["● live" in line for line in lines] == [False, False, True]
+
+
+async def test_the_report_covers_the_filter_and_opens_the_worst_case(tmp_path, config):
+    wasteful = working_session(2, size=100, cwd="/work/shop")
+    wasteful.prompt("Read the log")
+    wasteful.read("/work/shop/big.log", "line of the log\n" * 6_000)
+    wasteful.reply("Read.")
+    path = wasteful.write(tmp_path)
+    session(tmp_path, "Elsewhere", 7, cwd="/work/site")
+    async with listing(tmp_path, config) as user:
+        await user.until("2 sessions")
+        await user.press("slash")
+        await user.answer("project:shop")
+        await user.press("dollar_sign")
+        await user.until("1 session cost")
+        assert "large tool results" in user.text
+        await user.press("enter", "enter")
+        await user.until(lambda: user.screen.tab_bar.open_title == "Conversation")
+        assert (user.screen.path, user.screen.state.cursor) == (path, 3)
+        await user.press("escape", "escape", "right")
+        assert "2026-03-02" in user.text
+        await user.press("at")
+        await user.until("the last 30 days")
+        await user.until("There are none in this period")

@@ -57,6 +57,7 @@ class SessionsScreen(Page[None]):
         key("enter", "open", "Open", "Open this session", show=True),
         key("slash", "filter", "Search", "Filter as you type, by words, project:, client: or since:", show=True),
         key("O", "order", "Sort", "Sort by newest, fullest, largest, costliest or project", show=True),
+        key("dollar_sign", "report", "Report", "Total the cost of these sessions, and what was avoidable", show=True),
         key("B", "bell", "Bell", "Ring when a live session crosses a threshold", show=True),
         key("ctrl+o", "samples", "Samples", "Show the bundled synthetic samples", show=True),
         key("m", "memories", "Memories", "Browse the stored memories"),
@@ -66,6 +67,7 @@ class SessionsScreen(Page[None]):
     def __init__(self, folders: list[Path], config: Config, scratch: Path) -> None:
         """`scratch` is a temporary folder for copies of the samples. `config.scratch` is set while those are listed."""
         super().__init__()
+        self._folders = folders
         self._config = config
         self._scratch = scratch
         self._watcher = SessionWatcher(folders, config)
@@ -210,6 +212,11 @@ class SessionsScreen(Page[None]):
     def _sort(self, order: str) -> None:
         self._order = order
         self._arrange(to_top=True)
+
+    def action_report(self) -> None:
+        from inspector.ui.screens.report import ReportScreen
+
+        self.show(ReportScreen(self._folders, SessionFilter.parse(self._filter.value), self._config))
 
     def action_bell(self) -> None:
         self._bell = not self._bell
