@@ -20,6 +20,8 @@ _SUFFIX_FACTORS = {"k": 1e3, "m": 1e6}
 
 def sanitise_for_terminal(text: str) -> str:
     """Return the text without anything that a terminal would obey: escapes go, and other controls become U+FFFD."""
+    if text.isprintable():  # Most texts are, and a long table has thousands of them.
+        return text
     return replace_controls(_ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
 
 

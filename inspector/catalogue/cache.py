@@ -90,7 +90,7 @@ class Cache:
         paths = {str(file.path): file.path for file in files}  # These are slow to make anew.
         decode = msgspec.json.Decoder(kind.type, dec_hook=lambda _, name: paths.get(name) or Path(name)).decode
         for file in files:
-            stamp, value = stored.get(os.fsencode(file.path), (b"", b""))
+            stamp, value = stored.get(os.fsencode(str(file.path)), (b"", b""))
             if stamp == self._stamp(file, variants[file] if variants else ""):
                 with suppress(msgspec.DecodeError):
                     found[file] = decode(value)
@@ -98,7 +98,7 @@ class Cache:
 
     def put(self, kind: Kind[Value], file: SessionFile, value: Value, variant: str = "") -> None:
         """Store a value in place of the file's last one of that kind. `variant` names what else it depends on."""
-        self._add(kind, os.fsencode(file.path), self._stamp(file, variant), value)
+        self._add(kind, os.fsencode(str(file.path)), self._stamp(file, variant), value)
 
     def get_overall(self, kind: Kind[Value], stamp: str) -> Value | None:
         """Return the one value of a kind that is about many files, if it was stored with that stamp."""
@@ -114,7 +114,7 @@ class Cache:
 
     def forget_missing(self, present: Collection[SessionFile]) -> None:
         """Erase all that is stored about files that are gone. Those in `present` need not be looked for."""
-        known = {os.fsencode(file.path) for file in present} | {_NO_FILE}
+        known = {os.fsencode(str(file.path)) for file in present} | {_NO_FILE}
         paths = self._select("SELECT DISTINCT CAST(path AS BLOB) FROM entries WHERE path NOT NULL")
         gone = [(path,) for (path,) in paths if path not in known and not is_stored(os.fsdecode(path))]
         if gone:

@@ -56,6 +56,7 @@ class FileFacts(msgspec.Struct, frozen=True, array_like=True):
     first_time: float  # of its requests and compactions, in seconds since the epoch; 0 if unknown
     last_time: float
     packed_identities: bytes
+    echoes: int  # So many of the last identities are of subagents' requests, which their own files may hold too.
     totals: FileTotals
 
     @property
@@ -87,6 +88,7 @@ def facts_of(session: Session, config: Config) -> FileFacts:
         first_time=min(times, default=0),
         last_time=max(times, default=0),
         packed_identities=array("q", [paid.identity for paid in requests]).tobytes(),
+        echoes=len(_echoes(session)),
         totals=_totals(session, config, requests, frozenset(), 0),
     )
 
@@ -156,9 +158,15 @@ def _paid_requests(session: Session) -> Iterator[_Paid]:
         else:
             identity = _identity(reply_id, reply_id in reused_ids, first_line.timestamp, round_.usage)
         yield _Paid(identity, first_line.time, round_)
-    for request in side_requests(session, by_subagents=False) + side_requests(session, by_subagents=True):
+    for request in side_requests(session, by_subagents=False) + _echoes(session):
         seconds = Entry(0, 0, 0, 0, "", None, request.timestamp).time
         yield _Paid(_identity(request.id, False, request.timestamp, request.usage), seconds, request)
+
+
+def _echoes(session: Session) -> list[Request]:
+    """Return the subagents' requests in a session's own file. One that is a round of the file too is not among them."""
+    round_ids = {round_.id for round_ in session.rounds}
+    return [request for request in side_requests(session, by_subagents=True) if request.id not in round_ids]
 
 
 def _unique_call_id(round_: Round) -> str:

@@ -88,12 +88,18 @@ def _precedence(file: SessionFile, facts: FileFacts, is_listed: bool) -> tuple[b
 def _what_to_leave_out(files: list[SessionFile], facts: dict[SessionFile, FileFacts], since: float) -> Iterator[Task]:
     """Yield a task for each file that reaches into the period, which names the requests that are not its share."""
     seen: set[int] = set()
+    repeated: dict[SessionFile, set[int]] = {file: set() for file in files}
+    for are_echoes in (False, True):  # An echo of a subagent's request counts only if no file has the request itself.
+        for file in files:
+            identities = facts[file].identities
+            first_echo = len(identities) - facts[file].echoes
+            claimed = identities[first_echo:] if are_echoes else identities[:first_echo]
+            repeated[file] |= seen.intersection(claimed)
+            seen.update(claimed)
     for file in files:
-        identities = facts[file].identities
         if not since or facts[file].last_time >= since:
             cut = since if since and facts[file].first_time < since else 0
-            yield Task(file, repeated=frozenset(seen.intersection(identities)), since=cut)
-        seen.update(identities)
+            yield Task(file, repeated=frozenset(repeated[file]), since=cut)
 
 
 def _repeats_all(task: Task, facts: FileFacts) -> bool:

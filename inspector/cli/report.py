@@ -102,7 +102,7 @@ def _say_totals(heading: str, rows: Sequence[tuple[str, Total]]) -> None:
         [heading, ">cost", ">requests", ">input", ">cache write", ">cache read", ">output"],
         (
             [
-                one_line(name, 30),
+                one_line(name, 22),
                 total.amount,
                 f"{total.requests:,}",
                 *map(format_large, [total.input_tokens, total.cache_write_tokens, total.cache_read_tokens]),

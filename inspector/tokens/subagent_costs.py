@@ -42,6 +42,8 @@ def subagent_work(session: Session) -> SubagentWork:
             if identity not in counted and round_.reply.lines[0].time >= start:
                 counted.add(identity)
                 work.rounds.append(round_)
+    # The session's own file may echo a request that the subagent's file has too.
+    work.others = [request for request in work.others if (request.id, request.usage.context) not in counted]
     return work
 
 

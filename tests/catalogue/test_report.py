@@ -94,7 +94,7 @@ def test_forks_copies_and_subagents_are_counted_once(project, cli):
     fork, subagent = talk(fork_of(source, 2), 2), talk(fork_of(source, 3), 5)
     subagent.records = [record | {"isSidechain": True, "sessionId": source.session_id} for record in subagent.records]
     compact_by_plugin(source, source.records[-2:])
-    path = settled(talk(source, 0).write(project))
+    path = settled(source.write(project))
     subagent.write(path.with_suffix("") / "subagents/workflows/w1/agent-a1.jsonl")
     fork.write(project)
     assert cli("compact", path, "--all").code == 0
@@ -107,6 +107,21 @@ def test_forks_copies_and_subagents_are_counted_once(project, cli):
     }
     path.unlink()  # The fork is now the first to hold the four requests.
     assert costs(cli("report", "--json").json["costliest"], "session_id")[fork.session_id] == 6
+
+
+def test_a_subagents_request_is_counted_from_its_echo_only_if_its_file_is_gone(project, cli):
+    session, subagent = talk(Builder(1, "flat"), 1), talk(Builder(2, "flat"), 2)
+    for reply in copy.deepcopy(subagent.records[1::2]):
+        reply["message"]["usage"]["output_tokens"] = 1  # An echo is made before the reply is finished.
+        session.add("progress", data={"type": "agent_progress", "message": reply})
+    path = session.write(project)
+    subagent.records = [record | {"isSidechain": True} for record in subagent.records]
+    own_file = subagent.write(path.with_suffix("") / "subagents/agent-a1.jsonl")
+    for output_tokens in (150, 52):
+        report = cli("report", "--json").json
+        assert (report["cost_usd"], report["output_tokens"]) == (3, output_tokens)
+        assert cli("status", path, "--json").json["subagent_cost"]["known_usd"] == 2
+        own_file.unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("reply_id", ["chatcmpl-{}", "chatcmpl-the-same-id-every-time"])
@@ -234,7 +249,8 @@ def test_the_tokens_of_real_sessions_match_a_separate_count(cli):
         for line in path.read_text(encoding="utf-8").split("\n"):
             while line.strip():
                 record, end = json.JSONDecoder().raw_decode(line)
+                record = record.get("data", {}).get("message", record)
                 line, message = line[end:].strip(), record.get("message", {})
                 if record.get("type") == "assistant" and message.get("usage", {}).get("cache_read_input_tokens"):
                     usages[message["id"]] = message["usage"]["cache_read_input_tokens"]
-    assert cli("report", folder, "--json").json["cache_read_tokens"] == pytest.approx(sum(usages.values()), rel=0.002)
+    assert cli("report", folder, "--json").json["cache_read_tokens"] == sum(usages.values())

@@ -207,15 +207,21 @@ LIST_PRICES = {
 }
 
 
-def separate_count(path):
-    """Adds up a Claude Code file with none of the product's code."""
+def replies_in(path, echoed=False):
+    """Returns a Claude Code file's replies by id, or those of subagents that its progress records echo."""
     replies, decoder = {}, json.JSONDecoder()
     for line in path.read_text(encoding="utf-8").split("\n"):
         while line := line.strip():
             record, end = decoder.raw_decode(line)
+            record = record.get("data", {}).get("message", {}) if echoed else record
             line, message = line[end:], record.get("message", {})
             if record.get("type") == "assistant" and message["usage"]["output_tokens"]:
                 replies[message["id"]] = message
+    return replies
+
+
+def separate_count(replies):
+    """Adds up replies with none of the product's code."""
     total = 0
     for message in replies.values():
         name, usage = re.sub("^claude-", "", message["model"]), message["usage"]
@@ -229,6 +235,8 @@ def separate_count(path):
 @pytest.mark.parametrize("path", corpus_files("claude-code"))
 def test_the_corpus_against_a_separate_count(path, cli):
     told = cli("status", path, "--json").json
-    subagents = sum(separate_count(file) for file in path.with_suffix("").glob("subagents/*.jsonl"))
+    subagents = replies_in(path, echoed=True)
+    for file in path.with_suffix("").glob("subagents/*.jsonl"):
+        subagents |= replies_in(file)
     ours = (told["cost_usd"] or 0, told["subagent_cost"]["known_usd"])
-    assert ours == pytest.approx((separate_count(path), subagents))
+    assert ours == pytest.approx((separate_count(replies_in(path)), separate_count(subagents)))

@@ -17,7 +17,7 @@ from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import count_of, one_line
 from inspector.ui.look import plain, spread
-from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.base import Page, Spot, key
 from inspector.ui.widgets import report_rows
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
@@ -164,8 +164,8 @@ class ReportScreen(Page[None]):
         if example and not self.examples.has_focus:
             self.set_focus(self.examples)
         elif example:
-            at_round = example.round if isinstance(example, WasteExample) else None
-            self.show(SessionScreen(example.path, self._config, at_round))
+            at = Spot(example.round) if isinstance(example, WasteExample) else None
+            self.show(SessionScreen(example.path, self._config, at))
 
     def action_back(self) -> None:
         if self.examples.has_focus and self.groups.rows:

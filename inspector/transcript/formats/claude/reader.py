@@ -150,6 +150,9 @@ class ClaudeCode(Format):
                 detail = f"is of the unknown type {as_text(record_type)[:40]}"
                 index.damage.append(Damage("unknown_record", line, detail, entry))
                 index.unknown_records.append(UnknownRecord(entry, as_text(record_type)))
+            elif type(data := record.get("data")) is dict and data.get("type") == "agent_progress":
+                # It echoes a subagent's record, and is all that is left of that request once its own file is gone.
+                index.header.side_requests += subagent_requests(as_dict(data.get("message")))
             index.add(entry)
             return
         self._branch.last_id = uuid
