@@ -57,6 +57,9 @@ def predict(plan: Plan, context: Context, most_head: int | None = None) -> Predi
         cached = items[head].start if head < len(items) else context.tokens - context.pending
     if changes and head and context.overhead + bare_head > cached + SILENT_DROP_TOKENS:
         cached = context.overhead + bare_head  # Results that a client dropped are still in the file, and come back.
+    elif changes and head and items[0].start > context.overhead + SILENT_DROP_TOKENS:
+        # The head was measured with earlier rounds that a broken link has cut off, and a resume does not send those.
+        cached = min(cached, context.overhead + context.total("tokens", context.keys[:head]))
     rest = sum(context.edited(keep.keys, keep.source) for keep in kept) - bare_head
     ranges = [segment.keys for segment in plan.segments if isinstance(segment, Summarise)]
     summary = context.expected_summary(ranges, plan.summary_chars) if ranges else 0

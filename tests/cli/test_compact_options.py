@@ -9,6 +9,7 @@ from tests.compaction.test_restore import written
 from tests.compaction.test_writing import said
 from tests.support.builder import Builder, working_session
 from tests.support.fake_api import FakeApi
+from tests.support.recount import recounted
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_in_place_keeps_a_long_title(tmp_path, cli):
 def test_a_repaired_copy_of_our_write_keeps_its_size(source, cli):
     compacted = cli("compact", source, "--up-to", 2, "--json").json
     cli("repair", compacted["output"], "--output", "again.jsonl")
-    assert cli("status", "again.jsonl", "--json").json["context_tokens"] == compacted["after_tokens"]
+    assert recounted("again.jsonl") == compacted["after_tokens"]
 
 
 def test_a_plan_with_a_deeply_nested_value_is_refused(source, cli, tmp_path):

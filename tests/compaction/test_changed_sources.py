@@ -9,6 +9,7 @@ import pytest
 import inspector
 from tests.support.builder import working_session
 from tests.support.files import settled
+from tests.support.recount import recounted
 
 
 @pytest.mark.parametrize("later_turns", [1, 40])
@@ -60,3 +61,10 @@ runpy.run_module("inspector", run_name="__main__")
 """
     run = subprocess.run([sys.executable, "-c", script, "status", source], capture_output=True)
     assert (run.returncode, run.stderr) == (130, b"")
+
+
+def test_rounds_that_a_broken_link_has_cut_off_are_not_predicted(project):
+    built = working_session(12, size=20_000)
+    built.records[4 * 8 + 1]["parentUuid"] = built.uuid()  # Rounds 1 to 8, some 57,000 tokens, are no longer sent.
+    result = inspector.open(built.write(project)).compact(inspector.CompactOptions(drops=[(11, 11)]))
+    assert result.after_tokens == recounted(result.output)

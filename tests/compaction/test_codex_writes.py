@@ -12,6 +12,7 @@ from inspector.transcript.reader import Reader, open_session
 from tests.support.files import settled
 from tests.support.other_formats import CodexSample
 from tests.support.real_clients import NODE_MODULES, needs_clients
+from tests.support.recount import recounted
 from tests.support.rollouts import (
     THREAD,
     continuing,
@@ -61,7 +62,7 @@ def test_a_write_has_the_setup_the_summary_the_kept_rounds_and_the_new_size(home
     assert 0 < last_count(path) <= result["after_tokens"] and has_consecutive_ordinals(path)
     assert records_of(path)[0]["payload"]["model_provider"] == "local"
     assert path.name.endswith(f"-{result['session_id']}.jsonl") and faults(cli, path) == []
-    assert cli("status", path, "--json").json["context_tokens"] == result["after_tokens"]
+    assert recounted(path) == result["after_tokens"]
     assert {each["path"]: each["context_tokens"] for each in cli("list", "--json").json}[str(path)] == result[
         "after_tokens"
     ]

@@ -24,6 +24,7 @@ from inspector.transcript.model import BlockKind
 from tests.compaction.test_writing import said
 from tests.measure.resumes import problems_of, splits
 from tests.support.real_clients import needs_clients, resume
+from tests.support.recount import recounted
 from tests.support.shared import corpus, corpus_files
 
 
@@ -57,7 +58,7 @@ def test_every_strategy_and_operation_gives_a_sound_result_or_nothing_to_do(path
             continue
         result = Workspace.open(write_draft(draft).path, config)
         assert [each for each in find_faults(result.session) if each.severity == "error"] == [], name
-        assert result.status.tokens == draft.prediction.after, name
+        assert recounted(result.session.path, workspace) == draft.prediction.after, name
 
 
 @pytest.mark.parametrize("path", corpus_files("claude-code", subagents=False))

@@ -15,6 +15,7 @@ from inspector.plan.predict import planned_sizes, predict
 from inspector.transcript.model import BlockKind
 from tests.measure.resumes import call_ids
 from tests.support.builder import random_session
+from tests.support.recount import recounted
 
 seeds = st.integers(0, 10**6)
 
@@ -34,7 +35,7 @@ def assert_valid(workspace, plan, in_place):
     result = Workspace.open(written.path, workspace.config)
     assert [each for each in find_faults(result.session) if each.severity == "error"] == []
     assert call_ids(result, result.context.keys) == expected_calls
-    assert result.status.tokens == draft.prediction.after
+    assert recounted(result.session.path, workspace) == draft.prediction.after
     assert source.read_bytes()[: len(before) if in_place else None] == before
     undo(written.path, workspace.config)
     assert (source.read_bytes(), written.path.exists()) == (before, in_place)

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
+import inspector
 from tests.compaction.test_writing import rounds_in, said
 from tests.support.builder import working_session
 from tests.support.files import delete_with_its_links
+from tests.support.recount import recounted
 from tests.support.shared import corpus, needs_shared
 
 
@@ -17,10 +19,11 @@ def source(tmp_path):
 
 
 def written(cli, *arguments):
+    source = inspector.open(arguments[1]).workspace
     outcome = cli(*arguments, "--json")
     assert outcome.code == 0, outcome.err
     assert cli("check", outcome.json["output"], "--json").json == {"faults": []}
-    assert cli("status", outcome.json["output"], "--json").json["context_tokens"] == outcome.json["after_tokens"]
+    assert recounted(outcome.json["output"], source) == outcome.json["after_tokens"]
     return outcome.json["output"]
 
 

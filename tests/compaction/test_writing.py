@@ -14,6 +14,7 @@ from inspector.plan.edits import Direction
 from inspector.transcript.formats.claude.home import project_folder_name
 from inspector.transcript.reader import open_session
 from tests.support.builder import Builder, working_session
+from tests.support.recount import recounted
 from tests.support.summaries import busy_session
 
 
@@ -58,7 +59,7 @@ def test_shapes(source, cli, what, kept, summary_at):
     keys = [item.key for item in open_session(output).live]
     assert (rounds_in(output), keys.index(-1) if -1 in keys else None) == (kept, summary_at)
     assert result["summary"] in said(output)
-    assert result["after_tokens"] == cli("status", output, "--json").json["context_tokens"] < result["before_tokens"]
+    assert recounted(output) == result["after_tokens"] < result["before_tokens"]
     assert cli("check", output, "--json").json == {"faults": []}
     assert source.read_bytes() == before
 
