@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from inspector.tokens.models import model_key, model_named
 from inspector.transcript.model import BlockKind, Entry, Role
-from inspector.transcript.refusals import too_long
+from inspector.transcript.refusals import StatedLimit, too_long
 from inspector.transcript.session import Session
 
 _IS_ABOUT_SIZE = re.compile(r"\b413\b|too.large", re.IGNORECASE)
@@ -124,8 +124,23 @@ def _stated_limit(session: Session) -> int:
         around = [round_ for round_ in around if round_.reply.lines[0].line > session.header.selected_model_line]
         if not around and not selects_present_model(session):  # It is that of a model that has not replied yet.
             continue
+        if _follows_unrecorded_switch(session, limit):
+            continue
         if all(model_key(round_.model) == present for round_ in around):
             later = session.rounds[limit.after_round :]
             sizes = [round_.usage.context for round_ in later if round_.usage and model_key(round_.model) == present]
             return limit.tokens if max(sizes, default=0) <= limit.tokens else 0
     return 0
+
+
+def _follows_unrecorded_switch(session: Session, limit: StatedLimit) -> bool:
+    """Return whether the user chose a model since the last reply before a refusal, and the file does not name it."""
+    end = bisect_left(session.entries, limit.line, key=lambda entry: entry.line)
+    for position in reversed(range(end)):
+        entry = session.entries[position]
+        if entry.role is Role.REPLY or entry.line <= session.header.selected_model_line:
+            break
+        commands = (block.target for block in entry.blocks if block.kind is BlockKind.COMMAND)
+        if any(command.split()[:1] == [session.format.model_command] for command in commands):
+            return bool(limit.after_round)
+    return False

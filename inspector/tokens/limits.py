@@ -140,7 +140,15 @@ def limits_of(session: Session, config: Config) -> Limits:
     if ran_past_auto_compact or limits.thresholds.blocking <= evidence.peak < window:
         note = "it went on past the usual thresholds, so the window may be larger" if limits.inferred else ""
         return _blocking_at(window, limits)._replace(note=note)
+    if not threshold_is_set and _is_lowered_by_compactions(session, config, limits, evidence):
+        return limits._replace(note="the thresholds are guessed from where it compacted, which an error can also cause")
     return limits
+
+
+def _is_lowered_by_compactions(session: Session, config: Config, limits: Limits, evidence: Evidence) -> bool:
+    model = model_named(session.model, config)
+    usual = model.auto_compact_window or model.window
+    return limits.auto_compact_window == window_shown_by_compactions(evidence, config.context) < usual
 
 
 def _blocking_at(tokens: int, limits: Limits) -> Limits:

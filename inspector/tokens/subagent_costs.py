@@ -43,13 +43,14 @@ def subagent_work(session: Session) -> SubagentWork:
                 counted.add(identity)
                 work.rounds.append(round_)
     # The session's own file may echo a request that the subagent's file has too.
-    work.others = [request for request in work.others if (request.id, request.usage.context) not in counted]
+    known = {(reply_id, context) for reply_id, context, _ in counted}
+    work.others = [request for request in work.others if (request.id, request.usage.context) not in known]
     return work
 
 
-def _identity(round_: Round) -> tuple[str, int]:
-    """Some relays give different replies one id, so the size of the request is compared too."""
-    return round_.id or round_.reply.lines[0].timestamp, round_.usage.context if round_.usage else 0
+def _identity(round_: Round) -> tuple[str, int, str]:
+    """Some relays give different replies one id, so the request's size and time, which a copy keeps, count too."""
+    return round_.id or "", round_.usage.context if round_.usage else 0, round_.reply.lines[0].timestamp
 
 
 def _first_own_request_time(session: Session) -> float:

@@ -21,6 +21,7 @@ _USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
 _EARLIEST_COMPACTION_MARGIN = 50_000
 _LATEST_COMPACTION_SHARE = 1.15
 _ESTIMATED_PART = 3_000  # The recorded size may lack this much of what the client counted against its threshold.
+_LOWEST_THRESHOLD = 65_000  # The client holds its auto-compact window above 100,000. Below this, it was recovering.
 _RECORDED_SHARE = 0.95  # A client may record only this much of the model's window, as the part that it means to use.
 _SAME_THRESHOLD_SHARE = 0.1  # Two compactions whose sizes differ by less were set off by the same threshold.
 
@@ -144,7 +145,7 @@ def window_shown_by_compactions(evidence: Evidence, settings: ContextSettings) -
             is_near = earliest <= tokens <= _LATEST_COMPACTION_SHARE * usual
             if is_near and went_on_from < _threshold_of(usual, settings):
                 return usual
-        if is_repeated and went_on_from < min(tokens, previous):
+        if is_repeated and went_on_from < min(tokens, previous) and tokens >= _LOWEST_THRESHOLD:
             return round(min(tokens, previous) + settings.summary_reserve + settings.auto_compact_buffer, -3)
     return 0
 

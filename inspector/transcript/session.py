@@ -37,6 +37,8 @@ from inspector.transcript.redaction import redact_body
 from inspector.transcript.session_view import DatabaseSession
 from inspector.transcript.storage.base import Storage
 
+_RECENT_ENTRIES = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Session:
@@ -87,9 +89,18 @@ class Session:
         """The recorded title, or else the start of the first prompt, or else the id."""
         return self.header.title or self.header.first_prompt or self.id
 
-    @property
+    @cached_property
     def model(self) -> str:
-        """The model of the last live round, or else of the last round, or else the one that inspector wrote down."""
+        """The model of the last live round, or else of the last round, or else the one that inspector wrote down.
+
+        A model that the user has switched to since the last round comes before all of these.
+        """
+        if self.rounds and self.header.selected_model_line > self.rounds[-1].reply.lines[0].line:
+            choices = [
+                entry for entry in self.chain[-_RECENT_ENTRIES:] if entry.line == self.header.selected_model_line
+            ]
+            if choices and not choices[0].original_id and self.header.selected_model:
+                return self.format.without_options(self.header.selected_model)
         for item in reversed(self.live):
             if is_round(item.key):
                 return self.rounds[item.key - 1].model

@@ -133,6 +133,7 @@ class Format(ABC):
     harmless: ClassVar[frozenset[str]] = frozenset()  # kinds of fault that the client routinely makes and copes with
     consequences: ClassVar[Mapping[str, str]] = {}  # by kind of error, what this client does, if that is unusual
     refuses_byte_order_mark: ClassVar[bool] = False  # The client reads no file that starts with one.
+    model_command: ClassVar[str] = ""  # the command, as a transcript records it, by which the user switches models
     needs_header: ClassVar[bool] = False  # The client reads no file whose first record does not name the session.
     side_folders: ClassVar[frozenset[str]] = frozenset()  # names of folders among the sessions that hold no sessions
     side_file_prefixes: ClassVar[tuple[str, ...]] = ()  # how the names of JSONL files that are no sessions begin
@@ -219,6 +220,11 @@ class Format(ABC):
     def limits(session: SessionView, config: Config) -> ClientLimits:
         """Read from the client's settings on this machine when it would compact the session."""
         return ClientLimits()
+
+    @staticmethod
+    def without_options(selected_model: str) -> str:
+        """Return the name of a model as its replies give it, without any option that the user chose it with."""
+        return selected_model
 
     @staticmethod
     def compacts_early(version: str) -> bool:

@@ -79,6 +79,7 @@ class ClaudeCode(Format):
         }
     )
     days_until_deleted = 30
+    model_command = "/model"
 
     attachment_texts = staticmethod(sources.attachment_texts)
     overhead_texts = staticmethod(sources.overhead_texts)
@@ -367,6 +368,11 @@ class ClaudeCode(Format):
     def limits(session: SessionView, config: Config) -> ClientLimits:
         """Read from the client's settings on this machine when it would compact the session."""
         return home.limits(session.header.cwd, config)
+
+    @staticmethod
+    def without_options(selected_model: str) -> str:
+        """Return the name of a model without the mark of its large window."""
+        return selected_model.removesuffix(client.LARGE_WINDOW_SUFFIX)
 
     @staticmethod
     def compacts_early(version: str) -> bool:
