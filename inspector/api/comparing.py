@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -55,10 +56,21 @@ class Option(NamedTuple):
 def try_strategies(workspace: Workspace, adapt: Callable[[Plan], Plan] | None = None) -> Iterator[Option]:
     """Yield each strategy's outcome with its draft. `adapt` can add the user's own edits to each plan first."""
     is_cold = is_cache_cold(workspace)
+    tried: list[tuple[Draft, StrategyOutcome]] = []
     for name in STRATEGIES:
         plan = strategy_plan(workspace, name)
-        draft = offline_draft(workspace, adapt(plan) if adapt else plan)
-        yield Option(_outcome(name, draft, is_cold), PreparedDraft(draft))
+        plan = adapt(plan) if adapt else plan
+        # Some strategies only choose among the others, and their outcome need not be worked out again.
+        for earlier, outcome in tried:
+            if replace(earlier.plan, reasons=plan.reasons, extract_memories=plan.extract_memories) == plan:
+                draft = replace(earlier, plan=plan)
+                outcome = msgspec.structs.replace(outcome, strategy=name, reasons=plan.reasons)
+                break
+        else:
+            draft = offline_draft(workspace, plan)
+            outcome = _outcome(name, draft, is_cold)
+            tried.append((replace(draft), outcome))  # The copy does not hold on to the losses and the records.
+        yield Option(outcome, PreparedDraft(draft))
 
 
 def budget_of(workspace: Workspace) -> int:

@@ -8,7 +8,6 @@ from inspector.compaction.encrypted_summaries import about_encrypted_summaries
 from inspector.compaction.redactions import about_redactions
 from inspector.errors import Refused
 from inspector.integrity import request_size
-from inspector.integrity.warnings import branch_warnings
 from inspector.notices import Notice
 from inspector.plan.plan import Keep
 from inspector.summary.facts import replaced_rounds
@@ -34,7 +33,7 @@ def cautions(draft: Draft) -> list[Notice]:
         *about_unfamiliar(session),
         *_about_mends(draft),
         *_about_damage(session),
-        *branch_warnings(session),
+        *draft.workspace.branch_warnings,
         *_about_bytes(draft),
         *_about_side_effects(draft),
         *about_encrypted_summaries(draft),
@@ -55,10 +54,12 @@ def _about_mends(draft: Draft) -> Iterator[Notice]:
 
 def _about_bytes(draft: Draft) -> Iterator[Notice]:
     """Warn if the images and documents that the plan keeps would still fill the API's limit on a request's bytes."""
+    copies = {part.entry: part for part in draft.assembly.parts if isinstance(part, Copy)}
+    if not any(block.images for entry in copies for block in entry.blocks):  # This spares weighing the whole source.
+        return
     request = request_size.weigh_if_large(draft.workspace.session)
     if request is None:
         return
-    copies = {part.entry: part for part in draft.assembly.parts if isinstance(part, Copy)}
     kept = [block for block in request.media if block.entry in copies]
     size = sum(block.size for block in kept if block.position not in copies[block.entry].rewrites)
     if size >= request_size.WARNING_BYTES:

@@ -48,17 +48,19 @@ class RefusedBlocks:
 
     def has_refused_ids(self, item: Item) -> bool:
         """Return whether `edits_of` gives calls of the item new ids."""
-        return bool(self._in(item, FaultKind.BAD_CALL_ID))
+        return bool(self._by_entry and self._in(item, FaultKind.BAD_CALL_ID))
 
     def to_rewrite(self, item: Item, with_thinking: bool) -> list[Rejection]:
         """Return the item's blocks that must be removed, or replaced with a note."""
+        if not self._by_entry:  # Nearly no session has any, and this is asked for every kept round.
+            return []
         thinking = self._in(item, FaultKind.REFUSED_THINKING) if with_thinking else []
         return thinking + self._in(item, FaultKind.REFUSED_SERVER_TOOL, FaultKind.REFUSED_MEDIA)
 
     def edits_of(self, item: Item) -> ItemEdits:
         """Return the edits that mend the item's other refused blocks."""
         edits, editor = ItemEdits(), self._editor
-        if editor is None:
+        if editor is None or not self._by_entry:
             return edits
         for rejection in self._in(item, *mends.EDITABLE):
             edits.by_entry[rejection.entry].append(partial(mends.edit_block, editor, rejection))

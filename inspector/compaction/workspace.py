@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from inspector.config import Config
+from inspector.integrity.warnings import branch_warnings
+from inspector.notices import Notice
 from inspector.plan.context import Context, SourceSessions, context_of
 from inspector.tokens.block_sizes import BlockSizes
 from inspector.tokens.context_status import measure_context
@@ -51,3 +53,8 @@ class Workspace:
     def context(self) -> Context:
         """The sizes of the rounds that the client would send, as strategies and predictions take them."""
         return context_of(self.block_sizes, self.config, self.sources)
+
+    @cached_property
+    def branch_warnings(self) -> list[Notice]:
+        """The warning about newer work that a resume would pass over, if there is any. Every draft repeats it."""
+        return branch_warnings(self.session)

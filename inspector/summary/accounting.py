@@ -8,7 +8,10 @@ Only the *recent part* of a very long range is read; an older block is counted a
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from inspector.summary.facts.reading_limits import first_recent_item, must_be_read
+from inspector.summary.searchable import SearchableText
 from inspector.text import plain_words
 from inspector.transcript import deep_json
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, Role, block_ref, round_number_of
@@ -20,9 +23,12 @@ _ENVELOPE_KEYS = {
     *("type", "subtype", "uuid", "parentUuid", "id", "parentId", "sessionId", "timestamp", "cwd", "version"),
     *("gitBranch", "userType", "entrypoint", "isSidechain", "isMeta", "slug", "level"),
 }
+_OPENING_CHARS = 120  # Most texts are ruled out by this much of their start.
+# These are tested for every entry of a session, and in Python 3.11 a global is faster than a member of an enum.
+_UNSENT, _INJECTED, _ERROR = Role.UNSENT, BlockKind.INJECTED, BlockKind.ERROR
 
 
-class RemovedBlock(NamedTuple):
+class RemovedBlock(msgspec.Struct, frozen=True):  # A struct is made in a fifth of the time of a named tuple.
     """A block whose text the result does not hold whole."""
 
     block: Block
@@ -42,12 +48,17 @@ class ResultText:
     """Holds the text that a compaction adds or changes, and tells whether another text stands in it."""
 
     def __init__(self, text: str) -> None:
-        self._words = f" {plain_words(text)} "
+        self._words = SearchableText(f" {plain_words(text)} ")
 
     def holds(self, text: str) -> bool:
         """Return whether all the words of the text are there in a row, punctuation and markup aside."""
-        if len(text) > 3 * len(self._words) + 1_000:  # This spares splitting a large output into words.
+        if len(text) > 3 * len(self._words.text) + 1_000:  # This spares splitting a large output into words.
             return False
+        if len(text) > 2 * _OPENING_CHARS and not self._has_words(text[:_OPENING_CHARS].rpartition(" ")[0]):
+            return False
+        return self._has_words(text)
+
+    def _has_words(self, text: str) -> bool:
         words = plain_words(text)
         return not words or f" {words} " in self._words
 
@@ -61,37 +72,37 @@ def removed_blocks(
     """
     whole_keys = {item.key for item in removed}
     recent_keys = {item.key for items in (removed, thinned) for item in items[first_recent_item(items) :]}
-    wanted: list[tuple[Entry, int, list[int], bool]] = []  # with its round, its lost blocks, and whether to read it
+    wanted: list[tuple[Entry, int, Sequence[int], bool]] = []  # with its round, its lost blocks, and whether to read it
     for item in (*removed, *thinned):
+        round_number = round_number_of(item.key) or 0
+        goes_whole, is_recent = item.key in whole_keys, item.key in recent_keys
         for entry in item.entries:
-            if _outlasts_its_round(entry, session):
+            if not entry.blocks or (entry.role is _UNSENT and _outlasts_its_round(entry, session)):
                 continue
-            places = list(range(len(entry.blocks)))
-            if item.key not in whole_keys:
+            places: Sequence[int] = range(len(entry.blocks))
+            if not goes_whole:
                 places = [place for place in places if block_ref(entry, place) in refs]
             if places:
-                to_read = item.key in recent_keys or must_be_read(entry) or _is_unusual(entry, session)
-                wanted.append((entry, round_number_of(item.key) or 0, places, to_read))
+                to_read = is_recent or must_be_read(entry) or _is_unusual(entry, session)
+                wanted.append((entry, round_number, places, to_read))
     contents = session.read(entry for entry, _, _, to_read in wanted if to_read)
     for entry, round_number, places, to_read in wanted:
-        bodies = next(contents)[1] if to_read else []
+        bodies = next(contents)[1] if to_read else ()
         for place in places:
             block, body = entry.blocks[place], bodies[place] if place < len(bodies) else None
-            if block.kind is not BlockKind.ERROR and not (body and _is_held(body, result)):  # Errors are never sent.
+            if block.kind is not _ERROR and not (body and _is_held(body, result)):  # Errors are never sent.
                 yield RemovedBlock(block, round_number, body)
 
 
-def _outlasts_its_round(entry: Entry, session: Session) -> bool:
+def _outlasts_its_round(unsent: Entry, session: Session) -> bool:
     """Return whether a write keeps the record's effect without copying it, as with pi's system prompt and edits."""
-    if entry.role is not Role.UNSENT or not entry.blocks:
-        return False
-    first = entry.blocks[0]
+    first = unsent.blocks[0]
     return first.kind is BlockKind.SETUP or (not first.size and first.tool in session.format.routine_notes)
 
 
 def _is_unusual(entry: Entry, session: Session) -> bool:
     first = entry.blocks[0]
-    return first.kind is BlockKind.INJECTED and first.tool not in session.format.routine_notes
+    return first.kind is _INJECTED and first.tool not in session.format.routine_notes
 
 
 def _is_held(body: Body, result: ResultText) -> bool:

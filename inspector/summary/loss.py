@@ -1,7 +1,6 @@
 """A loss: something that the context had before a compaction, and does not have after it."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import msgspec
 
@@ -53,7 +52,7 @@ class Loss(msgspec.Struct, frozen=True):
     parts: tuple[LostPart, ...] = ()  # for a folded loss; in a very long session, only the latest are here
 
 
-class Weighed(NamedTuple):
+class Weighed(msgspec.Struct, frozen=True):
     """A loss, with a judgement from 0 to 10 of how likely it is to be needed and how hard it would be to find again."""
 
     loss: Loss

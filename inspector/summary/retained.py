@@ -11,6 +11,7 @@ from inspector.summary.facts import shell
 from inspector.summary.facts.names import names_present
 from inspector.summary.facts.reading_limits import count_items_holding, must_be_read
 from inspector.summary.layout import entries
+from inspector.summary.searchable import SearchableText
 from inspector.text import plain_words
 from inspector.transcript.model import BlockKind, Body, Entry, Item, Role, ToolAction, block_ref, is_summary
 from inspector.transcript.session import Session
@@ -87,16 +88,14 @@ class Retained:
     def has_phrase(self, text: str) -> bool:
         """Return whether a summary or a to-do has the text, white space aside."""
         phrase = " ".join(text.split())
-        prose = self._statements_on_one_line
         if len(phrase) >= _SHORT_PHRASE_CHARS:
-            return phrase in prose
-        start = prose.find(phrase)
-        while start >= 0:
+            return phrase in self._statements_on_one_line
+        prose = self._statements_on_one_line.text
+        for start in self._statements_on_one_line.starts_of(phrase):
             end = start + len(phrase)
             character_before, character_after = prose[max(start - 1, 0) : start], prose[end : end + 1]
             if not character_before.isalnum() and not character_after.isalnum():
                 return True
-            start = prose.find(phrase, start + 1)
         return False
 
     def has_words(self, text: str) -> bool:
@@ -133,12 +132,12 @@ class Retained:
         return names_present(names, "\n".join([*self._statements, *self.targets, *self._other_texts]))
 
     @cached_property
-    def _statements_on_one_line(self) -> str:
-        return " ".join(" ".join(self._statements).split())
+    def _statements_on_one_line(self) -> SearchableText:
+        return SearchableText(" ".join(" ".join(self._statements).split()))
 
     @cached_property
-    def _words_of_statements(self) -> str:
-        return f" {plain_words(self._statements_on_one_line)} "
+    def _words_of_statements(self) -> SearchableText:
+        return SearchableText(f" {plain_words(self._statements_on_one_line.text)} ")
 
     @cached_property
     def _list_entries(self) -> set[str]:

@@ -113,7 +113,10 @@ class Estimator:
 
     def block(self, block: Block) -> int:
         """Estimate a block from its size alone. This is coarser than `body`, but it reads nothing from the file."""
-        return round(block.size / self.chars_per_token[block.kind] + self._tokens_beside_text(block))
+        kind = block.kind
+        # This runs for every block when a file opens, and most have nothing beside their text but the framing.
+        beside = self._tokens_beside_text(block) if block.signature or block.images else self.framing.get(kind, 0)
+        return round(block.size / self.chars_per_token[kind] + beside)
 
     def images(self, block: Block) -> int:
         """Estimate only the images in a block."""

@@ -17,6 +17,7 @@ from inspector.summary.facts.messages import Message
 from inspector.summary.facts.names import is_file_name
 from inspector.summary.facts.todos import parse_list_entry
 from inspector.summary.layout import Label, entries, listed_path, markdown_points
+from inspector.summary.searchable import SearchableText
 from inspector.text import plain_words
 from inspector.transcript.model import Todo
 from inspector.transcript.redaction import without_pointers
@@ -150,7 +151,7 @@ def _has_folder(path: str) -> bool:
 def without_quotations(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
     """Return a model's accounts of user messages, each once, less those that only quote one of the exact `messages`."""
     plain_messages = {plain_words(message) for message in messages}
-    all_messages = "\n".join(plain_messages)
+    all_messages = SearchableText("\n".join(plain_messages))
 
     def starts_like_a_message(text: str) -> bool:
         start = plain_words(text[: _QUOTED_CHARS * 2])[:_QUOTED_CHARS]  # The margin allows for the punctuation.

@@ -12,7 +12,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+
+import msgspec
 
 from inspector.summary.facts import shell
 from inspector.summary.facts.names import base_name, is_file_name
@@ -55,7 +56,7 @@ _REACTION_WIDTH = 200
 _FILE_CHANGES = (ToolAction.EDIT, ToolAction.WRITE)
 
 
-class Attempt(NamedTuple):
+class Attempt(msgspec.Struct, frozen=True, order=True):  # A struct is made in a fifth of the time of a named tuple.
     """Identifies what a call tried to do, so that a later try can be recognised."""
 
     what: str  # For example "go test" or "change /app/a.py".
@@ -64,8 +65,10 @@ class Attempt(NamedTuple):
 
     def by_file_name(self) -> "Attempt":
         """Return the attempt with a file's name in place of its path, since commands run from different folders."""
+        if not self.scope:
+            return self
         name = base_name(self.scope)
-        return self._replace(scope=name) if is_file_name(name) else self
+        return Attempt(self.what, name, self.folder) if is_file_name(name) else self
 
 
 @dataclass(eq=False)
@@ -151,7 +154,7 @@ def up_to_failed_assertion(lines: list[str]) -> list[str]:
 def with_aliases(attempts: Iterable[Attempt]) -> set[Attempt]:
     """Return the attempts that were made, in every form in which `are_covered_by` may look for them."""
     made = {form for attempt in attempts for form in (attempt, attempt.by_file_name())}
-    return made | {attempt._replace(folder=_ANY_FOLDER) for attempt in made}
+    return made | {Attempt(attempt.what, attempt.scope, _ANY_FOLDER) for attempt in made}
 
 
 def are_covered_by(attempts: tuple[Attempt, ...], others: Collection[Attempt]) -> bool:
@@ -225,6 +228,7 @@ class FailureTracker:
         self._failures_before_success: dict[Attempt, int] = {}  # How many preceded the attempt's last success.
         self._proofs: dict[Attempt, str] = {}  # The line that shows each attempt's last success.
         self._last_position: dict[tuple[Attempt, ...], int] = {}  # That of the latest failure of these attempts.
+        self._what_failed: set[str] = set()  # No other success can fix a failure, so no other is recorded.
         self._calls_since_failure = 0
 
     def add_failure(self, call: Block, output: str, round_number: int) -> None:
@@ -246,6 +250,7 @@ class FailureTracker:
                 failure.reaction = previous.reaction
         self._last_position[key] = len(self._failures)
         self._failures.append(failure)
+        self._what_failed.update(attempt.what for attempt in failure.attempts)
         self._calls_since_failure = 0
 
     def add_success(self, call: Block, proof: str = "") -> None:
@@ -253,9 +258,10 @@ class FailureTracker:
         count = len(self._failures)
         if not count:
             return
-        for attempt in with_aliases(attempts_of(call)):
-            self._failures_before_success[attempt] = count
-            self._proofs[attempt] = proof
+        for attempt in attempts_of(call):
+            for alias in with_aliases([attempt]) if attempt.what in self._what_failed else ():
+                self._failures_before_success[alias] = count
+                self._proofs[alias] = proof
         self._calls_since_failure += 1
         if call.action in _FILE_CHANGES and self._calls_since_failure <= _MOST_CALLS_IN_RESPONSE:
             last, file_name = self._failures[-1], base_name(call.target)

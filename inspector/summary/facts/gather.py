@@ -32,6 +32,7 @@ from inspector.summary.facts.todos import TodoUpdate
 from inspector.summary.facts.verdicts import Outcome, Verdict, verdict_of
 from inspector.summary.facts.work_state import WorkState
 from inspector.summary.layout import Label
+from inspector.summary.searchable import SearchablePaths, SearchableText, with_forward_slashes
 from inspector.transcript.model import Block, BlockKind, Body, Entry, Item, ToolAction, round_number_of
 from inspector.transcript.redaction import without_pointers
 from inspector.transcript.session import Session
@@ -41,6 +42,9 @@ _MOST_NAMES = 1_500  # Names that rank lower are forgotten.
 _SPECIFICATION_LABELS = (Label.TICKET, Label.BRIEF, Label.PLAN, Label.AGREED)
 _OLDER_ITEMS_WITH_CHECKS = 300  # The results of tests and builds count from so far before the recent part.
 _HALF_FRESH_ROUNDS = 12  # A fact of this age counts half as much as one of the last round.
+# These are tested for every call of a session, and in Python 3.11 a global is faster than a member of an enum.
+_RESULT, _FAILED, _WORKED = BlockKind.RESULT, Outcome.FAILED, Outcome.WORKED
+_RUN, _READ, _EDIT, _WRITE = ToolAction.RUN, ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE
 
 
 @dataclass(slots=True)
@@ -142,10 +146,6 @@ def _freshness_at_age(rounds: int) -> float:
     return 1 / (1 + rounds / _HALF_FRESH_ROUNDS)
 
 
-def _with_forward_slashes(path: str) -> str:
-    return path.replace("\\", "/")
-
-
 class _Gatherer:
     """Builds `Facts` from items that are given to it in order."""
 
@@ -160,6 +160,7 @@ class _Gatherer:
         self._summarised_until = 0.0  # The time up to which the earlier summaries so far cover the work.
         self._failures = FailureTracker()
         self._ranking = NameRanking()
+        self._paths = SearchablePaths()  # Those of `Facts.files`.
         self._last_entry: Entry | None = None  # That of the last round that is not overtaken.
 
     def add_items(self, items: Sequence[Item], are_recent: bool) -> None:
@@ -168,7 +169,6 @@ class _Gatherer:
         to_read = [entry for item in items for entry in item.entries if are_recent or must_be_read(entry)]
         read_entries = set(to_read)
         contents = self._session.read(to_read)
-        result_kind = BlockKind.RESULT  # Looking this up for every block would slow a long session down.
         for position, item in enumerate(items, 1):
             round_number = round_number_of(item.key) or 0
             freshness = _freshness_at_age(len(items) - position) if are_recent else None
@@ -184,17 +184,18 @@ class _Gatherer:
                         self._add_body(self._facts.quoter.cleaned(body), entry, round_number, freshness)
                 else:
                     for block in entry.blocks:
-                        if block.kind is result_kind:  # It reports no error, or it would have been read.
+                        if block.kind is _RESULT:  # It reports no error, or it would have been read.
                             self._add_result(block, "", verdict_of(block, None), round_number)
             if round_number:
                 self._facts.last_round, self._last_entry = round_number, item.entries[-1]
 
     def _is_overtaken(self, item: Item) -> bool:
+        if not self._summarised_until:
+            return False
         # `lead` is the position at which the round's reply, or the summary itself, starts.
         last = item.entries[item.lead] if item.lead < len(item.entries) else item.entries[-1]
-        is_copy = last.origin is not None or bool(
-            last.copy_of
-        )  # Any other round is new, even if the clock has gone back.
+        # Any round that is no copy is new, even if the clock has gone back.
+        is_copy = last.origin is not None or bool(last.copy_of)
         return is_copy and 0 < last.time < self._summarised_until
 
     def _add_overtaken(self, item: Item, bodies_by_entry: dict[Entry, list[Body]], round_number: int) -> None:
@@ -228,9 +229,9 @@ class _Gatherer:
             exact_messages = [message.text for message in facts.messages]
             facts.retold = earlier_summary.without_quotations(facts.retold, exact_messages)
         # A model often gives only the end of a path. One search of this text compares it with the end of every path.
-        changed_lines = _with_forward_slashes("".join(f"/{path}\n" for path in facts.changed))
+        changed_lines = SearchableText(with_forward_slashes("".join(f"/{path}\n" for path in facts.changed)))
         facts.inherited = [
-            path for path in dict.fromkeys(facts.inherited) if _with_forward_slashes(f"/{path}\n") not in changed_lines
+            path for path in dict.fromkeys(facts.inherited) if with_forward_slashes(f"/{path}\n") not in changed_lines
         ]
         return facts
 
@@ -244,7 +245,9 @@ class _Gatherer:
     def _add_body(self, body: Body, entry: Entry, round_number: int, freshness: float | None) -> None:
         """Add the facts of one block that has been read. `freshness` is None outside the recent part."""
         facts, block, kind = self._facts, body.block, body.block.kind
-        verdict = verdict_of(block, body.text) if kind is BlockKind.RESULT else None
+        # A call that reports an error has failed whatever it printed, and only the list of checks quotes its verdict.
+        output = None if block.error and not facts.state.follows_checks else body.text
+        verdict = verdict_of(block, output) if kind is _RESULT else None
         if freshness is not None:
             # A summary names the transcript that it came from, which is no file of the project's.
             named = replace(body, text=without_pointers(body.text)) if kind is BlockKind.SUMMARY else body
@@ -269,19 +272,19 @@ class _Gatherer:
     def _add_result(self, result: Block, output: str, verdict: Verdict, round_number: int) -> None:
         """Add a call that ran. Its result repeats the call's action and target."""
         action, target = result.action, result.target
-        if verdict.outcome is Outcome.FAILED:
+        if verdict.outcome is _FAILED:
             self._failures.add_failure(result, output, round_number)
-        elif verdict.outcome is Outcome.WORKED:
+        elif verdict.outcome is _WORKED:
             self._failures.add_success(result, verdict.line)
-        if action is ToolAction.RUN:
+        if action is _RUN:
             self._add_command(result, output, verdict, round_number)
         elif result.error or not target:
             return
-        elif action is ToolAction.READ:
+        elif action is _READ:
             self._use_file(target, round_number)
-        elif action is ToolAction.EDIT or action is ToolAction.WRITE:
+        elif action is _EDIT or action is _WRITE:
             use = self._change_file(target, round_number)
-            if action is ToolAction.EDIT:
+            if action is _EDIT:
                 use.edits += 1
             else:
                 use.written = True
@@ -297,7 +300,7 @@ class _Gatherer:
         if len(command) <= _LONGEST_COMMAND_CHARS and command.isprintable() and shell.is_reusable(command):
             text = shell.without_leading_cd(command, self._session.header.cwd).strip()
             last_run = self._facts.commands.pop(text, None)  # A command counts only if its last run worked.
-            if verdict.outcome is Outcome.WORKED:
+            if verdict.outcome is _WORKED:
                 self._facts.commands[text] = Command(text, round_number, last_run.times + 1 if last_run else 1)
 
     def _change_file(self, path: str, round_number: int) -> FileUse:
@@ -310,15 +313,18 @@ class _Gatherer:
         """Return the latest known path that ends with this one, since a command names a file from any folder."""
         if path in self._facts.files:
             return path
-        ending = "/" + path.removeprefix("./")
-        for known_path in reversed(self._facts.files):
-            if _with_forward_slashes(known_path).endswith(ending):
-                return known_path
-        return path
+        ending = path.removeprefix("./")
+        matches = {known for known in self._paths.having(ending) if with_forward_slashes(known).endswith(f"/{ending}")}
+        if len(matches) > 1:
+            return next(known for known in reversed(self._facts.files) if known in matches)
+        return matches.pop() if matches else path
 
     def _use_file(self, path: str, round_number: int) -> FileUse:
         """Make the file the most recently used one, and return its record."""
-        use = self._facts.files.pop(path, None) or FileUse(path)
+        use = self._facts.files.pop(path, None)
+        if use is None:
+            use = FileUse(path)
+            self._paths.add(path)
         use.round = round_number
         self._facts.files[path] = use
         return use

@@ -23,7 +23,7 @@ class Quoter:
 
     def __init__(self, session: Session) -> None:
         self._without_placeholders = session.format.without_placeholders
-        self._credentials: set[str] = set()
+        self._credentials: dict[str, set[str]] = {}  # By their first `_SHORTEST_REMEMBERED` characters.
 
     def cleaned(self, body: Body) -> Body:
         """Return a copy of the block's content that is safe to cut and to quote."""
@@ -47,9 +47,18 @@ class Quoter:
 
     def mask(self, text: str) -> str:
         """Return a short text without the credentials that it shows, or that any cleaned block showed."""
-        for credential in self._credentials:
+        for credential in self._remembered_in(text) if self._credentials else ():
             text = text.replace(credential, MASK)
         return mask_credentials(text)
+
+    def _remembered_in(self, text: str) -> list[str]:
+        """Return the credentials that may be in the text. The longest is first, as it may contain another."""
+        if len(self._credentials) < len(text):
+            starts = {start for start in self._credentials if start in text}
+        else:  # Going through thousands of credentials for each of thousands of texts would not be linear.
+            starts = self._credentials.keys() & {text[at : at + _SHORTEST_REMEMBERED] for at in range(len(text))}
+        credentials = (credential for start in starts for credential in self._credentials[start])
+        return sorted(credentials, key=lambda credential: (-len(credential), credential))
 
     def _masked(self, text: str) -> str:
         if len(text) > _LONGEST_SEARCHED_CHARS:
@@ -57,7 +66,7 @@ class Quoter:
             text = f"{text[:half].rpartition(' ')[0]}\n…\n{text[-half:].partition(' ')[2]}"
         for _, start, end in reversed(find_credentials(text)):
             if end - start >= _SHORTEST_REMEMBERED:
-                self._credentials.add(text[start:end])
+                self._credentials.setdefault(text[start : start + _SHORTEST_REMEMBERED], set()).add(text[start:end])
             text = text[:start] + MASK + text[end:]
         return text
 

@@ -9,7 +9,8 @@ import zlib
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import dropwhile
-from typing import NamedTuple
+
+import msgspec
 
 from inspector.summary.facts.names import base_name, is_file_name
 from inspector.transcript.model import PREVIEW_CHARS
@@ -75,29 +76,20 @@ _HEAD = re.compile(r"\| *head(?: +-n? *(\d+))?")
 _GLOB_CHARS = 80  # A word with `*` is tried as a pattern only if it is shorter, which bounds the time of a match.
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct, frozen=True):
     """Holds one program that a command runs."""
 
     program: str  # Its name without a folder, and its subcommands: `pytest`, `go test`, `npm run build`.
     arguments: tuple[str, ...]  # A quoted argument stands here as a hash in single quotes.
-
-    @property
-    def is_chore(self) -> bool:
-        """Return whether the step is one-off housekeeping, such as `rm` or any `git` command."""
-        return self.program.partition(" ")[0] in _CHORES
-
-    @property
-    def is_check(self) -> bool:
-        """Return whether the step tests, lints or builds."""
-        return not self.is_chore and bool(_CHECK.search(self.program)) and _RUNS_NOTHING.isdisjoint(self.arguments)
+    is_chore: bool  # It is one-off housekeeping, such as `rm` or any `git` command.
+    is_check: bool  # It tests, lints or builds.
 
 
 @lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
     """Return the steps of a command, up to its first here-document."""
     unquoted = without_quotations(command)  # A separator inside quotes must not end a step.
-    parsed = (_parse_step(text) for text in _STEP_END.split(unquoted))
-    return tuple(step for step in parsed if step is not None)
+    return tuple(filter(None, map(_parse_step, _STEP_END.split(unquoted))))
 
 
 def makes_commit(command: str) -> bool:
@@ -137,7 +129,9 @@ def _parse_step(text: str) -> Step | None:
     subcommands: list[str] = []
     while arguments and len(subcommands) < _most_subcommands(executable) and _SUBCOMMAND.match(arguments[0]):
         subcommands.append(arguments.pop(0))
-    return Step(" ".join([executable, *subcommands]), tuple(arguments))
+    program, is_chore = " ".join([executable, *subcommands]), executable in _CHORES
+    checks = not is_chore and _CHECK.search(program) is not None and _RUNS_NOTHING.isdisjoint(arguments)
+    return Step(program, tuple(arguments), is_chore, checks)
 
 
 def _most_subcommands(executable: str) -> int:

@@ -52,11 +52,16 @@ class Verdict(NamedTuple):
     line: str = ""  # The line of the output that shows it, if one does.
 
 
+_FAILED, _WORKED = Verdict(Outcome.FAILED), Verdict(Outcome.WORKED)
+
+
 def verdict_of(call: Block, output: str | None) -> Verdict:
     """Judge a call by the block of its result, which repeats its command. `output` is None if it was not read."""
     # A command such as `cat` or `grep` has no working steps, and its output is about something else.
     if call.action is not ToolAction.RUN or not shell.working_steps(call.target):
-        return Verdict(Outcome.FAILED if call.error else Outcome.WORKED)
+        return _FAILED if call.error else _WORKED
+    if not output and not shell.hides_exit_status(call.target):  # So it is for nearly all calls of a long session.
+        return _FAILED if call.error else _WORKED
     is_hidden, is_check = shell.hides_exit_status(call.target), shell.is_check(call.target)
     lines = sanitise_for_terminal(output[-_SEARCHED_CHARS:]).split("\n") if output and (is_hidden or is_check) else []
     failure = _last_match(_FAILURE_COUNT, lines) or _last_match(_FAILURE_WORDS, lines)

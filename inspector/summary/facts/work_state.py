@@ -13,6 +13,7 @@ from inspector.summary.facts.earlier_summary import Note
 from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_of, command_attempts, with_aliases
 from inspector.summary.facts.verdicts import Outcome, Verdict
 from inspector.summary.layout import Label, listed_path
+from inspector.summary.searchable import SearchablePaths, with_forward_slashes
 from inspector.text import one_line
 from inspector.transcript.model import Block, BlockKind, Body, ToolAction
 
@@ -64,6 +65,8 @@ class WorkState:
 
     _reported_branch: str = ""
     _staged: list[str] = field(default_factory=list)  # The arguments of `git add` since the last commit.
+    _changed: SearchablePaths = field(default_factory=SearchablePaths)  # It has all of `uncommitted`.
+    _started_since_kill: list[str] = field(default_factory=list)  # Keys of `background`.
 
     def add_note(self, note: Note) -> None:
         """Take over an entry from the lists that an earlier summary had about the state."""
@@ -76,6 +79,7 @@ class WorkState:
                 self.subagents_worked = True
             case Label.UNCOMMITTED:
                 self.uncommitted[listed_path(note.text)] = None
+                self._changed.add(listed_path(note.text))
             case Label.UNCHECKED:
                 self.unchecked[listed_path(note.text)] = None
             case Label.PUSH if note.text.startswith("`"):
@@ -87,7 +91,7 @@ class WorkState:
             case Label.PULL_REQUESTS:
                 self.pull_requests[note.text.rpartition("/")[2]] = StateEntry(note.text)
             case Label.BACKGROUND:
-                self.background[note.text.rpartition("(task ")[2].removesuffix(")")] = StateEntry(note.text)
+                self._start(note.text.rpartition("(task ")[2].removesuffix(")"), StateEntry(note.text))
 
     def add_body(self, body: Body, round_number: int) -> None:
         """Take in what the client itself reports in a block: the branch, and tasks that start or end."""
@@ -96,7 +100,7 @@ class WorkState:
         if body.started_task:
             what = one_line(body.block.target, _COMMAND_WIDTH)
             subject = f"`{what}`" if body.block.action is ToolAction.RUN else f"The subagent “{what}”"
-            self.background[body.started_task] = StateEntry(f"{subject} (task {body.started_task})", round_number)
+            self._start(body.started_task, StateEntry(f"{subject} (task {body.started_task})", round_number))
         self.background.pop(body.ended_task, None)
         if body.block.kind is BlockKind.CALL and body.block.action is ToolAction.AGENT and not body.read_only:
             self.subagents_worked = True
@@ -105,6 +109,8 @@ class WorkState:
         """Record that a file was changed. One in a temporary folder is no part of the project."""
         if _SCRATCH_PATH.search(path) and not (self.working_folder and path.startswith(self.working_folder)):
             return
+        if path not in self.uncommitted:
+            self._changed.add(path)
         for paths in (self.uncommitted, self.unchecked):
             paths.pop(path, None)
             paths[path] = None
@@ -119,26 +125,40 @@ class WorkState:
             self._add_check(call, verdict, round_number)
         if "git " in command and not self._runs_elsewhere(command):
             self._add_git_command(command, output, verdict, round_number)
-        if _KILLS.search(command):
-            for key, job in self.background.items():
-                if job.text.startswith("`") and _MAYBE_KILLED not in job.text:
-                    self.background[key] = StateEntry(job.text.replace("` (", f"`{_MAYBE_KILLED} (", 1), job.round)
+        if self._started_since_kill and _KILLS.search(command):
+            self._add_kill()
         if verdict.outcome is Outcome.FAILED:
             return
-        if _OPENS_PULL_REQUEST.search(command) and (url := _PULL_REQUEST_URL.search(output)):
+        if output and _OPENS_PULL_REQUEST.search(command) and (url := _PULL_REQUEST_URL.search(output)):
             self.pull_requests[url[1]] = StateEntry(url[0], round_number)
-        if (ended := _ENDS_PULL_REQUEST.search(command)) and verdict.outcome is Outcome.WORKED:
+        if self.pull_requests and (ended := _ENDS_PULL_REQUEST.search(command)) and verdict.outcome is Outcome.WORKED:
             self.pull_requests.pop(ended[1] or next(reversed(self.pull_requests), ""), None)
         if "&" in command and _LEAVES_A_JOB.search(shell.without_quotations(command)) and "wait" not in command:
-            self.background[command] = StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number)
+            self._start(command, StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number))
+
+    def _start(self, key: str, job: StateEntry) -> None:
+        self.background[key] = job
+        self._started_since_kill.append(key)
+
+    def _add_kill(self) -> None:
+        for key in self._started_since_kill:
+            job = self.background.get(key)
+            if job and job.text.startswith("`") and _MAYBE_KILLED not in job.text:
+                self.background[key] = StateEntry(job.text.replace("` (", f"`{_MAYBE_KILLED} (", 1), job.round)
+        self._started_since_kill.clear()
 
     def _runs_elsewhere(self, command: str) -> bool:
         """Return whether the command goes to a folder that is not the project's, and in which nothing was changed."""
         folder = shell.folder_of(command)
         if not (folder and _GOES_FAR.search(command)):
             return False
-        paths = [path.replace("\\", "/") for path in (self.working_folder, *self.uncommitted)]
-        return paths[0].rpartition("/")[2] not in command and not any(f"/{folder}/" in path for path in paths)
+        home = with_forward_slashes(self.working_folder)
+        if home.rpartition("/")[2] in command or f"/{folder}/" in home:
+            return False
+        return not any(f"/{folder}/" in with_forward_slashes(path) for path in self._uncommitted_having(folder))
+
+    def _uncommitted_having(self, parts: str) -> list[str]:
+        return [path for path in self._changed.having(parts) if path in self.uncommitted]
 
     def _add_check(self, call: Block, verdict: Verdict, round_number: int) -> None:
         if verdict.outcome is Outcome.WORKED:
@@ -158,7 +178,7 @@ class WorkState:
             self.branch = branch
         for step in shell.steps(command):
             if step.program == "git add" or (step.program == "git commit" and {"-a", "-am"} & {*step.arguments}):
-                self._staged += [word.replace("\\", "/").removeprefix("./") for word in step.arguments]
+                self._staged += [with_forward_slashes(word).removeprefix("./") for word in step.arguments]
         if shell.makes_commit(command):
             self._add_commits(command, output, verdict, round_number)
         if _GIT_PUSH.search(command) and verdict.outcome is Outcome.WORKED and not _NO_PUSH.search(output):
@@ -183,11 +203,11 @@ class WorkState:
         takes_all = not staged or any(word in _STAGES_ALL or "*" in word or "'" in word for word in staged)
         if takes_all or (count and int(count[1]) >= len(self.uncommitted)):
             self.uncommitted.clear()
+            self._changed = SearchablePaths()
             self.subagents_worked = False
             return
-        for path in list(self.uncommitted):
-            between_slashes = "/{}/".format(path.replace("\\", "/"))
-            if any(f"/{word.strip('/')}/" in between_slashes for word in staged):
+        for word in staged:
+            for path in self._uncommitted_having(word.strip("/")):
                 del self.uncommitted[path]
 
     def _shown(self, command: str) -> str:
