@@ -51,7 +51,8 @@ def list_sessions(folder: str | PathLike[str] | None = None, config: Config | No
     with Cache(config) as cache:
         cache.forget_missing(files)
         cached = CachedOverviews(cache, config)
-        quick, full = cached.get(files, fully_read=False), cached.get(files, fully_read=True)
+        quick = cached.get(files, fully_read=False)
+        levels, costs = cached.levels_and_costs(files)
         for file in files:
             overview = quick.get(file)
             if overview is None:
@@ -61,7 +62,7 @@ def list_sessions(folder: str | PathLike[str] | None = None, config: Config | No
                     notices.append(Notice("skipped", f"skipped: {error}"))
                     continue
                 cached.put(overview)
-            sessions.append(_listed(overview, full.get(file, overview)))
+            sessions.append(_listed(overview, levels.get(file, overview.level), costs.get(file)))
     return SessionList(sessions, notices)
 
 
@@ -74,7 +75,7 @@ def folders_to_search(folder: str | PathLike[str] | None, config: Config) -> lis
     return [Path(folder)]
 
 
-def _listed(quick: Overview, best: Overview) -> ListedSession:
+def _listed(quick: Overview, level: str, cost: float | None) -> ListedSession:
     """Only the level and the cost come from a reading of the whole file, so the rest does not depend on the cache."""
     return ListedSession(
         path=quick.file.path,
@@ -86,7 +87,7 @@ def _listed(quick: Overview, best: Overview) -> ListedSession:
         project=quick.project,
         title=quick.title,
         modified=quick.file.modified,
-        level=best.level,
-        cost_usd=best.cost,
+        level=level,
+        cost_usd=cost,
         key=quick.key,
     )

@@ -37,7 +37,17 @@ class CachedOverviews:
 
     def get(self, files: Collection[SessionFile], fully_read: bool) -> dict[SessionFile, Overview]:
         """Return the quick or the full overview of each file that has one which still holds."""
-        stored = self._cache.get(_FULL if fully_read else _QUICK, files)
+        return self._still_true(self._cache.get(_FULL if fully_read else _QUICK, files))
+
+    def levels_and_costs(
+        self, files: Collection[SessionFile]
+    ) -> tuple[dict[SessionFile, str], dict[SessionFile, float | None]]:
+        """Return what is known from reading files whole. A cost outlasts a change of the settings of the window."""
+        stored = self._cache.get(_FULL, files)
+        levels = {file: overview.level for file, overview in self._still_true(stored).items()}
+        return levels, {file: overview.cost for file, (overview, _) in stored.items()}
+
+    def _still_true(self, stored: dict[SessionFile, _Stored]) -> dict[SessionFile, Overview]:
         return {file: overview for file, (overview, settings) in stored.items() if settings == self._digest(overview)}
 
     def put(self, overview: Overview) -> None:

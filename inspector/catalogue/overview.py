@@ -14,6 +14,8 @@ import msgspec
 from inspector.config import Config
 from inspector.credentials import mask_credentials
 from inspector.tokens.context_status import ContextStatus, measure_context
+from inspector.tokens.estimator import Estimator
+from inspector.tokens.size import next_request
 from inspector.transcript.discovery import SessionFile, read_ending
 from inspector.transcript.model import PREVIEW_CHARS
 from inspector.transcript.session import Session
@@ -103,7 +105,9 @@ def quick_overview(file: SessionFile, config: Config) -> Overview:
 
 def full_overview(file: SessionFile, session: Session, config: Config) -> Overview:
     """Return the overview of a session that has been read whole from that file."""
-    status = measure_context(session, config)
+    # Calibrating takes half as long as reading the file, and changes only estimates.
+    is_measured = next_request(session, Estimator.for_model(session.model)).measured
+    status = measure_context(session, config, calibrate=not is_measured)
     return msgspec.structs.replace(
         _basic_overview(file, status),
         fully_read=True,

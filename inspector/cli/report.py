@@ -1,6 +1,7 @@
 """The command `report`, which totals all sessions."""
 
 import sys
+import textwrap
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.config import Config
 from inspector.text import count_of, format_large, one_line, shorten_paths
 
+_LINE_CHARS = 80
 _MOST_ROWS = 14
 _EXAMPLES = 3
 _SECONDS_BETWEEN_LINES = 5
@@ -70,9 +72,9 @@ def run_report(arguments: Namespace, config: Config) -> int:
     if arguments.json:
         say_json(totals)
         return 0
-    say(totals.verdict)
+    say(textwrap.fill(totals.verdict, _LINE_CHARS))
     if totals.gaps:
-        say(f"Left out of the cost: {'; '.join(totals.gaps)}.")
+        say(textwrap.fill(f"Left out of the cost: {'; '.join(totals.gaps)}.", _LINE_CHARS, break_on_hyphens=False))
     _say_waste(totals)
     names = shorten_paths(project.cwd for project in totals.by_project)
     _say_totals("day", [(day.day or "undated", day) for day in reversed(totals.by_day)])

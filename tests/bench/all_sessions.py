@@ -26,14 +26,24 @@ TEMPLATES = 20  # Sessions are made from so many different ones, by giving them 
 FORK_EVERY = 20  # One session in so many repeats the first half of the one before it.
 IDLE_SECONDS = 60
 CCUSAGE = ["ccusage", "claude", "daily", "--json", "--offline"]
-_ID = re.compile(rb"(msg_|req_|toolu_)[0-9a-f]{8}")
+_ID = re.compile(rb'"(msg_|req_|toolu_)')
+
+
+class Session(Grower):
+    """As in real files, all lines of a reply have one `requestId`. ccusage counts a request for each that differs."""
+
+    def add(self, type, **fields):
+        record = super().add(type, **fields)
+        if type == "assistant":
+            record["requestId"] = record["message"]["id"].replace("msg_", "req_")
+        return record
 
 
 def write_sessions(folder, count, megabytes):
     """Writes synthetic sessions into a client's `projects` folder, and returns their paths, the oldest first."""
     templates = []
     for seed in range(min(TEMPLATES, count)):
-        grower, rounds, size = Grower(seed), [], 0
+        grower, rounds, size = Session(seed), [], 0
         grower.clock += timedelta(days=seed)
         while size < megabytes * 10**6:
             rounds.append(grower.next_round())
@@ -46,7 +56,7 @@ def write_sessions(folder, count, megabytes):
         source = number - 1 if number % FORK_EVERY == FORK_EVERY - 1 else number
         old_id, start, end = templates[source % len(templates)]
         session_id, project = f"{number:08x}{old_id[8:]}", f"app{source % PROJECTS}"
-        content = _ID.sub(rb"\g<1>%08x" % source, start) + _ID.sub(rb"\g<1>%08x" % number, end)
+        content = _ID.sub(rb'"\g<1>%08x' % source, start) + _ID.sub(rb'"\g<1>%08x' % number, end)
         content = content.replace(old_id.encode(), session_id.encode()).replace(b"/dev/app", f"/dev/{project}".encode())
         paths.append(folder / f"-home-dev-{project}" / f"{session_id}.jsonl")
         paths[-1].parent.mkdir(parents=True, exist_ok=True)

@@ -199,12 +199,13 @@ def test_new_prices_leave_no_old_dollars(project, cli, prices):
 
 
 def test_the_listed_level_follows_every_setting(project, home, cli):
-    working_session(2, context=150_000).write(project)
+    path = working_session(2, context=150_000).write(project)
     cli("report")
     assert cli("list", "--json").json[0]["level"] == "error"
     assert cli("list", "--json", "--window", "1M").json[0]["level"] == "ok"
     (home / ".claude/settings.json").write_text(json.dumps({"autoCompactWindow": 120_000}), encoding="utf-8")
-    assert cli("list", "--json").json[0]["level"] == "auto_compact"
+    (listed,) = cli("list", "--json").json
+    assert (listed["level"], listed["cost_usd"]) == ("auto_compact", cli("status", path, "--json").json["cost_usd"])
 
 
 @pytest.mark.parametrize("lead", ["Use", "Use " * 30])
