@@ -53,7 +53,12 @@ def weigh_if_large(session: Session) -> RequestBytes | None:
     """Return the size of the next request if it is near the limit or over it. A small session is not read."""
     if session.length < WARNING_BYTES:
         return None
-    if sum(entry.length for item in session.live for entry in item.entries) < WARNING_BYTES:
+    most_bytes = 0  # A line is longer than the media in it.
+    for item in session.live:
+        for entry in item.entries:
+            for block in entry.blocks:
+                most_bytes += block.size + entry.length if block.images else block.size
+    if most_bytes < WARNING_BYTES:
         return None
     request = weigh_request(session)
     return request if request.total >= WARNING_BYTES else None

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
+from inspector.transcript import safe_json
 
 # A string (perhaps cut off), a bracket, or another literal. Commas, colons and white space lie between the matches.
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -40,7 +40,7 @@ def loads(source: str | bytes) -> Any:
     try:
         return json.loads(source)
     except RecursionError:
-        orjson.loads(source)  # The parser below trusts its input to be well formed.
+        safe_json.loads(source)  # The parser below trusts its input to be well formed.
         return _load_with_stack(source.decode() if isinstance(source, bytes) else source)
 
 

@@ -10,8 +10,10 @@ an entry across reads therefore keeps its id, and looks it up in `by_id`.
 
 from bisect import bisect_left
 from copy import copy as shallow_copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from inspector.transcript.model import (
     Block,
@@ -132,7 +134,7 @@ class Index:
                 reply = Reply(reply.number, len(self.compactions), [entry], [])
                 self._first_entry_ids[reply_id] = entry.id
             known = self.rounds[reply.number - 1]
-            if usage and usage is not known.usage:
+            if usage and (usage != known.usage or model != known.model):
                 self.rounds[reply.number - 1] = known._replace(model=model, usage=usage)
                 self.contexts[reply.number - 1] = usage.context
         self._prompt = None

@@ -4,15 +4,15 @@ A record is one JSON object. A line normally holds one, but a crash can leave a 
 bytes or glued to the next. Nothing here depends on Python's recursion limit.
 """
 
+import math
 import re
 import stat
+import sys
 from pathlib import Path
 from typing import BinaryIO
 
-import orjson
-
 from inspector.errors import BadInput
-from inspector.transcript import deep_json
+from inspector.transcript import deep_json, safe_json
 from inspector.transcript.model import Record
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -22,13 +22,13 @@ BOM = b"\xef\xbb\xbf"
 COMPRESSED_SUFFIX = ".jsonl.zst"
 SUFFIXES = (".jsonl", COMPRESSED_SUFFIX)  # of the files that hold one session each
 
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_DIGITS_OF_A_64_BIT_INTEGER = b"0" * 19
 _MOST_FALSE_STARTS = 200  # how many `{"` that open no whole object are tried before a damaged line is given up
 # Matches an escaped backslash, a whole surrogate pair, or half of a pair. Only the half is captured.
 _SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
+_HUGE_NUMBER = re.compile(r"[:,\[]\s*-?[0-9][0-9.]*(?:[eE]|[0-9]{300})")  # finds each that may be too large for a float
+_STRING_OR_NUMBER = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)')
 
 
 def stem_of(path: Path) -> str:
@@ -66,6 +66,8 @@ def salvage(line: bytes) -> tuple[list[str], dict[str, str]]:
     text = _SURROGATE.sub(_replace_lone_surrogate, decoded)
     if text != decoded:
         problems["lone_surrogate"] = "holds half of a surrogate pair"
+    if _HUGE_NUMBER.search(text):
+        text = _STRING_OR_NUMBER.sub(_replace_infinite_number, text)
     records = _whole_records(text)
     if len(records) > 1:
         problems["joined_lines"] = f"holds {len(records)} records"
@@ -81,6 +83,13 @@ def _replace_lone_surrogate(match: re.Match[str]) -> str:
     return r"\ufffd" if match[1] else match[0]
 
 
+def _replace_infinite_number(match: re.Match[str]) -> str:
+    """A number such as 1e999 is valid JSON, and the clients read it, but orjson does not."""
+    if match[1] and math.isinf(number := float(match[1])):
+        return repr(math.copysign(sys.float_info.max, number))
+    return match[0]
+
+
 def _whole_records(text: str) -> list[str]:
     records: list[str] = []
     start = text.find("{")
@@ -88,7 +97,7 @@ def _whole_records(text: str) -> list[str]:
     while start >= 0 and false_starts < _MOST_FALSE_STARTS:
         try:
             end = deep_json.end_of_object(text, start, MAX_NESTING)
-            orjson.loads(text[start:end])
+            safe_json.loads(text[start:end])
         except ValueError:
             end = start + 1
             false_starts += 1
@@ -109,12 +118,12 @@ def record_at(line: bytes, piece: int, exact: bool = False) -> Record:
     """
     source: bytes | str = line
     try:
-        record: Record = orjson.loads(line)
-    except orjson.JSONDecodeError:
+        record: Record = safe_json.loads(line)
+    except ValueError:
         texts, _ = salvage(line)
         source = texts[piece]
-        record = orjson.loads(source)
-    if exact and _DIGITS_OF_A_64_BIT_INTEGER in line.translate(_DIGITS_TO_ZERO):
+        record = safe_json.loads(source)
+    if exact and safe_json.may_hold_long_integer(line.replace(b"\0", b"")):
         record = deep_json.loads(source)
     return record
 
@@ -122,8 +131,8 @@ def record_at(line: bytes, piece: int, exact: bool = False) -> Record:
 def encode(record: Record) -> bytes:
     """Return a record as one line of a transcript, with its newline."""
     try:
-        return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # orjson writes no integer over 64 bits, and less deep nesting than it reads.
+        return safe_json.dumps(record) + b"\n"
+    except TypeError:  # orjson writes no integer over 64 bits, and less deep nesting than it reads.
         return deep_json.dumps(record, separators=(",", ":")).encode(errors="replace") + b"\n"
 
 

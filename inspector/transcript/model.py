@@ -8,15 +8,19 @@ A transcript is a file of JSON records that a client (the coding agent's program
 - live: what the client would send if the session were resumed now. Everything else is history.
 
 Entries and blocks are slim: they say where text lies and how big it is. `Session.read` gives the text, as bodies.
+A large file has tens of thousands of entries, blocks and replies, so these are msgspec structs, which are made several
+times faster than dataclasses. Copy one with `msgspec.structs.replace`.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+import msgspec
 
 from inspector.transcript.provenance import Origin
 from inspector.usage import Usage
@@ -72,8 +76,7 @@ class Role(StrEnum):
     UNSENT = "unsent"  # a notice, or a record that only links others
 
 
-@dataclass(slots=True)
-class Block:
+class Block(msgspec.Struct, gc=False):
     """One piece of a message, such as a text, a tool call or its result, without its content."""
 
     kind: BlockKind
@@ -93,8 +96,7 @@ class Block:
     has_skills: bool = False  # it holds the instructions of a skill that was invoked
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(msgspec.Struct, eq=False):
     """One record as the index knows it.
 
     Entries are compared by identity, which is meaningful within one `Session`. Use `id` to compare across sessions.
@@ -135,14 +137,13 @@ class Entry:
             return 0.0
 
 
-@dataclass(slots=True, eq=False)
-class Reply:
+class Reply(msgspec.Struct, eq=False):
     """One appearance of a round's reply. A copy after a boundary is another `Reply` with the same number."""
 
     number: int  # of the round
     compactions_before: int  # how many boundaries precede it
     lines: list[Entry]  # the records that the reply is spread over
-    results: list[Entry] = field(default_factory=list)  # the records that answer its calls
+    results: list[Entry] = msgspec.field(default_factory=list)  # the records that answer its calls
     has_calls: bool = False
     has_usage: bool = False  # this appearance records its token counts
 

@@ -12,10 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from inspector.errors import BadInput
-from inspector.transcript import lines
+from inspector.transcript import lines, safe_json
 from inspector.transcript.formats import CLIENT_NAMES, detect
 from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
@@ -98,7 +96,7 @@ class Reader:
         try:
             with self._storage.open() as contents:
                 return self.read_from(contents, progress)
-        except ChangedWhileRead:
+        except (ChangedWhileRead, MemoryError):  # Either may leave a record half indexed.
             self._reset(0)
             raise
 
@@ -135,26 +133,24 @@ class Reader:
 
     def _index_run(self, new_lines: Iterable[bytes], offset: int, report: Callable[[int], None]) -> None:
         # This loop runs for every line of the file, so it works on local names.
-        loads = orjson.loads
-        add = self._format.add if self._format else None
+        file_format = None if self._awaits_newline else self._format  # None while no line can go straight to it
         number = self._line
         try:
             for line in new_lines:
-                try:
-                    record = loads(line)
-                except orjson.JSONDecodeError:
-                    record = None
-                if add and type(record) is dict and line[-1] == _NEWLINE and not self._awaits_newline:
+                is_whole = line[-1] == _NEWLINE
+                if file_format and is_whole and file_format.add_usual_line(line, number + 1, offset):
                     number += 1
-                    add(record, number, offset, len(line), 0)
+                elif type(record := _parse(line)) is dict and file_format and is_whole:
+                    number += 1
+                    file_format.add(record, number, offset, len(line), 0)
                 else:
                     line_number = self._line_after(number)
-                    if not self._index_unusual_line(line, record, line_number, offset):
+                    if not self._index_odd_line(line, record, line_number, offset):
                         self._half_written = True
                         break
                     number = line_number
-                    self._awaits_newline = line[-1] != _NEWLINE
-                    add = self._format.add if self._format else None
+                    self._awaits_newline = not is_whole
+                    file_format = self._format if is_whole else None
                 offset += len(line)
                 if number % _LINES_BETWEEN_REPORTS == 0:
                     report(offset)
@@ -165,7 +161,7 @@ class Reader:
         """Return the number of the line that the next bytes belong to."""
         return last_read if self._awaits_newline else last_read + 1
 
-    def _index_unusual_line(self, line: bytes, parsed: object, number: int, offset: int) -> bool:
+    def _index_odd_line(self, line: bytes, parsed: object, number: int, offset: int) -> bool:
         """Index a line that comes before the format is known, is damaged or blank, or lacks its newline.
 
         Returns False, having changed nothing, if the client may still be writing the line.
@@ -180,7 +176,7 @@ class Reader:
             records = [parsed]
         else:
             texts, problems = lines.salvage(line)
-            records = [orjson.loads(text) for text in texts]
+            records = [safe_json.loads(text) for text in texts]
         is_blank = not records and not problems
         if not has_newline and (is_blank or "unreadable_line" in problems):
             return False
@@ -262,6 +258,14 @@ class Reader:
             chain=[*previous.chain[:start_position], *tail.chain],
             items=[*previous.live[:-_ITEMS_TO_REGROUP], *tail.items],
         )
+
+
+def _parse(line: bytes) -> object:
+    """Return the line's JSON value, or None if it has none."""
+    try:
+        return safe_json.loads(line)
+    except ValueError:
+        return None
 
 
 def _find_live(file_format: Format, start: Entry | None) -> _LiveContext:

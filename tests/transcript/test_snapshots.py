@@ -4,6 +4,7 @@ import dataclasses
 import random
 from collections.abc import Mapping
 
+import msgspec
 import pytest
 
 from inspector.errors import BadInput
@@ -20,12 +21,11 @@ def deep_record(session, skipped_field=None):
     numbers, values, stack = {}, [], [session]
     while stack:
         value = stack.pop()
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        if isinstance(value, msgspec.Struct) or (dataclasses.is_dataclass(value) and not isinstance(value, type)):
             if id(value) not in numbers:
                 numbers[id(value)] = len(numbers)
-                stack += [
-                    getattr(value, field.name) for field in dataclasses.fields(value) if field.name != skipped_field
-                ]
+                names = value.__struct_fields__ if isinstance(value, msgspec.Struct) else value.__dataclass_fields__
+                stack += [getattr(value, name) for name in names if name != skipped_field]
             values.append((type(value).__name__, numbers[id(value)]))
         elif isinstance(value, Mapping):
             values.append(len(value))

@@ -158,6 +158,10 @@ class Format(ABC):
         `offset` and `length` are those of its line in bytes, and `piece` counts the records of that line from 0.
         """
 
+    def add_usual_line(self, text: bytes, line: int, offset: int) -> bool:
+        """Do what `add` would for a whole line's record, without parsing all of it. Return False to leave it to `add`."""
+        return False
+
     @abstractmethod
     def chain(self, first: Entry | None) -> list[Entry]:
         """Return the entries that the client would resume, in sending order.

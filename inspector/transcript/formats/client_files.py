@@ -6,8 +6,7 @@ Their paths and names often come from the transcript itself, and so may point an
 import re
 from pathlib import Path
 
-import orjson
-
+from inspector.transcript import safe_json
 from inspector.transcript.formats.values import as_dict
 from inspector.transcript.model import Record
 
@@ -20,7 +19,7 @@ def read_settings(path: Path) -> Record:
     try:
         if is_remote(path) or not path.is_file() or path.stat().st_size > _LARGEST_SETTINGS_BYTES:
             return {}
-        return as_dict(orjson.loads(path.read_text(encoding="utf-8-sig")))
+        return as_dict(safe_json.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError):
         return {}
 

@@ -11,9 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import orjson
-
-from inspector.transcript import read_only_sqlite
+from inspector.transcript import read_only_sqlite, safe_json
 from inspector.transcript.formats.values import as_dict
 from inspector.transcript.model import Record
 from inspector.transcript.storage.base import Revision
@@ -96,8 +94,8 @@ class Tables:
             return None
         key, current_id, entry_json, label, display_name = rows[0]
         settings = {}
-        with suppress(orjson.JSONDecodeError):
-            settings = as_dict(orjson.loads(_text(entry_json)))
+        with suppress(ValueError):
+            settings = as_dict(safe_json.loads(_text(entry_json)))
         return Node(_text(key), _text(current_id), settings, _text(label) or _text(display_name))
 
     def revision(self, session_id: str) -> Revision | None:

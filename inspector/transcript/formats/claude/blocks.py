@@ -5,11 +5,11 @@ content. An attachment is a record in which the client adds something of its own
 or a prompt that was typed while the model worked. This module runs for every record of a file, so it is kept lean.
 """
 
-from dataclasses import replace
 from typing import Any
 
-import orjson
+from msgspec.structs import replace
 
+from inspector.transcript import lines, safe_json
 from inspector.transcript.formats import images
 from inspector.transcript.formats.claude import user_text
 from inspector.transcript.formats.values import as_dict, as_list, as_text, content_of
@@ -203,6 +203,10 @@ def _first_text(arguments: Record) -> str:
 
 def _json_size(value: Record) -> int:
     try:
-        return len(orjson.dumps(value))
-    except orjson.JSONEncodeError:  # orjson writes less deep nesting than it reads.
+        return len(safe_json.dumps(value))
+    except TypeError:
+        pass
+    try:  # A full parse makes a float of an integer over 64 bits, and the size must not depend on the decoder.
+        return len(safe_json.dumps(lines.record_at(lines.encode(value), 0)))
+    except TypeError:  # orjson writes less deep nesting than it reads.
         return sum(len(text) for text in sent_strings(value))

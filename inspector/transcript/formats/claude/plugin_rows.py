@@ -11,7 +11,7 @@ Nothing marks the summary. We take the first built text for it that is neither a
 client's own summary came first.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from inspector.transcript.formats.claude.blocks import user_block
 from inspector.transcript.formats.claude.user_text import SKILL_START

@@ -12,10 +12,9 @@ The client queues its own notifications too, and the operations do not pair up o
 followed here, and one counts as queue-only until a record with its text turns up.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
-import orjson
-
+from inspector.transcript import safe_json
 from inspector.transcript.formats.claude import blocks
 from inspector.transcript.formats.claude.bodies import HOUSEKEEPING_COMMANDS
 from inspector.transcript.formats.values import as_text, content_of
@@ -84,6 +83,6 @@ def _is_for_the_client(text: str) -> bool:
     if text.strip().partition(" ")[0] in HOUSEKEEPING_COMMANDS:
         return True
     try:
-        return text.startswith("{") and "task_id" in orjson.loads(text)
-    except orjson.JSONDecodeError:
+        return text.startswith("{") and "task_id" in safe_json.loads(text)
+    except ValueError:
         return False

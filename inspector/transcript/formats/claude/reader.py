@@ -9,14 +9,14 @@ block holds only a size and a `target`, which is a tool call's path or command, 
 from pathlib import Path, PureWindowsPath
 
 from inspector.config import Config
-from inspector.transcript import deep_json, provenance
+from inspector.transcript import lines, provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
-from inspector.transcript.formats.claude import blocks, bodies, client, home, sources, user_text
+from inspector.transcript.formats.claude import blocks, bodies, client, home, sources, user_text, usual_records
 from inspector.transcript.formats.claude.branch import Branch
 from inspector.transcript.formats.claude.plugin_rows import PluginRows
 from inspector.transcript.formats.claude.queue import MessageQueue
 from inspector.transcript.formats.claude.reply_ids import ReplyIds
-from inspector.transcript.formats.claude.usage import read_usage, subagent_requests
+from inspector.transcript.formats.claude.usage import read_usage, read_usage_json, subagent_requests
 from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, content_of
@@ -46,6 +46,7 @@ _BOOKKEEPING_TYPES = {
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
 }
 _BOOKKEEPING_SUBTYPES = {"turn_duration", "stop_hook_summary", "local_command", "model_refusal_fallback"}
+_SUBAGENTS_PROGRESS = "agent_progress"
 _LONGEST_ERROR = 300
 # Looking a member up on an enum costs as much as a function call, and these are needed for most records.
 _REPLY, _RESULT = Role.REPLY, Role.RESULT
@@ -89,10 +90,10 @@ class ClaudeCode(Format):
         self._start_index()
         self._titles: dict[str, str] = {}  # by the type of the record
         self._leaf_titles: list[tuple[str, str]] = []  # (leaf id, title), as older versions record titles
-        self._has_own_messages = False  # A message has been seen that is not a subagent's.
+        self._is_subagent: bool | None = None  # whose messages the index holds; None until that is known
         # The last reply's model and usage. The next record usually repeats both, and then shares these objects.
         self._model = ""
-        self._raw_usage: object = None
+        self._usage_json: object = None
         self._usage: Usage | None = None
 
     @staticmethod
@@ -102,6 +103,39 @@ class ClaudeCode(Format):
         if record_type in _CONVERSATION_TYPES:
             return "uuid" in record
         return type(record_type) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
+
+    def add_usual_line(self, text: bytes, line: int, offset: int) -> bool:
+        """Do what `add` would for one part of a reply, one result, or news of progress. Return False for all else."""
+        record, index = usual_records.decode(text), self.index
+        if record is None or record.is_sidechain is not self._is_subagent:
+            return False
+        uuid, message = record.uuid, record.message
+        if not uuid or uuid in index.by_id:
+            return False
+        entry = Entry(line, offset, len(text), 0, uuid, record.parent_uuid, record.timestamp)
+        if record.type == "progress":
+            if record.data and record.data.type == _SUBAGENTS_PROGRESS:
+                index.header.side_requests += subagent_requests(usual_records.parse(record.data.message))
+            index.add(entry)
+            return True
+        if message is None or len(message.content) != 1:
+            return False
+        part = message.content[0]
+        if record.type == "assistant" and message.id and message.model == self._model != _CLIENT_AS_MODEL:
+            if not index.header.session_id or not message.usage:
+                return False
+            if message.usage != self._usage_json:
+                self._usage_json = message.usage
+                self._usage = read_usage_json(message.usage)
+            entry.blocks = (blocks.reply_block(part),)
+            self._add_reply(entry, message.id)
+        elif record.type == "user" and part.get("type") == "tool_result" and not self._plugin_rows.is_open:
+            self._describe_result(entry, part)
+            index.add(entry)
+        else:
+            return False
+        self._branch.last_id = uuid
+        return True
 
     def add(self, record: Record, line: int, offset: int, length: int, piece: int) -> None:
         """Add one record to `index`. `offset` and `length` are its line's, and `piece` is its position in that line.
@@ -116,11 +150,11 @@ class ClaudeCode(Format):
             self._add_metadata(record, Entry(line, offset, length, piece, id="", parent=None, timestamp=""))
             return
         if record.get("isSidechain"):
-            if self._has_own_messages:
+            if self._is_subagent is False:
                 self.index.header.side_requests += subagent_requests(record)
                 return
-            self.index.header.subagent = True
-        elif not self._has_own_messages and record_type in ("user", "assistant"):
+            self.index.header.subagent = self._is_subagent = True
+        elif self._is_subagent is not False and record_type in ("user", "assistant"):
             self._start_own_messages()
         parent, timestamp = record.get("parentUuid"), record.get("timestamp")
         if type(parent) is not str:
@@ -151,7 +185,7 @@ class ClaudeCode(Format):
                 detail = f"is of the unknown type {as_text(record_type)[:40]}"
                 index.damage.append(Damage("unknown_record", line, detail, entry))
                 index.unknown_records.append(UnknownRecord(entry, as_text(record_type)))
-            elif type(data := record.get("data")) is dict and data.get("type") == "agent_progress":
+            elif type(data := record.get("data")) is dict and data.get("type") == _SUBAGENTS_PROGRESS:
                 # It echoes a subagent's record, and is all that is left of that request once its own file is gone.
                 index.header.side_requests += subagent_requests(as_dict(data.get("message")))
             index.add(entry)
@@ -160,7 +194,7 @@ class ClaudeCode(Format):
 
     def _start_own_messages(self) -> None:
         """Forget any sidechain records so far. They count only in a file that has nothing else."""
-        self._has_own_messages = True
+        self._is_subagent = False
         if self.index.header.subagent:
             self._start_index()
 
@@ -173,13 +207,10 @@ class ClaudeCode(Format):
 
     def _add_assistant(self, record: Record, entry: Entry) -> None:
         message = as_dict(record.get("message"))
-        model, content, reply_id = message.get("model"), message.get("content"), message.get("id")
+        model, reply_id = message.get("model"), message.get("id")
         if model != self._model:
             self._model = as_text(model)
-        if type(content) is list and len(content) == 1 and type(content[0]) is dict:  # a short cut for the usual case
-            entry.blocks = (blocks.reply_block(content[0]),)
-        else:
-            entry.blocks = tuple(blocks.reply_block(part) for part in content_of(message))
+        entry.blocks = tuple([blocks.reply_block(part) for part in content_of(message)])
         if model == _CLIENT_AS_MODEL:
             if record.get("madeBy") == "other" and (round_ := self._plugin_rows.round_of_built_reply(entry)):
                 entry.role = _REPLY
@@ -195,31 +226,40 @@ class ClaudeCode(Format):
                 entry.role = Role.STAND_IN  # The client made it up in place of a reply, and sends it as one.
             self.index.add(entry)
             return
-        entry.role = _REPLY
         if type(reply_id) is not str or not reply_id:
             reply_id = entry.id
             self.index.damage.append(Damage("missing_message_id", entry.line, "is a reply with no message id"))
-        raw_usage = message.get("usage")
-        if not deep_json.equal(raw_usage, self._raw_usage):
-            self._raw_usage = raw_usage
-            self._usage = read_usage(as_dict(raw_usage))
-        round_id, round_count = self._reply_ids.round_id(entry, reply_id, self._usage), len(self.index.rounds)
-        self.index.add_reply(entry, round_id, self._model, self._usage)
-        if round_id != reply_id and len(self.index.rounds) > round_count:
-            self.index.note_reused_id(reply_id)
-        if self._usage:
-            self._plugin_rows.is_open = False
+        usage_json = message.get("usage")
+        if not lines.same_json(usage_json, self._usage_json):
+            self._usage_json = usage_json
+            self._usage = read_usage(as_dict(usage_json))
+        self._add_reply(entry, reply_id)
         if not self.index.header.session_id:
             self._update_header(record)
 
+    def _add_reply(self, entry: Entry, reply_id: str) -> None:
+        """Add a record of a reply that has the latest model and usage."""
+        index, usage = self.index, self._usage
+        entry.role = _REPLY
+        round_id, round_count = self._reply_ids.round_id(entry, reply_id, usage), len(index.rounds)
+        index.add_reply(entry, round_id, self._model, usage)
+        if round_id != reply_id and len(index.rounds) > round_count:
+            index.note_reused_id(reply_id)
+        if usage:
+            self._plugin_rows.is_open = False
+
+    def _describe_result(self, entry: Entry, part: Record) -> None:
+        """Give its role and its block to a record that holds one result and nothing else."""
+        result = blocks.result_block(part)
+        entry.role = _RESULT
+        entry.blocks = (result,)
+        if not result.size:
+            self._note_discovered_tools(part)
+
     def _add_user(self, record: Record, entry: Entry) -> None:
         content = content_of(record.get("message"))
-        if len(content) == 1 and content[0].get("type") == "tool_result":  # a short cut for the usual case
-            result = blocks.result_block(content[0])
-            entry.role = _RESULT
-            entry.blocks = (result,)
-            if not result.size:
-                self._note_discovered_tools(content[0])
+        if len(content) == 1 and content[0].get("type") == "tool_result":
+            self._describe_result(entry, content[0])
             if self._plugin_rows.is_open:
                 self._plugin_rows.describe_user_row(record, entry)
             self.index.add(entry)

@@ -1,10 +1,69 @@
 """Reads the `usage` of a Claude Code reply: its tokens, and all else that the client counts towards its cost."""
 
+from typing import Annotated
+
+import msgspec
+
+from inspector.transcript.formats.claude import usual_records
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text
 from inspector.transcript.model import Record
 from inspector.usage import Billing, Request, Usage
 
 _OWN_PASSES = ("message", "fallback_message")  # the types of iteration in which the replying model ran
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+
+
+class _CacheWrites(msgspec.Struct, frozen=True, gc=False):
+    ephemeral_1h_input_tokens: _Count = 0
+
+
+class _ServerTools(msgspec.Struct, frozen=True, gc=False):
+    web_search_requests: _Count = 0
+
+
+class _Pass(msgspec.Struct, gc=False):
+    """The counts of one run of a model, or of all the runs for one reply."""
+
+    type: str = ""
+    input_tokens: _Count = 0
+    cache_creation_input_tokens: _Count = 0
+    cache_read_input_tokens: _Count = 0
+    output_tokens: _Count = 0
+    cache_creation: _CacheWrites = _CacheWrites()
+
+    def counts(self) -> Usage:
+        return Usage(
+            self.input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_read_input_tokens,
+            self.output_tokens,
+            self.cache_creation.ephemeral_1h_input_tokens,
+        )
+
+
+class _WholeUsage(_Pass, gc=False):
+    iterations: tuple[_Pass, ...] | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    server_tool_use: _ServerTools = _ServerTools()
+
+
+_decode = msgspec.json.Decoder(_WholeUsage).decode
+
+
+def read_usage_json(usage_json: msgspec.Raw) -> Usage | None:
+    """Return what `read_usage` does for that JSON. This is faster for a request that is billed as usual."""
+    try:
+        usage = _decode(usage_json)
+    except msgspec.ValidationError:
+        pass
+    else:
+        counts, passes = usage.counts(), usage.iterations
+        is_one_pass = not passes or (len(passes) == 1 and passes[0].type == "message" and passes[0].counts() == counts)
+        costs_more = usage.speed == "fast" or usage.inference_geo == "us" or usage.server_tool_use.web_search_requests
+        if is_one_pass and not costs_more:
+            return counts if any(counts) else None
+    return read_usage(usual_records.parse(usage_json))
 
 
 def read_usage(usage: Record) -> Usage | None:

@@ -9,8 +9,9 @@ Each entry is the child of the one before it, except after a rollback, which goe
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.index import Index

@@ -8,9 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-import orjson
-
 from inspector.config import Config
+from inspector.transcript import safe_json
 from inspector.transcript.formats.client_files import is_plain_name
 from inspector.transcript.formats.values import as_dict
 from inspector.transcript.lines import MAX_LINE_BYTES, stem_of
@@ -91,7 +90,7 @@ def rollouts_built_on(rollout: Path) -> list[Path]:
             if not path.is_file():
                 continue
             with path.open("rb") as file:
-                meta = as_dict(as_dict(orjson.loads(file.readline(MAX_LINE_BYTES))).get("payload"))
+                meta = as_dict(as_dict(safe_json.loads(file.readline(MAX_LINE_BYTES))).get("payload"))
             if as_dict(meta.get("history_base")).get("thread_id") == rollout.stem[-UUID_CHARS:]:
                 found.append(path)
     return found

@@ -6,9 +6,7 @@ functions serve both for indexing a file and for showing its content.
 
 import re
 
-import orjson
-
-from inspector.transcript import deep_json
+from inspector.transcript import deep_json, safe_json
 from inspector.transcript.formats import images
 from inspector.transcript.formats.codex import scripts
 from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
@@ -140,8 +138,8 @@ def _call_body(item: Record) -> Body:
     # The arguments are an object, or JSON in a string, or free text such as a patch.
     raw_input = as_text(item.get("arguments") or item.get("input"))
     try:
-        arguments = as_dict(item.get("action") or item.get("arguments")) or as_dict(orjson.loads(raw_input))
-    except orjson.JSONDecodeError:
+        arguments = as_dict(item.get("action") or item.get("arguments")) or as_dict(safe_json.loads(raw_input))
+    except ValueError:
         arguments = {}
     first_key = next(iter(arguments), "")
     action, target_key = _TOOLS.get(name, (ToolAction.OTHER, first_key))

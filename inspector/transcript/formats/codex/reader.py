@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+import msgspec
+
 from inspector.config import Config
 from inspector.transcript import deep_json, provenance
 from inspector.transcript.formats.base import ClientLimits, EarlierFile, Format, Serialiser
@@ -191,7 +193,8 @@ class Codex(Format):
         if is_ours and kept[summary_position] == history.NO_SUMMARY:  # Ours follows as a record of its own.
             del kept[summary_position]
         for position, item in enumerate(kept):
-            entry = replace(boundary, id=records.id_in_history(boundary, position), role=Role.UNSENT, origin=None)
+            entry_id = records.id_in_history(boundary, position)
+            entry = msgspec.structs.replace(boundary, id=entry_id, role=Role.UNSENT, origin=None)
             is_summary = position == summary_position
             self._add_item(item, entry, Role.SUMMARY if is_summary else None)
             for block in entry.blocks:

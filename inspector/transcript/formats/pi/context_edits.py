@@ -6,9 +6,10 @@ the branch that a resume would send, and the last live edit of a target wins. An
 """
 
 from bisect import bisect_left, insort
-from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from inspector.transcript.formats.pi import blocks
 from inspector.transcript.formats.values import as_text, content_of

@@ -10,13 +10,11 @@ import re
 import time
 from pathlib import Path
 
-import orjson
-
 from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import one_line
-from inspector.transcript import lines, read_only_sqlite
+from inspector.transcript import lines, read_only_sqlite, safe_json
 from inspector.transcript.formats.client_files import read_settings
 from inspector.transcript.formats.pi import home
 from inspector.transcript.formats.values import as_dict, as_text
@@ -131,7 +129,7 @@ def is_in_database_format(path: Path) -> bool:
     """Return whether a file that we wrote is in the format of the OpenClaw that reads only its database."""
     with lines.open_transcript(path) as file:
         texts, _ = lines.salvage(file.readline(lines.MAX_LINE_BYTES))
-    return any(as_dict(orjson.loads(text)).get("version") == home.OPENCLAW_FORMAT for text in texts)
+    return any(as_dict(safe_json.loads(text)).get("version") == home.OPENCLAW_FORMAT for text in texts)
 
 
 def notices(path: Path, session_id: str) -> list[str]:
