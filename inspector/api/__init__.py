@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from inspector.api.comparing import StrategyOutcome
     from inspector.api.drafts import PreparedDraft, RestoredRound
     from inspector.api.explaining import ExplainedContext, Explanation, HeavyBlock
+    from inspector.api.exporting import ExportOptions, ExportResult
     from inspector.api.listing import ListedSession, SessionList, list_sessions
     from inspector.api.memories import FoundMemories, Memories, StoredMemory
     from inspector.api.options import CompactOptions
@@ -51,6 +52,7 @@ _NAMES_BY_MODULE = {
     "inspector.api.comparing": ("StrategyOutcome",),
     "inspector.api.drafts": ("PreparedDraft", "RestoredRound"),
     "inspector.api.explaining": ("ExplainedContext", "Explanation", "HeavyBlock"),
+    "inspector.api.exporting": ("ExportOptions", "ExportResult"),
     "inspector.api.listing": ("ListedSession", "SessionList", "list_sessions"),
     "inspector.api.memories": ("FoundMemories", "Memories", "StoredMemory"),
     "inspector.api.options": ("CompactOptions",),
@@ -92,6 +94,8 @@ __all__ = [
     "Disclosure",
     "ExplainedContext",
     "Explanation",
+    "ExportOptions",
+    "ExportResult",
     "Fault",
     "Finding",
     "Forgotten",

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from inspector.api.comparing import StrategyOutcome
     from inspector.api.drafts import PreparedDraft
     from inspector.api.explaining import Explanation
+    from inspector.api.exporting import ExportOptions, ExportResult
     from inspector.api.memories import FoundMemories
     from inspector.api.options import CompactOptions
     from inspector.api.requests import Breakers, PreparedRequest
@@ -253,6 +254,14 @@ class OpenSession:
         export(self.workspace, Path(output), with_text)
         created_by = self.transcript.header.created_by
         return [stopped_by_redaction()] if created_by and created_by.redacts else []
+
+    def export_conversation(
+        self, output: _Path, options: ExportOptions | None = None, draft: PreparedDraft | None = None
+    ) -> ExportResult:
+        """Create a Markdown or HTML file with the conversation, secrets masked. With a draft, it follows that plan."""
+        from inspector.api.exporting import export_conversation
+
+        return export_conversation(self.workspace, Path(output), options, draft)
 
     def show(self, first: int, last: int | None = None) -> ShownRounds:
         """Return these rounds in full, history included."""

@@ -1,7 +1,6 @@
-"""The commands `search`, `show`, `forgot`, `compare` and `export`, which look into one session."""
+"""The commands `search`, `show`, `forgot` and `compare`, which look into one session."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from inspector import api
 from inspector.cli import options
@@ -87,17 +86,4 @@ def run_compare(arguments: Namespace, config: Config) -> int:
         say_json(outcomes)
     else:
         say_table(COLUMNS, (outcome.cells for outcome in outcomes))
-    return 0
-
-
-def configure_export(parser: ArgumentParser) -> None:
-    options.add_session(parser)
-    parser.add_argument("output", type=Path, metavar="FILE", help="a new file, ending in .html or .svg")
-    parser.add_argument("--with-text", action="store_true", help="include the title, paths and messages")
-    options.add_window(parser)
-
-
-def run_export(arguments: Namespace, config: Config) -> int:
-    report(open_and_report(arguments, config).export(arguments.output, arguments.with_text))
-    say(f"Wrote {arguments.output}")
     return 0

@@ -35,7 +35,7 @@ COMMANDS = {
     "show": Command("explain", "print rounds in full, history included"),
     "forgot": Command("explain", "what an earlier compaction lost"),
     "compare": Command("explain", "every strategy, side by side"),
-    "export": Command("explain", "the chart and findings as HTML or SVG"),
+    "export": Command("export", "the conversation as Markdown or HTML, or the chart and findings"),
     "memory": Command("memory", "facts that outlive a session"),
     "simulate": Command("simulate", "replay a session under other policies"),
     "install": Command("plugin", "add the plugin to Claude Code"),

@@ -1,4 +1,7 @@
-"""Writes a session's token chart and findings as one file that needs no script and no network."""
+"""Writes a session's token chart and findings as one file that needs no script and no network.
+
+The package `conversation` writes what was said.
+"""
 
 from pathlib import Path
 
@@ -19,6 +22,6 @@ def export(workspace: Workspace, path: Path, with_text: bool = False) -> None:
     """
     render = _RENDERER_BY_SUFFIX.get(path.suffix.lower())
     if render is None:
-        raise BadInput(f"{path}: the name must end in .html or .svg")
+        raise BadInput(f"{path}: the name must end in .html or .svg, or for the conversation in .md")
     page = render(report_of(workspace, with_text))
     files.create(path, [page.encode()])

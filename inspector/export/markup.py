@@ -4,8 +4,6 @@ from html import escape
 
 from inspector.text import sanitise_for_terminal
 
-_FORBIDDEN_IN_XML = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}  # Sanitising takes care of the other forbidden characters.
-
 
 class Markup(str):
     """A string that is markup already, and that `tag` therefore does not escape."""
@@ -17,15 +15,20 @@ def tag(selector: str, *children: str, **attributes: str | float) -> Markup:
     The selector is the element's name followed by any classes, as in `text.muted`. An underscore in an attribute's
     name stands for a hyphen.
     """
-    name, *classes = selector.split(".")
-    opening = name
+    content = "".join(child if isinstance(child, Markup) else _escape(child) for child in children)
+    return Markup(f"{opening_tag(selector, **attributes)}{content}</{selector.partition('.')[0]}>")
+
+
+def opening_tag(selector: str, **attributes: str | float) -> Markup:
+    """Return the start of an element as `tag` writes it, which is all of an HTML element such as `br`."""
+    opening, *classes = selector.split(".")
     for key, value in {"class": " ".join(classes), **attributes}.items():
         text = f"{value:.1f}" if isinstance(value, float) else str(value)
         if text:
             opening += f' {key.replace("_", "-")}="{_escape(text)}"'
-    content = "".join(child if isinstance(child, Markup) else _escape(child) for child in children)
-    return Markup(f"<{opening}>{content}</{name}>")
+    return Markup(f"<{opening}>")
 
 
 def _escape(text: str) -> str:
-    return escape(sanitise_for_terminal(text).translate(_FORBIDDEN_IN_XML))
+    # Sanitising takes care of the other characters that XML forbids.
+    return escape(sanitise_for_terminal(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd"))

@@ -56,10 +56,8 @@ async def test_a_cut_below_the_cursor_in_the_turn_view(tmp_path, config):
 async def test_a_tilde_that_names_no_user_is_part_of_the_name(path, config, tmp_path, monkeypatch, key, name):
     monkeypatch.chdir(tmp_path)
     async with viewing(path, config) as user:
-        await user.press(key)
+        await user.press(key, *(["end", "enter"] if key == "E" else []))
         await user.answer(f"~no-such-user-{name}")
-        if key == "E":
-            await user.press("enter")
     assert (tmp_path / f"~no-such-user-{name}").is_file()
 
 

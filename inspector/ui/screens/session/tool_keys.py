@@ -1,6 +1,6 @@
 """The keys of the Session screen that copy, export, repair, and open other screens, which they import when needed."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual.binding import Binding
 
@@ -13,9 +13,6 @@ from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
 from inspector.ui.screens.session.state import SessionState
 
-if TYPE_CHECKING:
-    from inspector.api import Notice
-
 
 class ToolKeys:
     """Has a method for each key."""
@@ -27,7 +24,9 @@ class ToolKeys:
         key("i", "tool('simulate')", "What if", "Replay this session under other policies"),
         key("exclamation_mark", "tool('check')", "Check", "List the file's warnings and damage, and repair it"),
         key("L", "tool('window')", "Limit", "Set the context window"),
-        key("E", "tool('export')", "Export", "Export the chart and findings as HTML or SVG"),
+        key(
+            "E", "tool('export')", "Export", "Export the conversation as the plan leaves it, or the chart and findings"
+        ),
         key("Z", "tool('undo_write')", "Undo write", "Take back our last write to this file"),
     ]
 
@@ -85,18 +84,6 @@ class ToolKeys:
         )
 
     def export(self) -> None:
-        from inspector.ui.screens.dialogs import Ask, menu, typed_path
+        from inspector.ui.screens.session.exporting import offer_export
 
-        session, choices = self._state.session, ["Numbers only", "With the title, paths and message text"]
-
-        def write(name: str, with_text: bool) -> None:
-            def report(notices: "list[Notice]") -> None:
-                self._page.tell("\n".join([f"Wrote {path}", *(notice.text for notice in notices)]))
-
-            path = typed_path(name)
-            self._page.job("export", lambda: session.export(path, with_text), report)
-
-        def ask_about_text(name: str) -> None:
-            self._page.show(menu("What goes into it?", choices), lambda choice: write(name, choice != choices[0]))
-
-        self._page.show(Ask("Export", "A new file, ending in .html or .svg.", "session.html"), ask_about_text)
+        offer_export(self._page, self._state)
