@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
+
 from inspector.analysis.conversation import Form, Part, Passage, Section, passages_of, saved_output_of
 from inspector.compaction.draft import Draft
 from inspector.compaction.redactions import is_derived, saved_outputs
@@ -228,7 +230,7 @@ class Conversation:
             tokens = sized.sizes[sized.refs.index(part.ref)]
             text = shorten_middle(body.text, len(body.text) * replacement.tokens // max(tokens, 1)) or text
         # Nothing else of the old content may remain, such as the file that a read showed.
-        return Body(replace(body.block, target="", images=()), text)
+        return Body(msgspec.structs.replace(body.block, target="", images=()), text)
 
     def _as_chosen(self, sections: list[Section]) -> list[Section]:
         """Return as much of a tool call's texts as the options ask for."""

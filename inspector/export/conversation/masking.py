@@ -12,6 +12,8 @@ from dataclasses import replace
 from itertools import pairwise
 from urllib.parse import quote
 
+import msgspec
+
 from inspector.credentials import MASK, PRIVATE_KEY, find_credentials
 from inspector.text import sanitise_for_terminal
 from inspector.transcript.model import PREVIEW_CHARS, Body, Change
@@ -98,7 +100,7 @@ class Masker:
         mask, block = self.text, body.block
         return replace(
             body,
-            block=replace(
+            block=msgspec.structs.replace(
                 block,
                 target=self.preview(block.target),
                 tool=mask(block.tool),
