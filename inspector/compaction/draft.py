@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from inspector.compaction.assemble import Assembly, assemble
+from inspector.compaction.lineage import identity_of
 from inspector.compaction.skills import carried_skills
 from inspector.compaction.workspace import Workspace
-from inspector.plan.plan import Fate, Plan, ReplacementKind, Summarise
+from inspector.plan.plan import Fate, Keep, Plan, ReplacementKind, Summarise
 from inspector.plan.predict import Prediction, predict
 from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.stored_contents import describe, digest_of
@@ -136,6 +137,7 @@ class Draft:
         removed = [
             item for item in session.live if plan.fates.get(item.key) is not Fate.KEEP and item.key != PENDING_KEY
         ]
+        removed = _not_brought_back(self.workspace, plan, removed)
         without_images = {change.ref for change in plan.applied if change.how is ReplacementKind.IMAGES}
         texts = [added.text for added in self.additions] + [insert.text for insert in plan.inserts]
         texts += [change.text for change in plan.applied if change.how is ReplacementKind.EDITED]
@@ -156,6 +158,17 @@ class Draft:
             return self.facts
         items = [self.session.item(key) for key in self.plan.summarised]
         return gather(self.session, items, config=self.workspace.config)
+
+
+def _not_brought_back(workspace: Workspace, plan: Plan, removed: list[Item]) -> list[Item]:
+    """Leave out the cleared copies in whose place a restore puts the whole round."""
+    sources = [segment for segment in plan.segments if isinstance(segment, Keep) and segment.source]
+    whole = {
+        identity_of(workspace.sources[keep.source].session, workspace.sources.item(keep.source, key))
+        for keep in sources
+        for key in keep.keys
+    }
+    return [item for item in removed if identity_of(workspace.session, item) not in whole] if whole else removed
 
 
 def _pointer_to(transcript: Path) -> str:

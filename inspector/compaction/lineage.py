@@ -84,7 +84,7 @@ def _add_removed_items(
     for item in session.originals.values():
         if is_pending(item.key) or item.entries[item.lead].offset >= length:
             continue
-        identity = _identity(session, item)
+        identity = identity_of(session, item)
         if identity in removed and not _is_thinned(removed[identity].item):
             continue  # A later transcript already has it whole.
         live_copy = live.get(identity)
@@ -127,13 +127,13 @@ def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRound
     for transcript in transcripts:
         for item in transcript.originals.values():
             if is_round(item.key) and not _is_thinned(item):
-                unthinned[_identity(transcript, item)] = transcript, item
+                unthinned[identity_of(transcript, item)] = transcript, item
     live = _live_items_by_identity(session)
     found: dict[Hashable, WholeRound] = {}
     for transcript in transcripts:
         for number in range(numbers.start, min(numbers.stop, len(transcript.rounds) + 1)):
             item = transcript.originals[number]
-            identity = _identity(transcript, item)
+            identity = identity_of(transcript, item)
             is_live = identity in live and not _is_thinned(live[identity])
             if transcript is session or not is_live or number > len(session.rounds):
                 whole = unthinned.get(identity, (transcript, item)) if _is_thinned(item) else (transcript, item)
@@ -149,7 +149,7 @@ def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedIt
         live_then = _live_items_by_identity(earlier_session)
         removed_since = []
         for removed in known_lineage.removed:
-            item_then = live_then.get(_identity(removed.session, removed.item))
+            item_then = live_then.get(identity_of(removed.session, removed.item))
             if item_then is None:
                 continue
             was_already_thinned = removed.thinned_copy_key and _is_thinned(item_then)
@@ -175,10 +175,10 @@ def _states_before_compactions(session: Session) -> Iterator[Session]:
 
 
 def _live_items_by_identity(session: Session) -> dict[Hashable, Item]:
-    return {_identity(session, item): item for item in session.live if not is_pending(item.key)}
+    return {identity_of(session, item): item for item in session.live if not is_pending(item.key)}
 
 
-def _identity(session: Session, item: Item) -> Hashable:
+def identity_of(session: Session, item: Item) -> Hashable:
     """Return a value that a round or a summary shares with its copies in any file, and with nothing else."""
     first_line = item.entries[item.lead]
     if is_summary(item.key):

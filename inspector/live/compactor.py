@@ -147,7 +147,8 @@ class Compactor:
         if policy.pins_left_out:
             reason += f" Pinned, but too large to stay: {format_rounds(policy.pins_left_out)}."
         after = policy.size_after(plan, sum(addition.tokens for addition in draft.additions))
-        return self._replace(draft, conversation, action, reason, after, client_restores=answer is not None)
+        loaded = self._request.answer.loaded_ms / 1000 if answer and self._request.answer else None
+        return self._replace(draft, conversation, action, reason, after, client_restores_since=loaded)
 
     def _replace(
         self,
@@ -156,9 +157,9 @@ class Compactor:
         action: Action,
         reason: str,
         after: int,
-        client_restores: bool = False,
+        client_restores_since: float | None = None,
     ) -> CompactReply:
-        rows = rows_of(draft, conversation, client_restores)
+        rows = rows_of(draft, conversation, client_restores_since)
         if draft.plan.summarised:  # The client's record of the summary will have no stamp to hold this.
             store_in_data_folder(draft.stored_contents, draft.workspace.session.id, self._config)
         before = draft.workspace.context.tokens

@@ -62,8 +62,9 @@ class Row(msgspec.Struct, frozen=True):
 class ModelAnswer(msgspec.Struct, frozen=True):
     """The summary that the client's model wrote, with the `state` of the reply that asked for it."""
 
-    summary: str
+    summary: str  # empty if the model gave none
     state: dict[str, Any]
+    loaded_ms: float = 0  # when the client started or resumed the session, in milliseconds since the epoch
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):

@@ -28,19 +28,20 @@ _PUT_BACK = "A compaction put the next message of the user's here."
 _GAP = "Earlier messages were left out."
 
 
-def rows_of(draft: Draft, conversation: Conversation, client_restores: bool) -> list[NewRow]:
+def rows_of(draft: Draft, conversation: Conversation, client_restores_since: float | None) -> list[NewRow]:
     """Return the new conversation. Raises `Refused` if it would not be one that the model API takes.
 
-    `client_restores` says that the client's own compaction has run, and will therefore put the skills back itself.
+    `client_restores_since` is set if the client's own compaction has run. It is the time at which the client loaded the
+    session, and the client itself puts back the skills that were invoked since then.
     """
-    rows = _RowBuilder(draft, conversation, client_restores).build()
+    rows = _RowBuilder(draft, conversation, client_restores_since).build()
     _check_calls(rows, conversation)
     return rows
 
 
 class _RowBuilder:
-    def __init__(self, draft: Draft, conversation: Conversation, client_restores: bool) -> None:
-        self._draft, self._conversation, self._client_restores = draft, conversation, client_restores
+    def __init__(self, draft: Draft, conversation: Conversation, client_restores_since: float | None) -> None:
+        self._draft, self._conversation, self._restores_since = draft, conversation, client_restores_since
         self._session = draft.workspace.session
         self._edited_refs = {change.ref for change in draft.plan.applied if change.how is ReplacementKind.EDITED}
         self._placed: list[tuple[int, NewRow]] = []  # each with the position of the old row that it is, or follows
@@ -129,7 +130,7 @@ class _RowBuilder:
                 if RECALL_NOTE not in addition.text:  # The user's own summary is used as it is.
                     self._add(mod.reminder_row(RECALL_NOTE))
             case AdditionKind.SKILLS:
-                unknown = self._skills_unknown_to_client() if self._client_restores else None
+                unknown = None if self._restores_since is None else self._skills_unknown_to_client(self._restores_since)
                 for skill in addition.skills:
                     if unknown is None or skill.name in unknown:
                         self._add(mod.skill_row(skill))
@@ -143,15 +144,21 @@ class _RowBuilder:
             case _:
                 self._add(mod.reminder_row(addition.text))
 
-    def _skills_unknown_to_client(self) -> set[str]:
-        """Return the names of the skills that only a plugin has carried so far. A resumed client does not know them."""
+    def _skills_unknown_to_client(self, loaded: float) -> set[str]:
+        """Return the names of the skills that the client will not put back.
+
+        It knows those that were invoked since it `loaded` the session, and those that its own compactions attached.
+        """
         session = self._session
         entries = [entry for entry in session.chain if any(block.has_skills for block in entry.blocks)]
-        names: dict[bool, set[str]] = {True: set(), False: set()}
+        known: set[str] = set()
+        invoked: set[str] = set()
         for entry, record in session.records(entries):
-            skills = (skill for body in session.format.bodies(record, entry) for skill in body.skills)
-            names[mod.is_built(record)].update(skill.name for skill in skills)
-        return names[True] - names[False]
+            names = {skill.name for body in session.format.bodies(record, entry) for skill in body.skills}
+            invoked |= names
+            if not mod.is_built(record) and (entry.time >= loaded or mod.is_attachment(record)):
+                known |= names
+        return invoked - known
 
     def _calls_left_open(self) -> set[str]:
         """Return the calls so far that have no result, here or in the client. It drops some such calls by itself."""

@@ -13,7 +13,7 @@ from statistics import median
 from inspector import api
 from inspector.config import config_path
 from inspector.plan import edits
-from tests.support.fake_api import Refusal
+from tests.support.fake_api import Refusal, Reply
 from tests.support.live_client import (
     POOR_SUMMARY,
     THRESHOLD,
@@ -177,13 +177,39 @@ def broken(*kinds):
 
 
 def model_fails():
-    """If the model gives no summary at all, nothing is compacted, as without the plugin, and the session goes on."""
+    """If the request for a summary is refused, the offline summary is used, and the session goes on."""
     with Model(Refusal(400)) as model, Headless(model) as client:
         model.plan(*steps("OLD"), "Done.", *steps("NEW"), echo("FULL", full=True))
         client.say("First.")
         client.say("Second.")
-    assert "OLD-0-OUTPUT" in model.last
-    assert (client.compactions, actions(client)) == (0, ["native"])
+    assert "First." in model.last
+    assert (client.compactions, actions(client)) == (1, ["offline"])
+
+
+def unusable_answer():
+    """The model answers with a call. Returns whether it was spared the whole session, and the log."""
+    with Model(Reply("", tool="Bash", arguments={"command": "ls"})) as model, Headless(model) as client:
+        model.plan(*steps("OLD"), "Done.", *steps("NEW"), echo("FULL", full=True))
+        client.say("FIRST-MESSAGE")
+        client.say("Second.")
+        assert client.compactions == 1 and "FIRST-MESSAGE" in model.last and not model.rejections
+    return [max(len(request["messages"]) for request in model.summaries) < 20, actions(client)]
+
+
+def skill_before_a_resume():
+    """Returns how often a skill's text is sent after a summary, if it was invoked before the session was resumed."""
+    skill = Path.home() / ".claude/skills/deploy/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\nname: deploy\ndescription: How to deploy\n---\nSKILL-TEXT: never on a Friday.\n")
+    with Model() as model:
+        with Headless(model) as client:
+            model.plan(call("Skill", skill="deploy"), *steps("OLD"), "Done.")
+            client.say("Deploy.")
+        with Headless(model, client.session_id) as client:
+            model.plan(*steps("NEW"), "Done.")
+            for words in ("More.", "/compact", "Go on."):
+                client.say(words)
+        return model.last.count("SKILL-TEXT")
 
 
 def subagent():

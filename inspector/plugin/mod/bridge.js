@@ -26,6 +26,7 @@ const RECALL = {
   isConcurrencySafe: true,
 }
 
+let loadedAt = 0 // when this session was started or resumed
 let band = null // { colour, text, note }, as Python last described it
 let planFile = '' // where a confirmed plan appears
 let planSeenAt = 0 // the modification time of the last plan that a compaction was started for
@@ -209,23 +210,30 @@ async function compact($, e, next) {
 
 // Has the client's model summarise the first `head` rows, and inspector complete that summary.
 async function summarise($, e, next, request, { head, state }) {
+  async function complete(summary) {
+    const reply = await ask($, { ...request, answer: { summary, state, loaded_ms: loadedAt } })
+    const compacted = conversation(reply, e)
+    noteLine(reply)
+    return compacted
+  }
   let answer
   try {
     answer = await next({ ...e, messages: e.messages.slice(0, head) })
   } catch (error) {
     if (next.signal.aborted) throw error
-    const reason = `Claude Code's own compaction ran, because the older part got no summary (${describe(error)}).`
-    await logWithoutPython($, e, request.started_ms, 'native', reason)
-    return next(e)
+    // The model may have answered, though with nothing usable, so inspector is asked before the model is asked again.
+    try {
+      return await complete('')
+    } catch {
+      const reason = `Claude Code's own compaction ran, because the older part got no summary (${describe(error)}).`
+      await logWithoutPython($, e, request.started_ms, 'native', reason)
+      return next(e)
+    }
   }
   if (!answer.messages) return answer // Another hook has blocked the compaction.
   try {
     const old = new Set(e.messages.map((message) => message.handle))
-    const summary = answer.messages.find((message) => !old.has(message.handle))?.text ?? ''
-    const reply = await ask($, { ...request, answer: { summary, state } })
-    const compacted = conversation(reply, e)
-    noteLine(reply)
-    return compacted
+    return await complete(answer.messages.find((message) => !old.has(message.handle))?.text ?? '')
   } catch (error) {
     const reason = `The model's summary stands as it is, because inspector could not complete it (${describe(error)}).`
     await logWithoutPython($, e, request.started_ms, 'model_only', reason)
@@ -279,6 +287,7 @@ async function recall($, { query, round, page }) {
 
 export function register(on) {
   on('session.start', async ($, e, next) => {
+    loadedAt = await $.clock.now()
     isInteractive = e.isInteractive
     await $.tool.register(RECALL)
     $.clock.every(POLL_MS, () => applyWaitingPlan($))

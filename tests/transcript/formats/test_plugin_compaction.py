@@ -53,7 +53,9 @@ def test_cleared_results_are_listed_and_restored(project):
     forgotten = session.forgot()
     assert [notice.code for notice in forgotten.notices] == ["no_summary"]
     assert sum(loss.count for loss in forgotten.losses if loss.kind == "result") == 3
-    text = session.write(session.prepare_restore([2])).output.read_text()
+    restored = session.write(session.prepare_restore([2]))
+    assert {loss.kind for loss in restored.losses} <= {"thinking"}
+    text = restored.output.read_text()
     assert [f"FILE-{number}." in text for number in (1, 2, 3)] == [False, True, False]
 
 

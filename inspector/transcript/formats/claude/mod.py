@@ -95,3 +95,8 @@ def row_of(role: str, parts: Iterable[Record]) -> Row:
 
 def _as_text(part: Record) -> str:
     return _IMAGE_LEFT_OUT if is_image(part) else text_of(part)
+
+
+def is_attachment(record: Record) -> bool:
+    """Return whether the client added the record to a message, so that it is no row of its own."""
+    return record.get("type") == "attachment"

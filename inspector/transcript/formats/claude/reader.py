@@ -42,7 +42,7 @@ _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle"}  # by the t
 _SETTING_TYPES = ("tag", "mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "pr-link")
 # The other types of metadata, and the subtypes of system records, that hold nothing for the model or the user.
 _BOOKKEEPING_TYPES = {
-    *("file-history-snapshot", "agent-name", "atis-latch", "cost-state", "tools-used"),
+    *("file-history-snapshot", "agent-name", "atis-latch", "cost-state", "tools-used", "call-started"),
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
 }
 _BOOKKEEPING_SUBTYPES = {"turn_duration", "stop_hook_summary", "local_command", "model_refusal_fallback"}
