@@ -6,6 +6,7 @@ such as `your-key-here`, and well-known default passwords are not credentials. N
 """
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -14,25 +15,26 @@ from typing import NamedTuple
 MASK = "[masked]"
 PRIVATE_KEY = "private_key"
 
-# The kind and the pattern of each credential that has a shape of its own. Every pattern begins with literal text, which
+# The kind and the pattern of each credential that has a shape of its own. Nearly all begin with literal text, which
 # `re` finds about ten times faster than it tries one pattern with all the alternatives. The first rule to match wins.
+# Whatever a pattern matches must lie within one `_long_runs`.
 _SHAPES = (
     ("anthropic_key", r"sk-ant-[\w-]{24,}"),
     ("openrouter_key", r"sk-or-v1-[0-9a-f]{40,}"),
     ("openai_key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})"),
     ("api_key", r"sk[-_](?:[a-z]{2,6}-)?(?:[A-Za-z0-9]{24,}[\w-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"),
-    ("stripe_key", r"sk_(?:live|test)_[A-Za-z0-9]{20,}"),
-    ("stripe_key", r"rk_(?:live|test)_[A-Za-z0-9]{20,}"),
+    ("stripe_key", r"sk_(?:live|test|prod)_[A-Za-z0-9]{20,}"),
+    ("stripe_key", r"rk_(?:live|test|prod)_[A-Za-z0-9]{20,}"),
     ("webhook_secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
     ("github_token", r"gh[pousr]_[A-Za-z0-9]{30,}"),
     ("github_token", r"github_pat_\w{40,}"),
-    ("gitlab_token", r"gl(?:pat|ptt|rt|dt)-[\w-]{20,}(?:\.[\w-]{2,})*"),
+    ("gitlab_token", r"gl(?:pat|ptt|rt|dt|cbt|ft|ffct|imt|agent|oas|soat)-[\w-]{20,}(?:\.[\w-]{2,})*"),
     ("aws_access_key", r"AKIA[A-Z0-9]{16}\b"),
     ("aws_access_key", r"ASIA[A-Z0-9]{16}\b"),
     ("google_key", r"AIza[\w-]{35,}"),
     ("google_secret", r"GOCSPX-[\w-]{24,}"),
     ("google_token", r"ya29\.[\w.-]{30,}[\w-]"),
-    ("slack_token", r"xox[abeprs]-[0-9][A-Za-z0-9-]{20,}"),
+    ("slack_token", r"xox[abceoprs]-[0-9][A-Za-z0-9-]{20,}"),
     ("slack_token", r"xapp-[0-9]-[A-Za-z0-9-]{20,}"),
     ("slack_webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[A-Za-z0-9/]{30,})"),
     ("discord_webhook", r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?P<secret>[\w-]{40,})"),
@@ -55,8 +57,67 @@ _SHAPES = (
     ("vault_token", r"hv[sb]\.[\w-]{24,}"),
     ("tailscale_key", r"tskey-[a-z]+-[A-Za-z0-9-]{24,}"),
     ("age_key", r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
+    ("1password_key", r"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}"),
+    ("1password_token", r"ops_eyJ[\w+/-]{100,}={0,3}"),
+    ("airtable_token", r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}"),
+    ("akamai_token", r"akab-[a-z0-9]{16}-[a-z0-9]{16}"),
+    ("alibaba_key", r"LTAI[A-Za-z0-9]{20}\b"),
+    ("artifactory_key", r"AKCp[A-Za-z0-9]{69}\b"),
+    ("artifactory_key", r"cmVmd[A-Za-z0-9]{59}\b"),
+    ("bedrock_key", r"ABSK[A-Za-z0-9+/]{100,}={0,2}"),
+    ("bedrock_key", r"bedrock-api-key-[A-Za-z0-9+/]{40,}={0,2}"),
+    ("azure_secret", r"(?<![\w~.])[\w~.]{3}[0-9]Q~[\w~.-]{30,33}[\w~-]"),
+    ("azure_signature", r"sig=(?P<secret>[A-Za-z0-9%+/]{40,}(?:%3[dD]|=))"),
+    ("bitbucket_token", r"AT(?:BB[A-Za-z0-9]{28,}|CTT3[\w=-]{60,})"),
+    ("circleci_token", r"CCIPAT_[A-Za-z0-9]{22}_[0-9a-f]{40}"),
+    ("clojars_token", r"CLOJARS_[a-z0-9]{60}"),
+    ("docker_token", r"SWMTKN-1-[a-z0-9]{40,}-[a-z0-9]{20,}"),
+    ("github_token", r"ghs_[0-9]+_eyJ[\w.-]{30,}[\w-]"),
+    ("encoded_key", r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NI)[A-Za-z0-9+/]{100,}={0,2}"),
+    ("brevo_key", r"x(?:key|smtp)sib-[0-9a-f]{64}-[A-Za-z0-9]{16}"),
+    ("discord_token", r"(?<![\w-])[MNO][A-Za-z0-9]{23,27}\.[\w-]{6,7}\.[\w-]{27,38}(?![\w-])"),
+    ("doppler_token", r"dp\.(?:pt|st|ct|sa)\.(?:[a-z0-9_-]{2,35}\.)?[A-Za-z0-9]{40,}"),
+    ("dynatrace_token", r"dt0[cs][0-9]{2}\.[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}"),
+    ("easypost_key", r"EZ[AT]K[A-Za-z0-9]{54}\b"),
+    ("facebook_token", r"EAA[MC][A-Za-z0-9]{100,}(?![+/=\w-])"),
+    ("fly_token", r"f(?:o1_[\w-]{43}|m[12][ar]?_[A-Za-z0-9+/]{100,}={0,3})"),
+    ("gitlab_token", r"GR1348941[\w-]{20}"),
+    ("google_token", r"1//0[\w-]{60,}"),
+    ("grafana_token", r"gl(?:c_[A-Za-z0-9+/]{32,}={0,3}|sa_[A-Za-z0-9]{32}_[0-9a-fA-F]{8})"),
+    ("grafana_token", r"eyJrIjoi[A-Za-z0-9]{70,}={0,3}"),
+    ("heroku_key", r"HRKU-[\w-]{36,}"),
+    ("mailchimp_key", r"(?<!\w)[0-9a-f]{32}-us[0-9]{1,2}\b"),
+    ("mailgun_key", r"key-[0-9a-f]{32}(?![\w.-]\w)"),
+    ("new_relic_key", r"NR(?:AK|II)-[\w-]{27,}"),
+    ("openshift_token", r"sha256~[\w-]{43}"),
+    ("planetscale_key", r"pscale_(?:pw|tkn|oauth)_[\w=.-]{31,}[\w=-]"),
+    ("postman_key", r"PMAK-[0-9a-fA-F]{24}-[0-9a-fA-F]{34}"),
+    ("pulumi_token", r"pul-[0-9a-f]{40}"),
+    ("readme_token", r"rdme_[a-z0-9]{70}"),
+    ("rubygems_key", r"rubygems_[0-9a-f]{48}"),
+    ("sentry_token", r"sntry(?:u_[0-9a-f]{64}|s_eyJ[\w+/=]{60,})"),
+    ("shippo_token", r"shippo_(?:live|test)_[0-9a-fA-F]{40}"),
+    ("sonar_token", r"sq[upa]_[0-9a-f]{40}"),
+    ("sourcegraph_token", r"sgp_(?:(?:[0-9a-f]{16}|local)_)?[0-9a-fA-F]{40}"),
+    ("square_token", r"sq0(?:atp|csp)-[\w-]{22,}"),
+    ("teams_webhook", r"IncomingWebhook/(?P<secret>[0-9a-f]{32})"),
+    ("terraform_token", r"(?<![A-Za-z0-9])[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}"),
+    ("twilio_key", r"SK[0-9a-f]{32}\b"),
     ("jwt", r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"),
 )
+# Many other providers issue a short prefix and 32 or more letters of both cases and digits. So do some for mere ids.
+_PREFIXED_TOKEN = re.compile(
+    r"(?<![\w./+-])(?P<prefix>(?:[a-z]{2,12}|[A-Z]{3,12})[_-](?:(?:[a-z]{1,12}[0-9]{0,2}|[0-9])[_-]){0,2})"
+    r"[\w-]{32,200}+(?![\w+/=-]|\.\w)"
+)
+_PREFIX_OF_AN_ID = re.compile(
+    r"(?:^|[_-])(?:id|msg|req|resp|call|tool\w*|srvtoolu|mcptoolu|chatcmpl|cmpl|gen|run|thread|file|user|org|session|sess"
+    r"|cse|task|evt|pk|pub\w*|cs|sha[0-9]*|hash|diff|tmp|test)[_-]"
+)
+_HARMLESS_LABEL = re.compile(r"csrf|xsrf|nonce|cursor|page_?token|site_?key|verification|integrity", re.IGNORECASE)
+_RUN_CHARACTERS = (string.ascii_letters + string.digits + "_./+=~%-").encode()
+_RUNS_AS_X = bytes(ord("x" if byte in _RUN_CHARACTERS else " ") for byte in range(256))
+_LONG_RUN = re.compile(b"x" * 20 + b"x*")  # Spelt out, it is a literal, which is found faster.
 # A shape does not count in the middle of a word. An escape, such as `\n`, `%20` or a colour, is no part of a word.
 _ENDS_WITH_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*m)\Z")
 
@@ -64,19 +125,31 @@ _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----
 # A line of a private key. It takes in no `n` from a `\n` that stands before it.
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{40,}={0,2}")
 _SHORT_LAST_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{4,39}={0,2}(?=(?:\\+[nr]|[\W\d]){0,24}-----END)")
+_BASE64_RUN = re.compile(r"(?<!\\)[A-Za-z0-9+/]+={0,2}")
 _SHORTEST_KEY_LINE = 40
+_SHORTEST_LAST_KEY_LINE = 12
 _MOST_CHARS_BEFORE_KEY = 160  # leaves room for the headers of an encrypted key
 _MOST_CHARS_BETWEEN_KEY_LINES = 80  # leaves room for line numbers, indents, quotes and the file name that grep prints
 
 _LOGIN_IN_URL = re.compile(r"://(?P<user>[^\s/:@\"'<>]{0,80}):(?P<secret>[^\s/\"'<>\\]{1,200})@[\w\[$]")
 _LOGIN_FOR_CURL = re.compile(r" -(?:u|-user) +[\"']?(?P<user>[\w.@-]{1,80}):(?P<secret>[^\s\"'\\]{1,200})")
+# Passwords in places that have a syntax of their own.
+_QUOTED_PASSWORD = r"\\*(?P<quote>[\"'])(?P<secret>[^\s\"'\\]{1,200})\\*(?P=quote)"
+_PASSWORD_PLACES = (
+    r"assword\\*\" value=" + _QUOTED_PASSWORD,
+    r"assword>(?P<secret>[^\s<]{1,200})</",
+    r"IDENTIFIED (?:WITH \w+ )?BY " + _QUOTED_PASSWORD,
+    r"mysql(?:dump|admin)? [^\n|;&]{0,120}?(?<= )-p[\"']?(?P<secret>[^\s\"'\\]{1,200})",
+    r"sshpass -p ?[\"']?(?P<secret>[^\s\"'\\]{1,200})",
+    r"docker login [^\n|;&]{0,120}?(?<= )-p [\"']?(?P<secret>[^\s\"'\\]{1,200})",
+)
 _TELEGRAM_TOKEN = re.compile(r":(?<=[0-9]{8}:)(?P<secret>AA[\w-]{33})(?![\w-])")
 
 # These are matched in lower-cased text, where a name ends with one of the words and a value follows.
-_NAME_ENDINGS = ("key", "secret", "token", "pass", "pwd", "auth")
+_NAME_ENDINGS = ("key", "secret", "token", "pass", "pwd", "auth", "credential", "_pat")
 # The second pattern matches the rest of the name and the separator, as in `word=`, `_prod": ` and ` is `.
 _AFTER_NAME_ENDING = (
-    r"(?:word|wd|phrase)?(?:_base|_prod|_production|_live|_dev|_staging|_?[0-9])?"
+    r"(?:word|wd|phrase|ori[sz]ation|(?<=credential)s)?(?:_base|_prod|_production|_live|_dev|_staging|_?[0-9])?"
     r"(?P<separator>\\*[\"'`*]{0,2}\]?[ \t]{0,40}(?::=|=>|=|:)\*{0,2}[ \t]{0,40}| is:? | )(?=[^\s=])"
 )
 _AUTHORISATION_SCHEMES = ("bearer ", "basic ")
@@ -85,16 +158,21 @@ _MOST_NAME_CHARS = 60
 _VALUE = re.compile(
     r"\\*(?P<quote>[\"'`])(?P<quoted>[^\n\\\"'`]{1,4000})\\*(?P=quote)|(?P<bare>[^\s\"'`\\]{1,4000})",
 )
-_TOKEN = re.compile(r"[A-Za-z0-9_+/~.|:-]+={0,2}", re.ASCII)
+_TOKEN = re.compile(r"[\w+/~.|:-](?:[\w+/~.|:=-]|%[0-9A-F]{2})*", re.ASCII)
 _PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|(?:^|[_.-])pass|[_.-]pwd)(?:_[a-z]+|_?[0-9])?$")
 _SECRET_NAME = re.compile(
-    r"(?:secret|token|(?:^|[_.])auth|(?:api|access|secret|private|account|signing|encryption|master|license|app|auth"
-    r"|subscription|role|admin)[ _.-]?key)(?:_[a-z]+|_?[0-9])?$"
+    r"(?:secret|token|(?:^|[_.])auth|authori[sz]ation|credentials?|_pat|[a-z][_-]key|(?:api|access|secret|private"
+    r"|account|signing|encryption|master|license|app|auth|subscription|role|admin)[ _.-]?key)(?:_[a-z]+|_?[0-9])?$"
+)
+# A sentence such as "my key for staging is …", in which no separator follows the name.
+_ANNOUNCED = re.compile(
+    r"s?(?: [A-Za-z']{1,16}){0,5}[:,]?[ \n]{1,2}[`\"']?(?P<secret>[\w-]{24,200}+)(?![+/=(]|\.\w)", re.ASCII
 )
 # Names of values that are random but open nothing.
 _HARMLESS_NAME = re.compile(
     r"public(?!_.*secret)|publishable|site_?key|gpg_key|csrf|xsrf|page|cursor|continuation|next_?token|sync|cache"
     r"|idempoten|partition|primary|foreign|sort_key|object_key|s3_key"
+    r"|(?:pub|session|hash|row|dedup\w*|lookup|storage|file|message|request|group|routing|unique|host|socket|data)[_-]key"
 )
 
 _PLACEHOLDER = re.compile(
@@ -111,13 +189,25 @@ _STOCK_PASSWORD = re.compile(
     r"[ _-]?){1,5}(?:1|12|123|1234|12345|123456)?!?|123456",
     re.IGNORECASE,
 )
-# A call, an index, a member, a type or a path stands where a value would.
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$|[~.]{0,2}/[\w.-]+/|\w+://")
+# A call, an index, a member, a pointer, a lambda, a type or a path stands where a value would.
+_CODE = re.compile(
+    r"[*&]?[A-Za-z_][\w.]*[(\[<]|[*&]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?(?:$|[,;)}])|[~.]{0,2}/[\w.-]+/|\w+://"
+    r"|\[[&=]?\]?[({]|[*&]+[A-Za-z_]+$"
+)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
 _HEX = re.compile(r"[0-9a-fA-F-]+")
 _SHORTEST_PASSWORD = 6
 _SHORTEST_TOKEN = 16
+
+_DOTS = "••••"
+_KINDS_WITHOUT_SHAPE = ("password", "url_password", "secret", "authorization")  # The kind "token" has a prefix to show.
+_SHORTEST_WITH_ENDS_SHOWN = 20
+# What may stand in a hint before the value: a name with its separator, an option, a scheme, or the start of a URL.
+_NAME_BEFORE_VALUE = re.compile(
+    r"(?:[a-z+]{2,16}://[\w.-]{0,24}:|(?<![\w\\-])[A-Za-z_][A-Za-z_.-]{1,39}[0-9]?\\*[\"']? ?[:=] ?"
+    r"|--[a-z-]{2,24}[ =]|(?i:bearer|basic|password(?: is)?) )\\*[\"'`]?\Z"
+)
 
 
 class Credential(NamedTuple):
@@ -153,6 +243,37 @@ def mask_credentials(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
+def texts_to_remove(text: str, credential: Credential) -> tuple[str, ...]:
+    """Return the strings that make up a credential. A private key has one for each line, without what lies between."""
+    if credential.kind != PRIVATE_KEY:
+        return (text[credential.start : credential.end],)
+    *lines, last = _BASE64_RUN.findall(text, credential.start, credential.end)
+    whole_lines = [line for line in lines if len(line) >= _SHORTEST_KEY_LINE]
+    # A few characters would be found in ordinary words too, and give nothing away.
+    return (*whole_lines, last) if len(last) >= _SHORTEST_LAST_KEY_LINE else tuple(whole_lines)
+
+
+def count_credentials(text: str) -> int:
+    """Return how many different credentials the text holds."""
+    return len({texts_to_remove(text, credential)[0] for credential in find_credentials(text)})
+
+
+def hint_at(text: str, credential: Credential, earliest: int = 0) -> str:
+    """Return a masked form of a credential, such as `DB_PASSWORD=••••` or `ghp_••••x9Tq`.
+
+    Only a long one that a provider made shows any of its characters. The name before it is looked for no further
+    back than `earliest`, which should be the end of the credential before.
+    """
+    if credential.kind == PRIVATE_KEY:
+        return f"BEGIN PRIVATE KEY {_DOTS}"
+    value = text[credential.start : credential.end]
+    name = _NAME_BEFORE_VALUE.search(text, max(credential.start - _MOST_NAME_CHARS, earliest), credential.start)
+    label = re.sub(r"""[\\"'`]""", "", name[0]).lstrip() if name else ""
+    if credential.kind in _KINDS_WITHOUT_SHAPE or len(value) < _SHORTEST_WITH_ENDS_SHOWN:
+        return label + _DOTS
+    return f"{label}{value[:4]}{_DOTS}{value[-4:] if len(value) >= 2 * _SHORTEST_TOKEN else ''}"
+
+
 @cache
 def _compiled_shapes() -> list[tuple[str, re.Pattern[str]]]:
     return [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _SHAPES]
@@ -164,14 +285,37 @@ def _compiled_name_endings() -> list[re.Pattern[str]]:
 
 
 def _shaped(text: str) -> Iterator[Credential]:
-    for kind, pattern in _compiled_shapes():
-        for match in pattern.finditer(text):
+    runs = _long_runs(text)
+    for kind, pattern in _compiled_shapes() if runs else ():
+        for match in pattern.finditer(text) if pattern.search(runs) else ():
             group = match.lastgroup or 0
             if _starts_a_word(text, match.start()) and _is_generated(match[group]):
                 yield Credential(kind, *match.span(group))
+    for token in {match[0] for match in _PREFIXED_TOKEN.finditer(runs) if _is_prefixed_token(match)}:
+        for match in re.finditer(re.escape(token), text):
+            if _HARMLESS_LABEL.search(text, max(match.start() - _MOST_NAME_CHARS // 2, 0), match.start()):
+                continue
+            is_escaped = text.endswith("\\", 0, match.start())  # The `n` of a `\n` is no part of the token.
+            yield Credential("token", match.start() + is_escaped, match.end())
     for match in _TELEGRAM_TOKEN.finditer(text):
         if _is_generated(match["secret"]):
             yield Credential("telegram_token", *match.span("secret"))
+
+
+def _long_runs(text: str) -> str:
+    """Return each different run of 20 or more characters that a key can have, one a line. That is little of a text."""
+    outline = text.encode("ascii", errors="replace").translate(_RUNS_AS_X)  # It has a byte for each character.
+    return "\n".join({text[run.start() : run.end()] for run in _LONG_RUN.finditer(outline)})
+
+
+def _is_prefixed_token(match: re.Match[str]) -> bool:
+    return not _PREFIX_OF_AN_ID.search(match["prefix"].lower()) and _is_random(match[0].removeprefix(match["prefix"]))
+
+
+def _is_random(value: str) -> bool:
+    """Return whether the value is a token with a long stretch of digits and letters of both cases. No hash is."""
+    stretch = max(re.split("[_-]", value), key=len)
+    return len(stretch) >= _SHORTEST_TOKEN and len(set(map(_character_class, stretch))) == 3 and _is_token(value)
 
 
 def _starts_a_word(text: str, position: int) -> bool:
@@ -205,6 +349,10 @@ def _logins(text: str) -> Iterator[Credential]:
             is_login = pattern is _LOGIN_IN_URL or _is_mixed(password)
             if is_login and password != match["user"] and _is_password(password):
                 yield Credential(kind, *match.span("secret"))
+    for place in _PASSWORD_PLACES:
+        for match in re.finditer(place, text):
+            if _is_password(match["secret"]) and _is_mixed(match["secret"]):
+                yield Credential("password", *match.span("secret"))
 
 
 def _named(text: str) -> Iterator[Credential]:
@@ -214,6 +362,13 @@ def _named(text: str) -> Iterator[Credential]:
         for match in pattern.finditer(lowered):
             if credential := _value_after_name(text, match.start("separator"), match.end()):
                 yield credential
+    for word in (" key", " token", " secret"):
+        for name in re.finditer(word, lowered):
+            announced = _ANNOUNCED.match(text, name.end())
+            if not announced or not _is_random(announced["secret"]) or _PREFIX_OF_AN_ID.match(announced["secret"]):
+                continue
+            if not _HARMLESS_NAME.search(lowered[max(name.start() - 12, 0) : announced.start("secret")]):
+                yield Credential("secret", *announced.span("secret"))
     for scheme in _AUTHORISATION_SCHEMES:
         for match in re.finditer(scheme, lowered):
             token = _TOKEN.match(text, match.end())
@@ -292,6 +447,8 @@ def _is_token(value: str) -> bool:
         return False
     if _HEX.fullmatch(value):
         return _is_mixed(value)
+    if re.fullmatch(r"[a-z0-9]+", value) and len(re.findall(r"[0-9]+", value)) >= 3:
+        return True  # In one case, letters form words by chance too often for the test below.
     # Most of a name or a path is words, even if it has a digit.
     letters_in_words = sum(len(word) for word in _WORD.findall(value) if re.search("[aeiouAEIOU]", word))
     letters_and_digits = [character for character in value if character.isalnum()]

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from inspector.api.restoring import RemovedRound, RemovedRounds
     from inspector.api.running import Decision, RunningSession
     from inspector.api.searching import SearchHit, SearchResult
+    from inspector.api.searching_all import SearchOfAll, SessionHits, search_all
+    from inspector.api.secrets import FoundSecret, Secrets
     from inspector.api.session import OpenSession, locate, open, open_to_read
     from inspector.api.settings import load_config
     from inspector.api.showing import ShownRound, ShownRounds
@@ -65,6 +67,8 @@ _NAMES_BY_MODULE = {
     "inspector.api.restoring": ("RemovedRound", "RemovedRounds"),
     "inspector.api.running": ("Decision", "RunningSession"),
     "inspector.api.searching": ("SearchHit", "SearchResult"),
+    "inspector.api.searching_all": ("SearchOfAll", "SessionHits", "search_all"),
+    "inspector.api.secrets": ("FoundSecret", "Secrets"),
     "inspector.api.session": ("OpenSession", "locate", "open", "open_to_read"),
     "inspector.api.settings": ("load_config",),
     "inspector.api.showing": ("ShownRound", "ShownRounds"),
@@ -100,6 +104,7 @@ __all__ = [
     "Finding",
     "Forgotten",
     "FoundMemories",
+    "FoundSecret",
     "HeavyBlock",
     "JobControl",
     "Knobs",
@@ -125,7 +130,10 @@ __all__ = [
     "RoundSize",
     "RunningSession",
     "SearchHit",
+    "SearchOfAll",
     "SearchResult",
+    "Secrets",
+    "SessionHits",
     "SessionList",
     "ShownRound",
     "ShownRounds",
@@ -148,6 +156,7 @@ __all__ = [
     "policies",
     "report",
     "save_plan",
+    "search_all",
     "strategies",
     "summarisers",
     "uninstall_plugin",

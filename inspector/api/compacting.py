@@ -18,6 +18,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, Refused
 from inspector.notices import Notice, OnNotice
 from inspector.plan import edits
+from inspector.summary.disclosure import Disclosure
 from inspector.summary.request import JobControl
 from inspector.transcript.destination import serialiser_for
 
@@ -48,6 +49,12 @@ class _NoticeLog:
             if notice not in self.notices:
                 self.notices.append(notice)
                 self._on_notice(notice)
+
+    def disclose(self, disclosure: Disclosure | None) -> None:
+        if disclosure:
+            self.add("sending", disclosure.text)
+        if disclosure and disclosure.secrets:
+            self.add("sending_secrets", f"Warning: secrets in {disclosure.content} are sent unless you redact them.")
 
     def show_progress(self, text: str) -> None:
         self._on_notice(Notice("progress", text))
@@ -94,8 +101,7 @@ def compact(
         return _finish(draft, destination, exact, options.summary is not None, log)
 
     request = summarising.request_summary(draft, breakers, summariser)
-    if request.disclosure:
-        log.add("sending", request.disclosure.text)
+    log.disclose(request.disclosure)
     draft = request.run(JobControl(on_status=log.show_progress))
     log.extend(draft.planning_notices)
     try:
@@ -139,8 +145,7 @@ def _finish(
 
 def _count(draft: PreparedDraft, log: _NoticeLog) -> int:
     request = summarising.request_count(draft)
-    if request.disclosure:
-        log.add("sending", request.disclosure.text)
+    log.disclose(request.disclosure)
     tokens = request.run()
     log.add("exact_count", f"The API counts {tokens:,} tokens of messages; the system prompt and tools come on top.")
     return tokens

@@ -10,6 +10,7 @@ from inspector.analysis.findings import Finding, find_findings
 from inspector.analysis.findings.tool_results import live_ref
 from inspector.analysis.labels import block_label, kind_and_label
 from inspector.analysis.post_mortem import post_mortem
+from inspector.analysis.secrets import masker_for
 from inspector.analysis.sources import Sources, SourceShare, sources_of
 from inspector.analysis.spending import Spending
 from inspector.analysis.waste import CAUSES, Waste
@@ -140,12 +141,12 @@ def _heavy(workspace: Workspace, sized: SizedBlock) -> HeavyBlock:
     ref = live_ref(workspace.block_sizes, key, block)
     if ref and live_item and sized.ref in live_item.refs:  # Two blocks of one round can be alike.
         ref = sized.ref
-    text = kind_and_label(block)
+    text = masker_for(workspace.session)(kind_and_label(block))
     return HeavyBlock(round_number_of(key), sized.tokens, block.kind, text, key, ref or sized.ref, live=bool(ref))
 
 
 def _costliest(workspace: Workspace, charges: list[Charge]) -> list[CostlyCase]:
-    cases, seen = [], Counter[str]()
+    cases, seen, mask = [], Counter[str](), masker_for(workspace.session)
     for charge in charges:
         seen[charge.kind] += 1
         if seen[charge.kind] > _CASES_OF_A_CAUSE:
@@ -158,5 +159,5 @@ def _costliest(workspace: Workspace, charges: list[Charge]) -> list[CostlyCase]:
             text, ref = f"{size} sent anew", ""
             detail = f"{size} tokens missed the cache, beside any that another cause counts."
         paid = example.tokens, example.cost_usd
-        cases.append(CostlyCase(charge.kind, charge.round, text, *paid, detail, ref, charge.block is not None))
+        cases.append(CostlyCase(charge.kind, charge.round, mask(text), *paid, detail, ref, charge.block is not None))
     return cases

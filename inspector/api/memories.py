@@ -11,6 +11,7 @@ from inspector.api.options import OFFLINE_SUMMARISER
 from inspector.api.requests import Breakers, PreparedRequest
 from inspector.api.settings import load_config
 from inspector.config import Config
+from inspector.credentials import mask_credentials
 from inspector.errors import BadInput
 from inspector.memory.model import IMPORTANCES as IMPORTANCES
 from inspector.memory.model import Memory
@@ -65,8 +66,11 @@ class Memories:
     def add(
         self, text: str, project: _Folder | None = None, type: str = MemoryType.PROJECT, importance: int = 3
     ) -> StoredMemory:
-        """Store a memory for the project, by default the current folder. Raises `BadInput` for an invalid one."""
-        folder = _project_name(project)
+        """Store a memory for the project, by default the current folder. Raises `BadInput` for an invalid one.
+
+        A likely secret in it is masked.
+        """
+        folder, text = _project_name(project), mask_credentials(text)
         return _as_values([self._store.add(text, str(Path.cwd()) if folder is None else folder, type, importance)])[0]
 
     def holding(self, texts: Sequence[str]) -> builtins.list[StoredMemory]:
@@ -97,20 +101,30 @@ def request_extraction(
     """
     if summarizer not in EXTRACTORS:
         raise BadInput(f"{summarizer} cannot extract memories; choose one of {', '.join(EXTRACTORS)}")
+    from inspector.analysis.secrets import find_secrets, masker_for, texts_of
+
     store = MemoryStore(config)
     if summarizer == OFFLINE_SUMMARISER:
         from inspector.memory.extract import extract
 
         if model:
             raise BadInput("a model is named, but no model summariser is chosen", code="model_unused")
-        return PreparedRequest(None, lambda _: FoundMemories(_as_values(store.remember(extract(session, redact))), []))
+
+        def extract_by_rules(_: JobControl) -> FoundMemories:
+            # A sentence may repeat a password that only another place in the session gives away as one.
+            secrets = [*redact, *texts_of(find_secrets(session))]
+            return FoundMemories(_as_values(store.remember(extract(session, secrets))), [])
+
+        return PreparedRequest(None, extract_by_rules)
 
     from inspector.memory.by_model import disclose_extraction, extract_by_model
 
     def extract_and_store(control: JobControl) -> FoundMemories:
         extraction = extract_by_model(session, summarizer, config, redact, model, control)
         cost = Notice("cost", f"That cost {format_dollars(extraction.cost_usd) or 'an unknown amount'}.")
-        return FoundMemories(_as_values(store.remember(extraction.memories)), [cost])
+        mask = masker_for(session)
+        harmless = [memory for memory in extraction.memories if mask(memory.content) == memory.content]
+        return FoundMemories(_as_values(store.remember(harmless)), [cost])
 
     disclosure = disclose_extraction(session, summarizer, config, redact, model)
     return PreparedRequest(disclosure, extract_and_store, breakers.named(summarizer, config.summary.breaker_failures))

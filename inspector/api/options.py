@@ -34,6 +34,7 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
     clear_tools: Sequence[str] = ()  # clear every result of these tools
     clear_images: bool = False
     redact: Sequence[str] = ()  # take these texts out everywhere
+    redact_secrets: bool = False  # take out every likely secret that `OpenSession.secrets` finds
 
     keep_recent: int | None = None  # how many of the latest results are never cleared; by default, as configured
     pins: Sequence[int] = ()  # keep these rounds word for word
@@ -52,7 +53,7 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def removes_something(self) -> bool:
-        """Whether any option but `keep_turns` and `redact` says what to take out."""
+        """Whether any option but `keep_turns` and the redactions says what to take out."""
         changes = (self.ranges, self.drops, self.clear_tool_results, self.clear_tools, self.clear_images)
         return self._count_starting_points() > 0 or any(changes)
 
@@ -92,7 +93,7 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
     def _check_combination(self) -> None:
         if self._count_starting_points() > 1:
             raise BadInput("give only one of all, up_to, from_round, strategy, target, target_share and plan")
-        if not (self.removes_something or self.redact or self.keep_turns):
+        if not (self.removes_something or self.redact or self.redact_secrets or self.keep_turns):
             raise BadInput("say what to compact", code="nothing_asked")
         if self.summary is not None and self.summarizer is not None:
             raise BadInput("your own summary leaves nothing for a summariser to do; give only one of them")

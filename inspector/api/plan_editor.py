@@ -464,6 +464,8 @@ class PlanEditor:
     def _take_additions(self, previewed: Plan) -> None:
         """Copy only what a preview can change, because this plan may have taken in new rounds since."""
         plan = replace(self.plan, instructions=previewed.instructions, files_to_restore=previewed.files_to_restore)
+        for text in previewed.redactions:
+            plan = edits.redact(plan, text)
         for kind in (AdditionKind.MEMORIES, AdditionKind.FILE):
             plan = edits.with_inserts(plan, kind, [insert for insert in previewed.inserts if insert.kind is kind])
         self.apply(plan)

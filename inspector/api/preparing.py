@@ -9,6 +9,7 @@ import msgspec
 from inspector.api.drafts import PreparedDraft
 from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
 from inspector.api.registries import strategy_named, summariser_named
+from inspector.api.secrets import Secrets
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.file_inserts import with_files
 from inspector.compaction.fit import fit_to_target
@@ -25,7 +26,7 @@ from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import block_at, predict
 from inspector.plan.turns import last_turns
-from inspector.text import format_rounds
+from inspector.text import count_of, format_rounds
 from inspector.transcript.model import is_round
 from inspector.transcript.write_spec import AdditionKind
 
@@ -46,8 +47,13 @@ def prepare(workspace: Workspace, options: CompactOptions) -> PreparedDraft:
         target = int(workspace.context.tokens * options.target_share)
         options = msgspec.structs.replace(options, target=target, target_share=None)
     plan, notices = _starting_plan(workspace, options)
+    secrets = Secrets(workspace.session) if options.redact_secrets else None
+    if secrets:
+        plan = secrets.redacted_in(plan)
     draft = _draft_of(workspace, _with_changes(plan, workspace, options), options)
-    notices += _about_absent_redactions(draft)
+    notices += _about_absent_redactions(draft, known_present=secrets.texts() if secrets else [])
+    if secrets:
+        notices.append(_about_secrets(draft, len(secrets.found)))
     notices += (Notice(f"unused_{option}", f"Warning: {reason}.") for option, reason in _unused_options(draft, options))
     is_pending = draft.plan.summarised and options.summarizer not in (None, OFFLINE_SUMMARISER)
     return PreparedDraft(
@@ -155,11 +161,22 @@ def _draft_of(workspace: Workspace, plan: Plan, options: CompactOptions) -> Draf
     return offline_draft(workspace, plan)
 
 
-def _about_absent_redactions(draft: Draft) -> list[Notice]:
+def _about_secrets(draft: Draft, count: int) -> Notice:
+    """Say how many secrets are redacted. Raises `NothingToDo` if there are none and the plan does nothing else."""
+    if count:
+        return Notice("secrets_redacted", f"Redacting {count_of(count, 'likely secret')}.")
+    if not predict(draft.plan, draft.workspace.context).changes:
+        raise NothingToDo("nothing to do: nothing in the session looks like a secret")
+    return Notice("no_secrets", "Nothing in the session looks like a secret.")
+
+
+def _about_absent_redactions(draft: Draft, known_present: list[str]) -> list[Notice]:
     """Warn of each text to redact that is nowhere. Raises `NothingToDo` if the plan does nothing else."""
     plan = draft.plan
     refusals = []
     for text in plan.redactions:
+        if text in known_present:
+            continue
         try:
             require_found(draft.workspace, text)
         except NothingToDo as refusal:

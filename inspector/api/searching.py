@@ -1,9 +1,14 @@
-"""Finds text in a session, in its history too."""
+"""Finds text in a session, in its history and in the sessions that it was written from."""
+
+from pathlib import Path
 
 import msgspec
 
 from inspector.analysis import search as searcher
+from inspector.config import Config
 from inspector.notices import Notice
+from inspector.transcript.ancestry import ancestors
+from inspector.transcript.discovery import holds_sessions
 from inspector.transcript.model import round_number_of
 from inspector.transcript.session import Session
 
@@ -17,10 +22,12 @@ class SearchHit(msgspec.Struct, frozen=True):
     line: int  # in the transcript's file
     where: str  # the kind of block, or the file beside the transcript that holds it
     key: int  # the round's number; negative for a summary, and 0 for a prompt that is not answered yet
+    session_id: str = ""  # of the session that `round`, `line` and `key` refer to
+    path: Path = Path()  # of that session
 
 
 class SearchResult(msgspec.Struct, frozen=True):
-    """The hits in the order of the file, and a notice for anything that was not searched."""
+    """The hits in the order of the files, the oldest source first, and a notice for anything that was not searched."""
 
     hits: list[SearchHit]
     notices: list[Notice]
@@ -32,17 +39,34 @@ def stopped_by_redaction() -> Notice:
     return Notice("stopped_at_redaction", text)
 
 
-def search(session: Session, text: str) -> SearchResult:
-    """Search for `text` literally, in any case. Raises `BadInput` if it is empty."""
-    hits = [
-        SearchHit(round_number_of(hit.key), hit.text, hit.live, hit.line, hit.where, hit.key)
-        for hit in searcher.search(session, text)
-    ]
-    notices = []
-    created_by = session.header.created_by
-    if created_by and created_by.redacts:
-        notices.append(stopped_by_redaction())
-    elif created_by and created_by.operation != "repair":  # A repair copies the whole history.
-        notice = f"Not searched: the earlier history, which is in {created_by.source_path}."
-        notices.append(Notice("history_not_searched", notice))
-    return SearchResult(hits, notices)
+def names_many_sessions(path: Path) -> bool:
+    """Return whether the path is a folder or a database, and not the name of one session."""
+    return holds_sessions(path)
+
+
+def as_search_hit(hit: searcher.Hit, session: Session) -> SearchHit:
+    """Return a hit in that session as the API gives it."""
+    number = round_number_of(hit.key)
+    return SearchHit(number, hit.text, hit.live, hit.line, hit.where, hit.key, session.id, session.path)
+
+
+def search(session: Session, text: str, config: Config | None = None) -> SearchResult:
+    """Search for `text` literally, in any case. Raises `BadInput` if it is empty.
+
+    A block that several of the files hold is a hit in the latest. Sources from before a redaction are not looked at.
+    """
+    seen, sources = searcher.SeenHits(), ancestors(session, config)
+    hits = [as_search_hit(hit, session) for hit in seen.new_among(searcher.search(session, text), session)]
+    while write := session.header.created_by:
+        if write.redacts:
+            return SearchResult(hits, [stopped_by_redaction()])
+        source = next(sources, None)
+        if source is None:
+            notice = Notice(
+                "history_not_searched", f"Not searched: the earlier history, in {write.source_path}, is gone."
+            )
+            return SearchResult(hits, [] if write.operation == "repair" else [notice])  # A repair copies all history.
+        session = source
+        earlier = seen.new_among(searcher.search(source, text), source)
+        hits[:0] = (as_search_hit(hit._replace(live=False), source) for hit in earlier)
+    return SearchResult(hits, [])

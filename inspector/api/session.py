@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from inspector.api.restoring import RemovedRounds
     from inspector.api.running import RunningSession
     from inspector.api.searching import SearchResult
+    from inspector.api.secrets import Secrets
     from inspector.api.showing import ShownRounds
     from inspector.api.simulating import Knobs, Simulation
     from inspector.api.status import RoundSize, Status
@@ -223,10 +224,16 @@ class OpenSession:
         return find_findings(self.workspace)
 
     def search(self, text: str) -> SearchResult:
-        """Find text literally, in any case, in the history and the files beside the transcript too."""
+        """Find text literally, in any case, in the history, the files beside the transcript and its sources too."""
         from inspector.api.searching import search
 
-        return search(self.transcript, text)
+        return search(self.transcript, text, self.config)
+
+    def secrets(self) -> Secrets:
+        """Find the likely keys and passwords in all that a write could copy. What is `found` is masked."""
+        from inspector.api.secrets import Secrets
+
+        return Secrets(self.transcript)
 
     def forgot(self, summary: int | None = None) -> Forgotten:
         """List what the file's n-th summary, by default its last, left out."""

@@ -275,8 +275,12 @@ class SummaryEditor:
             raise Refused("No stored memory bears on the latest messages.")
         return plan
 
+    def plan_with_secrets_redacted(self) -> Plan:
+        """Return the plan with every likely secret of the session among its redactions. Slow."""
+        return self.session.secrets().redacted_in(self.plan)
+
     def take_plan(self, plan: Plan) -> None:
-        """Take in a plan that one of the two methods above returned."""
+        """Take in a plan that one of the methods above returned."""
         if plan != self.plan:
             self.plan = plan
             if self._on_plan_changed:

@@ -21,6 +21,7 @@ _FLAGS_OF_NOTICES = {
     "unused_instructions": "--instructions",
     "unused_keep_recent": "--keep-recent",
     "memories_hold_secret": "`inspector memory forget ID` erases one",
+    "sending_secrets": "--redact-secrets",
     "summary_kept": "give that file to --summary-file",
 }
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from inspector import api, files
 from inspector.cli import options
 from inspector.cli.output import report
+from inspector.cli.secrets import wants_redaction
 from inspector.cli.writing import add_destination, say_write_result
 from inspector.config import Config
-from inspector.errors import BadInput
+from inspector.errors import BadInput, Refused
 
 
 def configure_compact(parser: ArgumentParser) -> None:
@@ -35,6 +36,7 @@ def configure_compact(parser: ArgumentParser) -> None:
     more.add_argument("--clear-tool", action="append", metavar="TOOL", help="clear every result of this tool")
     more.add_argument("--clear-images", action="store_true", help="clear every image")
     more.add_argument("--redact", action="append", metavar="TEXT", help="take this text out everywhere")
+    more.add_argument("--redact-secrets", action="store_true", help="take out all that `inspector secrets` finds")
     how = parser.add_argument_group("how")
     summary = how.add_mutually_exclusive_group()
     summary.add_argument("--summarizer", choices=api.summarisers(), help="default: offline, which sends nothing")
@@ -52,9 +54,33 @@ def configure_compact(parser: ArgumentParser) -> None:
     add_destination(parser, allow_in_place=True)
 
 
+class _RedactFirst(Exception):
+    """The user has seen that secrets would be sent, and wants them redacted."""
+
+
 def run_compact(arguments: Namespace, config: Config) -> int:
+    try:
+        result = _compact(arguments, config)
+    except _RedactFirst:
+        arguments.redact_secrets = True
+        result = _compact(arguments, config)
+    say_write_result(result, arguments.json)
+    return 0
+
+
+def _compact(arguments: Namespace, config: Config) -> api.WriteResult:
+    codes: list[str] = []
+
+    def on_notice(notice: api.Notice) -> None:
+        report([notice])
+        codes.append(notice.code)
+        if notice.code == "sending_secrets" and not arguments.redact_secrets and wants_redaction():
+            if "cost" in codes:  # Starting again would pay for the summary twice. A refusal keeps it.
+                raise Refused("stopped before the secrets were sent; add --redact-secrets")
+            raise _RedactFirst
+
     compact_options = _options_of(arguments)
-    result = api.open(arguments.session, config).compact(
+    return api.open(arguments.session, config).compact(
         compact_options,
         arguments.output,
         in_place=arguments.in_place,
@@ -62,10 +88,8 @@ def run_compact(arguments: Namespace, config: Config) -> int:
         dry_run=arguments.dry_run,
         save_plan=arguments.save_plan,
         exact=arguments.exact,
-        on_notice=lambda notice: report([notice]),
+        on_notice=on_notice,
     )
-    say_write_result(result, arguments.json)
-    return 0
 
 
 def _options_of(arguments: Namespace) -> api.CompactOptions:
@@ -87,6 +111,7 @@ def _options_of(arguments: Namespace) -> api.CompactOptions:
         clear_tools=arguments.clear_tool or (),
         clear_images=arguments.clear_images,
         redact=arguments.redact or (),
+        redact_secrets=arguments.redact_secrets,
         keep_recent=arguments.keep_recent,
         pins=arguments.pin or (),
         restore_files=arguments.restore_files,

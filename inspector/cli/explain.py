@@ -1,32 +1,13 @@
-"""The commands `search`, `show`, `forgot` and `compare`, which look into one session."""
+"""The commands `show`, `forgot` and `compare`, which look into one session."""
 
 from argparse import ArgumentParser, Namespace
 
 from inspector import api
 from inspector.cli import options
-from inspector.cli.output import report, say, say_json, say_table, warn
+from inspector.cli.output import report, say, say_json, say_table
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.text import one_line
-
-
-def configure_search(parser: ArgumentParser) -> None:
-    options.add_session(parser)
-    parser.add_argument("text", metavar="TEXT", help="taken literally, in any case")
-    options.add_json(parser)
-
-
-def run_search(arguments: Namespace, config: Config) -> int:
-    result = open_and_report(arguments, config).search(arguments.text)
-    report(result.notices)
-    if arguments.json:
-        say_json(result.hits)
-    elif result.hits:
-        rows = ([hit.round or "", "live" if hit.live else "history", hit.where, hit.text] for hit in result.hits)
-        say_table([">round", "state", "where", "text"], rows)
-    else:
-        warn("No match.")
-    return 0
 
 
 def configure_show(parser: ArgumentParser) -> None:

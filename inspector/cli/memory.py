@@ -8,6 +8,7 @@ from inspector.api import JobControl
 from inspector.api.memories import EXTRACTORS, IMPORTANCES, FoundMemories, Memories, MemoryType, StoredMemory
 from inspector.cli import options
 from inspector.cli.output import report, say, say_json, say_table, warn
+from inspector.cli.secrets import wants_redaction
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 
@@ -27,6 +28,7 @@ def configure_memory(parser: ArgumentParser) -> None:
     options.add_session(action["extract"])
     action["extract"].add_argument("--summarizer", choices=EXTRACTORS, default="offline", help="default: by rules")
     action["extract"].add_argument("--model", default="", help="for a model summariser (default: the session's)")
+    action["extract"].add_argument("--redact-secrets", action="store_true", help="send no likely secret to a model")
     action["forget"].add_argument("id", type=options.whole_number, metavar="ID")
     action["add"].add_argument("--type", choices=[kind.value for kind in MemoryType], default=MemoryType.PROJECT.value)
     action["add"].add_argument("--importance", type=int, choices=IMPORTANCES, default=3)
@@ -61,9 +63,15 @@ def run_memory(arguments: Namespace, config: Config) -> int:
 
 
 def _extract(arguments: Namespace, config: Config) -> FoundMemories:
-    request = open_and_report(arguments, config).request_memories(arguments.summarizer, arguments.model)
+    session = open_and_report(arguments, config)
+    redact = session.secrets().texts() if arguments.redact_secrets else []
+    request = session.request_memories(arguments.summarizer, arguments.model, redact)
     if request.disclosure:
         warn(request.disclosure.text)
+    if request.disclosure and request.disclosure.secrets and not redact:
+        warn("They are sent as they are, unless you redact them. (--redact-secrets)")
+        if wants_redaction():
+            request = session.request_memories(arguments.summarizer, arguments.model, session.secrets().texts())
     return request.run(JobControl(on_status=warn))
 
 

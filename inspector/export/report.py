@@ -12,6 +12,7 @@ import msgspec
 
 from inspector.analysis.findings import Finding, find_findings
 from inspector.analysis.post_mortem import PostMortem, post_mortem
+from inspector.analysis.secrets import masker_for
 from inspector.analysis.waste import CAUSES
 from inspector.compaction.workspace import Workspace
 from inspector.text import count_of, format_dollars, format_tokens, one_line
@@ -69,7 +70,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
     next_request = Point(len(points) + 1, status.tokens, status.measured)
     found = post_mortem(workspace)
     return Report(
-        title=one_line(session.title, TITLE_WIDTH) if with_text else "The context of a session",
+        title=one_line(masker_for(session)(session.title), TITLE_WIDTH) if with_text else "The context of a session",
         subtitle=_subtitle(session),
         stats=_stats(workspace, points),
         points=[*points, next_request],
@@ -159,8 +160,9 @@ def _prompts(session: Session) -> list[tuple[int, str]]:
     round_of_prompt = {round_.prompt: round_.number for round_ in session.rounds if round_.prompt}
     for message in session.queued_messages:
         round_of_prompt[message.entry] = session.round_at_line(message.delivered_line)
+    mask = masker_for(session)
     return [
-        (round_of_prompt[entry], one_line(body.text, _PROMPT_CHARS))
+        (round_of_prompt[entry], one_line(mask(body.text), _PROMPT_CHARS))
         for entry, bodies in session.read(sorted(round_of_prompt, key=lambda entry: entry.line))
         for body in bodies
         if body.block.kind is BlockKind.USER

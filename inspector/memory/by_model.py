@@ -78,6 +78,7 @@ def disclose_extraction(
         tokens=total_tokens(pieces),
         requests=requests,
         billed=Usage(uncached=total_tokens(pieces) + wording_tokens, output=requests * _ANSWER_TOKENS),
+        text=join_pieces(pieces),
     )
 
 

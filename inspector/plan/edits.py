@@ -149,6 +149,12 @@ def redact(plan: Plan, secret: str) -> Plan:
     return replace(plan, redactions=tuple(dict.fromkeys((*plan.redactions, secret))))
 
 
+def without_redactions(plan: Plan, secrets: Iterable[str]) -> Plan:
+    """No longer take these texts out."""
+    spared = set(secrets)
+    return replace(plan, redactions=tuple(text for text in plan.redactions if text not in spared))
+
+
 def with_inserts(plan: Plan, kind: AdditionKind, inserts: Iterable[Insert]) -> Plan:
     """Replace the inserted messages of one kind. Memories go ahead of the conversation, and others after it."""
     others = [segment for segment in plan.segments if not (isinstance(segment, Insert) and segment.kind is kind)]

@@ -17,6 +17,7 @@ class Disclosure(msgspec.Struct, frozen=True):
     cost_usd: float | None  # estimated at list prices; None if the model's price is not known
     content: str  # what is sent, in words
     billing: str = ""  # who pays, as a sentence; empty if the requests are free
+    secrets: int = 0  # how many different likely secrets the text holds, after the redactions
 
     @property
     def text(self) -> str:
@@ -27,10 +28,11 @@ class Disclosure(msgspec.Struct, frozen=True):
             cost = "That costs nothing"
         else:
             cost = f"That is {approximate_dollars(self.cost_usd)} at API prices"
+        secrets = f" The text holds {count_of(self.secrets, 'likely secret')}." if self.secrets else ""
         return (
             f"Sends {self.content} ({count_of(self.characters, 'character')}, ~{count_of(self.tokens, 'token')}) "
             f"to {self.model} at {self.endpoint}, in {count_of(self.requests, 'request')}. {cost}. {self.billing}"
-        ).rstrip()
+        ).rstrip() + secrets
 
 
 def approximate_dollars(dollars: float) -> str:

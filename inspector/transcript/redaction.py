@@ -15,8 +15,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from inspector.transcript import deep_json, provenance
-from inspector.transcript.lines import encode
+from inspector.transcript.lines import encode, salvage
 from inspector.transcript.model import Body, Change, Record, Skill
 
 REDACTED = "[redacted]"
@@ -32,6 +34,9 @@ _POINTER_TO_SOURCE = re.compile(
     r"^[^\n]{0,200}\bfull transcript\b[^\n]*\.jsonl[^\n]*\n?|(?<=\d) of session [0-9a-f]{8}(?=\))", re.MULTILINE
 )
 _ID_KEY = re.compile(r"(?:^|_)(?:uu)?id$|(?:Id|ID|Uuid|UUID)$")
+_SHORTEST_TEXT = 6  # No secret that can be recognised is shorter.
+_LONGEST_NAMED_VALUE = 4000
+_NAME_OF_A_SECRET = re.compile(r"key|secret|token|pass|pwd|auth|credential|_pat$", re.IGNORECASE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/_=\r\n-]+")
 
 
@@ -198,7 +203,54 @@ def _is_opaque(container: Record, key: str, secrets: Sequence[str]) -> bool:
         is_media, value = True, value.partition(",")[2]
     if not (is_media or is_signature or key == "encrypted_content") or not isinstance(value, str):
         return False
-    return len(value) > 2 * max(map(len, secrets)) and _BASE64.fullmatch(value) is not None
+    return len(value) > 2 * max(map(len, secrets), default=0) and _BASE64.fullmatch(value) is not None
+
+
+def texts_in_line(line: bytes) -> list[str]:
+    """Return each distinct text in a line of JSON but for ids and encoded media. Any other line is one text.
+
+    A value whose key may mark it as secret comes with that key, and a list of strings comes as the lines of one text.
+    """
+    try:
+        unread = [orjson.loads(line)]
+    except orjson.JSONDecodeError:
+        records, problems = salvage(line)
+        unread = [orjson.loads(record) for record in records]
+        if not records or "unreadable_line" in problems:
+            unread.append(line.decode(errors="replace"))
+    texts: dict[str, None] = {}
+    for value in unread:  # The list grows while it is read, so that no depth is too much.
+        if type(value) is dict:
+            for key, member in value.items():
+                if type(member) is not str:
+                    if type(member) in (dict, list):
+                        unread.append(member)
+                elif len(member) >= _SHORTEST_TEXT:
+                    if _may_name_a_secret(key) and len(member) <= _LONGEST_NAMED_VALUE and "\n" not in member:
+                        texts[f'"{key}": "{member}"'] = None
+                    elif not _names_an_id(key) and not (_may_name_media(key) and _is_opaque(value, key, ())):
+                        texts[member] = None
+        elif type(value) is list:
+            unread += (member for member in value if type(member) in (dict, list))
+            texts["\n".join(member for member in value if type(member) is str)] = None
+        elif type(value) is str:
+            texts[value] = None
+    return list(filter(None, texts))
+
+
+@lru_cache(maxsize=1024)
+def _may_name_a_secret(key: str) -> bool:
+    return _NAME_OF_A_SECRET.search(key) is not None
+
+
+@lru_cache(maxsize=1024)
+def _names_an_id(key: str) -> bool:
+    return _ID_KEY.search(key) is not None
+
+
+@lru_cache(maxsize=1024)
+def _may_name_media(key: str) -> bool:
+    return key in ("base64", "data", "image_url", "encrypted_content") or key.endswith("ignature")
 
 
 def shows_secret(line: bytes, secrets: Sequence[str]) -> bool:

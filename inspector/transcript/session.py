@@ -213,12 +213,6 @@ class Session:
         """Return the transcript of one of the session's subagents, or None if it is not there."""
         return self.storage.session_with_key(agent_id) or self.format.subagent_path(self, agent_id)
 
-    def entries_holding(self, needle: bytes, entries: Iterable[Entry]) -> list[Entry]:
-        """Return the entries whose stored bytes hold `needle`, ignoring the case of ASCII letters. None is parsed."""
-        needle = needle.lower()
-        with self.storage.open() as contents:
-            return [entry for entry in entries if needle in contents.line_at(entry.offset, entry.length).lower()]
-
     def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, list[Body]]]:
         """Yield each entry with its content, one body for each block. Raises as `records` does."""
         for entry, record in self.records(entries):

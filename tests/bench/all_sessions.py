@@ -19,6 +19,7 @@ from statistics import median
 
 from tests.bench.inputs import Grower
 from tests.bench.processes import Checkout, cpu_seconds, measure
+from tests.bench.search import search
 from tests.support.builder import working_session
 
 PROJECTS = 25
@@ -147,7 +148,7 @@ def idle(bench):
     row(f"The app's list of {count:,} sessions, idle", f"{share:.2%} of a core; filled after {painted:.1f} s", "1%")
 
 
-PARTS = {"cold": cold, "warm": warm, "idle": idle}
+PARTS = {"cold": cold, "warm": warm, "idle": idle, "search": lambda bench: search(bench, row)}
 
 
 def main():

@@ -5,7 +5,7 @@ from pathlib import Path
 from textual.keys import format_key
 
 from inspector.ui.app import Inspector
-from inspector.ui.screens import compact, memories, player, report, sessions, simulate
+from inspector.ui.screens import compact, memories, player, report, search, sessions, simulate
 from inspector.ui.screens.preview.screen import PreviewScreen
 from inspector.ui.screens.session.screen import TAB_KEYS, TABS, FindKeys, PlanKeys, ToolKeys, tab_class
 
@@ -13,6 +13,7 @@ GROUPS = {
     "Everywhere": Inspector.BINDINGS,
     "Sessions": sessions.SessionsScreen.BINDINGS,
     "Report": report.ReportScreen.BINDINGS,
+    "Search all sessions": search.SearchScreen.BINDINGS,
     "Session: tabs": TAB_KEYS,
     **{f"Session: {keys.TITLE.lower()}": keys.BINDINGS for keys in (PlanKeys, FindKeys, ToolKeys)},
     **{f"{title} tab": tab_class(title).BINDINGS for title in TABS},

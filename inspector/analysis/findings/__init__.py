@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from inspector.analysis.findings import cache, failures, reads, size_changes
+from inspector.analysis.findings import cache, failures, reads, secrets, size_changes
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.size_changes import silent_drops
+from inspector.analysis.secrets import masker_for
 from inspector.compaction.workspace import Workspace
 
 __all__ = ["FINDERS", "Finder", "Finding", "find_findings", "silent_drops"]
@@ -28,6 +29,7 @@ FINDERS: dict[str, Finder] = {
     "reread_after_compaction": reads.find_rereads_after_compaction,
     "failed_compaction": failures.find_failed_compactions,
     "api_error": failures.find_api_errors,
+    "secret": secrets.find_exposed_secrets,
 }
 
 _MOST_OF_A_KIND = 4
@@ -38,7 +40,9 @@ def find_findings(workspace: Workspace) -> list[Finding]:
     findings: list[Finding] = []
     for finder in FINDERS.values():
         findings += _largest_few(finder(workspace))
-    return sorted(findings, key=lambda finding: finding.round)
+    mask = masker_for(workspace.session)
+    masked = (msgspec.structs.replace(finding, subject=mask(finding.subject)) for finding in findings)
+    return sorted(masked, key=lambda finding: finding.round)
 
 
 def _largest_few(findings: Iterable[Finding]) -> list[Finding]:

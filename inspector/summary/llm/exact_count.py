@@ -15,6 +15,7 @@ from inspector.llm.messages import as_messages
 from inspector.summary.disclosure import Disclosure
 from inspector.summary.llm.job import ModelJob, is_claude_model
 from inspector.tokens.models import resolve_alias
+from inspector.transcript.redaction import texts_in_line
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import Addition, Copy
 
@@ -29,15 +30,16 @@ def disclose_count(
     with _refusing_deep_nesting():
         job, blocks = _prepare(session, parts, config, redactions)
         messages = as_messages(blocks, job.redact)
-        characters = len(json.dumps(messages, ensure_ascii=False))
+        request = json.dumps(messages, ensure_ascii=False)
     copied = {part.entry for part in parts if isinstance(part, Copy)}
     return job.disclose(
         "the whole new context",
         keys=[item.key for item in session.live if not copied.isdisjoint(item.entries)],
-        characters=characters,
+        characters=len(request),
         tokens=sum(sum(part.tokens) if isinstance(part, Copy) else part.tokens for part in parts),
         requests=1 if messages else 0,
         billed=None,
+        text="\n".join(texts_in_line(request.encode(errors="replace"))),
     )
 
 

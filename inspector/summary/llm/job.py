@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from inspector.config import Config
+from inspector.credentials import count_credentials
 from inspector.errors import BadInput
 from inspector.llm.api import ApiBackend
 from inspector.llm.backend import THINKING_TOKENS, Backend, Prompt
@@ -129,12 +130,21 @@ class ModelJob:
         return redact_derived(text, self._redactions)
 
     def disclose(
-        self, content: str, *, keys: Iterable[int], characters: int, tokens: int, requests: int, billed: Usage | None
+        self,
+        content: str,
+        *,
+        keys: Iterable[int],
+        characters: int,
+        tokens: int,
+        requests: int,
+        billed: Usage | None,
+        text: str = "",
     ) -> Disclosure:
         """Describe what the caller means to send. This sends nothing.
 
         `content` says it in words, and `keys` are those of the session's items that it comes from. `billed` is the
-        expected usage of all the requests together, or None if they are free.
+        expected usage of all the requests together, or None if they are free. `text` is what would be sent, in which
+        the likely secrets are counted.
         """
         return Disclosure(
             endpoint=self._backend.endpoint,
@@ -146,6 +156,7 @@ class ModelJob:
             cost_usd=0.0 if billed is None else model_named(self.model, self.config).cost(billed),
             content=content,
             billing="" if billed is None else self._backend.billing,
+            secrets=count_credentials(text),
         )
 
     def ask(

@@ -73,6 +73,7 @@ def disclose_summary(request: SummaryRequest, backend_name: str) -> Disclosure:
         tokens=total_tokens(pieces),
         requests=requests,
         billed=billed,
+        text=f"{join_pieces(pieces)}\n{job.redact(request.instructions)}",
     )
 
 

@@ -56,6 +56,10 @@ class Contents(ABC):
     def complete(self, header: Header) -> None:  # noqa: B027 (most storages know nothing more)
         """Add to a header what the storage knows about the session, and its records do not say."""
 
+    def chunks(self) -> Iterator[bytes]:
+        """Yield all the lines, in pieces of one or more whole lines, as fast as the storage can."""
+        return self.lines()
+
     def lines(self, start: int | None = None, end: int | None = None) -> Iterator[bytes]:
         """Yield the lines that begin at or after `start` and before `end`. By default that is all of them."""
         for offset, run in self.runs(self.start if start is None else start):

@@ -26,6 +26,7 @@ from inspector.transcript.storage.base import Contents, Revision, Run, Storage
 MAX_EARLIER_FILES = 200  # Each is held open during a read, and macOS allows a process 256 open files.
 MAX_DECOMPRESSED_BYTES = 2**30  # A compressed file is held in memory.
 _FINGERPRINT_BYTES = 256
+_CHUNK_BYTES = 2**16  # A larger chunk is slower to search, as its copies leave the processor's cache.
 
 
 class _Part(NamedTuple):
@@ -147,6 +148,11 @@ class _JoinedFiles(Contents):
             elif position < part.length:
                 yield Run(part.offset + position, _lines_of_earlier(part))
 
+    def chunks(self) -> Iterator[bytes]:
+        for part in self._parts:
+            part.file.seek(0)
+            yield from chunks_of(part.file) if part is self._own else _lines_of_earlier(part)
+
     def line_at(self, offset: int, length: int) -> bytes:
         if offset >= 0:  # This runs for every record of a search.
             file = self._own.file
@@ -188,6 +194,12 @@ def _earlier_file_named_in(part: _Part) -> EarlierFile | None:
         return None
     earlier = file_format.earlier_file(record, part.path.resolve() if part.path.is_symlink() else part.path.absolute())
     return earlier if earlier and earlier.length > 0 else None
+
+
+def chunks_of(file: BinaryIO) -> Iterator[bytes]:
+    """Yield the rest of a file in pieces that end with a line."""
+    while chunk := file.read(_CHUNK_BYTES):
+        yield chunk + file.readline(lines.MAX_LINE_BYTES)
 
 
 def _lines_of(file: BinaryIO) -> Iterator[bytes]:

@@ -105,11 +105,15 @@ class MemoriesScreen(Page[None]):
             found = request.run()
             return " ".join([f"stored {len(found.memories)}.", *(notice.text for notice in found.notices)])
 
-        def ask(request: PreparedRequest[FoundMemories]) -> None:
-            with_consent(self, request, lambda: self._after(lambda: run(request)))
+        def prepare(extractor: str, without_secrets: bool = False) -> None:
+            def disclose() -> PreparedRequest[FoundMemories]:
+                secrets = session.secrets().texts() if without_secrets else []
+                return session.request_memories(extractor, redact=[*self._redactions, *secrets])
 
-        def prepare(extractor: str) -> None:
-            self.job("disclose", lambda: session.request_memories(extractor, redact=self._redactions), ask)
+            def ask(request: PreparedRequest[FoundMemories]) -> None:
+                with_consent(self, request, lambda: self._after(lambda: run(request)), lambda: prepare(extractor, True))
+
+            self.job("disclose", disclose, ask)
 
         self.show(menu("Extract with", EXTRACTORS, "Offline goes by rules and sends nothing."), prepare)
 

@@ -56,6 +56,7 @@ class SessionsScreen(Page[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "open", "Open", "Open this session", show=True),
         key("slash", "filter", "Search", "Filter as you type, by words, project:, client: or since:", show=True),
+        key("H", "search_all", "Search all", "Find a text in the conversations of all sessions", show=True),
         key("O", "order", "Sort", "Sort by newest, fullest, largest, costliest or project", show=True),
         key("dollar_sign", "report", "Report", "Total the cost of these sessions, and what was avoidable", show=True),
         key("B", "bell", "Bell", "Ring when a live session crosses a threshold", show=True),
@@ -135,7 +136,9 @@ class SessionsScreen(Page[None]):
         places = (index for index, row in enumerate(arranged) if current and row.file.path == current.file.path)
         self.rows.cursor = next(places, 0) if current else 0
         self.rows.empty = (
-            "No session fits the filter." if sessions else "No sessions here yet. ctrl+o shows the samples."
+            "No session fits the filter. Enter searches the conversations."
+            if sessions
+            else "No sessions here yet. ctrl+o shows the samples."
         )
         self.rows.show(arranged, cursor=0 if to_top else None)
         self.query(Line).refresh()
@@ -182,7 +185,17 @@ class SessionsScreen(Page[None]):
     def _filter_anew(self) -> None:
         self._arrange(to_top=True)
 
+    def action_search_all(self) -> None:
+        from inspector.ui.screens.search import SearchScreen
+
+        self.show(SearchScreen(self._folders, self._config, self._filter.value))
+
     @on(Input.Submitted)
+    def _submit_filter(self) -> None:
+        self._leave_filter()
+        if self._sessions and not self.rows.rows:
+            self.action_search_all()
+
     def _leave_filter(self) -> None:
         self.set_focus(self.rows)
         self._filter.set_class(bool(self._filter.value), "-open")

@@ -74,7 +74,7 @@ class PreviewScreen(Page[int]):
         self.status = "Summarising…" if editor.plan.summarised else ""
         self.heading = Line(self._draw_heading, "heading")
         self.panes, self.notices = DraftPanes(editor, self._typed), Notices()
-        self._summarising = Summarising(self, editor, self.panes, self.say, self._take_summary)
+        self._summarising = Summarising(self, editor, self.panes, self.say, self._take_summary, self._redact_then)
         self._writing = Writing(self, editor, self.say)
         self._write_at_once = write
         self._warnings: list[str] = []
@@ -257,10 +257,14 @@ class PreviewScreen(Page[int]):
     def action_memories(self) -> None:
         self._change_plan(self.editor.plan_with_memories_toggled)
 
-    def _change_plan(self, make_plan: Callable[[], Plan]) -> None:
+    def _redact_then(self, then: Callable[[], object]) -> None:
+        self._change_plan(self.editor.plan_with_secrets_redacted, then)
+
+    def _change_plan(self, make_plan: Callable[[], Plan], then: Callable[[], object] = lambda: None) -> None:
         def take(plan: Plan) -> None:
             self.editor.take_plan(plan)
             self._draft_changed(self.status)
+            then()
 
         self.editor.draft()  # This refuses until the summary is ready.
         self.job("extra", make_plan, take)
@@ -272,6 +276,11 @@ class PreviewScreen(Page[int]):
             self.say(f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top.")
 
         def ask(request: PreparedRequest[int]) -> None:
-            with_consent(self, request, lambda: self.job("count", request.run, report))
+            with_consent(
+                self,
+                request,
+                lambda: self.job("count", request.run, report),
+                lambda: self._redact_then(self.action_count),
+            )
 
         self.job("count", lambda: self.editor.session.request_count(draft), ask)

@@ -26,7 +26,9 @@ class Summarising:
         panes: DraftPanes,
         say: Callable[[str], object],
         take: Callable[[NewSummary], object],
+        redact_then: Callable[[Callable[[], object]], object],
     ) -> None:
+        self._redact_then = redact_then  # It puts the session's secrets into the plan, and then calls its argument.
         self._page, self._editor, self._panes, self._say, self._take = page, editor, panes, say, take
         self._cancel: threading.Event | None = None  # It exists while a summariser is at work, and stops it when set.
 
@@ -50,7 +52,8 @@ class Summarising:
 
     def _request(self, summariser: str, instructions: str) -> None:
         def ask(request: PreparedRequest[NewSummary]) -> None:
-            with_consent(self._page, request, lambda: self._run(request))
+            again = partial(self._request, summariser, instructions)
+            with_consent(self._page, request, lambda: self._run(request), lambda: self._redact_then(again))
 
         self._page.job("draft", lambda: self._editor.request_summary(summariser, instructions), ask, self._failed)
 

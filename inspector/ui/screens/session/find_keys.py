@@ -15,9 +15,10 @@ from inspector.errors import BadInput, Refused
 from inspector.text import count_of, parse_tokens
 from inspector.transcript.model import is_summary
 from inspector.ui.look import cell, headings
-from inspector.ui.screens.base import Base, Open, key
+from inspector.ui.screens.base import Base, Open, Spot, key
 from inspector.ui.screens.session.running import reason_at, rounds_before_clearings
 from inspector.ui.screens.session.state import Search, SessionState
+from inspector.ui.widgets.hits import draw_match
 
 if TYPE_CHECKING:
     from inspector.api import Finding, Forgotten, Loss, SearchHit, SearchResult
@@ -112,28 +113,38 @@ class FindKeys:
             session = self._state.session
             self._page.job("search", lambda: session.search(text), lambda result: self._show_hits(text, result))
 
-        self._page.show(Ask("Search", "In the history, abandoned branches, subagents and saved output too."), start)
+        self._page.show(
+            Ask("Search", "In the history, abandoned branches, subagents, saved output and source sessions too."), start
+        )
 
     def _show_hits(self, text: str, result: "SearchResult") -> None:
         from inspector.ui.screens.dialogs import Pick
 
         hits, colours = result.hits, self._page.colours
         about = " ".join(notice.text for notice in result.notices)
-        self._state.set_search(Search(text, hits))
+        session = self._state.session
+        self._state.set_search(Search(text, [hit for hit in hits if hit.path == session.path]))
         if not hits:
             raise Refused(f"No match for “{text}”. {about}".strip())
 
         def draw(hit: "SearchHit", width: int) -> Text:
-            match = cell(_around(hit.text, text, width - 28), width - 28)
-            match.highlight_words([text], f"bold {colours.warning}", case_sensitive=False)
-            state = cell("live", 7, colours.good) if hit.live else cell("history", 7, colours.muted)
+            match = draw_match(hit.text, text, width - 28, colours)
+            past = "history" if hit.path == session.path else "source"
+            state = cell("live", 7, colours.good) if hit.live else cell(past, 7, colours.muted)
             number = cell(str(hit.round or ""), 5, right=True)
             return Text(" ").join([number, state, cell(hit.where, 13, colours.muted), match])
 
         title = f"{count_of(len(hits), 'hit')}; the model still sees {sum(hit.live for hit in hits)}"
         columns = headings((">round", 5), ("state", 7), ("where", 13), ("match", 5))
         picker = Pick(title, hits, draw, about, hint="enter go there, then n next", headings=lambda _: columns)
-        self._page.show(picker, lambda hit: self._state.move_cursor(hit.key))
+
+        def go(hit: "SearchHit") -> None:
+            if hit.path == session.path:
+                self._state.move_cursor(hit.key)
+            else:
+                self._page.app.post_message(Open(hit.path, session.config, Spot(hit.key, text)))
+
+        self._page.show(picker, go)
 
     def forgot(self) -> None:
         session, rows = self._state.session, self._state.rows
@@ -169,9 +180,3 @@ class FindKeys:
             headings=draw_loss_headings,
         )
         self._page.show(picker, go)
-
-
-def _around(excerpt: str, match: str, width: int) -> str:
-    """Return the excerpt, without as much of its start as would push the match out of the width."""
-    start = excerpt.lower().find(match.lower()) - max((width - len(match)) // 3, 1)
-    return f"…{excerpt[start + 1 :]}" if start > 0 and len(excerpt) > width else excerpt

@@ -19,4 +19,6 @@ def go_to(spot: Spot, page: Base[Any], state: SessionState) -> None:
     state.move_cursor(spot.key, may_follow=False)
     page.post_message(OpenTab("Conversation"))
     if text:
-        page.job("hits", lambda: Search(text, session.search(text).hits), keep)
+        page.job(
+            "hits", lambda: Search(text, [hit for hit in session.search(text).hits if hit.path == session.path]), keep
+        )

@@ -44,6 +44,7 @@ class PlanKeys:
         key("P", "plan('pin')", "Pin", "Pin this round, so that it survives verbatim; or unpin it"),
         key("I", "plan('clear_images')", "Images", "Clear all images"),
         key("R", "plan('redact')", "Redact", "Take a string out everywhere"),
+        key("asterisk", "plan('secrets')", "Secrets", "List the likely keys and passwords, and redact them"),
         key("u", "plan('undo')", "Undo", "Undo the last change to the plan"),
         key("U", "plan('redo')", "Redo", "Redo it"),
         key("0", "plan('reset')", "Reset", "Start the plan again"),
@@ -114,12 +115,19 @@ class PlanKeys:
             Ask("Redact", "The exact text to take out of the new session, hidden copies included."), self._redact
         )
 
+    def secrets(self) -> None:
+        from inspector.ui.screens.secrets import list_secrets
+
+        list_secrets(self._page, self._editor, self._look_in_memories)
+
+    def _look_in_memories(self, texts: list[str]) -> None:
+        memories = api.Memories(self._state.session.config)
+        self._page.job("memories", lambda: memories.holding(texts), self._offer_to_forget)
+
     def _redact(self, text: str) -> None:
         def report(records: int) -> None:
             self._page.tell(f"A write takes it out: it is in {count_of(records, 'record')}.")
-            self._page.job(
-                "memories", lambda: api.Memories(self._state.session.config).holding([text]), self._offer_to_forget
-            )
+            self._look_in_memories([text])
 
         def retract(why: str) -> None:
             self._editor.retract_redaction(text)

@@ -1,0 +1,198 @@
+"""Finds the likely secrets in all that a write could copy from a session.
+
+That is more than the model reads. It is every string of every record, including history, the copies that a client
+keeps for its own screen, and records of unknown types. It is also the *sidecars*: subagents' transcripts, and outputs
+that were too large to send. `inspector.credentials` decides what looks like a secret.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from inspector.analysis.search import describe_block, keys_of_entries, sidecars_of
+from inspector.credentials import MASK, find_credentials, hint_at, mask_credentials, texts_to_remove
+from inspector.errors import Refused
+from inspector.transcript.model import PENDING_KEY, Entry
+from inspector.transcript.redaction import REDACTED, find_pieces, redact_text, texts_in_line
+from inspector.transcript.session import Session
+from inspector.transcript.storage import storage_of
+from inspector.transcript.storage.base import Contents
+
+_BETWEEN_TEXTS = "\n-----\n"  # No credential reaches across this, not even a private key.
+_CHARS_PER_BATCH = 2**18  # The detector is much quicker on one long text than on many short ones.
+_MOST_SCANS_KEPT = 256
+_METADATA = "metadata"  # what holds a secret in a record that is no message, such as a title
+
+
+@dataclass(frozen=True)
+class Secret:
+    """One likely secret, however often it occurs."""
+
+    kind: str  # such as "github_token" or "password"
+    hint: str  # enough to recognise it by, and too little to use
+    key: int  # where it first occurs: a round's number, below 0 for a summary, or 0 for the unanswered prompt
+    where: str  # what holds it there, such as "user", "Bash result" or "subagent"
+    live: bool  # whether a resume would send it to the model
+    records: int  # how many records and saved outputs hold it
+    texts: tuple[str, ...] = field(repr=False)  # what a redaction must take out; a private key has one for each line
+
+
+class _Sighting(NamedTuple):
+    offset: int  # of the line that holds it
+    kind: str
+    hint: str
+    texts: tuple[str, ...]
+
+
+class _Scan(NamedTuple):
+    """What the lines before `end` hold. The fingerprint tells whether those lines are still the same."""
+
+    end: int
+    fingerprint: Hashable
+    sightings: list[_Sighting]
+
+
+class _Place(NamedTuple):
+    key: int
+    where: str
+    live: bool
+
+
+# The app asks again whenever a session has grown, and then only the new lines are scanned.
+_scans: dict[Path, _Scan] = {}
+_texts_to_mask: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()
+
+
+def find_secrets(session: Session) -> list[Secret]:
+    """Return each likely secret once, in the order of the file. Raises `Refused` if the file can no longer be read."""
+    groups: dict[str, list[tuple[_Sighting, _Place]]] = {}
+    for sighting, place in (*_in_transcript(session), *_in_sidecars(session)):
+        groups.setdefault(sighting.texts[0], []).append((sighting, place))
+    secrets = []
+    for group in groups.values():
+        first, place = next((pair for pair in group if pair[1].where != _METADATA), group[0])
+        texts = tuple(dict.fromkeys(text for sighting, _ in group for text in sighting.texts))
+        live = any(other.live for _, other in group)
+        secrets.append(Secret(first.kind, first.hint, place.key, place.where, live, len(group), texts))
+    return secrets
+
+
+def texts_of(secrets: Iterable[Secret]) -> list[str]:
+    """Return the texts that a plan must redact to take these secrets out."""
+    return list(dict.fromkeys(text for secret in secrets for text in secret.texts))
+
+
+def masker_for(session: Session) -> Callable[[str], str]:
+    """Return a function that masks the session's secrets in a quotation from it.
+
+    Unlike the detector alone, it also masks a secret that was cut short, or that is quoted without its name.
+    """
+    if session not in _texts_to_mask:
+        _texts_to_mask[session] = texts_of(find_secrets(session))
+    texts = _texts_to_mask[session]
+
+    def mask(quotation: str) -> str:
+        quotation = redact_text(mask_credentials(quotation), texts)
+        for start, end in reversed(list(find_pieces(quotation, texts))):
+            quotation = quotation[:start] + MASK + quotation[end:]
+        return quotation.replace(REDACTED, MASK) if texts else quotation
+
+    return mask
+
+
+def _in_transcript(session: Session) -> Iterator[tuple[_Sighting, _Place]]:
+    with session.storage.open() as contents:
+        sightings = _scanned(session.path, contents, session.length)
+    keys = keys_of_entries(session) if sightings else {}
+    live = {entry for item in session.live for entry in item.entries} if sightings else set()
+    by_offset = {entry.offset: entry for entry in keys}
+    for sighting in sightings:
+        entry = by_offset.get(sighting.offset)
+        if entry is None:
+            yield sighting, _Place(_key_near(session, sighting.offset), _METADATA, False)
+            continue
+        _, bodies = next(session.read([entry]))
+        holder = next((body.block for body in bodies if sighting.texts[0] in body.text), None)
+        if holder is None:
+            yield sighting, _Place(keys[entry], "screen copy", False)
+        else:
+            yield sighting, _Place(keys[entry], describe_block(holder), entry in live)
+
+
+def _key_near(session: Session, offset: int) -> int:
+    position = bisect_right(session.entries, offset, key=attrgetter("offset"))
+    return session.round_at_line(session.entries[position - 1].line if position else 0)
+
+
+def _in_sidecars(session: Session) -> Iterator[tuple[_Sighting, _Place]]:
+    pointers: dict[Path, tuple[Entry | None, bool]] = {
+        sidecar.path: (sidecar.entry, sidecar.is_subagent) for sidecar in sidecars_of(session)
+    }
+    # A write also copies the files of subagents that no result names yet, such as those that are still at work.
+    serialiser = session.format.serialiser()
+    for path, _ in serialiser.sidecars(session, session.path) if serialiser else ():
+        pointers.setdefault(path, (None, True))
+    keys = keys_of_entries(session) if pointers else {}
+    for path, (entry, is_subagent) in pointers.items():
+        key = keys.get(entry, PENDING_KEY) if entry else len(session.rounds)
+        place = _Place(key, "subagent" if is_subagent else "saved output", False)
+        with suppress(Refused, FileNotFoundError):
+            if is_subagent:
+                with storage_of(path).open() as contents:
+                    sightings = _scanned(path, contents, contents.end)
+            else:
+                sightings = _sightings_in([(0, path.read_text(encoding="utf-8", errors="replace"))])
+            yield from ((sighting, place) for sighting in sightings)
+
+
+def _scanned(path: Path, contents: Contents, end: int) -> list[_Sighting]:
+    """Return what the lines before the offset `end` hold."""
+    scan = _scans.get(path)
+    if scan is None or scan.end > end or contents.fingerprint(scan.end) != scan.fingerprint:
+        scan = _Scan(contents.start, None, [])
+    sightings = list(scan.sightings)
+    batch: list[tuple[int, str]] = []
+    chars, scanned_until = 0, end
+    for offset, line in _lines_between(contents, scan.end, end):
+        batch.append((offset, _BETWEEN_TEXTS.join(texts_in_line(line))))
+        chars += len(batch[-1][1])
+        scanned_until = end if line.endswith(b"\n") else offset  # The rest of that line may yet come.
+        if chars > _CHARS_PER_BATCH:
+            sightings += _sightings_in(batch)
+            batch, chars = [], 0
+    sightings += _sightings_in(batch)
+    if len(_scans) >= _MOST_SCANS_KEPT:
+        _scans.clear()
+    settled = [sighting for sighting in sightings if sighting.offset < scanned_until]
+    _scans[path] = _Scan(scanned_until, contents.fingerprint(scanned_until), settled)
+    return sightings
+
+
+def _lines_between(contents: Contents, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    for offset, run in contents.runs(start):
+        for line in run:
+            if offset >= end:
+                return
+            yield offset, line
+            offset += len(line)
+
+
+def _sightings_in(batch: list[tuple[int, str]]) -> list[_Sighting]:
+    """Return one sighting for each secret in each of the texts, which come with the offsets of their lines."""
+    starts = [0]
+    for _, text in batch:
+        starts.append(starts[-1] + len(text) + len(_BETWEEN_TEXTS))
+    joined = _BETWEEN_TEXTS.join(text for _, text in batch)
+    sightings: dict[tuple[int, tuple[str, ...]], _Sighting] = {}
+    previous_end = 0
+    for credential in find_credentials(joined):
+        offset, texts = batch[bisect_right(starts, credential.start) - 1][0], texts_to_remove(joined, credential)
+        hint = hint_at(joined, credential, previous_end)
+        sightings.setdefault((offset, texts), _Sighting(offset, credential.kind, hint, texts))
+        previous_end = credential.end
+    return list(sightings.values())
