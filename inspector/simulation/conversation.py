@@ -28,7 +28,7 @@ from inspector.usage import Usage
 
 _SHORT_CACHE_MINUTES = 5
 _LONG_CACHE_MINUTES = 60
-# A policy may go over thousands of items before every request. With these, `map` and `filter` do those loops.
+# A policy may go over thousands of items before every request. With these, `map` does those loops.
 _tokens_of = attrgetter("tokens")
 _thinking_of = attrgetter("thinking")
 
@@ -52,6 +52,9 @@ class Conversation:
         self.cost: float | None = 0.0  # In dollars. It becomes None at a request to a model with no known price.
         self.summary_cost = 0.0
         self._cleared_refs: set[str] = set()
+        # Every item that has thinking is among these. A policy may drop rounds before every request, and going through
+        # all the items each time would take time that grows with the square of their number.
+        self._keys_with_thinking: set[int] = set()
         self._summaries: dict[int, Information] = {}  # What each summary holds, by its key.
         self._unused_keys = count(OPENING_KEY - 1, -1)
         if growth.opening:
@@ -77,7 +80,7 @@ class Conversation:
                 break
         if len(listed) < len(self.items):
             rest_tokens = self.tokens - self.overhead - self.pending - listed_tokens
-            rest_thinking = sum(map(_thinking_of, islice(self.items.values(), len(listed), None)))
+            rest_thinking = sum(map(_thinking_of, self._items_with_thinking())) - sum(map(_thinking_of, listed))
             last_key = next(reversed(self.items))
             listed.append(SizedItem(last_key, blocks=(), refs=(), sizes=[], tokens=rest_tokens, thinking=rest_thinking))
         return self._context_of(listed)
@@ -98,6 +101,8 @@ class Conversation:
         self._pay(step.model, usage)
         self.cached = self.tokens
         self.items[step.item.key] = step.item
+        if step.item.thinking:
+            self._keys_with_thinking.add(step.item.key)
         self.tokens += step.item.tokens - self.pending
         self.pending = 0
 
@@ -177,13 +182,19 @@ class Conversation:
             summary_tokens=self._knobs.summary_tokens,
         )
 
+    def _items_with_thinking(self) -> list[SizedItem]:
+        return [item for key in self._keys_with_thinking if (item := self.items.get(key)) and item.thinking]
+
     def _invalidate_after(self, intact_items: int, intact_tokens: int, never_cached: int) -> None:
         """Drop the cache and the thinking that follow the unchanged start of the context.
 
         Thinking is valid only after the very context that produced it. `never_cached` is how many tokens were not in
         the cache before the change, so that writing them is no loss.
         """
-        for item in list(filter(_thinking_of, islice(self.items.values(), intact_items, None))):
+        intact_keys = set(islice(self.items, intact_items))
+        voided = [item for item in self._items_with_thinking() if item.key not in intact_keys]
+        self._keys_with_thinking &= intact_keys
+        for item in voided:
             sizes = zip(item.blocks, item.sizes, strict=True)
             self._resize(item, [0 if block.kind is BlockKind.THINKING else tokens for block, tokens in sizes])
             self.tokens -= item.thinking

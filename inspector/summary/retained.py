@@ -87,10 +87,11 @@ class Retained:
 
     def has_phrase(self, text: str) -> bool:
         """Return whether a summary or a to-do has the text, white space aside."""
-        phrase = " ".join(text.split())
+        prose = self._statements_on_one_line.text
+        # A text with more words than this cannot be there, and a list of all those of a huge one would fill the memory.
+        phrase = " ".join(text.split(maxsplit=len(prose) + 1))
         if len(phrase) >= _SHORT_PHRASE_CHARS:
             return phrase in self._statements_on_one_line
-        prose = self._statements_on_one_line.text
         for start in self._statements_on_one_line.starts_of(phrase):
             end = start + len(phrase)
             character_before, character_after = prose[max(start - 1, 0) : start], prose[end : end + 1]

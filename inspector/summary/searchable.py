@@ -13,6 +13,7 @@ _WORD = re.compile(r"[^\W_]+")
 _SEARCHES_BEFORE_INDEXING = 100  # Making the index takes about as long as this many plain searches.
 _INDEXED_PHRASE_CHARS = 400  # Only the words in this much of a phrase are looked up.
 _CHARS_PER_PLACE = 200  # Trying one place takes about as long as a plain search of this many characters.
+_PIECE_CHARS = 200_000
 
 
 class SearchableText:
@@ -81,6 +82,16 @@ class SearchablePaths:
                 self._paths_by_part.setdefault(part, set()).add(path)
         fewest = min((self._paths_by_part.get(part, ()) for part in parts.split("/")), key=len)
         return [path for path in fewest if f"/{parts}/" in f"/{with_forward_slashes(path)}/"]
+
+
+def in_pieces(text: str, gap: re.Pattern[str]) -> Iterator[str]:
+    """Cut a long text at some of its gaps. A list of all its words would take ten times its size in memory."""
+    start = 0
+    while start < len(text):
+        next_gap = gap.search(text, start + _PIECE_CHARS)
+        end = next_gap.start() if next_gap else len(text)
+        yield text[start:end]
+        start = end
 
 
 def with_forward_slashes(path: str) -> str:

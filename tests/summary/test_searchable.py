@@ -35,6 +35,6 @@ def test_paths_are_found_by_whole_parts_in_a_row():
 def test_a_name_is_found_wherever_a_long_text_is_cut(monkeypatch):
     text = "see C:\\src\\retry.py, then max_tries (not re_try.pyc)"
     for chars in range(1, len(text)):
-        monkeypatch.setattr(names, "_PIECE_CHARS", chars)
+        monkeypatch.setattr("inspector.summary.searchable._PIECE_CHARS", chars)
         asked = ["retry.py", "max_tries", "re_try", "try.py", "re_try.py", "x_tries"]
         assert names.names_present(asked, text) == {"retry.py", "max_tries", "re_try"}

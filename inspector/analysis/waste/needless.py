@@ -73,8 +73,8 @@ def needless_by_request(session: Session) -> list[Request]:
             reads = {}
             continue
         if previous != number - 1:  # A rewind takes the reads of the abandoned rounds out of the context.
-            kept = set(_rounds_in_context(requests, previous))
-            reads = {path: read for path, read in reads.items() if read[1] in kept}
+            for abandoned in _abandoned_rounds(requests, number - 1, previous):
+                _forget_reads(session.rounds[abandoned - 1], reads)
         latest, total, end = before.latest, before.tokens, before.end + max(growth or 0, 0)
         if suspects := _suspects(source, reads, previous in retries):
             scale = _scale(session, source, round_, growth, estimator)
@@ -98,11 +98,22 @@ def _round_before(session: Session, round_: Round) -> int:
     return session.round_before(round_.number)
 
 
-def _rounds_in_context(requests: list[Request], number: int) -> Iterator[int]:
-    yield number
-    while requests[number].inherits:
-        number = requests[number].previous
-        yield number
+def _abandoned_rounds(requests: list[Request], left: int, resumed: int) -> Iterator[int]:
+    """Yield the rounds in the context of `left` that are not in that of `resumed`. Both go back only to their fork."""
+    while left and left != resumed:
+        if left > resumed:
+            yield left
+            left = requests[left].previous if requests[left].inherits else 0
+        else:
+            resumed = requests[resumed].previous if requests[resumed].inherits else 0
+
+
+def _forget_reads(round_: Round, reads: dict[str, tuple[int, int]]) -> None:
+    """Take out of `reads` the files that the context has held since this round."""
+    for entry in round_.reply.results:
+        for block in entry.blocks:
+            if block.target in reads and reads[block.target][1] == round_.number:
+                del reads[block.target]
 
 
 def is_dropped_thinking(session: Session, round_: Round, fall: int) -> bool:

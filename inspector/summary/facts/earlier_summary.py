@@ -17,7 +17,7 @@ from inspector.summary.facts.messages import Message
 from inspector.summary.facts.names import is_file_name
 from inspector.summary.facts.todos import parse_list_entry
 from inspector.summary.layout import Label, entries, listed_path, markdown_points
-from inspector.summary.searchable import SearchableText
+from inspector.summary.searchable import SearchableText, in_pieces
 from inspector.text import plain_words
 from inspector.transcript.model import Todo
 from inspector.transcript.redaction import without_pointers
@@ -41,6 +41,7 @@ _SUMMARY_TAGS = ("<summary>", "</summary>")  # A model is asked to put its summa
 _PATH_CANDIDATE = re.compile(r"[^\s`*\"'(),;<>\[\]]+")  # A word without the Markdown and punctuation around it.
 _FEWEST_SLASHES = 3  # With fewer, and no known extension, `/a/b` may as well be a slash command or a URL's route.
 _AFTER_QUOTATION_MARK = re.compile(r"[\"“](.{8,})")  # The rest of the line, if that has at least 8 characters.
+_SPACE = re.compile(r"\s")
 _QUOTED_CHARS = 40  # An entry quotes a message if this much of its start, punctuation aside, occurs in the message.
 
 
@@ -150,7 +151,7 @@ def _has_folder(path: str) -> bool:
 
 def without_quotations(retold: Iterable[str], messages: Sequence[str]) -> list[str]:
     """Return a model's accounts of user messages, each once, less those that only quote one of the exact `messages`."""
-    plain_messages = {plain_words(message) for message in messages}
+    plain_messages = {" ".join(filter(None, map(plain_words, in_pieces(text, _SPACE)))) for text in messages}
     all_messages = SearchableText("\n".join(plain_messages))
 
     def starts_like_a_message(text: str) -> bool:

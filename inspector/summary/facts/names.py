@@ -7,11 +7,12 @@ path is one word. Words are bytes, because splitting bytes is many times faster 
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from inspector.summary.facts.reading_limits import SEARCHED_BLOCK_CHARS
+from inspector.summary.searchable import in_pieces
 from inspector.text import shorten_middle
 from inspector.transcript.model import BlockKind, Body, ToolAction
 
@@ -20,7 +21,6 @@ _OTHER_BYTES = bytes(byte for byte in range(256) if byte not in _WORD_BYTES + b"
 # This table turns a backslash into a slash, and every other byte that is in no word into a space.
 _SEPARATE_WORDS = bytes.maketrans(b"\\" + _OTHER_BYTES, b"/" + b" " * len(_OTHER_BYTES))
 _BETWEEN_WORDS = re.compile(r"[^A-Za-z0-9_./\\-]")
-_PIECE_CHARS = 200_000
 
 # Only these extensions make a file name. With any other, `self.value` would be one too.
 _FILE_EXTENSION = re.compile(
@@ -95,21 +95,11 @@ def names_present(names: Iterable[str], text: str) -> set[str]:
     """Return those of the names that the text has. On a long text this is faster than `names_in`."""
     encoded = {name: name.encode(errors="replace") for name in names}
     missing = set(encoded.values())
-    for piece in _in_pieces(text):
+    for piece in in_pieces(text, _BETWEEN_WORDS):
         path_parts = b" ".join(_distinct_words(piece)).replace(b"/", b" ")
         missing.difference_update(part.strip(b".-") for part in path_parts.split())  # file names
         missing.difference_update(path_parts.replace(b".", b" ").replace(b"-", b" ").split())  # identifiers
     return {name for name in encoded if encoded[name] not in missing}
-
-
-def _in_pieces(text: str) -> Iterator[str]:
-    """Cut the text between words. A list of all the words of a huge text would take ten times its size in memory."""
-    start = 0
-    while start < len(text):
-        gap = _BETWEEN_WORDS.search(text, start + _PIECE_CHARS)
-        end = gap.start() if gap else len(text)
-        yield text[start:end]
-        start = end
 
 
 def names_defined_in(code: str) -> list[str]:
