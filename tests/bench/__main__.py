@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 
+from tests.bench.growth import growth
 from tests.bench.inputs import grow
 from tests.bench.plugin import plugin
 from tests.bench.processes import Checkout, Cost, cpu_seconds, measure
@@ -248,7 +249,8 @@ def peers(bench):
 
 
 PARTS = {
-    part.__name__: part for part in (commands, scaling, listing, first_screen, tailing, cursor, reader, plugin, peers)
+    part.__name__: part
+    for part in (commands, scaling, growth, listing, first_screen, tailing, cursor, reader, plugin, peers)
 }
 
 
