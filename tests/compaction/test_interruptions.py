@@ -1,6 +1,7 @@
 """Every write, stopped at every step: the source is whole, and the output complete or absent."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ from inspector.plan import plan_file
 from inspector.summary.sections import TITLES, Summary
 from tests.support import victim
 from tests.support.files import assert_one_line, contents, save_draft, settled
+from tests.support.openclaw_database import Database, turn
 from tests.support.other_formats import working_pi
 from tests.support.victim import command
 
@@ -169,3 +171,72 @@ def test_a_later_write_sweeps_up_our_old_temporary_files_only(source, project, c
         os.utime(path, (0, time.time() - files.STALE_SECONDS - 1))
     assert cli("compact", source, "--up-to", 2).code == 0
     assert [path.exists() for path in (stale, recent, foreign)] == [False, True, True]
+
+
+@every_fault
+def test_the_link_to_a_source(source, config, cli, stopped, fault):
+    """A link that exists has its note, so a redaction finds it. Nothing that is left stops the next write."""
+    for _ in stopped(command("compact", source, "--up-to", 4), fault):
+        for link in (config.data_folder / "sources").glob("*/*.jsonl"):
+            assert link.samefile(source)
+            assert json.loads(link.with_name("link.json").read_text())["source_id"] == source.stem
+        assert cli("compact", source, "--redact", "never spaces").code == 0
+        assert not list((config.data_folder / "sources").glob("*/*.jsonl"))
+
+
+def test_a_second_writer_never_takes_away_the_link_of_the_first(source, config, cli):
+    for step in itertools.count(1):
+        first = victim.start(command("compact", source, "--up-to", 4, "--json"), victim.at_step(step, victim.pause))
+        was_paused = first.is_paused()
+        second = cli("compact", source, "--up-to", 3, "--json")
+        written = {outcome.json["session_id"] for outcome in (first.outcome(), second)}
+        notes = [link.with_name("link.json") for link in (config.data_folder / "sources").glob("*/*.jsonl")]
+        assert written <= {json.loads(note.read_text())["session_id"] for note in notes}
+        if not was_paused:
+            break
+    assert step > 6
+
+
+@pytest.fixture
+def openclaw(home):
+    """A session in OpenClaw's database, which is closed."""
+    database = Database(home / ".openclaw/agents/main/agent/openclaw-agent.sqlite")
+    session = database.start("agent:main:main", "aaaaaaaa-1111-4111-8111-111111111111")
+    for number in (1, 2, 3):
+        database.add(session.name, *turn(number, "Many words. " * 100))
+    database.close()
+    return session
+
+
+@every_fault
+def test_an_import_for_openclaw(openclaw, cli, stopped, fault):
+    """The database never changes, and an import that waits names a whole session."""
+    before, folder = contents(openclaw.parent.parent), openclaw.parents[2] / "sessions"
+    for _ in stopped(command("compact", openclaw, "--drop", "1:1"), fault):
+        assert contents(openclaw.parent.parent) == before
+        if (folder / "sessions.json").exists():
+            [entry] = json.loads((folder / "sessions.json").read_text()).values()
+            assert cli("check", folder / f"{entry['sessionId']}.jsonl", "--json").json == {"faults": []}
+
+
+def test_a_full_disk_leaves_no_import_for_openclaw(openclaw):
+    before = contents(openclaw.parents[2])
+    for room in (0, 100, 2_000):
+        outcome = victim.run(command("compact", openclaw, "--drop", "1:1"), victim.file_size_limit(room))
+        assert_one_line(outcome, 1, "File too large")
+        assert contents(openclaw.parents[2]) == before
+
+
+def test_of_two_imports_for_openclaw_at_once_one_is_refused(openclaw, cli):
+    folder = openclaw.parents[2] / "sessions"
+    for step in itertools.count(1):
+        shutil.rmtree(folder, ignore_errors=True)
+        first = victim.start(command("compact", openclaw, "--drop", "1:1"), victim.at_step(step, victim.pause))
+        was_paused = first.is_paused()
+        second = cli("compact", openclaw, "--drop", "2:2")
+        assert sorted([first.outcome().code, second.code]) == [0, 1]
+        [entry] = json.loads((folder / "sessions.json").read_text()).values()
+        assert [path.stem for path in folder.glob("*.jsonl")] == [entry["sessionId"]]
+        if not was_paused:
+            break
+    assert step > 3

@@ -48,7 +48,9 @@ COMMANDS = (
     *("memory extract F", "compact F --all --json", "compact F --up-to 2", "compact F --up-to 3 --in-place"),
     *("compact F --from 2 --restore-files 2", "compact F --drop 2:2", "compact F --range 1:2 --pin 1 --memories"),
     *("compact F --target 21k", "compact F --redact compute", "compact F --clear-images --clear-tool read"),
-    "compact F --clear-tool-results --keep-recent 0",
+    *("compact F --clear-tool-results --keep-recent 0", "compact F --redact-secrets", "compact F --keep-turns 1"),
+    *("secrets F", "show F 1:3", "export F out.md", "export F out.html --conversation --thinking"),
+    *("report .", "report . --json", "search . compute --json"),
 )
 COMMANDS += tuple(f"compact F --strategy {name} --window 40k" for name in STRATEGIES)
 SETTINGS = (0, 1, 2, 999, 10**9, 2**63 - 1, 10**400, -1, 0.0, 0.5, 1.0, "nan", "true", '"x"', "[]", "[" * 2_000)
