@@ -93,6 +93,28 @@ def test_a_write_in_place_resumes_and_so_does_its_undo(codex, cli, config):
     assert cli("check", thread, "--json").json["faults"] == []
 
 
+def test_a_long_output_is_shortened_unless_it_is_in_the_replacement_history(codex, config):
+    """This is why a write gives each kept item a record of its own."""
+    thread, _ = codex(["start"], *prompts("RUN: seq 5"))
+    path, long_output = locate(thread, config), "\n".join(f"line {number}" for number in range(40_000))
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    items = [record["payload"] for record in records if record["type"] == "response_item"]
+    [output] = [item for item in items if item["type"].endswith("_output")]
+    output["output"] = long_output
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    def output_sent():
+        _, [request] = codex(["resume", thread], *prompts("on"))
+        return next(item["output"] for item in request["input"] if item["type"].endswith("_output"))
+
+    assert len(output_sent()) < len(long_output) / 5
+    last = json.loads(path.read_text().splitlines()[-1])
+    compacted = {"type": "compacted", "payload": {"message": "", "replacement_history": items}}
+    with path.open("a") as file:
+        print(json.dumps({"timestamp": last["timestamp"], "ordinal": last["ordinal"] + 1, **compacted}), file=file)
+    assert output_sent() == long_output
+
+
 def test_reverts_forks_and_compactions_are_read_written_and_repaired(codex, cli, config):
     steps = [["start"], *prompts(*WORK[:2], "TAKEN BACK"), ["revert"], *prompts("RUN: exit 3"), ["compact"]]
     thread, *_, fork, _ = codex(*steps, *prompts(WORK[2]), ["fork"], *prompts("in the fork"))
