@@ -15,7 +15,8 @@ from inspector.transcript.discovery import samples_folder
 from tests.ui.keys_page import keys_page
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCED = re.compile(r"^```.*?^```", re.M | re.S)
 
 
 def test_the_keys_page_is_current():
@@ -38,13 +39,27 @@ def test_the_commands_page_names_every_command(name, cli):
     assert cli(name, "--help").out.startswith(f"usage: inspector {name}")
 
 
-def test_links_lead_somewhere():
-    links = [
-        page.parent / link
-        for page in PAGES
-        for link in re.findall(r"\]\(([\w./-]+)\)", page.read_text(encoding="utf-8"))
-    ]
-    assert [each for each in links if not each.exists()] == []
+def anchors_of(page):
+    """Returns the names by which GitHub lets a link point to the page's headings."""
+    headings = re.findall(r"^#+ (.+)", FENCED.sub("", page.read_text(encoding="utf-8")), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def examples_of(page):
+    """Returns the arguments of each command in a code block. A sentence that starts with the product's name is none."""
+    text = page.read_text(encoding="utf-8")
+    code = re.findall(rf"{FENCED.pattern}|^    [^\n]+", text, FENCED.flags)
+    return re.findall(r"^(?:    )?inspector (.+)", "\n".join(code), re.M)
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    broken = []
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append((page.name, name, anchor))
+    assert broken == []
 
 
 def test_every_example_runs(tmp_path, monkeypatch, cli):
@@ -52,11 +67,7 @@ def test_every_example_runs(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     for sample in ("four-thresholds", "compacted-twice"):
         shutil.copy(samples_folder() / f"{sample}.jsonl", tmp_path)
-    examples = [
-        line
-        for page in PAGES
-        for line in re.findall(r"^(?:    )?inspector (.+)", page.read_text(encoding="utf-8"), re.M)
-    ]
+    examples = [example for page in PAGES for example in examples_of(page)]
     for example in (each for each in examples if not re.search("--summarizer|--exact|fetch-model", each)):
         words = shlex.split(
             example.replace("SESSION", "compacted-twice.jsonl" if "forgot" in example else "four-thresholds.jsonl")
