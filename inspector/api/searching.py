@@ -27,7 +27,7 @@ class SearchHit(msgspec.Struct, frozen=True):
 
 
 class SearchResult(msgspec.Struct, frozen=True):
-    """The hits in the order of the files, the oldest source first, and a notice for anything that was not searched."""
+    """The hits in the order of the files, the oldest source first, and notices about the sources."""
 
     hits: list[SearchHit]
     notices: list[Notice]
@@ -57,16 +57,19 @@ def search(session: Session, text: str, config: Config | None = None) -> SearchR
     """
     seen, sources = searcher.SeenHits(), ancestors(session, config)
     hits = [as_search_hit(hit, session) for hit in seen.new_among(searcher.search(session, text), session)]
+    notices: list[Notice] = []
     while write := session.header.created_by:
         if write.redacts:
-            return SearchResult(hits, [stopped_by_redaction()])
+            return SearchResult(hits, [*notices, stopped_by_redaction()])
         source = next(sources, None)
-        if source is None:
+        if source is None:  # After a repair nothing is missing, because that copies all history.
             notice = Notice(
                 "history_not_searched", f"Not searched: the earlier history, in {write.source_path}, is gone."
             )
-            return SearchResult(hits, [] if write.operation == "repair" else [notice])  # A repair copies all history.
+            return SearchResult(hits, notices if write.operation == "repair" else [*notices, notice])
         session = source
         earlier = seen.new_among(searcher.search(source, text), source)
         hits[:0] = (as_search_hit(hit._replace(live=False), source) for hit in earlier)
-    return SearchResult(hits, [])
+        if earlier:
+            notices.append(Notice("hits_in_source", f"Some hits are in {source.path}, and have its round numbers."))
+    return SearchResult(hits, notices)

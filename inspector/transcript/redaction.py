@@ -15,9 +15,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import orjson
-
-from inspector.transcript import deep_json, provenance
+from inspector.transcript import deep_json, provenance, safe_json
 from inspector.transcript.lines import encode, salvage
 from inspector.transcript.model import Body, Change, Record, Skill
 
@@ -212,10 +210,10 @@ def texts_in_line(line: bytes) -> list[str]:
     A value whose key may mark it as secret comes with that key, and a list of strings comes as the lines of one text.
     """
     try:
-        unread = [orjson.loads(line)]
-    except orjson.JSONDecodeError:
+        unread = [safe_json.loads(line)]
+    except ValueError:
         records, problems = salvage(line)
-        unread = [orjson.loads(record) for record in records]
+        unread = [safe_json.loads(record) for record in records]
         if not records or "unreadable_line" in problems:
             unread.append(line.decode(errors="replace"))
     texts: dict[str, None] = {}
