@@ -13,7 +13,7 @@ from inspector.analysis.sources import Sources
 from inspector.tokens.block_sizes import apportion
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.client_texts import Source
-from inspector.transcript.model import Block, Role, ToolAction, is_round
+from inspector.transcript.model import Block, BlockKind, Role, ToolAction, is_round
 from inspector.transcript.session import Session
 
 COMPACT_BETWEEN_TASKS = "Compact or start afresh when a task is done."
@@ -43,6 +43,11 @@ _UNEXPLAINED = _Kind("unexplained content", "The API measured these tokens, but 
 _MISSING_START = _Kind("content before a gap", "The transcript's chain has a gap. This precedes it, with the overhead.")
 _EDITS = _Kind("edits and new files", "What the agent wrote into files stays in the context too.")
 _NOTES = _Kind("the client's notes", "Reminders and listings that the client added by itself.")
+_OWN_COMMANDS = _Kind(
+    "commands that you ran",
+    "The commands that you typed yourself, with what they printed.",
+    "Filter the output of commands that you run yourself.",
+)
 _OF_PART = {
     "summary": _Kind(
         "an earlier summary", "What a compaction left of older rounds.", "Start afresh when a task is done."
@@ -118,6 +123,8 @@ def _lacks_start(session: Session, parts: Breakdown) -> bool:
 
 def _kind_of(block: Block) -> _Kind | None:
     part = part_of(block)
+    if part == "user_text" and block.kind is BlockKind.COMMAND:
+        return _OWN_COMMANDS
     if part in ("tool_calls", "tool_results") and block.action in (ToolAction.EDIT, ToolAction.WRITE):
         return _EDITS
     if part == "tool_results" and block.action in _OF_RESULT:

@@ -1,6 +1,7 @@
 """Says in three sentences why a session filled up, where its money went, and what to do differently.
 
-The sentences quote nothing from the transcript, so an export that is meant to be shared can show them.
+The sentences quote nothing from the transcript but a `Surge`'s source, so an export that is meant to be shared can show
+them.
 """
 
 from collections.abc import Sequence
@@ -27,12 +28,20 @@ class Verdict(NamedTuple):
     advice: str = ""
 
 
-class Peak(NamedTuple):
-    """The largest context that a round read."""
+class Surge(NamedTuple):
+    """One large input that has come since the last request."""
 
-    round: int
+    tokens: int
+    source: str  # in words
+
+
+class Peak(NamedTuple):
+    """The largest context that a round read, or that the next request would send."""
+
+    round: int | None  # None for the next request
     tokens: int
     fillers: Sequence[Filler]  # largest first
+    surge: Surge | None = None
 
 
 def verdict_of(status: ContextStatus, peak: Peak, spending: Sequence[Spending], waste: Sequence[Waste]) -> Verdict:
@@ -45,14 +54,22 @@ def _has_filled(status: ContextStatus, peak: Peak) -> bool:
     return was_forced or max(peak.tokens, status.tokens) >= min(status.limits.ceiling / 2, _LARGE_CONTEXT)
 
 
-def _filled(status: ContextStatus, peak: Peak) -> str:
+def _size_and_time(status: ContextStatus, peak: Peak) -> str:
     session, window = status.session, status.limits.window
+    if peak.round is None:
+        size = f"{'' if status.measured else 'about '}{abbreviate(peak.tokens)}"
+        return f"{size}{f' of {abbreviate(window)}' if peak.tokens <= window else ''} tokens in the next request"
     size = f"{'' if session.contexts[peak.round - 1] else 'about '}{abbreviate(peak.tokens)}"
     is_before_compaction = any(compaction.after_round == peak.round for compaction in session.compactions)
     if peak.tokens <= window and session.rounds[peak.round - 1].model == session.model:  # Else it had another window.
         size += f" of {abbreviate(window)}"
-    size += f" tokens in round {peak.round}{', just before a compaction' if is_before_compaction else ''}"
-    opening = "The context peaked at" if _has_filled(status, peak) else "The context never filled up, and peaked at"
+    return f"{size} tokens in round {peak.round}{', just before a compaction' if is_before_compaction else ''}"
+
+
+def _filled(status: ContextStatus, peak: Peak) -> str:
+    size, verb = _size_and_time(status, peak), "peaked" if peak.round else "peaks"
+    opening = f"The context {verb} at" if _has_filled(status, peak) else f"The context never filled up, and {verb} at"
+    surge = f"; the last {abbreviate(peak.surge.tokens)} came from {peak.surge.source}" if peak.surge else ""
     if not peak.fillers:
         return f"{opening} {size}."
     shares = [(filler.name, filler.tokens / peak.tokens) for filler in peak.fillers[:_FILLERS_NAMED]]
@@ -61,7 +78,7 @@ def _filled(status: ContextStatus, peak: Peak) -> str:
     else:
         shares = [(name, share) for name, share in shares if share >= _LEAST_SHARE_NAMED]
         link = "mostly" if sum(share for _, share in shares) > 0.5 else "led by"
-    return f"{opening} {size}, {link} {_listed([f'{name} ({share:.0%})' for name, share in shares])}."
+    return f"{opening} {size}, {link} {_listed([f'{name} ({share:.0%})' for name, share in shares])}{surge}."
 
 
 def _cost(status: ContextStatus, spending: Sequence[Spending], waste: Sequence[Waste]) -> str:

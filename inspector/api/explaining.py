@@ -17,7 +17,7 @@ from inspector.analysis.waste import CAUSES, Waste
 from inspector.analysis.waste.ledger import Charge
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
-from inspector.text import abbreviate, count_of
+from inspector.text import abbreviate, count_of, format_dollars
 from inspector.transcript.model import round_number_of
 
 __all__ = [
@@ -81,7 +81,7 @@ class Explanation(ExplainedContext, frozen=True, kw_only=True):
 
     verdict: str
     verdict_sentences: list[str]  # the same, divided: why it filled up, what it cost, and what to do
-    peak: ExplainedContext | None  # the largest context of any round; None if there is no round
+    peak: ExplainedContext | None  # the largest context, which may be the next request's; None if there is no round
     cost_usd: float | None  # None if a price is unknown
     cost_gaps: list[str]  # what the dollars leave out, in words
     spending: list[Spending]
@@ -95,13 +95,14 @@ def explain(workspace: Workspace, round: int | None = None) -> Explanation:
 
     Raises `BadInput` if there is no such round.
     """
-    context, found, cost = explain_context(workspace, round), post_mortem(workspace), workspace.status.own_cost
+    context, found = explain_context(workspace, round), post_mortem(workspace, may_quote=True)
+    cost, has_rounds = workspace.status.own_cost, bool(workspace.session.rounds)
     sentences = list(filter(None, found.verdict))
     return Explanation(
         **msgspec.structs.asdict(context),
         verdict=" ".join(sentences),
         verdict_sentences=sentences,
-        peak=_explained(workspace, found.peak_round, found.parts, found.sources) if found.peak_round else None,
+        peak=_explained(workspace, found.peak_round, found.parts, found.sources) if has_rounds else None,
         cost_usd=cost.usd,
         cost_gaps=cost.gaps,
         spending=found.spending,
@@ -155,9 +156,17 @@ def _costliest(workspace: Workspace, charges: list[Charge]) -> list[CostlyCase]:
         if charge.block:
             text, ref = block_label(charge.block), live_ref(workspace.block_sizes, charge.round, charge.block)
             detail = f"About {size} needless tokens were paid for in {count_of(charge.requests, 'request')}."
+        elif (whole := abbreviate(charge.whole_miss)) == size:
+            text, ref, detail = f"{size} sent anew", "", f"{size} tokens missed the cache."
         else:
-            text, ref = f"{size} sent anew", ""
-            detail = f"{size} tokens missed the cache, beside any that another cause counts."
+            text, ref = f"{size} of a {whole} miss", ""
+            price = (
+                f", for {format_dollars(charge.known_usd * charge.whole_miss / charge.size)}"
+                if charge.known_usd
+                else ""
+            )
+            rest = abbreviate(charge.whole_miss - charge.size)
+            detail = f"In all, {whole} tokens missed the cache{price}; {rest} of them count under another cause."
         paid = example.tokens, example.cost_usd
         cases.append(CostlyCase(charge.kind, charge.round, mask(text), *paid, detail, ref, charge.block is not None))
     return cases

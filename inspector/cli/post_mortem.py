@@ -34,11 +34,12 @@ def run_explain(arguments: Namespace, config: Config) -> int:
         return 0
     for sentence in explanation.verdict_sentences:
         _say_paragraph(sentence)
-    if explanation.peak and not arguments.round:
+    if explanation.peak and explanation.peak.round and not arguments.round:
         say(f"\nAt the peak, in round {explanation.peak.round}")
         _say_context(explanation.peak, next_request=explanation)
     else:
-        say(f"\nIn round {arguments.round}" if arguments.round else "\nIn the next request")
+        next_request = "At the peak, in the next request" if explanation.peak else "In the next request"
+        say(f"\nIn round {arguments.round}" if arguments.round else f"\n{next_request}")
         _say_context(explanation)
     _say_cost(explanation)
     say(f"\n{count_of(len(explanation.findings), 'finding')}")

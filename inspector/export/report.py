@@ -88,7 +88,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
 
 
 def _tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list[Row]]]:
-    if found.peak_round:
+    if found.verdict.cost:  # A file without a round has no peak.
         yield from _peak_tables(found, with_text)
     dollars = sum(part.known_usd for part in found.spending)
     tokens = sum(part.tokens for part in found.spending)
@@ -118,7 +118,8 @@ def _peak_tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list
     def row(name: str, tokens: int, note: str = "") -> Row:
         return Row(name, f"~{tokens:,}", tokens / max(found.parts.total, 1), note)
 
-    title = f"What filled the context at its peak, in round {found.peak_round}"
+    when = f"round {found.peak_round}" if found.peak_round else "the next request"
+    title = f"What filled the context at its peak, in {when}"
     yield title, [row(filler.name, filler.tokens) for filler in found.fillers]
     overhead = [row(share.name, share.tokens) for share in found.sources.overhead]
     if unused := found.sources.unused_tools:

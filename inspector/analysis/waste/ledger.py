@@ -51,6 +51,7 @@ class Charge:
     known_usd: float
     is_priced: bool
     block: Block | None = None  # the result, unless the case is a miss of the cache
+    whole_miss: int = 0  # for a miss, all its tokens; `size` leaves out those that are charged as needless
 
     @property
     def example(self) -> Example:
@@ -105,7 +106,8 @@ def charges_of(session: Session, config: Config, skip: Container[int] = ()) -> l
                     surcharges[needless] += tokens * surcharge
                     missed -= tokens if needless.first_request != number else 0
                 if miss and missed > 0 and (kind := _KIND_OF_MISS.get(miss.reason)):
-                    charges.append(Charge(kind, number, missed, 1, missed * max(surcharge, 0), known_rates is not None))
+                    paid = missed * max(surcharge, 0), known_rates is not None
+                    charges.append(Charge(kind, number, missed, 1, *paid, whole_miss=miss.tokens))
         needless_ = request.latest
         while needless_ and needless_ is not before.latest:
             if paying[number]:
