@@ -74,11 +74,11 @@ def _about_side_effects(draft: Draft) -> Iterator[Notice]:
     """Report what a write does beyond the plan."""
     thinking = draft.assembly.void_thinking
     if thinking:
-        cause = "a redaction counts as an edit of everything" if draft.plan.redactions else "an edit precedes it"
+        cause = "a redaction can change any message" if draft.plan.redactions else "this plan changes what led to it"
         yield Notice(
             "thinking_removed",
-            f"The model's thinking goes from the kept rounds too ({count_of(len(thinking), 'block')}, "
-            f"~{sum(thinking.values()):,} tokens): {cause}, and the API refuses thinking after an edit.",
+            f"The lost thinking includes {count_of(len(thinking), 'block')} (~{sum(thinking.values()):,} tokens) in "
+            f"kept rounds: the API would refuse it, as {cause}.",
         )
     if draft.assembly.requeued:
         yield Notice(
