@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from textual import events
 from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -18,6 +19,7 @@ from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import THEMES
 from inspector.ui.messages import tell
 from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open, key
+from inspector.ui.type_ahead import TypeAhead
 
 _WIDE = 110  # From this many columns on, screens have the style class `-wide` in place of `-narrow`.
 _TALL = 32  # From this many lines on, they have `-tall` in place of `-short`.
@@ -47,12 +49,19 @@ class Inspector(App[None]):
         super().__init__()
         self.parting_words = ""  # For the caller to print once the app has given the terminal back.
         self._make_first_screen = first
+        self._type_ahead = TypeAhead(self, super().on_event)
         for theme in THEMES.values():
             self.register_theme(theme)
         self.theme = THEMES[config.ui.theme].name
 
     def on_mount(self) -> None:
         self.push_screen(self._make_first_screen())
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self._type_ahead.take(event)
+        else:
+            await super().on_event(event)
 
     def on_open(self, message: Open) -> None:
         from inspector.ui.screens.session.screen import SessionScreen

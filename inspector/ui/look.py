@@ -137,6 +137,21 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " ", right)
 
 
+def whole_clauses(text: str, width: int) -> str:
+    """Return as many of a text's clauses, which commas divide, as fit in that width, and the number of the others."""
+    clauses = text.split(", ")
+    for kept in range(len(clauses) - 1, 0, -1):
+        if len(text) <= width:
+            break
+        text = f"{', '.join(clauses[:kept])} and {len(clauses) - kept} more"
+    return text
+
+
+def short_id(session_id: str | None) -> str:
+    """Return the start of a session's id, which is enough to name it in a command."""
+    return one_line(session_id or "")[:8]
+
+
 def meter(share: float, width: int, colour: str, colours: Colours) -> Text:
     """Return a horizontal bar that is filled to a share from 0 to 1. Any share above 0 fills at least one cell."""
     filled = min(max(round(share * width), 1), width) if share > 0 else 0

@@ -56,7 +56,7 @@ async def test_a_large_window_on_a_small_screen(tmp_path, config):
         assert re.search(r"32\dK of 367K before auto-compact", user.text)
         for origin in ("     0└", "  3[0-3]\\dK└"):
             lines = re.findall(r"(\d+K)┤.*?([a-z, -]+) (\d+K)", user.text)
-            assert lines == [("367K", " auto-compact", "367K"), ("347K", " warning, error", "347K")]
+            assert lines == [("367K", " auto-compact", "367K"), ("347K", " low on room", "347K")]
             assert "↑ blocking 977K" in user.text
             assert re.search(origin, user.text)
             await user.press("z")

@@ -23,7 +23,7 @@ async def test_the_tabs_share_the_cursor_and_escape_leads_back(tmp_path, config)
     async with viewing(working_session(12).write(tmp_path), config, (80, 24)) as user:
         await user.press("2", "left", "left")
         await user.until("─ Round 10 ─")
-        await user.press("D", "3", "space", "space")
+        await user.press("D", "3", "space")
         await user.until("Round 10: ")
         assert "drop 10" in user.text
         await user.press("escape")

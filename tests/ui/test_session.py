@@ -31,7 +31,10 @@ async def test_chart_and_list_share_the_cursor_by_mouse(path, config):
 
 async def test_60k_in_a_large_window_fills_the_chart(tmp_path, config):
     async with viewing(working_session(23, model="claude-opus-5-5").write(tmp_path), config, (160, 45)) as user:
-        assert all(f"↑ {name}" in user.text for name in ("warning, error 347K", "auto-compact 367K", "blocking 977K"))
+        assert all(
+            f"↑ {name}" in user.text
+            for name in ("low on room 347K (warning/error level)", "auto-compact 367K", "blocking 977K")
+        )
         assert sum("█" in line for line in user.text.splitlines()) >= 12
         await user.press("L")
         await user.answer("100k")

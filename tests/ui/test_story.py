@@ -36,7 +36,10 @@ async def test_watch_split_preview_write(config, home, tmp_path, cli):
         with source.open("ab") as file:
             file.write(b"".join(builder.lines())[file.tell() :])
         await user.until("Round 160")
-        assert all(each in user.text for each in ("● live", "nearly full", "warning, error 147K", "blocking 177K"))
+        assert all(
+            each in user.text
+            for each in ("● live", "nearly full", "low on room 147K (warning/error level)", "blocking 177K")
+        )
 
         await user.go_to(140)
         await user.press("s")

@@ -23,6 +23,7 @@ from inspector.ui.messages import MessageLines, redraw_messages, tell
 Result = TypeVar("Result")
 Value = TypeVar("Value")
 WRITE = "write"  # The name of the jobs that the app does not quit in the middle of.
+_LEADING_JOBS = ("preview", "check", "target", "search")  # The next key is meant for what these jobs will show.
 
 
 def key(keys: str, action: str, name: str, about: str, show: bool = False) -> Binding:
@@ -95,6 +96,13 @@ class Base(Screen[Result]):
     def key_groups(self) -> list[KeyGroup]:
         """Return the screen's keys, for the help and the palette."""
         return [KeyGroup.of(self.HELP_TITLE, self.BINDINGS, self)] if self.HELP_TITLE else []
+
+    def holds_back(self, key_name: str) -> bool:
+        """Return whether this key should wait, because what it is meant for is still being worked out."""
+        return self.is_working_on(*_LEADING_JOBS)
+
+    def is_working_on(self, *job_names: str) -> bool:
+        return any(each.node is self and each.group in job_names and not each.is_finished for each in self.app.workers)
 
     def on_screen_resume(self) -> None:
         redraw_messages(self.app)

@@ -67,7 +67,6 @@ class CompactScreen(Page[Choice]):
         self._editor, self._session, self._to_come = editor, editor.session, editor.recommend()
         self._found: list[Recommendation] = []
         self._is_complete = False
-        self._early_choice: str | None = None  # the `write` of a key that came before the first plan
         self.heading, self.chart, self.details = Line(self._draw_heading, "heading"), Chart(), Static()
         self.plans = Rows[Recommendation | Other](self._draw, "plans", "", "Working…", headings=_draw_headings)
 
@@ -93,6 +92,12 @@ class CompactScreen(Page[Choice]):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._describe())
         self.job("recommend", work, self._complete, failed)
 
+    def holds_back(self, key_name: str) -> bool:
+        """Hold back a key until the plan that it would choose, or move to, is listed."""
+        moves_past_last = key_name in ("down", "j") and self.plans.cursor == len(self._found) - 1
+        needs_more = not self._found or moves_past_last or key_name in ("end", "pagedown")
+        return (needs_more and not self._is_complete) or super().holds_back(key_name)
+
     def on_resize(self) -> None:
         self.call_after_refresh(self._describe)
 
@@ -100,9 +105,6 @@ class CompactScreen(Page[Choice]):
         self._found.append(recommendation)
         self.plans.show(list(self._found))
         self._describe()
-        if (write := self._early_choice) is not None:
-            self._early_choice = None
-            self.action_choose(write)
 
     def _complete(self, _: None) -> None:
         self._is_complete = True
@@ -179,8 +181,8 @@ class CompactScreen(Page[Choice]):
     def action_choose(self, write: str = "") -> None:
         row = self.plans.current
         if row is None:
-            self._early_choice = write
-        elif row is Other.TARGET:
+            return
+        if row is Other.TARGET:
             self.action_target()
         elif row is Other.STRATEGIES:
             self.action_strategies()

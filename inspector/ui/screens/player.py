@@ -74,6 +74,9 @@ class PlayerScreen(SessionScreen):
     def help_text(self) -> str:
         return f"{PlayerScreen.__doc__} {super().help_text}"
 
+    def holds_back(self, key_name: str) -> bool:
+        return self.state.snapshot is not None and super().holds_back(key_name)  # Playing can be paused at once.
+
     def key_groups(self) -> list[KeyGroup]:
         return [KeyGroup.of(self.HELP_TITLE, PlayerScreen.BINDINGS, self), *super().key_groups()]
 

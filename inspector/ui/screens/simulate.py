@@ -94,7 +94,7 @@ class SimulateScreen(Page[None]):
             for name in names:
                 if name and name not in runs:
                     runs[name] = simulator.run(name, knobs)
-            series = replace(series_of(session.block_sizes), limits=simulator.limits(knobs))
+            series = replace(series_of(session.block_sizes), limits=simulator.limits(knobs), next_request=0)
             # To this comparison, a round that has since been compacted away is a round like any other.
             series = replace(series, name="bars: what happened", live=range(1, len(series.values) + 1))
             return series, simulator.verdict([runs[name] for name in USUAL_POLICIES])

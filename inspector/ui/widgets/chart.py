@@ -23,13 +23,17 @@ from textual.widget import Widget
 
 from inspector.plan.plan import Fate, Plan
 from inspector.text import display_width, exact_tokens
+from inspector.transcript.model import PENDING_KEY
 from inspector.ui.look import Colours, colours_of, spread
-from inspector.ui.widgets.plot import BLANK, Cell, Fill, Plot, plain_bar, stacked_bar
+from inspector.ui.widgets.plot import BLANK, LINE, Cell, Fill, Plot, plain_bar, stacked_bar
 from inspector.ui.widgets.round_axis import PROMPT, RoundAxis, mark_colour
 from inspector.ui.widgets.scale import Scale, choose_scale
 from inspector.ui.widgets.series import COMPACTION, DROP, Overlay, Series
+from inspector.ui.widgets.thresholds import Threshold
 
-_AXIS_WIDTH = 7  # for a value and the vertical axis
+_AXIS_WIDTH = 8  # for a value and the vertical axis
+_NEXT = "next"  # It stands under the bar of the next request.
+_NEXT_GAP, _NEXT_BAR = 2, 3  # in columns
 _LINES_AROUND_BARS = 3  # The title above, and the axis and its numbers below.
 _NARROWEST_CHART = 30
 _ESTIMATED = "▒"
@@ -103,16 +107,18 @@ class Chart(Widget):
             notice = Strip([Segment(indent + self.notice, base_style + Style(color=colours.muted))])
             return [Strip([])] * (max(rows, 0) // 2) + [notice]
 
-        plot_width = width - _AXIS_WIDTH - 1
+        plot_width = width - _AXIS_WIDTH - 1 - self._next_width
         if self._axis is None or self._axis.series is not series or self._axis.width != plot_width:
             self._axis = RoundAxis(series, plot_width)
         axis, scale = self._axis, choose_scale(series, self.overlays, rows, self.zoomed)
-        edge = self._draw_edge(scale, width - 2, colours)
+        crowded = self._crowded_lines(axis, scale)
+        edge = self._draw_edge(scale, crowded, width - 2, colours)
         while edge and scale.rows + len(edge) > rows and scale.rows > 1:  # The edge takes its lines from the bars.
             scale = choose_scale(series, self.overlays, scale.rows - 1, self.zoomed)
-            edge = self._draw_edge(scale, width - 2, colours)
+            crowded = self._crowded_lines(axis, scale)
+            edge = self._draw_edge(scale, crowded, width - 2, colours)
         states = [self._state_of(column.shown_round) for column in axis.columns]
-        plot = self._plot(axis, scale, states, colours)
+        plot = self._plot(axis, scale, states, crowded, colours)
 
         texts = [self._draw_title(axis, scale, states, width - 2, colours), *edge]
         lines = [Strip((Text(" ") + text).render(self.app.console)).apply_style(base_style) for text in texts]
@@ -127,14 +133,39 @@ class Chart(Widget):
                 value = _axis_value("", "│", colours.muted, colours)
             lines.append(_as_strip([*value, *plot.grid[row], BLANK], base_style, width))
         origin = _axis_value(series.label(scale.bottom), "└", colours.muted, colours)
-        lines.append(_as_strip([*origin, *axis.draw_line(self.cursor, colours)], base_style))
+        marks, numbers = axis.draw_line(self.cursor, colours), axis.draw_numbers(self.cursor, colours)
+        if series.next_request:
+            x, has_cursor = len(axis.columns), self.cursor == PENDING_KEY
+            marks += [("─", colours.faint)] * self._next_width
+            if has_cursor:
+                marks[x + _NEXT_GAP + _NEXT_BAR // 2] = "▲", colours.text
+            style = f"bold {colours.text}" if has_cursor else colours.muted
+            while x < len(numbers) and numbers[x] is not BLANK:  # The last round's number can reach past its bar.
+                x += 1
+            numbers[x:] = [(character, style) for character in _NEXT.rjust(self._next_width)]
         unit = _axis_value("round", " ", colours.muted, colours)
-        lines.append(_as_strip([*unit, *axis.draw_numbers(self.cursor, colours)], base_style))
-        return lines
+        return [*lines, _as_strip([*origin, *marks], base_style), _as_strip([*unit, *numbers], base_style)]
 
-    def _plot(self, axis: RoundAxis, scale: Scale, states: list[str], colours: Colours) -> Plot:
+    @property
+    def _next_width(self) -> int:
+        return _NEXT_GAP + _NEXT_BAR if self.series.next_request else 0
+
+    def _crowded_lines(self, axis: RoundAxis, scale: Scale) -> list[Threshold]:
+        """Return the thresholds whose lines have no gap between the bars that is wide enough for a label."""
+        heights = [scale.eighths_of(self.series.values[column.shown_round - 1]) for column in axis.columns]
+        heights += [0] * (axis.width - len(heights))
+        crowded = []
+        for row, line in scale.lines.items():
+            runs = groupby(height <= row * 8 for height in heights)
+            if max((len(list(run)) for is_free, run in runs if is_free), default=0) < len(line.labels[-1]) + 4:
+                crowded.append(line)
+        return crowded
+
+    def _plot(
+        self, axis: RoundAxis, scale: Scale, states: list[str], crowded: list[Threshold], colours: Colours
+    ) -> Plot:
         series, has_colour = self.series, not self.app.no_color
-        plot = Plot(axis.width, scale.rows, has_colour)
+        plot = Plot(axis.width + self._next_width, scale.rows, has_colour)
         layer_fills = tuple(self._fill(getattr(colours, layer.colour), layer.glyph) for layer in series.layers)
         fills = {state: self._fill_of(state, colours) for state in set(states)}
         cursor_x = axis.column_of(self.cursor)
@@ -151,6 +182,11 @@ class Chart(Widget):
             if number in series.estimated:
                 fill = fill._replace(pattern=_ESTIMATED)
             plot.add_bar(x, plain_bar(scale.eighths_of(value), fill))
+        if series.next_request and series.limits:
+            colour = colours.level(series.limits.level(series.next_request))
+            fill = Fill(colours.quiet(colour) if self.overlays else colour, _ESTIMATED)
+            for x in range(_NEXT_GAP, self._next_width):
+                plot.add_bar(len(axis.columns) + x, plain_bar(scale.eighths_of(series.next_request), fill))
         for row, line in scale.lines.items():
             plot.add_line(row, colours.level(line.level), colours.background)
         for layer, size_in in self.overlays:
@@ -158,9 +194,10 @@ class Chart(Widget):
             rows = [scale.row_of(size) if size > scale.bottom else None for size in sizes]
             plot.add_curve(rows, getattr(colours, layer.colour), layer.glyph)
         for row, line in scale.lines.items():
-            plot.add_label(row, line.labels, colours.level(line.level))
+            if line not in crowded:
+                plot.add_label(row, line.labels, colours.level(line.level))
         if scale.bottom >= series.peak and 0 not in scale.lines:
-            plot.add_label(0, [f"The largest round is {series.peak:,.0f}, below this range."], colours.muted)
+            plot.add_label(0, [f"The largest request is {series.peak:,.0f}, below this range."], colours.muted)
         if cursor_x is not None:
             plot.add_cursor(cursor_x, colours.muted)
         return plot
@@ -187,7 +224,7 @@ class Chart(Widget):
         return Fill(colour, pattern) if self.app.no_color else Fill(colour)
 
     def _draw_title(self, axis: RoundAxis, scale: Scale, states: list[str], width: int, colours: Colours) -> Text:
-        """Return what the chart shows and its legend. If both do not fit, the title goes, and then the last entries."""
+        """Return what the chart shows and its legend. If both do not fit, the title is cut to one word."""
         series = self.series
         entries = [(self._fill(getattr(colours, layer.colour), layer.glyph), layer.name) for layer in series.layers]
         if not series.layers and set(states) != {_LIVE}:
@@ -200,21 +237,22 @@ class Chart(Widget):
             (Fill(mark_colour(mark, colours), mark), word) for mark, word in _MARK_WORDS.items() if mark in marks
         ]
         keys = [Text.assemble((fill.pattern, fill.colour), (f" {name}", colours.muted)) for fill, name in entries]
-        title = Text(series.name[:1].upper() + series.name[1:], "bold")
-        if scale.bottom:
-            title.append(", zoomed", colours.warning)
-        essential = len(keys) - len(marks)  # The marks on the axis give way to the title.
-        while keys and _width_of(keys) + (title.cell_len if len(keys) > essential else -2) > width:
+        name, zoomed = series.name[:1].upper() + series.name[1:], (", zoomed" if scale.bottom else "", colours.warning)
+        title = Text.assemble((name, "bold"), zoomed)
+        essential = keys[: len(keys) - len(marks)]  # The marks on the axis give way to the title.
+        if _width_of(essential) + title.cell_len > width:
+            title = Text.assemble((name.partition(" ")[0], "bold"), zoomed)
+        while keys and _width_of(keys) + title.cell_len > width:
             keys.pop()
-        legend = Text("  ").join(keys)
-        return spread(title, legend, width) if title.cell_len + legend.cell_len < width else legend
+        return spread(title, Text("  ").join(keys), width)
 
-    def _draw_edge(self, scale: Scale, width: int, colours: Colours) -> list[Text]:
-        """Return the lines above the bars that name the thresholds which are not drawn, if there are any."""
+    def _draw_edge(self, scale: Scale, crowded: list[Threshold], width: int, colours: Colours) -> list[Text]:
+        """Return the lines above the bars that name the thresholds which are crowded or are not drawn."""
         limits = self.series.limits
         is_off = [Text("auto-compact is off", colours.muted)] if limits and not limits.auto_compact_enabled else []
         for form in (1, 2):
-            named = [Text(f"↑ {line.labels[form]}", colours.level(line.level)) for line in scale.off_chart] + is_off
+            signed = [*((LINE, line) for line in crowded), *(("↑", line) for line in scale.off_chart)]
+            named = [Text(f"{sign} {line.labels[form]}", colours.level(line.level)) for sign, line in signed] + is_off
             if _width_of(named) <= width:
                 break
         lines: list[Text] = []

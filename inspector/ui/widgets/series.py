@@ -88,11 +88,12 @@ class Series:
     layers: Sequence[Layer] = ()
     parts: Sequence[Sequence[int]] = ()  # by round, one number for each layer
     room: int = 0  # rounds to leave space for, so that a replay's bars stay where they are
+    next_request: int = 0  # its tokens, if it is to be drawn as a bar after the last round
     ranks: Sequence[float] = ()  # A column for several rounds shows the one with the highest rank, or else value.
 
     @cached_property
     def peak(self) -> float:
-        return max(self.values)
+        return max(max(self.values), self.next_request)
 
     def rounds_of(self, first_point: int, end_point: int) -> range:
         """Return the rounds of the points from `first_point` up to, but without, `end_point`."""
@@ -129,7 +130,7 @@ def series_of(block_sizes: BlockSizes, view: str = "context", by_turn: bool = Fa
         if not any(costs):
             name = f"{series.name}: no price is known for this model"
         return replace(series, name=name, values=costs, limits=None, label=format_dollars, estimated=())
-    return series
+    return replace(series, next_request=block_sizes.status.tokens)
 
 
 def _parts_in_layers(block_sizes: BlockSizes) -> list[list[int]]:

@@ -85,7 +85,7 @@ _COLUMNS = (
     _Column("client", (0, 0, 0, 11), _draw_client, right=False),
     _Column("growth", (0, 0, 8, 12), _draw_growth, right=False),
     _Column("tokens", (7, 7, 7, 7), _draw_tokens, order="largest"),
-    _Column("full", (5, 13, 13, 15), _draw_fullness, order="fullest"),
+    _Column("of limit", (9, 13, 13, 15), _draw_fullness, order="fullest"),
     _Column("compacted", (0, 0, 9, 9), _draw_compactions),
     _Column("cost", (6, 8, 8, 8), _draw_cost, order="costliest"),
     _Column("changed", (8, 9, 9, 9), _draw_age, order="newest"),
@@ -104,7 +104,7 @@ def draw_column_headings(width: int, order: str, colours: Colours) -> Text:
     title_width, columns = _layout(width)
     headings = [cell("session", title_width)]
     for column, cells in columns:
-        heading = "how full" if column.order == "fullest" and cells > 8 else column.heading
+        heading = "% of limit" if column.order == "fullest" and cells > 10 else column.heading
         if column.order == order:
             headings.append(cell(f"↓{heading}", cells, f"bold {colours.accent}", column.right))
         else:

@@ -7,7 +7,7 @@ from inspector.tokens.limits import Limits
 
 _MEANINGS = {  # Each in a longer and a shorter form.
     "warning": ("the client warns that room is running out", "the client warns"),
-    "error": ("the client's warning turns red", "the warning turns red"),
+    "error": ("the client's warning turns red", "it turns red"),
     "auto_compact": ("the client replaces the conversation with a summary", "the client summarises"),
     "blocking": ("the client refuses to send", "nothing is sent"),
 }
@@ -27,7 +27,10 @@ class Threshold(NamedTuple):
     @property
     def labels(self) -> list[str]:
         """The names with the size, first with what they mean in two lengths, and then without."""
-        named = f"{', '.join(name.replace('_', '-') for name in self.names)} {exact_tokens(self.tokens)}"
+        size, names = exact_tokens(self.tokens), "/".join(name.replace("_", "-") for name in self.names)
+        named = f"{names} {size}"
+        if self.level in ("warning", "error"):  # Alone, the client's names for these read as if something had failed.
+            named = f"{'low' if 'warning' in self.names else 'very low'} on room {size} ({names} level)"
         meanings = _MEANINGS["warning" if self.names == ("warning", "error") else self.level]
         return [*(f"{named}: {meaning}" for meaning in meanings), named]
 

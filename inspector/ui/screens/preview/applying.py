@@ -5,7 +5,7 @@ from typing import Any
 from inspector.api import PreparedDraft, SummaryEditor, WriteResult
 from inspector.ui.screens.base import WRITE, Base
 from inspector.ui.screens.dialogs import Confirm
-from inspector.ui.screens.preview.writing import Writing
+from inspector.ui.screens.preview.writing import Writing, worth_repeating
 
 _NEEDS_NEW_SESSION = "A redaction would leave the old text in the running session's file, so it needs a new session."
 
@@ -40,4 +40,4 @@ def _question(draft: PreparedDraft, returns_to_client: bool) -> str:
     sizes = f"{prediction.before:,} → ~{prediction.after:,} tokens ({prediction.change})"
     when = ", and return to Claude Code" if returns_to_client else " when its turn ends"
     question = f"{draft.description.capitalize()}: {sizes}.\nApply it to the running session{when}?"
-    return "\n\n".join([question, *dict.fromkeys(notice.text for notice in draft.notices)])
+    return "\n\n".join([question, *worth_repeating(draft.notices)])

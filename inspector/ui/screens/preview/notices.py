@@ -10,7 +10,7 @@ from inspector.api import PreparedDraft, SummaryEditor
 from inspector.api.plan_editor import Prediction
 from inspector.api.viewing import ContextStatus
 from inspector.text import format_tokens
-from inspector.ui.look import Colours, meter, plain, spread
+from inspector.ui.look import Colours, meter, plain, spread, whole_clauses
 
 
 class Notices(VerticalScroll):
@@ -28,18 +28,22 @@ class Notices(VerticalScroll):
         self._text.update(plain("\n".join(filter(None, lines))))
 
 
-def draw_heading(editor: SummaryEditor, draft: PreparedDraft | None, width: int, colours: Colours) -> Text:
-    """Return the plan in words and, once there is a draft, whether its edits are saved and what size it leaves."""
-    title = Text.assemble(("Preview  ", "bold"), plain(editor.description))
+def draw_heading(
+    editor: SummaryEditor, draft: PreparedDraft | None, outcome: str, width: int, colours: Colours
+) -> Text:
+    """Return the plan in words and, once there is a draft, whether it is saved or written, and what size it leaves."""
+    state = Text(outcome, f"bold {colours.good}") if outcome else _saving_state(editor, colours)
+    title = Text.assemble(("Preview  ", "bold"))
+    title.append_text(plain(whole_clauses(editor.description, width - title.cell_len - state.cell_len - 1)))
     if draft is None:
         return title
     sizes = _draw_sizes(editor.predict_from(draft), editor.session.block_sizes.status, width, colours)
-    return Text("\n").join([spread(title, _saving_state(editor, colours), width), *sizes])
+    return Text("\n").join([spread(title, state, width), *sizes])
 
 
 def _saving_state(editor: SummaryEditor, colours: Colours) -> Text:
     if not editor.is_own:
-        return Text("nothing is written yet", colours.muted)
+        return Text("not written yet", colours.muted)
     if editor.is_saved:
         return Text("edits saved", colours.good)
     return Text("edits NOT saved", f"bold {colours.bad}") if editor.save_failure else Text("saving…")

@@ -14,7 +14,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
-from inspector.api import Loss, Plan, PreparedDraft, PreparedRequest, SummaryEditor
+from inspector.api import Loss, Plan, PreparedDraft, PreparedRequest, SummaryEditor, WriteResult
 from inspector.api.summary_editor import NewSummary
 from inspector.errors import Refused
 from inspector.ui.editor import edit_outside
@@ -63,10 +63,12 @@ class PreviewScreen(Page[int]):
         key("number_sign", "count", "Count", "Count the result exactly, through the API"),
     ]
 
-    def __init__(self, editor: SummaryEditor, write: str = "") -> None:
+    def __init__(
+        self, editor: SummaryEditor, write: str = "", on_written: Callable[[WriteResult], object] = lambda _: None
+    ) -> None:
         """With `write` as "new", "in place" or "running", it asks whether to write as soon as the summary is ready.
 
-        The screen's result is a round that the user wants to go to.
+        The screen's result is a round that the user wants to go to. `on_written` is told of a write that closes it.
         """
         super().__init__()
         self.editor = editor
@@ -75,7 +77,7 @@ class PreviewScreen(Page[int]):
         self.heading = Line(self._draw_heading, "heading")
         self.panes, self.notices = DraftPanes(editor, self._typed), Notices()
         self._summarising = Summarising(self, editor, self.panes, self.say, self._take_summary, self._redact_then)
-        self._writing = Writing(self, editor, self.say)
+        self._writing = Writing(self, editor, self.say, on_written)
         self._write_at_once = write
         self._warnings: list[str] = []
         self._settle_timer: Timer | None = None
@@ -85,6 +87,10 @@ class PreviewScreen(Page[int]):
         if self.editor.is_own and self.editor.save_failure:
             return f"Your edits are not saved: {self.editor.save_failure}. Leave them behind?"
         return ""
+
+    def holds_back(self, key_name: str) -> bool:
+        is_opening = self.draft is None and self.is_working_on("draft", "settle")
+        return is_opening or super().holds_back(key_name)
 
     def compose(self) -> ComposeResult:
         yield self.heading
@@ -112,7 +118,7 @@ class PreviewScreen(Page[int]):
         self.heading.refresh()
 
     def _draw_heading(self, width: int) -> Text:
-        return draw_heading(self.editor, self.draft, width, self.colours)
+        return draw_heading(self.editor, self.draft, self._writing.outcome, width, self.colours)
 
     # Taking in a summary, and working out what follows from it
 

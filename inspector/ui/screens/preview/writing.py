@@ -1,11 +1,12 @@
 """Writes a preview's draft, which is a plan with its summary: checks it, asks, writes, and shows the outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from inspector.api import PreparedDraft, SummaryEditor, WriteResult
+from inspector.api import Notice, PreparedDraft, SummaryEditor, WriteResult
 from inspector.errors import Refused
+from inspector.ui.look import short_id
 from inspector.ui.screens.base import WRITE, Base, Open
 from inspector.ui.screens.dialogs import Confirm
 from inspector.ui.screens.outcomes import WrittenDialog
@@ -14,9 +15,16 @@ from inspector.ui.screens.outcomes import WrittenDialog
 class Writing:
     """Runs one write at a time, and closes the screen after it. `say` sets the screen's status line."""
 
-    def __init__(self, page: Base[Any], editor: SummaryEditor, say: Callable[[str], object]) -> None:
+    def __init__(
+        self,
+        page: Base[Any],
+        editor: SummaryEditor,
+        say: Callable[[str], object],
+        on_written: Callable[[WriteResult], object],
+    ) -> None:
         self.is_running = False
-        self._page, self._editor, self._say = page, editor, say
+        self.outcome = ""  # such as "Written as 3f2a9c1e", while the draft on the screen is what was written
+        self._page, self._editor, self._say, self._on_written = page, editor, say, on_written
 
     def start(self, in_place: bool, preface: str = "") -> None:
         """Ask whether to write the draft as it is now, after saying `preface`, and do so if the user agrees."""
@@ -26,8 +34,7 @@ class Writing:
 
         def check() -> list[str]:
             self._editor.check_write(draft, in_place)
-            notices = [*self._editor.session.notices, *draft.notices]
-            return list(dict.fromkeys(notice.text for notice in notices))
+            return worth_repeating([*self._editor.session.notices, *draft.notices])
 
         def ask(remarks: list[str]) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
@@ -43,9 +50,10 @@ class Writing:
 
         def done(result: WriteResult) -> None:
             sizes = _sizes(result.before_tokens, result.after_tokens, result.change)
-            remarks = [notice.text for notice in result.notices]
+            remarks = worth_repeating(result.notices)
             command = result.resume_in_client or result.resume or ""
             dialog = WrittenDialog(sizes, result.output or session.path, command, remarks, session.config)
+            self.outcome = "Appended" if in_place else f"Written as {short_id(result.session_id)}"
             self._say("")
             self._page.show(dialog, partial(self._after_write, draft, result))
 
@@ -59,15 +67,23 @@ class Writing:
         self._page.job(WRITE, lambda: self._editor.write(draft, in_place=in_place), done, failed)
 
     def _after_write(self, written: PreparedDraft, result: WriteResult, was_undone: bool) -> None:
-        self.is_running = False
+        self.is_running, self.outcome = False, ""
         if was_undone:
+            self._say("")
             self._page.job("refresh", self._editor.write_was_undone)
         elif self._editor.has_changed_since(written):
             self._say("What you changed during the write is not in it; w writes again.")
         else:
+            if result.output != self._editor.session.path:
+                self._on_written(result)
             self._page.dismiss(None)
             if result.resume_in_client and result.output:  # The client is about to go on in the new session.
                 self._page.app.post_message(Open(result.output, self._editor.session.config))
+
+
+def worth_repeating(notices: Iterable[Notice]) -> list[str]:
+    """Return the texts for a dialog. That thinking is lost is routine, and the preview behind the dialog says it."""
+    return list(dict.fromkeys(notice.text for notice in notices if notice.code != "thinking_removed"))
 
 
 def _sizes(before: int, after: int, change: str) -> str:

@@ -35,7 +35,7 @@ class FindKeys:
         key("n", "find('next', 'hit')", "Next hit", "Go to the next search hit"),
         key("N", "find('previous', 'hit')", "Last hit", "Go to the hit before"),
         key("right_square_bracket", "find('next', 'prompt')", "Next prompt", "Go to the next prompt"),
-        key("left_square_bracket", "find('previous', 'prompt')", "Last prompt", "Go to the prompt before"),
+        key("left_square_bracket", "find('previous', 'prompt')", "Prev prompt", "Go to the prompt before"),
         key("b", "find('next', 'compaction')", "Compaction", "Go to the next compaction"),
         key("ctrl+e", "find('next', 'error')", "Error", "Go to the next error"),
         key("ctrl+f", "find('next_finding')", "Finding", "Go to the next finding"),

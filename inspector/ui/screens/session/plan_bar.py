@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from inspector.api.plan_editor import Outlook
-from inspector.ui.look import colours_of, guarded, plain, spread
+from inspector.ui.look import colours_of, guarded, plain, spread, whole_clauses
 from inspector.ui.screens.session.state import SessionState
 
 _WIDE_FROM = 100
@@ -32,22 +32,33 @@ class PlanBar(Widget):
             hint = f"Range from {editor.range_anchor}: move, then K keep, S summarise, D drop, x clear"
             return Text(hint, colours.warning)
         if outlook := editor.outlook:
-            words = Text.assemble(("Plan: ", "bold"), plain(outlook.description))
-            if editor.split_at is not None:
-                words.append(" · s fixes it", colours.muted)
+            written_as = state.written_as
+            title = Text(f"Written as {written_as}: ", f"bold {colours.good}") if written_as else Text("Plan: ", "bold")
+            hint = "" if editor.split_at is None else " · s fixes it"
             is_over = outlook.prediction.after >= state.snapshot.status.limits.ceiling
-            return self._with_sizes(words, outlook, f"bold {colours.bad if is_over else colours.good}", is_over)
+            has_grown = outlook.prediction.after > outlook.prediction.before
+            colour = colours.bad if is_over else colours.warning if has_grown else colours.good
+            sizes = self._sizes(outlook, f"bold {colour}", is_over)
+            description = whole_clauses(outlook.description, self.size.width - title.cell_len - sizes.cell_len - 1)
+            return self._line(Text.assemble(title, plain(description)), hint, sizes, outlook)
         if not state.following and (offer := editor.offer_split(state.cursor)):
-            return self._with_sizes(plain(f"s would {offer.description}", colours.muted), offer, colours.muted)
+            sizes = self._sizes(offer, colours.muted)
+            words = whole_clauses(f"s would {offer.description}", self.size.width - sizes.cell_len - 1)
+            return self._line(plain(words, colours.muted), "", sizes, offer)
         return Text("No plan yet. c recommends one, and s splits at a round that you choose.", colours.muted)
 
-    def _with_sizes(self, words: Text, outlook: Outlook, style: str, is_over: bool = False) -> Text:
+    def _sizes(self, outlook: Outlook, style: str, is_over: bool = False) -> Text:
         prediction, muted, is_wide = outlook.prediction, colours_of(self).muted, self.size.width >= _WIDE_FROM
-        sizes = Text.assemble(
+        return Text.assemble(
             (f"{prediction.before:,} → " if is_wide else "→ ", muted),
             (f"{outlook.size}{' still over' if is_over else ''}", style),
         )
-        cache = f"  cache: {prediction.cache}"
+
+    def _line(self, words: Text, hint: str, sizes: Text, outlook: Outlook) -> Text:
+        """Return the words and the sizes, with the hint and the cache's fate if there is room for them."""
+        muted, cache = colours_of(self).muted, f"  cache: {outlook.prediction.cache}"
+        if words.cell_len + sizes.cell_len + len(hint) < self.size.width:
+            words.append(hint, muted)
         if words.cell_len + sizes.cell_len + len(cache) < self.size.width:
             sizes.append(cache, muted)
         return guarded(spread(words, sizes, self.size.width))

@@ -209,6 +209,7 @@ class PlanKeys:
         from inspector.ui.screens.preview.screen import PreviewScreen
 
         def show() -> None:
-            self._page.show(PreviewScreen(self._editor.preview(load=False), write), self._state.move_cursor)
+            screen = PreviewScreen(self._editor.preview(load=False), write, self._state.note_write)
+            self._page.show(screen, self._state.move_cursor)
 
         self._upkeep.choose_files("preview", show)

@@ -82,7 +82,7 @@ class SessionScreen(Page[None]):
         self._put_off_work: dict[str, Timer] = {}
         self._was_following = True
         self._costs_are_due = True  # `opened` counts them first.
-        self._footer_had_plan = False
+        self._footer_had_plan = self._footer_had_write = False
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -99,6 +99,10 @@ class SessionScreen(Page[None]):
     def on_screen_resume(self) -> None:
         if self.state.snapshot:
             self._measured()  # A preview may have changed the summary.
+
+    def holds_back(self, key_name: str) -> bool:
+        is_loading = self.state.snapshot is None and not self.state.trouble
+        return (is_loading and key_name != "question_mark") or super().holds_back(key_name)
 
     def on_unmount(self) -> None:
         self.feed.stop()
@@ -185,8 +189,9 @@ class SessionScreen(Page[None]):
             self._was_following = state.following
             self.header.redraw()
             self.tab_bar.refresh()
-        if self._footer_had_plan != (state.editor.outlook is not None):
-            self._footer_had_plan = not self._footer_had_plan
+        footer_state = (state.editor.outlook is not None, bool(state.written_as))
+        if footer_state != (self._footer_had_plan, self._footer_had_write):
+            self._footer_had_plan, self._footer_had_write = footer_state
             self.refresh_bindings()
         self.plan_bar.refresh()
         self._put_off("rest", _REST_SECONDS, self._cursor_rested)
@@ -257,6 +262,8 @@ class SessionScreen(Page[None]):
         tab_keys = [binding for binding in self.tab.BINDINGS if isinstance(binding, Binding) and binding.show]
         if self._footer_had_plan:
             first, last = ["p", "w", "u"], ["d", "c", "s", "slash"]
+            if self._footer_had_write:
+                first.remove("w")
             if self.state.snapshot and self.state.snapshot.has_plugin:
                 first.insert(0, "A")
         else:

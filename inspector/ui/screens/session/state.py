@@ -13,11 +13,12 @@ from inspector.api.plan_editor import PlanEditor
 from inspector.api.viewing import ContextStatus
 from inspector.errors import Refused
 from inspector.plan.plan import Plan
+from inspector.ui.look import short_id
 from inspector.ui.widgets.listing import Listing
 from inspector.ui.widgets.series import Series
 
 if TYPE_CHECKING:
-    from inspector.api import Decision, SearchHit
+    from inspector.api import Decision, SearchHit, WriteResult
 
 
 class Change(Flag):
@@ -66,6 +67,7 @@ class SessionState:
         self.trouble = ""  # why the file cannot be read at present
         self.may_fold_turns = True  # whether the open tab shows `Snapshot.turns` when there are any
         self._editor: PlanEditor | None = None
+        self._written: tuple[Plan, WriteResult] | None = None  # the last plan that became a new session
         self._on_change = on_change
 
     @property
@@ -84,6 +86,20 @@ class SessionState:
     def plan(self) -> Plan | None:
         """The plan, or None while it changes and pins nothing."""
         return self._editor.plan if self._editor and self._editor.has_marks else None
+
+    @property
+    def written_as(self) -> str:
+        """The start of the id of the new session that the present plan was written as, unless that was undone."""
+        if self._written is None:
+            return ""
+        plan, result = self._written
+        return (
+            short_id(result.session_id) if plan == self.editor.plan and result.output and result.output.exists() else ""
+        )
+
+    def note_write(self, result: "WriteResult") -> None:
+        self._written = self.editor.plan, result
+        self._changed(Change.PLAN)
 
     @property
     def rows(self) -> Listing:

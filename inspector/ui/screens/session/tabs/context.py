@@ -34,10 +34,10 @@ from inspector.ui.widgets.series import VIEWS, Overlay, planned_curve
 
 
 class ContextTab(Tab):
-    """A round is one request to the model, and each bar is what the model had to read for it. The dotted lines are the
-    sizes at which the client warns, compacts by itself, and refuses to send. The scale is stretched where they lie
-    close together. In the list, ~ marks an estimate, and · history, which is no longer sent. In a plan, ━ is kept,
-    ░ summarised, × dropped, ⚑ pinned and ✂ cleared or edited."""
+    """A round is one request to the model, and each bar is what the model had to read for it. The last bar is the next
+    request. The dotted lines are the sizes at which the client warns, compacts by itself, and refuses to send. The
+    scale is stretched where they lie close together. In the list, ~ marks an estimate, and · history, which is no
+    longer sent. In a plan, ━ is kept, ░ summarised, × dropped, ⚑ pinned and ✂ cleared or edited."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "read", "Read", "Read this round in the Conversation tab", show=True),
@@ -84,7 +84,8 @@ class ContextTab(Tab):
         place = state.rows.place_of(state.cursor) or 0
         if Change.SESSION in change and state.snapshot:
             series = state.snapshot.series
-            chart.series, chart.notice = replace(series, room=self.room) if self.room else series, "No reply yet."
+            chart.series = replace(series, room=self.room, next_request=0) if self.room else series
+            chart.notice = "No reply yet."
             self._list_rows(place)
         elif place != self.rounds.cursor:
             self.rounds.place(place)

@@ -1,6 +1,6 @@
 """The Why tab: the verdict on a session, what filled its context, and where its money went.
 
-A *round* is one request to the model, and the *peak* is the largest context that any round read.
+A *round* is one request to the model, and the *peak* is the largest context of any round or of the next request.
 """
 
 from enum import Enum, auto
@@ -120,7 +120,8 @@ class WhyTab(Tab):
             if self._shown is None or self._shown.round != number:
                 self.page.job("explain round", lambda: explain_context(workspace, number), self._show_round)
         elif self._view is _View.PEAK and self._explanation.peak:
-            self._show_context(self._explanation.peak, f"At the peak, round {self._explanation.peak.round}")
+            peak = self._explanation.peak
+            self._show_context(peak, f"At the peak, {f'round {peak.round}' if peak.round else 'next request'}")
         else:
             self._show_context(self._explanation, "Next request")
 
@@ -177,14 +178,18 @@ class WhyTab(Tab):
         )
 
     def _part_headings(self, width: int) -> Text:
-        return _headings("what filled it", "~tokens", width)
+        return _headings("filled by (% of all)", "~tokens", width)
 
     def _cost_headings(self, width: int) -> Text:
         is_priced = self._explanation is None or any(part.known_usd for part in self._explanation.spending)
-        return _headings("paid for", "cost" if is_priced else "tokens", width)
+        return _headings("paid for (% of all)", "cost" if is_priced else "tokens", width)
 
     def action_next_view(self) -> None:
         views = [_View.PEAK, _View.NEXT_REQUEST, *([_View.CURSOR] if self._cursor_round else [])]
+        if self._explanation and self._explanation.peak and self._explanation.peak.round is None:
+            views.remove(_View.NEXT_REQUEST)
+            if len(views) == 1 and self._view is _View.PEAK:
+                raise Refused("The next request is the peak. Press : to see an earlier round.")
         self._view = views[(views.index(self._view) + 1) % len(views)] if self._view in views else _View.PEAK
         self._shown = None
         self._choose_context()

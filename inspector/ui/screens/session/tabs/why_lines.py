@@ -136,7 +136,7 @@ def cost_lines(explanation: Explanation) -> list[Line]:
     ]
     if lines:
         lines += _section("Of that, avoidable", avoidable or [none_found])
-    return [*lines, *_section("What happened", findings)][0 if lines else 1 :]
+    return [*lines, *_section("What happened, at its whole cost", findings)][0 if lines else 1 :]
 
 
 def _waste_lines(waste: Waste, share: float | None, explanation: Explanation) -> Iterator[Line]:

@@ -31,11 +31,11 @@ class ConversationTab(Tab):
 
     FIRST_FOCUS = "ConversationView"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "fold", "Unfold", "Open or fold this call, thought, summary or message", show=True),
-        key("left_square_bracket", "screen.find('previous', 'prompt')", "Last prompt", "Go to the task before", True),
+        key("enter", "fold", "Open/fold", "Open or fold this call, thought, summary or message", show=True),
+        key("left_square_bracket", "screen.find('previous', 'prompt')", "Prev prompt", "Go to the task before", True),
         key("right_square_bracket", "screen.find('next', 'prompt')", "Next prompt", "Go to where this task ends", True),
         key("slash", "screen.find('search')", "Search", "Search, and open the folded blocks that match", show=True),
-        key("V", "fold_all", "Unfold all", "Open everything, or fold it again", show=True),
+        key("V", "fold_all", "Open/fold all", "Open everything, or fold it again", show=True),
         key("x", "clear", "Clear", "Clear this result or image in the plan, or else those of the round", show=True),
         key("X", "clear_tool", "Clear tool", "Clear every result of this tool"),
         key("e", "edit", "Edit", "Edit this message or result in the plan", show=True),
