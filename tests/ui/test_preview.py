@@ -150,4 +150,5 @@ async def test_a_redaction_offers_to_erase_memories_and_the_write_names_its_side
         await user.press("y")
         assert memories.holding(["idempotent"]) == []
         await user.press("w")
-        await user.until(lambda: "thinking goes" in getattr(user.screen, "question", ""))
+        await user.until("Write it as a new session")
+        assert user.text.count("The lost thinking includes") == 1

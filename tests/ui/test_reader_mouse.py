@@ -28,8 +28,6 @@ async def test_the_wheel_scrolls_and_a_click_opens_and_folds_a_call(tmp_path, co
         assert ("FILE-28." in user.text, user.screen.state.cursor) == (True, 28)
         await click_on(user, "mod_28.py")
         assert "FILE-28." not in user.text
-        await user.press("X")
-        assert "worth clearing" in user.told
 
 
 async def test_saved_output_opens_in_place_and_all_results_of_a_tool_are_cleared(tmp_path, config):

@@ -43,7 +43,7 @@ def _with_fewer_rounds(text: str, room: int) -> str:
 
 
 def _kind_width(width: int) -> int:
-    return 11 if width > _NARROW else 8
+    return 11 if width > _NARROW else 7
 
 
 def _longest_ending(text: str, cells: int) -> str:
