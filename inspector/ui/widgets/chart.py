@@ -241,7 +241,7 @@ class Chart(Widget):
         title = Text.assemble((name, "bold"), zoomed)
         essential = keys[: len(keys) - len(marks)]  # The marks on the axis give way to the title.
         if _width_of(essential) + title.cell_len > width:
-            title = Text.assemble((name.partition(" ")[0], "bold"), zoomed)
+            title = Text.assemble((name.partition(" ")[0].rstrip(":"), "bold"), zoomed)
         while keys and _width_of(keys) + title.cell_len > width:
             keys.pop()
         return spread(title, Text("  ").join(keys), width)
