@@ -16,6 +16,7 @@ CUT_NOTE = re.compile(
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,12}(?:[,_][0-9]{3}){0,3}")
 _NUMBER_WITH_SUFFIX = re.compile(r"(?P<number>[0-9]{1,6}(?:\.[0-9]+)?)(?P<suffix>[km])")
 _SUFFIX_FACTORS = {"k": 1e3, "m": 1e6}
+_MOST_NUMBERS_LOOPED_OVER = 64
 
 
 def sanitise_for_terminal(text: str) -> str:
@@ -148,6 +149,14 @@ def consecutive_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     first, last, count = listed[0], listed[-1], len(listed)
     if last - first == count - 1 and 2 * sum(listed) == (first + last) * count and listed == sorted(listed):
         return [(first, last)]
+    if count <= _MOST_NUMBERS_LOOPED_OVER:  # Halving all the way down is slow where the gaps are many.
+        runs = [(first, first)]
+        for number in listed[1:]:
+            if number == runs[-1][1] + 1:
+                runs[-1] = runs[-1][0], number
+            else:
+                runs.append((number, number))
+        return runs
     left = consecutive_runs(listed[: count // 2])
     right = consecutive_runs(listed[count // 2 :])
     left_first, left_last = left[-1]

@@ -4,11 +4,12 @@ import pytest
 
 from inspector.cli.main import main
 from tests.bench import shapes
-from tests.bench.growth import COMMAND_LINES, arguments_of
+from tests.bench.growth import COMMAND_LINES, SESSION, arguments_of
 
 
 @pytest.mark.parametrize("shape", [shapes.compactions, shapes.shell_work])
 def test_every_command_line_succeeds(shape, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shapes.write_session(tmp_path / "sessions/session.jsonl", shape, 20)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / ".claude"))
+    shapes.write_session(tmp_path / SESSION, shape, 20)
     assert {line: main(arguments_of(line)) for line in COMMAND_LINES} == dict.fromkeys(COMMAND_LINES, 0)

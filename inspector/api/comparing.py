@@ -56,20 +56,15 @@ class Option(NamedTuple):
 def try_strategies(workspace: Workspace, adapt: Callable[[Plan], Plan] | None = None) -> Iterator[Option]:
     """Yield each strategy's outcome with its draft. `adapt` can add the user's own edits to each plan first."""
     is_cold = is_cache_cold(workspace)
-    tried: list[tuple[Draft, StrategyOutcome]] = []
+    # Some strategies only choose among the others, so the outcome of their plan is known already.
+    tried: list[tuple[Plan, StrategyOutcome]] = []
     for name in STRATEGIES:
         plan = strategy_plan(workspace, name)
-        plan = adapt(plan) if adapt else plan
-        # Some strategies only choose among the others, and their outcome need not be worked out again.
-        for earlier, outcome in tried:
-            if replace(earlier.plan, reasons=plan.reasons, extract_memories=plan.extract_memories) == plan:
-                draft = replace(earlier, plan=plan)
-                outcome = msgspec.structs.replace(outcome, strategy=name, reasons=plan.reasons)
-                break
-        else:
-            draft = offline_draft(workspace, plan)
-            outcome = _outcome(name, draft, is_cold)
-            tried.append((replace(draft), outcome))  # The copy does not hold on to the losses and the records.
+        draft = offline_draft(workspace, adapt(plan) if adapt else plan)
+        effect = replace(draft.plan, reasons=(), extract_memories=False)
+        outcome = next((known for earlier, known in tried if earlier == effect), None) or _outcome(name, draft, is_cold)
+        outcome = msgspec.structs.replace(outcome, strategy=name, reasons=draft.plan.reasons)
+        tried.append((effect, outcome))
         yield Option(outcome, PreparedDraft(draft))
 
 

@@ -4,6 +4,7 @@ Every block gives a loss of its ordinary kind, such as a tool's result. Where it
 weightier one as well: a skill, a decision, a conclusion, or the latest work.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -39,12 +40,12 @@ class BlockWeigher:
 
     def weigh(self, blocks: Iterable[RemovedBlock]) -> Iterator[Weighed]:
         """Yield the losses of each block. The user's messages are left to the caller, who knows their history."""
-        unread_rounds: dict[LossKind, list[int]] = {}
+        unread_rounds: dict[LossKind, list[int]] = defaultdict(list)
         for removed in blocks:
             body = removed.body
-            if body is None and removed.block.kind in _BULK_KINDS:  # A huge session has tens of thousands of these.
-                kind = LossKind.IMAGE if removed.block.images else _BULK_KINDS[removed.block.kind]
-                unread_rounds.setdefault(kind, []).append(removed.round)
+            # A huge session has tens of thousands of these.
+            if body is None and (kind := _BULK_KINDS.get(removed.block.kind)):
+                unread_rounds[LossKind.IMAGE if removed.block.images else kind].append(removed.round)
                 continue
             if removed.block.kind is BlockKind.USER and not (body and body.skills):
                 continue

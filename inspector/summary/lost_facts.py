@@ -110,7 +110,7 @@ class FactWeigher:
 
     def _commands(self) -> Iterator[Weighed]:
         """Weigh the best commands at 0.3 to 2, by how often and how lately they ran."""
-        for command in self.facts.best_commands()[:_MOST_COMMANDS_WEIGHED]:
+        for command in self.facts.best_commands[:_MOST_COMMANDS_WEIGHED]:
             text = self.facts.quoter.mask(command.text)
             without_pipe = text.partition(" 2>&1")[0].partition(" |")[0]
             if command.text not in self.retained.targets and not self.retained.has_phrase(without_pipe):

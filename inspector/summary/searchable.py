@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 _WORD = re.compile(r"[^\W_]+")
-_SEARCHES_BEFORE_INDEXING = 100  # Making the index takes about as long as this many plain searches.
+_SEARCHES_BEFORE_INDEXING = 400  # Making the index takes about as long as this many plain searches.
 _INDEXED_PHRASE_CHARS = 400  # Only the words in this much of a phrase are looked up.
 _CHARS_PER_PLACE = 200  # Trying one place takes about as long as a plain search of this many characters.
 _PIECE_CHARS = 200_000

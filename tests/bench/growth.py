@@ -10,16 +10,19 @@ from tests.bench.shapes import SHAPES, write_session
 
 SMALL_COUNT, LARGE_COUNT = 1_000, 10_000
 MOST_GROWTH = 11
+SESSION = ".claude/projects/-home-dev-app/00000000-0000-4000-8000-000000000000.jsonl"  # Within the home folder.
 # These run in order in one folder, so that a later one can work on what an earlier one wrote.
 COMMAND_LINES = (
-    "list sessions",
-    "report sessions",
+    "list",
+    "report",
     "status SESSION",
     "rounds SESSION",
     "check SESSION",
     "repair SESSION --output repaired.jsonl",
     "explain SESSION",
     "search SESSION the",
+    "search --all the",
+    "secrets SESSION",
     "show SESSION 2:3",
     "forgot SESSION",
     "export SESSION report.html",
@@ -30,6 +33,7 @@ COMMAND_LINES = (
     "compare SESSION",
     "compact SESSION --target 70% --dry-run",
     "compact SESSION --clear-tool-results --keep-recent 1 --output cleared.jsonl",
+    "compact SESSION --all --redact-secrets --dry-run",
     "compact SESSION --all --output summarised.jsonl",
     "compact summarised.jsonl --all --dry-run",
     "restore summarised.jsonl --query retry --dry-run",
@@ -52,7 +56,7 @@ class Growth(NamedTuple):
 
 
 def arguments_of(line):
-    return ["sessions/session.jsonl" if word == "SESSION" else word for word in line.split()]
+    return [SESSION if word == "SESSION" else word for word in line.split()]
 
 
 def growth(bench):
@@ -72,7 +76,7 @@ def growth(bench):
 def _costs(checkout, shape, count):
     """Runs every command line in a home that starts empty, so that nothing comes from the cache of another input."""
     shutil.rmtree(checkout.home)
-    write_session(checkout.home / "sessions/session.jsonl", shape, count)
+    write_session(checkout.home / SESSION, shape, count)
     return {line: checkout.run(arguments_of(line)) for line in COMMAND_LINES}
 
 

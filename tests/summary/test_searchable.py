@@ -6,12 +6,13 @@ from inspector.summary.facts import names
 from inspector.summary.searchable import SearchablePaths, SearchableText
 
 
-def test_phrases_are_found_where_a_plain_search_finds_them():
+def test_phrases_are_found_where_a_plain_search_finds_them(monkeypatch):
+    monkeypatch.setattr("inspector.summary.searchable._SEARCHES_BEFORE_INDEXING", 50)
     pick = random.Random(1)
     words = ["a", "ab", "é", "the", *(f"w{number}" for number in range(400))]
     text = "".join(pick.choice(words) + pick.choice([" ", " ", "/", "_", ". ", "\n", ""]) for _ in range(2_000))
     searchable, found = SearchableText(text), 0
-    for _ in range(1_000):
+    for _ in range(500):
         start = pick.choice([0, len(text) - 12, *[pick.randrange(len(text))] * 6])
         phrase = text[start : start + pick.choice([3, 9, 15, 40, 500])]
         phrase = pick.choice([phrase, phrase, phrase[:-1] + "b", f" {phrase}", phrase.replace("1", "2")])
@@ -19,7 +20,7 @@ def test_phrases_are_found_where_a_plain_search_finds_them():
         assert list(searchable.starts_of(phrase)) == expected
         assert (phrase in searchable) == bool(expected)
         found += bool(expected)
-    assert 300 < found < 900
+    assert 150 < found < 450
 
 
 def test_paths_are_found_by_whole_parts_in_a_row():

@@ -15,6 +15,7 @@ except for a message, which keeps the round and the session in which it was said
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from inspector.config import Config
@@ -105,8 +106,9 @@ class Facts:
         """Return 1 for the last round of the range, and less the older a round is, down towards 0."""
         return _freshness_at_age(max(self.last_round - round_number, 0))
 
+    @cached_property
     def best_commands(self) -> list[Command]:
-        """Return the commands that are most worth running again, best first: the frequent, short and recent ones.
+        """The commands that are most worth running again, best first: the frequent, short and recent ones.
 
         Of those that run the same programs only the best is given, so that twenty test runs do not crowd out the one
         deployment.

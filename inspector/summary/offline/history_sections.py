@@ -99,7 +99,7 @@ class HistorySections:
     # Section 2: commands and identifiers.
 
     def _commands(self) -> Iterator[Offer]:
-        for command in self._facts.best_commands():
+        for command in self._facts.best_commands:
             yield Offer(f"`{command.text}`")
 
     def _identifiers(self) -> Iterator[Offer]:
