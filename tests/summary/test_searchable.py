@@ -3,7 +3,9 @@
 import random
 
 from inspector.summary.facts import names
+from inspector.summary.facts.gather import gather
 from inspector.summary.searchable import SearchablePaths, SearchableText
+from tests.support.builder import Builder
 
 
 def test_phrases_are_found_where_a_plain_search_finds_them(monkeypatch):
@@ -39,3 +41,14 @@ def test_a_name_is_found_wherever_a_long_text_is_cut(monkeypatch):
         monkeypatch.setattr("inspector.summary.searchable._PIECE_CHARS", chars)
         asked = ["retry.py", "max_tries", "re_try", "try.py", "re_try.py", "x_tries"]
         assert names.names_present(asked, text) == {"retry.py", "max_tries", "re_try"}
+
+
+def test_a_bare_credential_is_masked_among_hundreds_that_are_remembered(tmp_path):
+    builder = Builder()
+    builder.prompt("Log in.")
+    passwords = [f"Qz{builder.random.randbytes(6).hex()}" for _ in range(200)]
+    builder.tool("Bash", "".join(f"DB_PASSWORD={password}\n" for password in passwords), command="env")
+    session = builder.open(tmp_path)
+    quoter = gather(session, session.live).quoter
+    assert quoter.mask(passwords[7]) == "[masked]"  # Fewer characters than credentials.
+    assert quoter.mask(f"{'word ' * 100}{passwords[8]}.") == f"{'word ' * 100}[masked]."
