@@ -85,12 +85,13 @@ def _subagents(session: Session) -> Iterator[Session | None]:
 
 def _agent_ids(session: Session) -> list[str]:
     """Return the ids of the subagents that the session's results name, but for results that inspector copied."""
-    results = [
+    agent = ToolAction.AGENT  # It is looked up once, as this runs for every block of the file.
+    results = dict.fromkeys(
         entry
         for entry in session.entries
-        if not entry.origin
-        and any(block.action is ToolAction.AGENT and block.kind is BlockKind.RESULT for block in entry.blocks)
-    ]
+        for block in entry.blocks
+        if block.action is agent and block.kind is BlockKind.RESULT and not entry.origin
+    )
     return [body.agent_id for _, bodies in session.read(results) for body in bodies if body.agent_id]
 
 

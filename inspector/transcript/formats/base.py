@@ -159,7 +159,7 @@ class Format(ABC):
         """
 
     def add_usual_line(self, text: bytes, line: int, offset: int) -> bool:
-        """Do what `add` would for a whole line's record, without parsing all of it. Return False to leave it to `add`."""
+        """Do what `add` would for a whole line, without parsing all of it. Return False to leave it to `add`."""
         return False
 
     @abstractmethod

@@ -7,9 +7,7 @@ A boundary may keep some records from before it. They stay where they are in the
 order under an anchor, which is usually the summary, and moves the anchor's own children after them.
 """
 
-from collections.abc import Callable
-
-from inspector.transcript.chain import walk_parents
+from inspector.transcript.chain import path_to
 from inspector.transcript.formats.values import as_dict, as_list, as_text
 from inspector.transcript.index import Index
 from inspector.transcript.model import Entry, Record, Role
@@ -50,10 +48,10 @@ class Branch:
             first = None
         leaf = self._leaf()
         if not self._kept_ids:
-            return self._path_to(leaf, first)
+            return path_to(leaf, self._index.by_id, first)
         if leaf and leaf.id == self._anchor_id:
             leaf = self._index.by_id[self._kept_ids[-1]]
-        return self._path_to(leaf, first, self._parent_id)
+        return path_to(leaf, self._index.by_id, first, self._parent_id)
 
     def _resolve_kept_records(self) -> None:
         """Work out what the last boundary keeps, and count in the header what the file lacks of that.
@@ -84,7 +82,7 @@ class Branch:
         """Return the ids from a segment's head to its tail, or none if the chain between them is broken."""
         head = self._index.by_id.get(as_text(segment.get("headUuid")))
         tail = self._index.by_id.get(as_text(segment.get("tailUuid")))
-        path = self._path_to(tail, head)
+        path = path_to(tail, self._index.by_id, head)
         return [entry.id for entry in path] if path and path[0] is head else []
 
     def _parent_id(self, entry: Entry) -> str | None:
@@ -94,19 +92,6 @@ class Branch:
         if self._kept_ids and entry.parent == self._anchor_id:
             return self._kept_ids[-1]
         return entry.parent
-
-    def _path_to(
-        self, leaf: Entry | None, first: Entry | None, parent_id_of: Callable[[Entry], str | None] | None = None
-    ) -> list[Entry]:
-        """Return the entries that lead to `leaf`, from `first`, a boundary or a root, whichever is nearest."""
-        path = []
-        boundary = Role.BOUNDARY  # Looked up once, as the path can be as long as the file.
-        for entry in walk_parents(leaf, self._index.by_id, parent_id_of):
-            path.append(entry)
-            if entry is first or entry.role is boundary:
-                break
-        path.reverse()
-        return path
 
     def _leaf(self) -> Entry | None:
         last = self._index.by_id.get(self.last_id)
