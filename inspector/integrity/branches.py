@@ -38,7 +38,7 @@ class PassedBranch(NamedTuple):
 def find_passed_branch(session: Session, live: set[Entry]) -> PassedBranch | None:
     """Return the branch with the newest work that is not `live`, unless the session has simply gone on without it."""
     boundary_line = session.compactions[-1].entry.line if session.compactions else 0
-    if all(entry in live or entry.line <= boundary_line or not _is_work(entry) for entry in session.entries):
+    if not any(entry.line > boundary_line and _is_work(entry) for entry in session.entries if entry not in live):
         return None
     editor = session.format.record_editor()
     if editor is None or not editor.can_choose_branch:

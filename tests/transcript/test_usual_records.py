@@ -46,6 +46,7 @@ RECORDS = [
     record(5, "user", message={"content": [RESULT]}, toolUseResult={"stdout": "it passed"}),
     reply(6, "b", {"type": "thinking", "thinking": "So it works.", "signature": "abcd"}),
     reply(7, "b", {"type": "text", "text": "Done."}),
+    record(8, "system", subtype="turn_duration"),
 ]
 
 
@@ -86,10 +87,10 @@ def with_each_field_marked(value):
         yield from ([marked] for marked in with_each_field_marked(value[0]))
 
 
-@pytest.mark.parametrize("position", [2, 3, 4])
+@pytest.mark.parametrize("position", [2, 3, 4, 7])
 def test_any_odd_value_in_any_field_gives_the_same_index(tmp_path, position):
     path, lines = tmp_path / "s.jsonl", [json.dumps(each).encode() + b"\n" for each in RECORDS]
-    rare_keys = [RECORDS[position] | {key: "ODD"} for key in ("copyOf", "inspector", "unheardOf")]
+    rare_keys = [RECORDS[position] | {key: "ODD"} for key in ("copyOf", "inspector", "content", "unheardOf")]
     for marked in [*with_each_field_marked(RECORDS[position]), *rare_keys]:
         for odd in ODD_VALUES:
             lines[position] = json.dumps(marked).encode().replace(b'"ODD"', odd) + b"\n"

@@ -5,7 +5,7 @@ resume from) is the conversation. A compaction's record, also called a boundary,
 them. A `position` counts the content blocks of one record from 0.
 """
 
-import secrets
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar
@@ -73,11 +73,11 @@ class RecordEditor(ABC):
 
     def new_call_id(self) -> str:
         """Return an unused id for a tool call."""
-        return f"call_{secrets.token_hex(12)}"
+        return f"call_{os.urandom(12).hex()}"
 
     def new_reply_id(self) -> str:
         """Return an unused id for a reply."""
-        return secrets.token_hex(12)
+        return os.urandom(12).hex()
 
     # The methods below mend faults that only some formats can have. By default they do nothing.
 

@@ -105,7 +105,7 @@ class ClaudeCode(Format):
         return type(record_type) is str and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
 
     def add_usual_line(self, text: bytes, line: int, offset: int) -> bool:
-        """Do what `add` would for one part of a reply, one result, or news of progress. Return False for all else."""
+        """Do what `add` would for one part of a reply, one result, progress or bookkeeping. Else return False."""
         record, index = usual_records.decode(text), self.index
         if record is None or record.is_sidechain is not self._is_subagent:
             return False
@@ -118,10 +118,13 @@ class ClaudeCode(Format):
                 index.header.side_requests += subagent_requests(usual_records.parse(record.data.message))
             index.add(entry)
             return True
-        if message is None or len(message.content) != 1:
-            return False
-        part = message.content[0]
-        if record.type == "assistant" and message.id and message.model == self._model != _CLIENT_AS_MODEL:
+        part = message.content[0] if message and len(message.content) == 1 else None
+        if message is None or part is None:
+            is_bookkeeping = record.type == "system" and record.subtype in _BOOKKEEPING_SUBTYPES and not record.content
+            if not is_bookkeeping or entry.parent is None:
+                return False
+            index.add(entry)
+        elif record.type == "assistant" and message.id and message.model == self._model != _CLIENT_AS_MODEL:
             if not index.header.session_id or not message.usage:
                 return False
             if message.usage != self._usage_json:

@@ -33,6 +33,8 @@ class ReplyIds:
         self._latest[recorded_id] = entry.id
         if latest_id is None:
             self._first_numbers[recorded_id] = len(self._index.rounds) + 1
+            if not (entry.origin or entry.copy_of or self._taken_in_source):  # a short cut for the usual case
+                return recorded_id
             if entry.origin and (made_up := _MADE_UP_ID.fullmatch(recorded_id)):
                 self._taken_in_source.add(made_up[1])
             if entry.origin or recorded_id not in self._taken_in_source:

@@ -43,6 +43,8 @@ class UsualRecord(msgspec.Struct, gc=False, rename="camel"):
     timestamp: str = ""
     is_sidechain: bool = False
     message: Message | None = None
+    subtype: str = ""
+    content: msgspec.Raw = _ABSENT  # the text of a notice
     data: Progress | None = None
     copy_of: msgspec.Raw = _ABSENT
     stamp: msgspec.Raw = msgspec.field(default=_ABSENT, name=provenance.KEY)
