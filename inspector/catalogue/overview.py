@@ -12,7 +12,6 @@ from typing import NamedTuple
 import msgspec
 
 from inspector.config import Config
-from inspector.credentials import mask_credentials
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import next_request
@@ -88,6 +87,8 @@ def is_recently_modified(modified: float) -> bool:
 def masked_title(session: Session) -> str:
     """Return the session's title without its secrets. A key that the title's end cuts short is left out too."""
     title = session.title
+    from inspector.credentials import mask_credentials  # Its patterns are slow to compile, and the app starts here.
+
     return mask_credentials(_CUT_KEY.sub("…", title) if len(title) == PREVIEW_CHARS else title)
 
 

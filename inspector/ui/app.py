@@ -52,7 +52,14 @@ class Inspector(App[None]):
         self._type_ahead = TypeAhead(self, super().on_event)
         for theme in THEMES.values():
             self.register_theme(theme)
-        self.theme = THEMES[config.ui.theme].name
+        self.theme = self._styled_theme = THEMES[config.ui.theme].name
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Parse the styles again only for another theme. Textual would at every start, which delays painting."""
+        if self.theme != self._styled_theme:
+            self._styled_theme = self.theme
+            super().refresh_css(animate)
 
     def on_mount(self) -> None:
         self.push_screen(self._make_first_screen())
@@ -83,7 +90,7 @@ class Inspector(App[None]):
         """Run the action of a key. If it raises `Refused` or `OSError`, tell the user why and carry on."""
         try:
             return await super().run_action(action, default_namespace, namespaces)
-        except (Refused, OSError) as error:
+        except (Refused, OSError, MemoryError) as error:
             tell(self, describe_with_advice(error), warning=True)
             return True
 

@@ -4,11 +4,13 @@ A client is the coding agent's program that writes the transcript. A record is o
 is the slim form of it that the index keeps. To compact is to replace earlier parts of a conversation with a summary.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from inspector.config import Config
 from inspector.transcript.client_texts import ClientText, ContextStart
@@ -18,7 +20,9 @@ from inspector.transcript.index import Header, Index
 from inspector.transcript.model import Body, Entry, Record
 from inspector.transcript.provenance import Seal
 from inspector.transcript.session_view import SessionView
-from inspector.transcript.write_spec import Addition, Copy, WriteSpec
+
+if TYPE_CHECKING:  # Commands that only read start sooner without it.
+    from inspector.transcript.write_spec import Addition, Copy, WriteSpec
 
 UNKNOWN_PROCESS = -1  # stands for the process id of a client whose lock does not name it
 

@@ -124,7 +124,7 @@ class Base(Screen[Result]):
     def on_delivery(self, delivery: Delivery) -> None:
         try:
             delivery.receive()
-        except (Refused, OSError) as error:
+        except (Refused, OSError, MemoryError) as error:
             self.tell(describe_with_advice(error), warning=True)
 
     def job(
@@ -145,7 +145,7 @@ class Base(Screen[Result]):
                 return
             try:
                 report = partial(done or _ignore, work())
-            except (Refused, OSError) as error:
+            except (Refused, OSError, MemoryError) as error:
                 report = partial(failed or self.warn, describe_with_advice(error))
             self.deliver(lambda: None if worker.is_cancelled else report())
 

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.transcript.chain import walk_parents
+from inspector.transcript.chain import path_to, walk_parents
 from inspector.transcript.index import Index
 from inspector.transcript.model import Block, Entry, Record, Role
 from inspector.usage import Usage
+
+_REPLY = Role.REPLY  # Looking a member up on an enum costs as much as a function call, and this is for every record.
 
 
 class CountedRound(NamedTuple):
@@ -72,7 +74,7 @@ class Conversation:
         count = len(self.waiting) - 1 if self.possible_prompt else len(self.waiting)
         if not self.open_round:
             for position, entry in enumerate(self.waiting):
-                if entry.role is Role.REPLY:
+                if entry.role is _REPLY:
                     count = position
                     break
         if count:
@@ -80,7 +82,7 @@ class Conversation:
 
     def _index_waiting(self, entry_count: int, round_: CountedRound | None) -> None:
         for entry in self.waiting[:entry_count]:
-            if entry.role is Role.REPLY and round_:
+            if entry.role is _REPLY and round_:
                 self.index.add_reply(entry, round_.id, round_.model, round_.usage, has_own_id=False)
             else:
                 entry.role = _role_without_round(entry)
@@ -105,19 +107,15 @@ class Conversation:
 
     def chain(self, first: Entry | None) -> list[Entry]:
         """Return the entries that Codex would resume, from `first` or the last compaction on."""
-        chain = []
-        for entry in self.latest_first():
-            chain.append(entry)
-            if entry is first or entry.role is Role.BOUNDARY:
-                break
+        chain = path_to(next(self.latest_first(), None), self.index.by_id, first)
         # The caller gets copies of the waiting entries, because they and their blocks change when they are indexed.
         copies = [
             replace(entry, role=_role_without_round(entry), blocks=tuple(replace(block) for block in entry.blocks))
             for entry in self.waiting
         ]
-        return chain[::-1] + copies
+        return chain + copies
 
 
 def _role_without_round(entry: Entry) -> Role:
     """Return the role that an entry has if no token count makes it part of a round."""
-    return Role.STAND_IN if entry.role is Role.REPLY else entry.role
+    return Role.STAND_IN if entry.role is _REPLY else entry.role

@@ -40,8 +40,9 @@ def is_malformed(item: object) -> bool:
     if type(item) is not dict or not as_text(item.get("type")):
         return True
     item_type = item["type"]
-    if any(type(item.get(key)) is not str for key in _REQUIRED_TEXTS.get(item_type, ())):
-        return True
+    for key in _REQUIRED_TEXTS.get(item_type, ()):
+        if type(item.get(key)) is not str:
+            return True
     if item_type == "message":
         return type(item.get("content")) is not list or any(map(_is_malformed_part, item["content"]))
     if item_type == "reasoning":

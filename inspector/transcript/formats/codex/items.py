@@ -196,8 +196,12 @@ def _side_of_hunk(hunk: str, mark: str) -> str:
 
 
 def _result_body(item: Record) -> Body:
-    parts = content_of(item, "output")
-    text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
+    text = item.get("output")
+    pixels: tuple[int, ...] = ()
+    if type(text) is not str:
+        parts = content_of(item, "output")
+        text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
+        pixels = tuple(_pixels(part) for part in parts if is_image(part))
     if "tools" in item:  # It is the result of a search for tools.
         text = deep_json.dumps(item["tools"])
     block = Block(
@@ -205,7 +209,7 @@ def _result_body(item: Record) -> Body:
         len(text),
         call_id=as_text(item.get("call_id")),
         error=_reports_failure(text),
-        images=tuple(_pixels(part) for part in parts if is_image(part)),
+        images=pixels,
     )
     return Body(block, text)
 

@@ -28,6 +28,8 @@ _RECORD_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "
 _BOOKKEEPING = ("token_usage_record", "retained_context", "security_risk_score", "inter_agent_communication_metadata")
 _UNSENT_ITEMS = ("message", "ghost_snapshot")  # A message gets here only if it has no content.
 _LONGEST_ERROR = 300
+# Looking a member up on an enum costs as much as a function call, and these are needed for most records.
+_REPLY, _RESULT, _SUMMARY = Role.REPLY, Role.RESULT, Role.SUMMARY
 
 
 class _TurnStart(NamedTuple):
@@ -196,7 +198,7 @@ class Codex(Format):
             entry_id = records.id_in_history(boundary, position)
             entry = msgspec.structs.replace(boundary, id=entry_id, role=Role.UNSENT, origin=None)
             is_summary = position == summary_position
-            self._add_item(item, entry, Role.SUMMARY if is_summary else None)
+            self._add_item(item, entry, _SUMMARY if is_summary else None)
             for block in entry.blocks:
                 if block.kind is BlockKind.INJECTED:
                     block.tool = "kept message"
@@ -218,14 +220,14 @@ class Codex(Format):
         self._add_item(item, entry)
         if item.get("role") == "user":
             conversation.possible_prompt = UserItem(entry, item)
-        elif entry.role is Role.REPLY and entry.blocks[0].tool in scripts.SCRIPT_TOOLS:
+        elif entry.role is _REPLY and entry.blocks[0].tool in scripts.SCRIPT_TOOLS:
             self._script = scripts.ScriptRun(entry.blocks[0])
-        elif entry.role is Role.RESULT and self._script and self._script.call.call_id == entry.blocks[0].call_id:
+        elif entry.role is _RESULT and self._script and self._script.call.call_id == entry.blocks[0].call_id:
             entry.blocks[0].error = entry.blocks[0].error or self._script.failed
             self._script = None
 
     def _add_item(self, item: Record, entry: Entry, role: Role | None = None) -> None:
-        entry.blocks = _blocks_of(items.summary_bodies(item) if role is Role.SUMMARY else items.item_bodies(item))
+        entry.blocks = _blocks_of(items.summary_bodies(item) if role is _SUMMARY else items.item_bodies(item))
         if not entry.blocks:
             if item.get("type") not in _UNSENT_ITEMS:
                 self.index.unknown_records.append(UnknownRecord(entry, as_text(item.get("type"))))
@@ -233,7 +235,7 @@ class Codex(Format):
             entry.role = role or _role_of(item, entry.blocks[0])
         if item.get("type") == "additional_tools":  # Codex sets a context up anew when another version resumes it.
             self._awaits_reply = True
-        if entry.role is Role.REPLY:
+        if entry.role is _REPLY:
             self._awaits_reply = False
         elif self._awaits_reply and entry.role is Role.INPUT and not entry.origin:
             items.mark_as_setup(entry.blocks)
@@ -242,7 +244,7 @@ class Codex(Format):
     def _add_copy(self, item: Record, entry: Entry, part: Record) -> None:
         """Add an item that inspector wrote. Its stamp tells what events would have."""
         conversation, role = self._conversation, stamps.role_in(part)
-        if role is Role.REPLY and (part.get("opens") or not conversation.open_round):
+        if role is _REPLY and (part.get("opens") or not conversation.open_round):
             conversation.end_turn()
             conversation.open_round = CountedRound(entry.id, self._model, None)
         self._add_item(item, entry, role)
@@ -341,9 +343,9 @@ class Codex(Format):
         usage = Usage(uncached=context - cached, cache_read=cached, output=as_count(request.get("output_tokens")))
         round_ = CountedRound(entry.id, self._model, usage)
         self._context = context
-        opens_reply = not any(waiting.role is Role.REPLY for waiting in conversation.waiting)
+        opens_reply = not any(waiting.role is _REPLY for waiting in conversation.waiting)
         if opens_reply:
-            entry.role = Role.REPLY  # The reply's items may follow.
+            entry.role = _REPLY  # The reply's items may follow.
             self._hold(entry)
         conversation.close_round(round_)
         if opens_reply and self.index.header.session_id:  # Otherwise reading began mid-file, perhaps after the items.
@@ -359,7 +361,7 @@ class Codex(Format):
         if entry.role is Role.UNSENT or not entry.blocks:
             return [Body(block, block.target) for block in entry.blocks]
         item = records.item_of(record, entry)
-        if entry.role is Role.SUMMARY:
+        if entry.role is _SUMMARY:
             bodies = items.summary_bodies(item)
         elif any(block.kind is BlockKind.USER for block in entry.blocks):
             bodies = items.prompt_bodies(item)
@@ -432,13 +434,13 @@ class Codex(Format):
 
 
 def _blocks_of(bodies: list[Body]) -> tuple[Block, ...]:
-    return tuple(body.block for body in bodies)
+    return tuple([body.block for body in bodies])
 
 
 def _role_of(item: Record, first_block: Block) -> Role:
     if first_block.kind is BlockKind.RESULT:
-        return Role.RESULT
+        return _RESULT
     if first_block.kind is BlockKind.SUMMARY:
-        return Role.SUMMARY
+        return _SUMMARY
     is_input = item.get("role", "assistant") != "assistant" or item.get("type") in ("agent_message", "additional_tools")
-    return Role.INPUT if is_input else Role.REPLY
+    return Role.INPUT if is_input else _REPLY

@@ -3,7 +3,7 @@
 Format 1 is a plain list of records. From format 2 on, each record has an `id` and a `parentId`, and they form a tree.
 """
 
-import secrets
+import os
 import time
 
 from inspector.transcript.formats.values import id_from_position, text_part, timestamp_now
@@ -27,7 +27,7 @@ def has_ids(session: SessionView) -> bool:
 
 def fresh_id() -> str:
     """Return a random record id. It is twice as long as pi's own, so that it needs no check for a collision."""
-    return secrets.token_hex(8)
+    return os.urandom(8).hex()
 
 
 def header(session_id: str, cwd: str, with_ids: bool = True) -> Record:

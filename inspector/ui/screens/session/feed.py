@@ -58,7 +58,7 @@ class SessionFeed:
     def follow(self) -> None:
         """Read the file, and then read it again whenever it changes. This runs in a worker until `stop`."""
         screen = self._screen
-        with suppress(Refused, OSError):  # The full read says what is wrong.
+        with suppress(Refused, OSError, MemoryError):  # The full read says what is wrong.
             if status := glance(self.path, self.config):
                 screen.deliver(screen.show_glance, status)
                 self._stop.wait(_PAINT_SECONDS)
@@ -92,7 +92,7 @@ class SessionFeed:
                 elif self._was_live and not is_recently_modified(old.modified):
                     self._was_live = False
                     screen.deliver(screen.went_idle)
-            except (Refused, OSError) as error:
+            except (Refused, OSError, MemoryError) as error:
                 self._has_failed = True
                 screen.deliver(screen.show_trouble, describe_error(error))
 
