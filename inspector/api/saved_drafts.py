@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from inspector import files
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
@@ -21,7 +19,7 @@ from inspector.plan import plan_file
 from inspector.plan.plan import Plan
 from inspector.summary.layout import probably_generated
 from inspector.summary.sections import TITLES, Summary
-from inspector.transcript import locks
+from inspector.transcript import locks, safe_json
 from inspector.transcript.lines import encode
 
 VERSION = 1
@@ -147,7 +145,7 @@ def load_draft(transcript: Path, config: Config) -> SavedDraft | None:
         return None
     text = files.read_text(path)  # A failure of the disk may pass, and is no reason to move the draft aside.
     try:
-        data = orjson.loads(text)
+        data = safe_json.loads(text)
         if data["draft_version"] > VERSION:
             raise ValueError("a newer release saved it")
         sections = tuple(data["sections"])

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
-import orjson
 
 from inspector import files
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.transcript import live_files
+from inspector.transcript import live_files, safe_json
 from inspector.transcript.lines import encode
 
 if TYPE_CHECKING:
@@ -68,8 +67,8 @@ def take(workspace: "Workspace") -> "Draft | None":
     except FileNotFoundError:
         return None
     try:
-        stored = msgspec.convert(orjson.loads(taken.read_bytes()), _Stored)
-    except (orjson.JSONDecodeError, msgspec.ValidationError) as error:
+        stored = msgspec.convert(safe_json.loads(taken.read_bytes()), _Stored)
+    except (ValueError, msgspec.ValidationError) as error:
         raise Refused(f"it cannot be read: {error}") from error
     return _draft_of(stored, workspace)
 

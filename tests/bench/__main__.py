@@ -4,6 +4,7 @@ Needs Linux or macOS and 4 GB of free disk. Prints a Markdown table.
 """
 
 import argparse
+import gc
 import shutil
 import sys
 import tempfile
@@ -11,7 +12,14 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median, quantiles
+from unittest.mock import patch
 
+import orjson
+
+from inspector.transcript.formats.base import Format
+from inspector.transcript.formats.claude import usual_records
+from inspector.transcript.formats.claude.reader import ClaudeCode
+from inspector.transcript.reader import open_session
 from tests.bench.growth import growth
 from tests.bench.inputs import grow
 from tests.bench.plugin import plugin
@@ -73,6 +81,7 @@ class Bench:
         for number in range(runs or self.runs):
             floors.append(self.floor(files))
             for checkout in self.in_turn(number):
+                checkout.empty_the_cache()
                 costs[checkout].append(checkout.run(arguments))
         return floors, costs
 
@@ -137,12 +146,48 @@ def cost_until_drawn(app, text, cpu_before, quiet_seconds):
 
 
 def commands(bench):
-    targets = {"status": "2×, 100 MB", "compact": "4×, 150 MB", "compact, keeping half": "4×, 150 MB", "search": "3×"}
+    targets = {
+        "status": "1.1×, 100 MB",
+        "compact": "2.5×, 150 MB",
+        "compact, keeping half": "4×, 150 MB",
+        "search": "1.5×",
+    }
     bench.report_command("status, 1 MB", bench.commands(1)["status"], [bench.file(1)], "4×", 3 * bench.runs)
     for megabytes in (10, 100):
         for name, arguments in bench.commands(megabytes).items():
             target = targets[name] if megabytes == 100 else ""
             bench.report_command(f"{name}, {megabytes} MB", arguments, [bench.file(megabytes)], target)
+
+
+def decoder(bench):
+    """Compares the index's own decoder with a full parse: alone, and as a part of indexing a file."""
+    path = bench.file(100)
+
+    def cpu_of(work):
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    def each_line(parse):
+        with path.open("rb", buffering=2**18) as file:
+            for line in file:
+                parse(line)
+
+    def index_by_full_parse():
+        with patch.object(ClaudeCode, "add_usual_line", Format.add_usual_line):
+            open_session(path)
+
+    for what, quick, full, target in (
+        ("decoding", lambda: each_line(usual_records.decode), lambda: each_line(orjson.loads), "0.5×"),
+        ("indexing", lambda: open_session(path), index_by_full_parse, ""),
+    ):
+        ratios = []
+        for _ in range(bench.runs):
+            gc.collect()
+            gc.disable()  # The commands too all but turn it off.
+            ratios.append(cpu_of(quick) / cpu_of(full))
+            gc.enable()
+        bench.row(f"{what}, 100 MB", f"{median(ratios):.2f}× the CPU time with a full parse", target)
 
 
 def scaling(bench):
@@ -241,16 +286,21 @@ def peers(bench):
         ["cozempic", "treat", path, "-rx", "standard"],  # A dry run: it does less than our compact.
     ):
         if shutil.which(words[0]):
-            floors, costs = [], []
-            for _ in range(3):
+            is_rival_of_status = words[0] == "ccusage"
+            floors, costs, statuses = [], [], []
+            for _ in range(bench.runs if is_rival_of_status else 3):
                 floors.append(bench.floor([path]))
                 costs.append(measure(words, env))
+                if is_rival_of_status:
+                    statuses.append(bench.ours.run(bench.commands(100)["status"]))
             bench.row(f"{words[0]} {words[1]}, 100 MB", figures(costs, floors))
+            if is_rival_of_status:
+                bench.row("status, 100 MB, in turns with it", f"{wall_ratio(statuses, costs):.2f}× ccusage", "1×")
 
 
 PARTS = {
     part.__name__: part
-    for part in (commands, scaling, growth, listing, first_screen, tailing, cursor, reader, plugin, peers)
+    for part in (commands, decoder, scaling, growth, listing, first_screen, tailing, cursor, reader, plugin, peers)
 }
 
 

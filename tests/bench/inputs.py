@@ -34,7 +34,7 @@ class Grower(Builder):
     def add(self, type, **fields):
         more = {"gitBranch": "main", "slug": "synthetic-benchmark-session"}
         if type == "assistant":
-            more["requestId"] = f"req_{self.uuid()[:24]}"
+            more["requestId"] = fields["message"]["id"].replace("msg_", "req_")  # All lines of a reply share it.
             fields["message"] |= {"type": "message", "stop_reason": None, "stop_sequence": None}
         return super().add(type, **fields, **more)
 

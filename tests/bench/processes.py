@@ -69,5 +69,9 @@ class Checkout:
         Path(self.home, "out.jsonl").unlink(missing_ok=True)
         return cost
 
+    def empty_the_cache(self):
+        for path in self.home.rglob("sessions.sqlite*"):
+            path.unlink()
+
     def open_app(self, path):
         return Terminal([*_INSPECTOR, str(path)], self.env)

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-import orjson
 
 from inspector import files
 from inspector.config import Config
@@ -19,7 +18,7 @@ from inspector.summary.facts.earlier_summary import CONTENTS_VERSION, Note, Summ
 from inspector.summary.facts.messages import Message, identified
 from inspector.summary.layout import NOTHING, Line, lines_of
 from inspector.summary.sections import REQUEST, TITLES, Summary, opening_of, split_sections
-from inspector.transcript import provenance
+from inspector.transcript import provenance, safe_json
 from inspector.transcript.lines import encode
 from inspector.transcript.model import Entry, Record
 from inspector.transcript.redaction import RecordKeys, redact_derived, redact_record
@@ -130,8 +129,8 @@ def _read_from_data_folder(digest: str, config: Config) -> object:
     """Take the contents from any session, because a fork has the same summary under another id."""
     for path in sorted(_folder(config).glob(f"{digest}.*.json")):
         try:
-            return orjson.loads(path.read_bytes())
-        except (OSError, orjson.JSONDecodeError):
+            return safe_json.loads(path.read_bytes())
+        except (OSError, ValueError):
             continue
     return None
 

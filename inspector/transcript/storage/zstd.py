@@ -26,5 +26,7 @@ def decompress(source: BinaryIO, most_bytes: int) -> bytes:
                 if size > most_bytes:
                     raise ValueError(f"is over the limit of {most_bytes >> 20:,} MiB when decompressed")
     except (zstd.ZstdError, EOFError) as error:
+        if "not enough memory" in str(error):
+            raise MemoryError from error
         raise ValueError(f"cannot be decompressed: {error}") from error
     return b"".join(chunks)
