@@ -114,7 +114,7 @@ def main():
     for session in (each for each in sessions if each.format.name == "claude-code"):
         others = fit([each for other, each in observed.items() if other is not session])
         held_out = {name: estimator.Estimator(**weights) for name, weights in others.items()}
-        with mock.patch.object(estimator, "_families", return_value=held_out):
+        with mock.patch.object(estimator, "_estimators_by_family", return_value=held_out):
             for pair in errors(session):
                 found[model_named(session.model).family].append(pair)
                 found["all"].append(pair)
