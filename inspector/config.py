@@ -77,7 +77,7 @@ class BudgetSettings:
 
     preset: str = field(default="default", metadata={"choices": ("conservative", "default", "aggressive")})
     reply_share: float = 0.2  # of the window, kept free; the rest, less the overhead, is the budget
-    smart_from: float = 0.2  # the excess over the budget, as a share of it
+    smart_from: float = 0.2  # the share of the conversation that is over the budget
     aggressive_from: float = 0.5
     smart_keep: int = 20
     aggressive_keep: int = 10
