@@ -56,13 +56,14 @@ def _has_filled(status: ContextStatus, peak: Peak) -> bool:
 
 def _size_and_time(status: ContextStatus, peak: Peak) -> str:
     session, window = status.session, status.limits.window
+    of_window = f" of {'a guessed ' if status.limits.note else ''}{abbreviate(window)}"
     if peak.round is None:
         size = f"{'' if status.measured else 'about '}{abbreviate(peak.tokens)}"
-        return f"{size}{f' of {abbreviate(window)}' if peak.tokens <= window else ''} tokens in the next request"
+        return f"{size}{of_window if peak.tokens <= window else ''} tokens in the next request"
     size = f"{'' if session.contexts[peak.round - 1] else 'about '}{abbreviate(peak.tokens)}"
     is_before_compaction = any(compaction.after_round == peak.round for compaction in session.compactions)
     if peak.tokens <= window and session.rounds[peak.round - 1].model == session.model:  # Else it had another window.
-        size += f" of {abbreviate(window)}"
+        size += of_window
     return f"{size} tokens in round {peak.round}{', just before a compaction' if is_before_compaction else ''}"
 
 

@@ -62,6 +62,8 @@ class ContextStatus:
         if self.was_refused:
             return "refused as too long"
         threshold = "auto-compact" if self.limits.auto_compact_enabled else "blocking"
+        if self.limits.note:
+            threshold += " (guessed)"
         if self.headroom <= 0:
             return f"{-self.headroom:,} past {threshold}"
         if self.rounds_left is None:

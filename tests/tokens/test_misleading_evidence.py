@@ -26,12 +26,13 @@ def test_early_compactions_and_recoveries_leave_the_large_window(project, sizes,
     assert (status.window, status.thresholds.auto_compact, status.level) == (1_000_000, 367_000, "ok")
 
 
-def test_thresholds_that_compactions_have_lowered_are_called_a_guess(project):
+def test_thresholds_that_compactions_have_lowered_are_called_a_guess(project, cli):
     session = Builder(model="claude-opus-5-6")
     session.prompt("Go.")
     session.reply("Done.", context=170_000)
     session.compact()
-    assert "guessed" in inspector.open(session.write(project)).status().window_note
+    for command, *options in (["status"], ["status", "--line"], ["explain"]):
+        assert "guessed" in cli(command, session.write(project), *options).out
 
 
 def test_a_model_that_was_chosen_and_has_only_refused_is_the_present_one(project):

@@ -318,7 +318,8 @@ export function register(on) {
     refreshSoon($)
     return next(e)
   })
-  on('classic.SessionStart', ($, e, next) => {
+  on('classic.SessionStart', async ($, e, next) => {
+    if (e.source === 'resume') loadedAt = await $.clock.now()
     $.clock.after(POLL_MS, () => refreshSoon($))
     return next(e)
   })

@@ -95,6 +95,8 @@ def draw_fullness(status: ContextStatus, width: int, colours: Colours) -> Text:
     """Return a gauge that fills towards the ceiling, the same in words, and how long the rest will last."""
     limits, colour = status.limits, colours.level(status.level)
     size, ceiling = f"{'' if status.measured else '~'}{abbreviate(status.tokens)}", abbreviate(limits.ceiling)
+    if limits.note:
+        ceiling = f"a guessed {ceiling}"
     event = "auto-compact" if limits.auto_compact_enabled else "blocking"
     words = f" of {ceiling} before {event}" if status.headroom > 0 else f", past {event} at {ceiling}"
     fullness = Text.assemble(
