@@ -20,6 +20,7 @@ STALE_SECONDS = 24 * 3600  # A temporary file that is older than this was left b
 
 # The errors by which file systems say that they have no hard links.
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
+_WRITE_BUFFER_BYTES = 2**18  # The usual buffer is about one line of a transcript, which makes a system call of each.
 _TEMPORARY_PREFIX = ".inspector-"
 _TEMPORARY_SUFFIX = ".tmp"
 
@@ -70,7 +71,7 @@ def staged(folder: Path, chunks: Iterable[bytes], label: str = "") -> Iterator[P
         _delete_stale_leftovers(folder)
         descriptor, name = tempfile.mkstemp(prefix=_TEMPORARY_PREFIX + label, suffix=_TEMPORARY_SUFFIX, dir=folder)
     try:
-        with failure_explained(folder), os.fdopen(descriptor, "wb") as file:
+        with failure_explained(folder), os.fdopen(descriptor, "wb", buffering=_WRITE_BUFFER_BYTES) as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())

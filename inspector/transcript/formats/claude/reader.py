@@ -106,7 +106,9 @@ class ClaudeCode(Format):
 
     def add_usual_line(self, text: bytes, line: int, offset: int) -> bool:
         """Do what `add` would for one part of a reply, one result, progress or bookkeeping. Else return False."""
-        record, index = usual_records.decode(text), self.index
+        index = self.index
+        # Records that inspector wrote come in long runs and need a full parse, so decoding them first would be waste.
+        record = None if index.entries and index.entries[-1].origin else usual_records.decode(text)
         if record is None or record.is_sidechain is not self._is_subagent:
             return False
         uuid, message = record.uuid, record.message
