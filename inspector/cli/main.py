@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 from inspector.api.settings import load_config
 from inspector.cli.advice import describe_with_advice
 from inspector.cli.output import flush, prepare_streams, warn
-from inspector.errors import Refused
+from inspector.errors import Refused, is_for_lack_of_memory
 
 
 class Command(NamedTuple):
@@ -55,6 +55,10 @@ def main(words: Sequence[str]) -> int:
             arguments = _parse(words)
             config = load_config().with_window(getattr(arguments, "window", None))
             exit_code: int = arguments.run(arguments, config)
+        except (ImportError, RuntimeError) as error:
+            if is_for_lack_of_memory(error):
+                raise MemoryError from error
+            raise
         finally:
             flush()
     except BrokenPipeError:

@@ -49,8 +49,8 @@ def loads(source: bytes | str) -> Any:
     try:
         return orjson.loads(source)
     except orjson.JSONDecodeError as error:
-        if "memory" in error.msg:
-            raise MemoryError from None
+        if "memory" in error.msg:  # It also says so of some damage, such as many brackets that never close.
+            _find_room(len(source))
         raise
 
 

@@ -21,7 +21,7 @@ _ADVICE = {
 }
 
 
-def describe_with_advice(error: Refused | OSError) -> str:
+def describe_with_advice(error: Refused | OSError | MemoryError) -> str:
     """Return what to tell the user about a failure: its message, and then any advice for its code."""
     message = describe_error(error)
     if isinstance(error, Refused) and error.code in _ADVICE:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.bench.inputs import grow
+from tests.support.files import assert_one_line
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on the address space")
 
@@ -68,3 +69,19 @@ def test_a_write_has_the_large_line_or_leaves_nothing(large):
             output.unlink()
         assert list(large.parent.iterdir()) == [large]
     assert (written[0], written[-1]) == (False, True)
+
+
+@pytest.mark.parametrize("depth", [20, 500, 1_000])
+def test_damage_is_never_taken_for_a_lack_of_memory(source, cli, depth):
+    source.write_bytes(source.read_bytes() + b"[" * depth + b"\n")
+    outcome = cli("status", source, "--json")
+    assert outcome.code == 0
+    assert "is not a JSON record" in outcome.err
+
+
+def test_no_room_for_a_thread_is_one_line(source, cli, monkeypatch):
+    def start_a_thread(*_, **__):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("inspector.transcript.reader.Reader.read", start_a_thread)
+    assert_one_line(cli("status", source), 1, "out of memory")
