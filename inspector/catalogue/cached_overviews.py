@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.catalogue.cache import Cache, Kind, digest
-from inspector.catalogue.overview import LimitInputs, Overview
+from inspector.catalogue.overview import LimitInputs, Overview, Standing
 from inspector.config import Config
 from inspector.transcript.discovery import SessionFile
 from inspector.transcript.formats import FORMATS
@@ -24,7 +24,13 @@ class _Stored(NamedTuple):
     settings: str  # a digest of the settings that its limits follow from
 
 
+class _StoredStanding(NamedTuple):
+    standing: Standing
+    settings: str
+
+
 _QUICK, _FULL = Kind("quick overview", _Stored), Kind("full overview", _Stored)
+_STANDING = Kind("standing", _StoredStanding)
 
 
 class CachedOverviews:
@@ -37,28 +43,38 @@ class CachedOverviews:
 
     def get(self, files: Collection[SessionFile], fully_read: bool) -> dict[SessionFile, Overview]:
         """Return the quick or the full overview of each file that has one which still holds."""
-        return self._still_true(self._cache.get(_FULL if fully_read else _QUICK, files))
+        stored = self._cache.get(_FULL if fully_read else _QUICK, files)
+        return {
+            file: overview
+            for file, (overview, settings) in stored.items()
+            if settings == self._digest(file, overview.limit_inputs)
+        }
 
     def levels_and_costs(
         self, files: Collection[SessionFile]
     ) -> tuple[dict[SessionFile, str], dict[SessionFile, float | None]]:
         """Return what is known from reading files whole. A cost outlasts a change of the settings of the window."""
-        stored = self._cache.get(_FULL, files)
-        levels = {file: overview.level for file, overview in self._still_true(stored).items()}
-        return levels, {file: overview.cost for file, (overview, _) in stored.items()}
-
-    def _still_true(self, stored: dict[SessionFile, _Stored]) -> dict[SessionFile, Overview]:
-        return {file: overview for file, (overview, settings) in stored.items() if settings == self._digest(overview)}
+        levels, costs = {}, {}
+        for file, (standing, settings) in self._cache.get(_STANDING, files).items():
+            costs[file] = standing.cost
+            if settings == self._digest(file, standing.limit_inputs):
+                levels[file] = standing.level
+        return levels, costs
 
     def put(self, overview: Overview) -> None:
         """Store an overview that was just made."""
-        stored = _Stored(overview, self._digest(overview))
-        self._cache.put(_FULL if overview.fully_read else _QUICK, overview.file, stored)
+        file, inputs = overview.file, overview.limit_inputs
+        self._cache.put(_FULL if overview.fully_read else _QUICK, file, _Stored(overview, self._digest(file, inputs)))
+        if overview.fully_read:
+            self.put_standing(file, Standing(overview.level, overview.cost, inputs))
 
-    def _digest(self, overview: Overview) -> str:
-        inputs = overview.limit_inputs
+    def put_standing(self, file: SessionFile, standing: Standing) -> None:
+        """Store a level and a cost that were just worked out."""
+        self._cache.put(_STANDING, file, _StoredStanding(standing, self._digest(file, standing.limit_inputs)))
+
+    def _digest(self, file: SessionFile, inputs: LimitInputs) -> str:
         if inputs not in self._settings:
-            session = _blank_session(overview.file.path, inputs)
+            session = _blank_session(file.path, inputs)
             limits = session.format.limits(session, self._config)
             self._settings[inputs] = digest(repr((limits, self._config.context)).encode())
         return self._settings[inputs]

@@ -5,6 +5,7 @@ A session's *context* is all that the model reads for a request, and a *round* i
 
 import re
 import time
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import msgspec
 from inspector.config import Config
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
-from inspector.tokens.size import next_request
+from inspector.tokens.size import SCALE_RANGE, next_request
 from inspector.transcript.discovery import SessionFile, read_ending
 from inspector.transcript.model import PREVIEW_CHARS
 from inspector.transcript.session import Session
@@ -40,6 +41,14 @@ class LimitInputs(NamedTuple):
     client: str
     window: int
     model: str
+
+
+class Standing(NamedTuple):
+    """What `list` takes from a reading of a whole file."""
+
+    level: str
+    cost: float | None
+    limit_inputs: LimitInputs
 
 
 class Overview(msgspec.Struct, frozen=True, array_like=True):
@@ -86,9 +95,9 @@ def is_recently_modified(modified: float) -> bool:
 
 def masked_title(session: Session) -> str:
     """Return the session's title without its secrets. A key that the title's end cuts short is left out too."""
-    title = session.title
     from inspector.credentials import mask_credentials  # Its patterns are slow to compile, and the app starts here.
 
+    title = session.title
     return mask_credentials(_CUT_KEY.sub("…", title) if len(title) == PREVIEW_CHARS else title)
 
 
@@ -119,10 +128,25 @@ def full_overview(file: SessionFile, session: Session, config: Config) -> Overvi
     )
 
 
+def standing_of(session: Session, config: Config) -> Standing:
+    """Return the level and the cost that `full_overview` would give, in a fraction of its time."""
+    status = measure_context(session, config, calibrate=False)
+    if not status.measured:
+        # Calibrating matters only if a threshold lies within the range of the sizes that it can give.
+        sizes = (next_request(session, replace(status.estimator, scale=scale)).tokens for scale in SCALE_RANGE)
+        if any(status.limits.level(tokens) != status.limits.level(status.tokens) for tokens in sizes):
+            status = measure_context(session, config)
+    return Standing(status.level, status.cost, _limit_inputs(session))
+
+
+def _limit_inputs(session: Session) -> LimitInputs:
+    header, model = session.header, session.rounds[-1].model if session.rounds else ""
+    return LimitInputs(session.format.name, header.cwd, header.client, header.window, model)
+
+
 def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
     session = status.session
-    header, write = session.header, session.header.created_by
-    model = session.rounds[-1].model if session.rounds else ""
+    write = session.header.created_by
     return Overview(
         file=file,
         session_id=session.id,
@@ -139,7 +163,7 @@ def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
         auto_compacts=status.limits.auto_compact_enabled,
         last_active=_last_active(file, session),
         written_from=Source(write.operation, write.source_id, write.source_path) if write else None,
-        limit_inputs=LimitInputs(session.format.name, header.cwd, header.client, header.window, model),
+        limit_inputs=_limit_inputs(session),
         key=session.database.key if session.database else "",
     )
 

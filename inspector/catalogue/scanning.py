@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from inspector.catalogue.file_totals import FileFacts, FileTotals, facts_of, totals_without
-from inspector.catalogue.overview import Overview, full_overview, quick_overview
+from inspector.catalogue.overview import Standing, standing_of
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.transcript.discovery import SessionFile
@@ -31,7 +31,7 @@ class Task(NamedTuple):
     """One file to read. With `repeated` or `since`, only its totals without those requests are wanted."""
 
     file: SessionFile
-    is_listed: bool = False  # It is in the list of sessions, which needs its overviews.
+    is_listed: bool = False  # It is in the list of sessions, which needs its level and its cost.
     repeated: frozenset[int] = frozenset()
     since: float = 0
 
@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     """What came of a task."""
 
     facts: FileFacts | None = None
-    overviews: tuple[Overview, ...] = ()
+    standing: Standing | None = None
     totals: FileTotals | None = None
     failure: str = ""  # why the file cannot be read
 
@@ -71,10 +71,7 @@ def _carry_out(task: Task, config: Config) -> Outcome:
         session = open_session(task.file.path)
         if task.repeated or task.since:
             return Outcome(totals=totals_without(session, config, task.repeated, task.since))
-        if not task.is_listed:
-            return Outcome(facts_of(session, config))
-        overviews = full_overview(task.file, session, config), quick_overview(task.file, config)
-        return Outcome(facts_of(session, config), overviews)
+        return Outcome(facts_of(session, config), standing_of(session, config) if task.is_listed else None)
     except (Refused, OSError) as error:
         return Outcome(failure=describe_error(error))
 

@@ -51,8 +51,8 @@ def shares_of(
         if outcome.facts:
             facts[file] = outcome.facts
             cache.put(FACTS, file, outcome.facts)
-        for overview in outcome.overviews:
-            overviews.put(overview)
+        if outcome.standing:
+            overviews.put_standing(file, outcome.standing)
 
     files = sorted(facts, key=lambda file: _precedence(file, facts[file], file in listed))
     sessions = {file for file in files if file in listed and not facts[file].is_subagent}

@@ -22,6 +22,7 @@ _LARGEST_TYPICAL_OVERHEAD = 53_000
 PLACEHOLDER_OUTPUT = 30  # Older clients record the output count from the start of the stream, which is below this.
 _CALIBRATION_ROUNDS = 24
 _CALIBRATION_TOKENS = 300  # A round that adds no more than this is too small to calibrate on.
+SCALE_RANGE = (0.5, 2.0)  # of a calibration. Beyond it, something changed that the file does not show.
 _MOST_ENTRIES_READ = 600  # Any before these are estimated from their sizes, without reading their text.
 
 
@@ -157,7 +158,7 @@ def calibrated_estimator(session: Session) -> Estimator:
         growth = growth_after(session, item, usage, next_prompt, estimator)
         if growth.estimated > _CALIBRATION_TOKENS:
             ratio = (next_usage.context - usage.context - growth.measured) / growth.estimated
-            if 0.5 < ratio < 2:  # Beyond this, something changed that the file does not show.
+            if SCALE_RANGE[0] < ratio < SCALE_RANGE[1]:
                 ratios.append(ratio)
     ratios.sort()
     median = (ratios[len(ratios) // 2] + ratios[(len(ratios) - 1) // 2]) / 2
