@@ -1,5 +1,6 @@
 """The walk-through shows what the product does. `python -m tests.walkthrough` retakes its output and pictures."""
 
+import re
 import sys
 
 import pytest
@@ -10,6 +11,11 @@ from tests.walkthrough import PAGE, clone_in, page_with_present_output, use_the_
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the page's commands are for a POSIX shell")
 
 RULE = "Never edit anything under migrations/"
+SIZE = re.compile(r"\d+,\d{3}")
+
+
+def sizes_in(text):
+    return [int(size.replace(",", "")) for size in SIZE.findall(text)]
 
 
 @pytest.fixture
@@ -22,7 +28,10 @@ def copy(home):
 
 
 def test_the_commands_print_what_the_page_shows(home):
-    assert page_with_present_output(home) == PAGE.read_text(encoding="utf-8")
+    printed, shown = page_with_present_output(home), PAGE.read_text(encoding="utf-8")
+    assert SIZE.sub("SIZE", printed) == SIZE.sub("SIZE", shown)
+    # A summary names its source's path, so its size depends a little on the folder that the test runs in.
+    assert sizes_in(printed) == pytest.approx(sizes_in(shown), abs=100)
 
 
 async def test_the_keys_lead_to_a_new_session_and_leave_the_source_alone(home, copy):

@@ -71,7 +71,7 @@ def page_with_present_output(home):
 
 async def use_the_app(home, on_step=lambda name, app: None):
     """Presses the page's keys on the copy that its first command made, and returns the session that is written."""
-    config = Config(env={}, home=home, data_folder=home / "data")
+    config = Config(env={}, home=home, data_folder=home / ".local/share/inspector")
     async with viewing(settled(home / "inspector/payments.jsonl"), config, _SCREEN_SIZE) as user:
         for name, keys, texts in STEPS:
             await user.press(*keys)
