@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters other than tab and newline, marks that change the direction of text, and lone surrogates.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
@@ -23,7 +23,7 @@ def sanitise_for_terminal(text: str) -> str:
     """Return the text without anything that a terminal would obey: escapes go, and other controls become U+FFFD."""
     if text.isprintable():  # Most texts are, and a long table has thousands of them.
         return text
-    return replace_controls(_ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
+    return replace_controls(ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))
 
 
 def replace_controls(text: str) -> str:

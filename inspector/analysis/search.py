@@ -62,7 +62,7 @@ class SeenHits:
 class Sidecar(NamedTuple):
     """A file beside a transcript."""
 
-    entry: Entry  # The tool result that points to it.
+    entry: Entry  # The tool result that points to it, or else the session's last reply.
     path: Path
     is_subagent: bool  # Otherwise it is saved output.
 
@@ -144,7 +144,7 @@ def _hits_in_sidecars(
 
 
 def sidecars_of(session: Session) -> Iterator[Sidecar]:
-    """Yield each sidecar that the session's tool results point to, once."""
+    """Yield each of the session's sidecars once."""
     entries = [entry for entry in session.entries if entry.blocks and _may_point_to_sidecar(entry.blocks[0])]
     seen = set()
     for entry, bodies in session.read(entries):
@@ -156,6 +156,10 @@ def sidecars_of(session: Session) -> Iterator[Sidecar]:
             if path is not None and path not in seen:
                 seen.add(path)
                 yield Sidecar(entry, path, is_subagent)
+    # No result names a subagent that is still at work, was interrupted, or served the client itself.
+    for path in session.format.subagent_paths(session) if session.entries else ():
+        if path not in seen:
+            yield Sidecar(session.rounds[-1].reply.lines[0] if session.rounds else session.entries[-1], path, True)
 
 
 def _may_point_to_sidecar(block: Block) -> bool:

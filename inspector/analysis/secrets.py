@@ -5,6 +5,7 @@ keeps for its own screen, and records of unknown types. It is also the *sidecars
 that were too large to send. `inspector.credentials` decides what looks like a secret.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
@@ -15,10 +16,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from inspector.analysis.search import describe_block, keys_of_entries, sidecars_of
+from inspector.config import Config
 from inspector.credentials import MASK, find_credentials, hint_at, mask_credentials, texts_to_remove
 from inspector.errors import Refused
-from inspector.transcript.model import PENDING_KEY, Entry
-from inspector.transcript.redaction import REDACTED, find_pieces, redact_text, texts_in_line
+from inspector.text import ESCAPE_SEQUENCE
+from inspector.transcript.ancestry import ancestors
+from inspector.transcript.model import PENDING_KEY
+from inspector.transcript.redaction import REDACTED, find_pieces, lines_holding, redact_text, texts_in_line
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
 from inspector.transcript.storage.base import Contents
@@ -68,10 +72,13 @@ _scans: dict[Path, _Scan] = {}
 _texts_to_mask: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()
 
 
-def find_secrets(session: Session) -> list[Secret]:
-    """Return each likely secret once, in the order of the file. Raises `Refused` if the file can no longer be read."""
+def find_secrets(session: Session, config: Config | None = None) -> list[Secret]:
+    """Return each likely secret once, in the order of the file. Raises `Refused` if the file can no longer be read.
+
+    With `config`, a source of the session that has moved is also looked for in the clients' folders.
+    """
     groups: dict[str, list[tuple[_Sighting, _Place]]] = {}
-    for sighting, place in (*_in_transcript(session), *_in_sidecars(session)):
+    for sighting, place in (*_in_transcript(session, config), *_in_sidecars(session)):
         groups.setdefault(sighting.texts[0], []).append((sighting, place))
     secrets = []
     for group in groups.values():
@@ -105,9 +112,10 @@ def masker_for(session: Session) -> Callable[[str], str]:
     return mask
 
 
-def _in_transcript(session: Session) -> Iterator[tuple[_Sighting, _Place]]:
+def _in_transcript(session: Session, config: Config | None) -> Iterator[tuple[_Sighting, _Place]]:
     with session.storage.open() as contents:
         sightings = _scanned(session.path, contents, session.length)
+    sightings = sorted([*sightings, *_inherited(session, config, sightings)], key=attrgetter("offset"))
     keys = keys_of_entries(session) if sightings else {}
     live = {entry for item in session.live for entry in item.entries} if sightings else set()
     by_offset = {entry.offset: entry for entry in keys}
@@ -124,22 +132,39 @@ def _in_transcript(session: Session) -> Iterator[tuple[_Sighting, _Place]]:
             yield sighting, _Place(keys[entry], describe_block(holder), entry in live)
 
 
+def _inherited(session: Session, config: Config | None, own: list[_Sighting]) -> Iterator[_Sighting]:
+    """Yield the places that hold a secret which only a source of the session shows to be one.
+
+    The round with `DB_PASSWORD=…` may have been summarised away, while a kept round has the bare password.
+    """
+    known = {sighting.texts for sighting in own}
+    wanted: dict[tuple[str, ...], _Sighting] = {}
+    for source in ancestors(session, config):
+        with source.storage.open() as contents:
+            sightings = _scanned(source.path, contents, source.length)
+        sightings += (sighting for sighting, _ in _in_sidecars(source))
+        wanted |= {sighting.texts: sighting for sighting in sightings if sighting.texts not in known}
+    if not wanted:
+        return
+    every_text = [text for texts in wanted for text in texts]
+    with session.storage.open() as contents:
+        for offset, line in _lines_between(contents, contents.start, session.length):
+            if lines_holding([line], every_text):
+                yield from (
+                    each._replace(offset=offset) for texts, each in wanted.items() if lines_holding([line], texts)
+                )
+
+
 def _key_near(session: Session, offset: int) -> int:
     position = bisect_right(session.entries, offset, key=attrgetter("offset"))
     return session.round_at_line(session.entries[position - 1].line if position else 0)
 
 
 def _in_sidecars(session: Session) -> Iterator[tuple[_Sighting, _Place]]:
-    pointers: dict[Path, tuple[Entry | None, bool]] = {
-        sidecar.path: (sidecar.entry, sidecar.is_subagent) for sidecar in sidecars_of(session)
-    }
-    # A write also copies the files of subagents that no result names yet, such as those that are still at work.
-    serialiser = session.format.serialiser()
-    for path, _ in serialiser.sidecars(session, session.path) if serialiser else ():
-        pointers.setdefault(path, (None, True))
-    keys = keys_of_entries(session) if pointers else {}
-    for path, (entry, is_subagent) in pointers.items():
-        key = keys.get(entry, PENDING_KEY) if entry else len(session.rounds)
+    sidecars = list(sidecars_of(session))
+    keys = keys_of_entries(session) if sidecars else {}
+    for entry, path, is_subagent in sidecars:
+        key = keys.get(entry, PENDING_KEY)
         place = _Place(key, "subagent" if is_subagent else "saved output", False)
         with suppress(Refused, FileNotFoundError):
             if is_subagent:
@@ -195,4 +220,17 @@ def _sightings_in(batch: list[tuple[int, str]]) -> list[_Sighting]:
         hint = hint_at(joined, credential, previous_end)
         sightings.setdefault((offset, texts), _Sighting(offset, credential.kind, hint, texts))
         previous_end = credential.end
-    return list(sightings.values())
+    return [
+        *sightings.values(),
+        *(each for offset, text in batch if "\x1b" in text for each in _coloured(offset, text)),
+    ]
+
+
+def _coloured(offset: int, text: str) -> Iterator[_Sighting]:
+    """Yield the secrets that have colour codes inside them, as those have that `grep --color` prints."""
+    plain = ESCAPE_SEQUENCE.sub("", text)
+    for credential in find_credentials(plain):
+        for value in texts_to_remove(plain, credential):
+            coloured = re.search(f"(?:{ESCAPE_SEQUENCE.pattern})*".join(map(re.escape, value)), text)
+            if value not in text and coloured:
+                yield _Sighting(offset, credential.kind, hint_at(plain, credential), (coloured[0],))

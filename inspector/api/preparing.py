@@ -47,7 +47,7 @@ def prepare(workspace: Workspace, options: CompactOptions) -> PreparedDraft:
         target = int(workspace.context.tokens * options.target_share)
         options = msgspec.structs.replace(options, target=target, target_share=None)
     plan, notices = _starting_plan(workspace, options)
-    secrets = Secrets(workspace.session) if options.redact_secrets else None
+    secrets = Secrets(workspace.session, workspace.config) if options.redact_secrets else None
     if secrets:
         plan = secrets.redacted_in(plan)
     draft = _draft_of(workspace, _with_changes(plan, workspace, options), options)

@@ -14,10 +14,10 @@ from inspector.api.listing import folders_to_search
 from inspector.api.searching import SearchHit, as_search_hit
 from inspector.api.settings import load_config
 from inspector.catalogue.filters import SessionFilter, parse_since
-from inspector.catalogue.overview import masked_title
 from inspector.catalogue.searching import files_to_search, search_files
 from inspector.config import Config
 from inspector.notices import Notice
+from inspector.transcript.titles import masked_title
 
 _FILTER_WORD = re.compile(r"(?:^|\s)(?:project|client|since):\S*", re.IGNORECASE)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from inspector.analysis import secrets as finder
+from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.plan import Plan
 from inspector.transcript.model import round_number_of
@@ -26,8 +27,8 @@ class FoundSecret(msgspec.Struct, frozen=True):
 class Secrets:
     """The likely secrets of a session, in the order of its file. Making this reads the whole session."""
 
-    def __init__(self, session: Session) -> None:
-        self._secrets = finder.find_secrets(session)
+    def __init__(self, session: Session, config: Config | None = None) -> None:
+        self._secrets = finder.find_secrets(session, config)
         self.found = [
             FoundSecret(each.kind, round_number_of(each.key), each.hint, each.live, each.where, each.records, each.key)
             for each in self._secrets

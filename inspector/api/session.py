@@ -233,7 +233,7 @@ class OpenSession:
         """Find the likely keys and passwords in all that a write could copy. What is `found` is masked."""
         from inspector.api.secrets import Secrets
 
-        return Secrets(self.transcript)
+        return Secrets(self.transcript, self.config)
 
     def forgot(self, summary: int | None = None) -> Forgotten:
         """List what the file's n-th summary, by default its last, left out."""

@@ -15,12 +15,12 @@ import msgspec
 
 from inspector.analysis.waste import Waste, avoidable_cost
 from inspector.catalogue.cache import Kind
-from inspector.catalogue.overview import masked_title
 from inspector.config import Config
 from inspector.tokens.costs import Cost, side_requests, total_cost
 from inspector.tokens.models import short_name
 from inspector.transcript.model import BlockKind, Entry, Round
 from inspector.transcript.session import Session
+from inspector.transcript.titles import masked_title
 from inspector.usage import Request, Usage
 
 _SHORTEST_UNIQUE_ID = 16  # A shorter id, such as "chatcmpl-7", is likely to be used in other sessions too.

@@ -3,7 +3,6 @@
 A session's *context* is all that the model reads for a request, and a *round* is one such request.
 """
 
-import re
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -17,12 +16,11 @@ from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import SCALE_RANGE, next_request
 from inspector.transcript.discovery import SessionFile, read_ending
-from inspector.transcript.model import PREVIEW_CHARS
 from inspector.transcript.session import Session
+from inspector.transcript.titles import masked_title
 
 _SPARKLINE_POINTS = 24
 _RUNNING_SECONDS = 300
-_CUT_KEY = re.compile(r"(?<![\w+/-])(?=\S*\d)[A-Za-z0-9_+-]{12,}$")
 
 
 class Source(NamedTuple):
@@ -91,14 +89,6 @@ class Overview(msgspec.Struct, frozen=True, array_like=True):
 def is_recently_modified(modified: float) -> bool:
     """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
     return time.time() - modified < _RUNNING_SECONDS
-
-
-def masked_title(session: Session) -> str:
-    """Return the session's title without its secrets. A key that the title's end cuts short is left out too."""
-    from inspector.credentials import mask_credentials  # Its patterns are slow to compile, and the app starts here.
-
-    title = session.title
-    return mask_credentials(_CUT_KEY.sub("…", title) if len(title) == PREVIEW_CHARS else title)
 
 
 def ends_with_our_write(session: Session) -> bool:

@@ -31,9 +31,10 @@ from inspector.transcript.ancestry import with_source_noted
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import UNKNOWN_PROCESS, Serialiser
-from inspector.transcript.model import Item, Role
+from inspector.transcript.model import PREVIEW_CHARS, Item, Role
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.redaction import redact_derived
+from inspector.transcript.titles import masked
 from inspector.transcript.write_spec import Copy, WriteSpec
 
 _TITLE_MARKS = {"compact": "compacted", "restore": "restored"}
@@ -166,7 +167,8 @@ def _write_spec(
     """Return all that the format's writer needs. `length` is the source's, and `copied` the files copied beside it."""
     source, status, plan = draft.workspace.session, draft.workspace.status, draft.plan
     # The title may be the start of a prompt, which the ellipsis marks as cut. It is sanitised before it is redacted.
-    title = one_line(redact_derived(one_line(source.title, 400) + "…", plan.redactions)[:-1], 80)
+    title = redact_derived(one_line(source.title, 400) + "…", plan.redactions)[:-1]
+    title = one_line(masked(title, is_cut=len(source.title) == PREVIEW_CHARS), 80)
     if appended:
         title = source.header.title or title
     else:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from inspector.analysis.conversation import Form, Part, Passage, Section, passages_of, saved_output_of
+from inspector.analysis.secrets import find_secrets, texts_of
 from inspector.compaction.draft import Draft
 from inspector.compaction.redactions import is_derived, saved_outputs
 from inspector.compaction.workspace import Workspace
@@ -145,6 +146,8 @@ class Conversation:
                     self._masker.learn_body(body)
             for path in saved_outputs(session).values() if self._options.tool_output == "full" else ():
                 self._masker.learn(path.read_text(encoding="utf-8", errors="replace"))
+        if self._session.header.created_by:  # What shows a text to be a password may have stayed in the source.
+            self._masker.know(texts_of(find_secrets(self._session, self._workspace.config)))
         added = (slot for slot in self._slots if isinstance(slot, PlannedSummary | Insert))
         edits = self._replacements.values()
         for text in (self._session.header.title, self._session.model, *(each.text for each in (*added, *edits))):

@@ -46,13 +46,21 @@ class Masker:
         for credential in find_credentials(text):
             value = text[credential.start : credential.end]
             # Tools number and indent the lines of a private key, so each line is masked by itself too.
-            lines = _KEY_LINE.findall(value) if credential.kind == PRIVATE_KEY else []
-            secret = lines[0] if lines else value
-            self._secrets.update(lines or [value])
-            partly_redacted = redact_text(value, self._redactions)
-            for spelling in {value, *lines, json.dumps(value)[1:-1], quote(value, safe=""), partly_redacted}:
-                if spelling != REDACTED:
-                    self._secrets_by_start.setdefault(spelling[:_START_CHARS], {})[spelling] = secret
+            self._remember(value, _KEY_LINE.findall(value) if credential.kind == PRIVATE_KEY else [])
+
+    def know(self, secrets: Sequence[str]) -> None:
+        """Remember texts that were found to be secrets elsewhere."""
+        for secret in secrets if not self._keep_secrets else ():
+            if (readable := _readable(secret)) not in self._secrets:
+                self._remember(readable, [])
+
+    def _remember(self, value: str, lines: list[str]) -> None:
+        secret = lines[0] if lines else value
+        self._secrets.update(lines or [value])
+        partly_redacted = redact_text(value, self._redactions)
+        for spelling in {value, *lines, json.dumps(value)[1:-1], quote(value, safe=""), partly_redacted}:
+            if spelling != REDACTED:
+                self._secrets_by_start.setdefault(spelling[:_START_CHARS], {})[spelling] = secret
 
     def learn_body(self, body: Body) -> None:
         """Remember the credentials in all of a block's texts."""
