@@ -44,9 +44,7 @@ class Secrets:
 
     def redacted_in(self, plan: Plan, positions: Iterable[int] | None = None) -> Plan:
         """Return the plan with these secrets, or else all, among its redactions."""
-        for text in self.texts(positions):
-            plan = edits.redact(plan, text)
-        return plan
+        return edits.redact(plan, *self.texts(positions))
 
     def toggled_in(self, plan: Plan, position: int) -> Plan:
         """Return the plan with that secret redacted, or no longer redacted if it is now."""

@@ -142,11 +142,11 @@ def image_clearings(context: Context) -> list[Replacement]:
     ]
 
 
-def redact(plan: Plan, secret: str) -> Plan:
-    """Take this exact text out everywhere. Raises `BadInput` if it is empty."""
-    if not secret.strip():
+def redact(plan: Plan, *secrets: str) -> Plan:
+    """Take these exact texts out everywhere. Raises `BadInput` if one is empty."""
+    if not all(secret.strip() for secret in secrets):
         raise BadInput("the text to redact is empty")
-    return replace(plan, redactions=tuple(dict.fromkeys((*plan.redactions, secret))))
+    return replace(plan, redactions=tuple(dict.fromkeys((*plan.redactions, *secrets))))
 
 
 def without_redactions(plan: Plan, secrets: Iterable[str]) -> Plan:

@@ -47,7 +47,7 @@ class RecordKeys(NamedTuple):
 
 def redact_text(text: str, secrets: Sequence[str]) -> str:
     """Return the text with every spelling of every secret replaced."""
-    for spelling in _spellings(tuple(secrets)):
+    for spelling in _spellings(tuple(secrets)) if text else ():  # Most fields of a block are empty.
         text = text.replace(spelling, REDACTED)
     return text
 
@@ -88,7 +88,8 @@ def find_pieces(text: str, secrets: Sequence[str]) -> Iterator[tuple[int, int]]:
     offset = 0
     for part in text.split(REDACTED) if windows else ():  # No piece reaches across what was redacted already.
         letters = _letters_and_digits(part)
-        if any(anchor in letters for anchor in anchors):
+        # With hundreds of secrets, the first test would take longer than the search that it is to spare.
+        if len(anchors) > len(letters) or any(anchor in letters for anchor in anchors):
             places = [offset + match.start() for match in _LETTER_OR_DIGIT.finditer(part)]
             for first, end in _runs_of_windows(letters, windows):
                 yield places[first], places[end - 1] + 1
