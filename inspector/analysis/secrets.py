@@ -72,10 +72,10 @@ _scans: dict[Path, _Scan] = {}
 _texts_to_mask: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()
 
 
-def find_secrets(session: Session, config: Config | None = None) -> list[Secret]:
+def find_secrets(session: Session, config: Config) -> list[Secret]:
     """Return each likely secret once, in the order of the file. Raises `Refused` if the file can no longer be read.
 
-    With `config`, a source of the session that has moved is also looked for in the clients' folders.
+    `config` says where to look for a source of the session that has moved.
     """
     groups: dict[str, list[tuple[_Sighting, _Place]]] = {}
     for sighting, place in (*_in_transcript(session, config), *_in_sidecars(session)):
@@ -94,13 +94,13 @@ def texts_of(secrets: Iterable[Secret]) -> list[str]:
     return list(dict.fromkeys(text for secret in secrets for text in secret.texts))
 
 
-def masker_for(session: Session) -> Callable[[str], str]:
+def masker_for(session: Session, config: Config) -> Callable[[str], str]:
     """Return a function that masks the session's secrets in a quotation from it.
 
     Unlike the detector alone, it also masks a secret that was cut short, or that is quoted without its name.
     """
     if session not in _texts_to_mask:
-        _texts_to_mask[session] = texts_of(find_secrets(session))
+        _texts_to_mask[session] = texts_of(find_secrets(session, config))
     texts = _texts_to_mask[session]
 
     def mask(quotation: str) -> str:
@@ -112,7 +112,7 @@ def masker_for(session: Session) -> Callable[[str], str]:
     return mask
 
 
-def _in_transcript(session: Session, config: Config | None) -> Iterator[tuple[_Sighting, _Place]]:
+def _in_transcript(session: Session, config: Config) -> Iterator[tuple[_Sighting, _Place]]:
     with session.storage.open() as contents:
         sightings = _scanned(session.path, contents, session.length)
     sightings = sorted([*sightings, *_inherited(session, config, sightings)], key=attrgetter("offset"))
@@ -132,7 +132,7 @@ def _in_transcript(session: Session, config: Config | None) -> Iterator[tuple[_S
             yield sighting, _Place(keys[entry], describe_block(holder), entry in live)
 
 
-def _inherited(session: Session, config: Config | None, own: list[_Sighting]) -> Iterator[_Sighting]:
+def _inherited(session: Session, config: Config, own: list[_Sighting]) -> Iterator[_Sighting]:
     """Yield the places that hold a secret which only a source of the session shows to be one.
 
     The round with `DB_PASSWORD=…` may have been summarised away, while a kept round has the bare password.

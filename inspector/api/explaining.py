@@ -142,12 +142,12 @@ def _heavy(workspace: Workspace, sized: SizedBlock) -> HeavyBlock:
     ref = live_ref(workspace.block_sizes, key, block)
     if ref and live_item and sized.ref in live_item.refs:  # Two blocks of one round can be alike.
         ref = sized.ref
-    text = masker_for(workspace.session)(kind_and_label(block))
+    text = masker_for(workspace.session, workspace.config)(kind_and_label(block))
     return HeavyBlock(round_number_of(key), sized.tokens, block.kind, text, key, ref or sized.ref, live=bool(ref))
 
 
 def _costliest(workspace: Workspace, charges: list[Charge]) -> list[CostlyCase]:
-    cases, seen, mask = [], Counter[str](), masker_for(workspace.session)
+    cases, seen, mask = [], Counter[str](), masker_for(workspace.session, workspace.config)
     for charge in charges:
         seen[charge.kind] += 1
         if seen[charge.kind] > _CASES_OF_A_CAUSE:

@@ -112,7 +112,7 @@ def request_extraction(
 
         def extract_by_rules(_: JobControl) -> FoundMemories:
             # A sentence may repeat a password that only another place in the session gives away as one.
-            secrets = [*redact, *texts_of(find_secrets(session))]
+            secrets = [*redact, *texts_of(find_secrets(session, config))]
             return FoundMemories(_as_values(store.remember(extract(session, secrets))), [])
 
         return PreparedRequest(None, extract_by_rules)
@@ -122,7 +122,7 @@ def request_extraction(
     def extract_and_store(control: JobControl) -> FoundMemories:
         extraction = extract_by_model(session, summarizer, config, redact, model, control)
         cost = Notice("cost", f"That cost {format_dollars(extraction.cost_usd) or 'an unknown amount'}.")
-        mask = masker_for(session)
+        mask = masker_for(session, config)
         harmless = [memory for memory in extraction.memories if mask(memory.content) == memory.content]
         return FoundMemories(_as_values(store.remember(harmless)), [cost])
 

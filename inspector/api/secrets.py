@@ -27,7 +27,7 @@ class FoundSecret(msgspec.Struct, frozen=True):
 class Secrets:
     """The likely secrets of a session, in the order of its file. Making this reads the whole session."""
 
-    def __init__(self, session: Session, config: Config | None = None) -> None:
+    def __init__(self, session: Session, config: Config) -> None:
         self._secrets = finder.find_secrets(session, config)
         self.found = [
             FoundSecret(each.kind, round_number_of(each.key), each.hint, each.live, each.where, each.records, each.key)

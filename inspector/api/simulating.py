@@ -109,6 +109,12 @@ def simulate(workspace: Workspace, names: Sequence[str] = (), knobs: Knobs | Non
     return [_as_value(run, simulator, verdict) for run in runs]
 
 
+def _about_window(limits: Limits) -> str:
+    if not limits.inferred:
+        return ""
+    return f"The window is {'; '.join(filter(None, [limits.source, limits.note]))}. "
+
+
 def _as_value(run: Run, simulator: Simulator, verdict: PolicyVerdict) -> Simulation:
     real = simulator.recorded
     return Simulation(
@@ -123,7 +129,7 @@ def _as_value(run: Run, simulator: Simulator, verdict: PolicyVerdict) -> Simulat
         overflow_round=run.overflow,
         window=run.limits.window,
         thresholds=Thresholds(**run.limits.thresholds._asdict()),
-        assumption=ASSUMPTION,
+        assumption=_about_window(run.limits) + ASSUMPTION,
         curve=[CurvePoint(number, tokens) for number, tokens in run.curve.items()],
         events=[SimulatedEvent(event.round, event.kind, event.text) for event in run.events],
         comparison=simulator.compare(run),

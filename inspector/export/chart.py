@@ -80,6 +80,8 @@ class _Plot:
                 # A label that was pushed down would otherwise seem to name another line.
                 yield tag(f"line.leader.{names[-1]}", x1=_RIGHT, x2=_RIGHT + 12, y1=y, y2=label_y - 4)
             yield tag(f"text.{names[-1]}", label, x=_RIGHT + 16, y=label_y)
+        if limits.note:
+            yield tag("text.muted", "(all guessed)", x=_RIGHT + 16, y=label_y + _THRESHOLD_LABEL_HEIGHT)
 
     def compactions(self) -> Iterator[Markup]:
         """Yield a vertical line for each compaction, with a label where there is room for one."""

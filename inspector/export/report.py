@@ -4,7 +4,7 @@ This is the only way for the transcript's own text to reach an export, so it is 
 *round* is one API request, and its *context* is all that the model read for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,9 +68,9 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
         for round_, tokens in zip(session.rounds, workspace.block_sizes.curve, strict=True)
     ]
     next_request = Point(len(points) + 1, status.tokens, status.measured)
-    found = post_mortem(workspace)
+    found, mask = post_mortem(workspace), masker_for(session, workspace.config)
     return Report(
-        title=one_line(masker_for(session)(session.title), TITLE_WIDTH) if with_text else "The context of a session",
+        title=one_line(mask(session.title), TITLE_WIDTH) if with_text else "The context of a session",
         subtitle=_subtitle(session),
         stats=_stats(workspace, points),
         points=[*points, next_request],
@@ -83,7 +83,7 @@ def report_of(workspace: Workspace, with_text: bool) -> Report:
             msgspec.structs.replace(finding, subject=one_line(finding.subject) if with_text else "")
             for finding in find_findings(workspace)
         ],
-        prompts=_prompts(session) if with_text else [],
+        prompts=_prompts(session, mask) if with_text else [],
     )
 
 
@@ -157,11 +157,10 @@ def _label(compaction: Compaction) -> str:
     return compaction.trigger if compaction.trigger in ("auto", "manual") else "compacted"
 
 
-def _prompts(session: Session) -> list[tuple[int, str]]:
+def _prompts(session: Session, mask: Callable[[str], str]) -> list[tuple[int, str]]:
     round_of_prompt = {round_.prompt: round_.number for round_ in session.rounds if round_.prompt}
     for message in session.queued_messages:
         round_of_prompt[message.entry] = session.round_at_line(message.delivered_line)
-    mask = masker_for(session)
     return [
         (round_of_prompt[entry], one_line(mask(body.text), _PROMPT_CHARS))
         for entry, bodies in session.read(sorted(round_of_prompt, key=lambda entry: entry.line))

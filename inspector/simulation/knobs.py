@@ -61,6 +61,7 @@ class Knobs:
             limits = limits_at(self.window, self.window, settings, growth.client, "set")
         else:
             limits = limits_at(recorded.window, recorded.auto_compact_window, settings, growth.client, recorded.origin)
+            limits = limits._replace(note=recorded.note)
 
         auto_compact = limits.thresholds.auto_compact
         old_client = growth.old_client if self.old_client is None else self.old_client

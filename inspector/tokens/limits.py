@@ -142,13 +142,19 @@ def limits_of(session: Session, config: Config) -> Limits:
         return _blocking_at(window, limits)._replace(note=note)
     if not threshold_is_set and _is_lowered_by_compactions(session, config, limits, evidence):
         return limits._replace(note="the thresholds are guessed from where it compacted, which an error can also cause")
+    if not threshold_is_set and origin is WindowOrigin.SOURCE_SESSION and _is_below_usual(session, config, limits):
+        return limits._replace(note="the thresholds are guessed from those of the session that this was written from")
     return limits
 
 
-def _is_lowered_by_compactions(session: Session, config: Config, limits: Limits, evidence: Evidence) -> bool:
+def _is_below_usual(session: Session, config: Config, limits: Limits) -> bool:
     model = model_named(session.model, config)
-    usual = model.auto_compact_window or model.window
-    return limits.auto_compact_window == window_shown_by_compactions(evidence, config.context) < usual
+    return limits.auto_compact_window < (model.auto_compact_window or model.window)
+
+
+def _is_lowered_by_compactions(session: Session, config: Config, limits: Limits, evidence: Evidence) -> bool:
+    shown = window_shown_by_compactions(evidence, config.context)
+    return limits.auto_compact_window == shown and _is_below_usual(session, config, limits)
 
 
 def _blocking_at(tokens: int, limits: Limits) -> Limits:

@@ -19,6 +19,8 @@ def test_a_password_that_only_the_source_names_is_found_masked_and_redacted(proj
     copy = inspector.open(session.write(project)).compact(inspector.CompactOptions(drops=[(1, 1)])).output
     assert PASSWORD in copy.read_text() and "DB_PASSWORD" not in copy.read_text()
     assert [(each["kind"], each["live"]) for each in cli("secrets", copy, "--json").json] == [("password", True)]
+    (project / f"{session.session_id}.jsonl").unlink()  # Our link to the source still has it.
+    assert PASSWORD not in cli("explain", copy, "--json").out
     cli("export", copy, tmp_path / "talk.md")
     redacted = inspector.open(copy).compact(inspector.CompactOptions(redact_secrets=True)).output
     assert PASSWORD not in (tmp_path / "talk.md").read_text() + redacted.read_text()

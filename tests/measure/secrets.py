@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from inspector.analysis.secrets import find_secrets, texts_of
+from inspector.config import load_config
 from inspector.transcript.reader import open_session
 from tests.support.foreign_keys import foreign_keys
 
@@ -52,7 +53,7 @@ def missed_kinds(sessions, seed, folder):
         target = folder / f"{seed}-{kind}.jsonl"
         while not planted(rng.choice(sessions), target, text, rng):
             pass
-        if not any(secret in found for found in texts_of(find_secrets(open_session(target)))):
+        if not any(secret in found for found in texts_of(find_secrets(open_session(target), load_config()))):
             missed.append(kind)
         target.unlink()
     return missed
@@ -61,7 +62,7 @@ def missed_kinds(sessions, seed, folder):
 def main(folder, seeds="1"):
     sessions = sorted(Path(folder).glob("*/*.jsonl"))
     for path in sessions:
-        for secret in find_secrets(open_session(path)):
+        for secret in find_secrets(open_session(path), load_config()):
             print("untouched:", path.name, secret)
     with tempfile.TemporaryDirectory() as scratch:
         for seed in range(int(seeds)):

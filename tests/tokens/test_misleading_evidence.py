@@ -31,8 +31,14 @@ def test_thresholds_that_compactions_have_lowered_are_called_a_guess(project, cl
     session.prompt("Go.")
     session.reply("Done.", context=170_000)
     session.compact()
-    for command, *options in (["status"], ["status", "--line"], ["explain"]):
+    for command, *options in (["status"], ["status", "--line"], ["explain"], ["simulate"]):
         assert "guessed" in cli(command, session.write(project), *options).out
+    session.prompt("Go on.")
+    session.reply("Done. " * 2_000)
+    copy = cli("compact", session.write(project), "--all", "--json").json["output"]
+    assert "guessed" in cli("status", copy, "--line").out
+    cli("export", session.write(project), project / "talk.html", "--conversation")
+    assert "guessed" in (project / "talk.html").read_text()
 
 
 def test_a_model_that_was_chosen_and_has_only_refused_is_the_present_one(project):

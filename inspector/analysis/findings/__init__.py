@@ -40,7 +40,7 @@ def find_findings(workspace: Workspace) -> list[Finding]:
     findings: list[Finding] = []
     for finder in FINDERS.values():
         findings += _largest_few(finder(workspace))
-    mask = masker_for(workspace.session)
+    mask = masker_for(workspace.session, workspace.config)
     masked = (msgspec.structs.replace(finding, subject=mask(finding.subject)) for finding in findings)
     return sorted(masked, key=lambda finding: finding.round)
 

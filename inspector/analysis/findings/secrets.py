@@ -14,7 +14,7 @@ _MOST_HINTS = 3
 def find_exposed_secrets(workspace: Workspace) -> Iterator[Finding]:
     """Yield one finding for all the session's secrets, at the first round that has one."""
     session = workspace.session
-    secrets = find_secrets(session)
+    secrets = find_secrets(session, workspace.config)
     if not secrets:
         return
     rounds = (secret.key for secret in secrets if is_round(secret.key))

@@ -18,6 +18,7 @@ class Threshold(NamedTuple):
 
     tokens: int
     names: tuple[str, ...]  # as in `LEVELS`, the mildest first
+    is_guessed: bool = False
 
     @property
     def level(self) -> str:
@@ -31,6 +32,8 @@ class Threshold(NamedTuple):
         named = f"{names} {size}"
         if self.level in ("warning", "error"):  # Alone, the client's names for these read as if something had failed.
             named = f"{'low' if 'warning' in self.names else 'very low'} on room {size} ({names} level)"
+        if self.is_guessed:
+            named = f"guessed: {named}"
         meanings = _MEANINGS["warning" if self.names == ("warning", "error") else self.level]
         return [*(f"{named}: {meaning}" for meaning in meanings), named]
 
@@ -41,4 +44,6 @@ def thresholds_of(limits: Limits | None) -> list[Threshold]:
     for name, tokens in limits.thresholds._asdict().items() if limits else ():
         if name != "auto_compact" or (limits and limits.auto_compact_enabled):
             names_by_size.setdefault(tokens, []).append(name)
-    return [Threshold(tokens, tuple(names)) for tokens, names in sorted(names_by_size.items())]
+    return [
+        Threshold(tokens, tuple(names), bool(limits and limits.note)) for tokens, names in sorted(names_by_size.items())
+    ]
