@@ -30,7 +30,12 @@ class _ShowVersion(argparse.Action):
 
 
 def configure_app(parser: ArgumentParser) -> None:
-    parser.add_argument("session", nargs="?", metavar="SESSION or FOLDER", help="a path, a session id, or its start")
+    parser.add_argument(
+        "session",
+        nargs="?",
+        metavar="SESSION or FOLDER",
+        help="a session to open (its path or id), or a folder to list",
+    )
     options.add_window(parser)
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
 
@@ -56,7 +61,9 @@ def _open_session(path: Path, config: Config) -> int:
 
 def configure_replay(parser: ArgumentParser) -> None:
     options.add_session(parser)
-    parser.add_argument("--speed", type=options.speed, default=8, metavar="N", help="times the real pace (8)")
+    parser.add_argument(
+        "--speed", type=options.speed, default=8, metavar="N", help="play N times as fast as it really ran (default: 8)"
+    )
     parser.add_argument(
         "--output", type=Path, metavar="F", help="play into this new file, for a second terminal to tail"
     )
@@ -77,8 +84,8 @@ def run_replay(arguments: Namespace, config: Config) -> int:
 def configure_demo(parser: ArgumentParser) -> None:
     from inspector.api.playing import SCENES
 
-    about = "; ".join(f"{name}: {scene.title.lower()}" for name, scene in SCENES.items())
-    parser.add_argument("name", nargs="?", choices=SCENES, metavar="NAME", help=about)
+    parser.add_argument("name", nargs="?", choices=SCENES, metavar="NAME", help="start with this scene")
+    options.list_in_help(parser, "scenes", {name: scene.title for name, scene in SCENES.items()})
 
 
 def run_demo(arguments: Namespace, config: Config) -> int:

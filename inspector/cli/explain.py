@@ -12,7 +12,7 @@ from inspector.text import one_line
 
 def configure_show(parser: ArgumentParser) -> None:
     options.add_session(parser)
-    parser.add_argument("rounds", type=options.round_or_range, metavar="N[:M]", help="a round, or an inclusive range")
+    parser.add_argument("rounds", type=options.round_or_range, metavar="N[:M]", help="print round N, or rounds N to M")
     options.add_json(parser)
 
 
@@ -35,7 +35,7 @@ def run_show(arguments: Namespace, config: Config) -> int:
 def configure_forgot(parser: ArgumentParser) -> None:
     options.add_session(parser)
     parser.add_argument(
-        "--summary", type=options.summary_number, metavar="K", help="the file's K-th summary (default: its last)"
+        "--summary", type=options.summary_number, metavar="K", help="look at the K-th compaction (default: the last)"
     )
     options.add_json(parser)
 

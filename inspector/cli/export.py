@@ -21,15 +21,27 @@ def configure_export(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="a new file: .md for the conversation, .html or .svg for the chart and findings",
     )
-    parser.add_argument("--with-text", action="store_true", help="give the findings the title, paths and prompts")
+    parser.add_argument(
+        "--with-text", action="store_true", help="add the title, prompts and paths to the chart and findings"
+    )
     options.add_window(parser)
     group = parser.add_argument_group("the conversation")
-    group.add_argument("--conversation", action="store_true", help="write the conversation into the .html file")
-    group.add_argument("--rounds", type=options.round_or_range, metavar="N[:M]", help="only these rounds")
-    group.add_argument("--no-history", action="store_true", help="only what the model would still read")
+    group.add_argument(
+        "--conversation",
+        action="store_true",
+        help="write the conversation, not the chart and findings, to a .html file",
+    )
+    group.add_argument(
+        "--rounds", type=options.round_or_range, metavar="N[:M]", help="export only round N, or rounds N to M"
+    )
+    group.add_argument("--no-history", action="store_true", help="leave out rounds that were compacted or rewound")
     group.add_argument("--thinking", action="store_true", help="include the model's thinking")
-    group.add_argument("--tool-output", choices=TOOL_OUTPUTS, help="short, the default, keeps the two ends")
-    group.add_argument("--redact", action="append", metavar="TEXT", help="take this exact text out; can be repeated")
+    group.add_argument(
+        "--tool-output",
+        choices=TOOL_OUTPUTS,
+        help="how much to keep of long tool output (default: short, its two ends)",
+    )
+    group.add_argument("--redact", action="append", metavar="TEXT", help="remove this exact text; can be repeated")
     group.add_argument("--keep-secrets", action="store_true", help="do not mask keys, tokens and passwords")
 
 

@@ -17,26 +17,40 @@ def configure_memory(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     about = {
         "extract": "find and store the memories of a session",
-        "list": "list them",
-        "search": "search by keyword and, with the extra `semantic`, by meaning",
-        "add": "add one to this folder's project",
-        "forget": "erase one",
-        "export": "print them as Markdown, for a CLAUDE.md",
+        "list": "list the stored memories",
+        "search": "search by keyword, and also by meaning if the extra `semantic` is installed",
+        "add": "add a memory to this folder's project",
+        "forget": "erase a memory",
+        "export": "print the memories as Markdown, for a CLAUDE.md",
         "fetch-model": "download the model for search by meaning (90 MB, from Hugging Face)",
     }
     action = {name: actions.add_parser(name, help=text, description=text) for name, text in about.items()}
     options.add_session(action["extract"])
-    action["extract"].add_argument("--summarizer", choices=EXTRACTORS, default="offline", help="default: by rules")
-    action["extract"].add_argument("--model", default="", help="for a model summariser (default: the session's)")
+    action["extract"].add_argument(
+        "--summarizer",
+        choices=EXTRACTORS,
+        default="offline",
+        help="who finds them (default: offline, which uses rules and sends nothing)",
+    )
+    action["extract"].add_argument("--model", default="", help="the model to ask (default: the session's)")
     action["extract"].add_argument("--redact-secrets", action="store_true", help="send no likely secret to a model")
-    action["forget"].add_argument("id", type=options.whole_number, metavar="ID")
-    action["add"].add_argument("--type", choices=[kind.value for kind in MemoryType], default=MemoryType.PROJECT.value)
-    action["add"].add_argument("--importance", type=int, choices=IMPORTANCES, default=3)
-    for name in ("search", "add"):
-        action[name].add_argument("text", metavar="TEXT")
+    action["forget"].add_argument("id", type=options.whole_number, metavar="ID", help="its id, as `list` shows it")
+    action["add"].add_argument(
+        "--type",
+        choices=[kind.value for kind in MemoryType],
+        default=MemoryType.PROJECT.value,
+        help="what kind of fact it is (default: project)",
+    )
+    action["add"].add_argument(
+        "--importance", type=int, choices=IMPORTANCES, default=3, help="5 is the most important (default: 3)"
+    )
+    action["search"].add_argument("text", metavar="TEXT", help="the words to look for")
+    action["add"].add_argument("text", metavar="TEXT", help="the fact to remember")
     for name in ("list", "search", "export", "add"):
         default = "this folder" if name == "add" else "all projects"
-        action[name].add_argument("--project", type=Path, metavar="FOLDER", help=f"default: {default}")
+        action[name].add_argument(
+            "--project", type=Path, metavar="FOLDER", help=f"the project's folder (default: {default})"
+        )
     for name in ("extract", "list", "search", "add", "forget"):
         options.add_json(action[name])
 

@@ -2,28 +2,53 @@
 
 import argparse
 import re
+import textwrap
+from collections.abc import Mapping
 
 from inspector.config import SMALLEST_WINDOW
 from inspector.text import parse_target, parse_tokens
 
+SESSION_HELP = "a transcript's path, a session id, or the first characters of an id"
+_HELP_COLUMNS = 78
+
 
 def add_session(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("session", metavar="SESSION", help="a path, a session id, or the start of one")
+    parser.add_argument("session", metavar="SESSION", help=SESSION_HELP)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON value")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def add_window(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--window", type=window, metavar="N", help="the context window, in place of the inferred one")
+    parser.add_argument(
+        "--window",
+        type=window,
+        metavar="N",
+        help="the size of the context window, such as 200k or 1M (default: inferred)",
+    )
+
+
+def list_in_help(parser: argparse.ArgumentParser, heading: str, meanings: Mapping[str, str]) -> None:
+    """End the command's help with a list of names, each on a line of its own with what it means."""
+    width = max(len(name) for name in meanings) + 4
+    lines = [f"{heading}:"]
+    for name, meaning in meanings.items():
+        text = meaning[:1].lower() + meaning[1:]
+        lines += textwrap.wrap(
+            text, _HELP_COLUMNS, initial_indent=f"  {name}".ljust(width), subsequent_indent=" " * width
+        )
+    parser.epilog = "\n".join(lines)
+    # This formatter keeps the list's line breaks, but also leaves the description as it is.
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = textwrap.fill(parser.description or "", _HELP_COLUMNS)
 
 
 def tokens(text: str) -> int:
     """Parse a number of tokens, such as 80000 or 80k."""
     number = parse_tokens(text)
     if number is None:
-        raise argparse.ArgumentTypeError(f"{text!r} is no number of tokens, such as 80000 or 80k")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of tokens, such as 80000 or 80k")
     return number
 
 
@@ -31,7 +56,7 @@ def target(text: str) -> int | float:
     """Parse a number of tokens as an integer, or a percentage as a share of 1."""
     size = parse_target(text)
     if size is None:
-        raise argparse.ArgumentTypeError(f"{text!r} is no number of tokens or share, such as 80000, 80k or 50%")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of tokens or a share, such as 80000, 80k or 50%")
     return size
 
 

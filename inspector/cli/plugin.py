@@ -11,7 +11,11 @@ _SUMMARY_WRITERS = {"client": "Claude Code's model summarises", "offline": "insp
 
 
 def configure_install(parser: ArgumentParser) -> None:
-    parser.add_argument("--check", action="store_true", help="only say whether it is present, current and working")
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="change nothing, and say whether the plugin is installed, up to date and working",
+    )
     options.add_json(parser)
 
 

@@ -19,10 +19,10 @@ def configure_restore(parser: ArgumentParser) -> None:
         action="extend",
         nargs="+",
         metavar="N",
-        help="as numbered in the file that it was removed from",
+        help="bring back these rounds, numbered as in the session that they were removed from",
     )
-    parser.add_argument("--query", metavar="TEXT", help="the removed rounds that match best")
-    parser.add_argument("--list", action="store_true", help="only list them, or all that were removed")
+    parser.add_argument("--query", metavar="TEXT", help="bring back the removed rounds that best match these words")
+    parser.add_argument("--list", action="store_true", help="only list the chosen rounds, or else all removed rounds")
     add_destination(parser, allow_in_place=False)
 
 
@@ -91,10 +91,16 @@ def configure_repair(parser: ArgumentParser) -> None:
     options.add_session(parser)
     options.add_json(parser)
     parser.add_argument(
-        "--output", type=Path, metavar="F", help="write this new file, not a session that the client finds"
+        "--output",
+        type=Path,
+        metavar="F",
+        help="write this new file (default: a new session in the client's own folder)",
     )
     parser.add_argument(
-        "--branch", type=int, metavar="LINE", help="resume the branch that holds this line, as `check` offers it"
+        "--branch",
+        type=int,
+        metavar="LINE",
+        help="make the copy resume the branch that holds this line; `check` names the lines",
     )
 
 

@@ -48,7 +48,9 @@ class _ProgressLine:
 
 
 def configure_report(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="look here, not in the clients' folders")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, metavar="FOLDER", help="total this folder (default: the folders of all clients)"
+    )
     parser.add_argument("--since", metavar="AGE", help="only requests since then: 12h, 30d, 2w or 2026-01-31")
     parser.add_argument("--project", default="", metavar="TEXT", help="only sessions whose folder has this in its path")
     parser.add_argument("--client", default="", metavar="NAME", help="only sessions of this client, such as codex")

@@ -18,19 +18,25 @@ _WHERE_CELLS = 16
 
 def configure_search(parser: ArgumentParser) -> None:
     parser.usage = "inspector search (SESSION | FOLDER | --all) TEXT [options]"
-    parser.add_argument("words", nargs="+", metavar="TEXT", help="taken literally, in any case")
+    parser.add_argument(
+        "words", nargs="+", metavar="TEXT", help="the text to find; it is taken literally, and case is ignored"
+    )
     options.add_json(parser)
     many = parser.add_argument_group("many sessions")
     many.add_argument("--all", action="store_true", help="search every session of every client")
-    many.add_argument("--project", default="", metavar="NAME", help="only where the working folder's path has this")
-    many.add_argument("--client", default="", metavar="NAME", help="only this client, such as claude, codex or pi")
-    many.add_argument("--since", default="", metavar="AGE", help="only those used since: 12h, 30d, 2w or 2026-01-31")
+    many.add_argument("--project", default="", metavar="NAME", help="only sessions whose folder has this in its path")
+    many.add_argument(
+        "--client", default="", metavar="NAME", help="only sessions of this client, such as claude, codex or pi"
+    )
+    many.add_argument(
+        "--since", default="", metavar="AGE", help="only sessions changed since then: 12h, 30d, 2w or 2026-01-31"
+    )
     many.add_argument(
         "--hits",
         type=options.whole_number,
         default=_HITS_SHOWN,
         metavar="K",
-        help=f"print the best K of each session ({_HITS_SHOWN}); --json has all",
+        help=f"print the best K hits of each session (default: {_HITS_SHOWN}); --json prints all",
     )
 
 

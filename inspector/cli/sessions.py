@@ -21,7 +21,9 @@ def open_and_report(arguments: Namespace, config: Config) -> api.OpenSession:
 
 
 def configure_list(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="look here, not in the clients' folders")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, metavar="FOLDER", help="list this folder (default: the folders of all clients)"
+    )
     options.add_window(parser)
     options.add_json(parser)
 
@@ -51,11 +53,11 @@ def run_list(arguments: Namespace, config: Config) -> int:
 
 
 def configure_status(parser: ArgumentParser) -> None:
-    about = "a path, a session id, or the start of one; without it, --line reads Claude Code's JSON from stdin"
+    about = f"{options.SESSION_HELP}; without it, --line reads Claude Code's status-line JSON from stdin"
     parser.add_argument("session", nargs="?", metavar="SESSION", help=about)
     options.add_window(parser)
     options.add_json(parser)
-    parser.add_argument("--line", action="store_true", help="one line, for a status bar or a hook")
+    parser.add_argument("--line", action="store_true", help="print one line, for a status bar or a hook")
 
 
 def run_status(arguments: Namespace, config: Config) -> int:

@@ -24,8 +24,9 @@ def configure_simulate(parser: ArgumentParser) -> None:
         nargs="+",
         choices=known,
         metavar="NAME",
-        help="; ".join(f"{name}: {about[:1].lower()}{about[1:]}" for name, about in known.items()).replace("%", "%%"),
+        help="simulate these policies, from the list below (default: the first six)",
     )
+    options.list_in_help(parser, "policies", known)
     options.add_window(parser)
     for knob in fields(Knobs):  # Each setting of the simulator becomes a flag.
         flag, about = f"--{knob.name.replace('_', '-')}", knob.metadata["about"]

@@ -15,13 +15,15 @@ _MOST_LOSSES_SHOWN = 10
 
 
 def add_destination(parser: ArgumentParser, allow_in_place: bool) -> None:
-    group = parser.add_argument_group("where (default: a new session that the client finds)")
+    group = parser.add_argument_group("where to write (default: a new session in the client's own folder)")
     place = group.add_mutually_exclusive_group()
     place.add_argument("--output", type=Path, metavar="F", help="write this new file")
     if allow_in_place:
         place.add_argument("--in-place", action="store_true", help="append to the session, which keeps its id")
-        place.add_argument("--running", action="store_true", help="apply it to the open session, through the plugin")
-    group.add_argument("--dry-run", action="store_true", help="write no transcript")
+        place.add_argument(
+            "--running", action="store_true", help="compact the session while Claude Code runs it; needs the plugin"
+        )
+    group.add_argument("--dry-run", action="store_true", help="print what would be written, and write no session")
     options.add_window(parser)
     options.add_json(parser)
 
@@ -39,7 +41,7 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
     before = format_tokens(result.before_tokens, result.before_measured)
     say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); cache: {result.cache}")
     if result.losses:
-        say("Not carried over, most likely to be needed first:")
+        say("Losses, the most important first:")
         for loss in result.losses[:_MOST_LOSSES_SHOWN]:
             place = place_of(loss.round, loss.session).strip("()") if loss.count == 1 else ""
             say(f"  {', '.join(filter(None, [place, loss.kind]))}: {one_line(loss.text, 100)}")

@@ -27,8 +27,9 @@ def update_links(source: Session, write: Provenance, path: Path, session_id: str
         notices += _remove_ancestry(source, config)
     elif config.history.keep_sources and not (write.appended or config.scratch) and _can_be_linked(source):
         try:
-            link = kept_sources.keep(write, path, session_id, config, source.earlier_files)
-            notices.append(Notice("source_kept", f"A hard link to the source is kept for restore: {link}"))
+            kept_sources.keep(write, path, session_id, config, source.earlier_files)
+            text = "A hard link in inspector's data folder keeps the original for restore, even if it is deleted."
+            notices.append(Notice("source_kept", text))
         except (Refused, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else describe_error(error)
             text = f"Warning: no link to the source could be kept ({reason}), so restore ends {_when_gone(source)}."

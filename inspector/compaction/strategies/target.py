@@ -137,7 +137,7 @@ def _reasons(plan: Plan, obsolete: Sequence[Replacement]) -> tuple[str, ...]:
     cleared, rounds = len(plan.applied) - stubbed, format_rounds(filter(is_round, plan.summarised))
     reasons = []
     if stubbed:
-        reasons.append(f"Stubbed {count_of(stubbed, 'read')} that a later read or edit made obsolete.")
+        reasons.append(f"Cleared {count_of(stubbed, 'file read')} that a later read or edit made obsolete.")
     if cleared:
         reasons.append(f"Cleared {count_of(cleared, 'more result' if stubbed else 'result')}, oldest first.")
     if rounds:

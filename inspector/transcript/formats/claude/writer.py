@@ -90,8 +90,8 @@ class ClaudeSerialiser(Serialiser):
         if path.stem == session_id:
             return []
         return [
-            f"Resume {path.name} only once: Claude Code writes on to {session_id}.jsonl beside it, "
-            "and that is the file to resume afterwards."
+            f"Resume {path.name} only once. Claude Code saves the new work in {session_id}.jsonl beside it, "
+            "so resume that file from then on."
         ]
 
     def api_blocks(self, parts: Sequence[Copy | Addition]) -> Iterator[tuple[str, Record]]:
