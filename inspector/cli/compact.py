@@ -69,8 +69,8 @@ def configure_compact(parser: ArgumentParser) -> None:
     summary.add_argument(
         "--summarizer",
         choices=api.summarisers(),
-        help="who writes the summary: inspector itself, which sends nothing (offline, the default), the Anthropic API (api), "
-        "or your Claude Code (claude)",
+        help="who writes the summary: inspector itself, which sends nothing (offline, the default), "
+        "the Anthropic API (api), or your Claude Code (claude)",
     )
     summary.add_argument("--summary-file", type=Path, metavar="F", help="use this file as the summary, unchanged")
     how.add_argument("--instructions", default="", metavar="TEXT", help="what the summary should concentrate on")

@@ -41,7 +41,7 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
     before = format_tokens(result.before_tokens, result.before_measured)
     say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); cache: {result.cache}")
     if result.losses:
-        say("Losses, the most important first:")
+        say("What is lost, with the most likely to be needed first:")
         for loss in result.losses[:_MOST_LOSSES_SHOWN]:
             place = place_of(loss.round, loss.session).strip("()") if loss.count == 1 else ""
             say(f"  {', '.join(filter(None, [place, loss.kind]))}: {one_line(loss.text, 100)}")
