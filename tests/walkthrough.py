@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from inspector.config import Config
+from inspector.config import Config, HistorySettings
 from tests.support.app_driver import viewing
 from tests.support.files import settled
 from tests.support.pictures import picture
@@ -71,7 +71,8 @@ def page_with_present_output(home):
 
 async def use_the_app(home, on_step=lambda name, app: None):
     """Presses the page's keys on the copy that its first command made, and returns the session that is written."""
-    config = Config(env={}, home=home, data_folder=home / ".local/share/inspector")
+    # With links on, the last picture would show a path in the temporary folder.
+    config = Config(env={}, home=home, data_folder=home / "data", history=HistorySettings(keep_sources=False))
     async with viewing(settled(home / "inspector/payments.jsonl"), config, _SCREEN_SIZE) as user:
         for name, keys, texts in STEPS:
             await user.press(*keys)

@@ -27,8 +27,8 @@ def update_links(source: Session, write: Provenance, path: Path, session_id: str
         notices += _remove_ancestry(source, config)
     elif config.history.keep_sources and not (write.appended or config.scratch) and _can_be_linked(source):
         try:
-            kept_sources.keep(write, path, session_id, config, source.earlier_files)
-            text = "A hard link in inspector's data folder keeps the original for restore, even if it is deleted."
+            link = kept_sources.keep(write, path, session_id, config, source.earlier_files)
+            text = f"This hard link lets you restore rounds even if the original is deleted: {link}"
             notices.append(Notice("source_kept", text))
         except (Refused, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else describe_error(error)
