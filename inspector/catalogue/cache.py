@@ -33,10 +33,10 @@ _NO_FILE = b""  # the path of a value that is about many files
 _DECIDING_PARTS = {
     "analysis",
     "catalogue",
+    "credentials",
     "tokens",
     "transcript",
     "config.py",
-    "credentials.py",
     "text.py",
     "usage.py",
 }

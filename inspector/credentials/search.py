@@ -9,102 +9,20 @@ import re
 import string
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
-MASK = "[masked]"
-PRIVATE_KEY = "private_key"
-
-# The kind and the pattern of each credential that has a shape of its own. Nearly all begin with literal text, which
-# `re` finds about ten times faster than it tries one pattern with all the alternatives. The first rule to match wins.
-# Whatever a pattern matches must lie within one `_long_runs`.
-_SHAPES = (
-    ("anthropic_key", r"sk-ant-[\w-]{24,}"),
-    ("openrouter_key", r"sk-or-v1-[0-9a-f]{40,}"),
-    ("openai_key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})"),
-    ("api_key", r"sk[-_](?:[a-z]{2,6}-)?(?:[A-Za-z0-9]{24,}[\w-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"),
-    ("stripe_key", r"sk_(?:live|test|prod)_[A-Za-z0-9]{20,}"),
-    ("stripe_key", r"rk_(?:live|test|prod)_[A-Za-z0-9]{20,}"),
-    ("webhook_secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
-    ("github_token", r"gh[pousr]_[A-Za-z0-9]{30,}"),
-    ("github_token", r"github_pat_\w{40,}"),
-    ("gitlab_token", r"gl(?:pat|ptt|rt|dt|cbt|ft|ffct|imt|agent|oas|soat)-[\w-]{20,}(?:\.[\w-]{2,})*"),
-    ("aws_access_key", r"AKIA[A-Z0-9]{16}\b"),
-    ("aws_access_key", r"ASIA[A-Z0-9]{16}\b"),
-    ("google_key", r"AIza[\w-]{35,}"),
-    ("google_secret", r"GOCSPX-[\w-]{24,}"),
-    ("google_token", r"ya29\.[\w.-]{30,}[\w-]"),
-    ("slack_token", r"xox[abceoprs]-[0-9][A-Za-z0-9-]{20,}"),
-    ("slack_token", r"xapp-[0-9]-[A-Za-z0-9-]{20,}"),
-    ("slack_webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[A-Za-z0-9/]{30,})"),
-    ("discord_webhook", r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?P<secret>[\w-]{40,})"),
-    ("huggingface_token", r"hf_[A-Za-z0-9]{30,}"),
-    ("npm_token", r"npm_[A-Za-z0-9]{36,}"),
-    ("pypi_token", r"pypi-AgE[\w-]{50,}"),
-    ("docker_token", r"dckr_(?:pat|oat)_[\w-]{24,}"),
-    ("groq_key", r"gsk_[A-Za-z0-9]{40,}"),
-    ("xai_key", r"xai-[A-Za-z0-9]{60,}"),
-    ("perplexity_key", r"pplx-[A-Za-z0-9]{40,}"),
-    ("replicate_token", r"r8_[A-Za-z0-9]{35,}"),
-    ("sendgrid_key", r"SG\.[\w-]{20,}\.[\w-]{40,}"),
-    ("digitalocean_token", r"do[opr]_v1_[0-9a-f]{64}"),
-    ("shopify_token", r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}"),
-    ("supabase_key", r"sb(?:p_[0-9a-f]{40}|_secret_[\w-]{24,})"),
-    ("linear_key", r"lin_api_[A-Za-z0-9]{36,}"),
-    ("notion_token", r"ntn_[A-Za-z0-9]{40,}"),
-    ("databricks_token", r"dapi[0-9a-f]{32}\b"),
-    ("atlassian_token", r"ATATT3[\w=-]{60,}"),
-    ("vault_token", r"hv[sb]\.[\w-]{24,}"),
-    ("tailscale_key", r"tskey-[a-z]+-[A-Za-z0-9-]{24,}"),
-    ("age_key", r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
-    ("1password_key", r"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}"),
-    ("1password_token", r"ops_eyJ[\w+/-]{100,}={0,3}"),
-    ("airtable_token", r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}"),
-    ("akamai_token", r"akab-[a-z0-9]{16}-[a-z0-9]{16}"),
-    ("alibaba_key", r"LTAI[A-Za-z0-9]{20}\b"),
-    ("artifactory_key", r"AKCp[A-Za-z0-9]{69}\b"),
-    ("artifactory_key", r"cmVmd[A-Za-z0-9]{59}\b"),
-    ("bedrock_key", r"ABSK[A-Za-z0-9+/]{100,}={0,2}"),
-    ("bedrock_key", r"bedrock-api-key-[A-Za-z0-9+/]{40,}={0,2}"),
-    ("azure_secret", r"(?<![\w~.])[\w~.]{3}[0-9]Q~[\w~.-]{30,33}[\w~-]"),
-    ("azure_signature", r"sig=(?P<secret>[A-Za-z0-9%+/]{40,}(?:%3[dD]|=))"),
-    ("bitbucket_token", r"AT(?:BB[A-Za-z0-9]{28,}|CTT3[\w=-]{60,})"),
-    ("circleci_token", r"CCIPAT_[A-Za-z0-9]{22}_[0-9a-f]{40}"),
-    ("clojars_token", r"CLOJARS_[a-z0-9]{60}"),
-    ("docker_token", r"SWMTKN-1-[a-z0-9]{40,}-[a-z0-9]{20,}"),
-    ("github_token", r"ghs_[0-9]+_eyJ[\w.-]{30,}[\w-]"),
-    ("encoded_key", r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NI)[A-Za-z0-9+/]{100,}={0,2}"),
-    ("brevo_key", r"x(?:key|smtp)sib-[0-9a-f]{64}-[A-Za-z0-9]{16}"),
-    ("discord_token", r"(?<![\w-])[MNO][A-Za-z0-9]{23,27}\.[\w-]{6,7}\.[\w-]{27,38}(?![\w-])"),
-    ("doppler_token", r"dp\.(?:pt|st|ct|sa)\.(?:[a-z0-9_-]{2,35}\.)?[A-Za-z0-9]{40,}"),
-    ("dynatrace_token", r"dt0[cs][0-9]{2}\.[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}"),
-    ("easypost_key", r"EZ[AT]K[A-Za-z0-9]{54}\b"),
-    ("facebook_token", r"EAA[MC][A-Za-z0-9]{100,}(?![+/=\w-])"),
-    ("fly_token", r"f(?:o1_[\w-]{43}|m[12][ar]?_[A-Za-z0-9+/]{100,}={0,3})"),
-    ("gitlab_token", r"GR1348941[\w-]{20}"),
-    ("google_token", r"1//0[\w-]{60,}"),
-    ("grafana_token", r"gl(?:c_[A-Za-z0-9+/]{32,}={0,3}|sa_[A-Za-z0-9]{32}_[0-9a-fA-F]{8})"),
-    ("grafana_token", r"eyJrIjoi[A-Za-z0-9]{70,}={0,3}"),
-    ("heroku_key", r"HRKU-[\w-]{36,}"),
-    ("mailchimp_key", r"(?<!\w)[0-9a-f]{32}-us[0-9]{1,2}\b"),
-    ("mailgun_key", r"key-[0-9a-f]{32}(?![\w.-]\w)"),
-    ("new_relic_key", r"NR(?:AK|II)-[\w-]{27,}"),
-    ("openshift_token", r"sha256~[\w-]{43}"),
-    ("planetscale_key", r"pscale_(?:pw|tkn|oauth)_[\w=.-]{31,}[\w=-]"),
-    ("postman_key", r"PMAK-[0-9a-fA-F]{24}-[0-9a-fA-F]{34}"),
-    ("pulumi_token", r"pul-[0-9a-f]{40}"),
-    ("readme_token", r"rdme_[a-z0-9]{70}"),
-    ("rubygems_key", r"rubygems_[0-9a-f]{48}"),
-    ("sentry_token", r"sntry(?:u_[0-9a-f]{64}|s_eyJ[\w+/=]{60,})"),
-    ("shippo_token", r"shippo_(?:live|test)_[0-9a-fA-F]{40}"),
-    ("sonar_token", r"sq[upa]_[0-9a-f]{40}"),
-    ("sourcegraph_token", r"sgp_(?:(?:[0-9a-f]{16}|local)_)?[0-9a-fA-F]{40}"),
-    ("square_token", r"sq0(?:atp|csp)-[\w-]{22,}"),
-    ("teams_webhook", r"IncomingWebhook/(?P<secret>[0-9a-f]{32})"),
-    ("terraform_token", r"(?<![A-Za-z0-9])[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}"),
-    ("twilio_key", r"SK[0-9a-f]{32}\b"),
-    ("jwt", r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"),
+from inspector.credentials.shapes import SHAPES
+from inspector.credentials.values import (
+    PLACEHOLDER,
+    SHORTEST_PASSWORD,
+    is_generated,
+    is_mixed,
+    is_password,
+    is_random,
+    is_token,
 )
+
+PRIVATE_KEY = "private_key"
 # Many other providers issue a short prefix and 32 or more letters of both cases and digits. So do some for mere ids.
 _PREFIXED_TOKEN = re.compile(
     r"(?<![\w./+-])(?P<prefix>(?:[a-z]{2,12}|[A-Z]{3,12})[_-](?:(?:[a-z]{1,12}[0-9]{0,2}|[0-9])[_-]){0,2})"
@@ -154,7 +72,7 @@ _AFTER_NAME_ENDING = (
 )
 _AUTHORISATION_SCHEMES = ("bearer ", "basic ")
 _NAME = re.compile(r"(?:(?i:api|access|secret) )?[\w.-]*\Z")
-_MOST_NAME_CHARS = 60
+MOST_NAME_CHARS = 60
 _VALUE = re.compile(
     r"\\*(?P<quote>[\"'`])(?P<quoted>[^\n\\\"'`]{1,4000})\\*(?P=quote)|(?P<bare>[^\s\"'`\\]{1,4000})",
 )
@@ -174,40 +92,12 @@ _HARMLESS_NAME = re.compile(
     r"|idempoten|partition|primary|foreign|sort_key|object_key|s3_key"
     r"|(?:pub|session|hash|row|dedup\w*|lookup|storage|file|message|request|group|routing|unique|host|socket|data)[_-]key"
 )
-
-_PLACEHOLDER = re.compile(
-    r"example|placeholder|redacted|masked|change[_-]?(?:me|this|it)|replace[_-]?(?:me|this|with)|dummy|sample"
-    r"|(?<![a-z0-9])(?:your|fake|mock|insert|todo)[_ -]|[_-]here$|x{5}|0{8}|\*{3}|\.{3}|…|•|1234567|abcdefg|a1b2c3d4"
-    r"|^your|^\$[{(]|^(?-i:\$[A-Z_0-9]+$|\$[a-z_]+$)|^%.*%$|^%[s(]|\{\{|^[#$]?\{.*\}$|^<|^\[.*\]$",
-    re.IGNORECASE,
-)
-# A password that consists only of these words and a short number is a default or an illustration.
-_STOCK_PASSWORD = re.compile(
-    r"(?:(?:p[a@]ss(?:w[o0]r?d)?|secret|secure|strong|super|my|the|some|new|old|wrong|bad|invalid|valid|test(?:ing)?"
-    r"|dev|local|db|user|admin|root|guest|default|demo|foo|bar|postgres(?:ql)?|mysql|mariadb|mongo|redis|rabbitmq"
-    r"|minio|docker|token|key|api|string|required|optional|hidden|true|false|none|null|undefined|enabled|disabled)"
-    r"[ _-]?){1,5}(?:1|12|123|1234|12345|123456)?!?|123456",
-    re.IGNORECASE,
-)
 # A call, an index, a member, a pointer, a lambda, a type or a path stands where a value would.
 _CODE = re.compile(
     r"[*&]?[A-Za-z_][\w.]*[(\[<]|[*&]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?(?:$|[,;)}])|[~.]{0,2}/[\w.-]+/|\w+://"
     r"|\[[&=]?\]?[({]|[*&]+[A-Za-z_]+$"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
-_HEX = re.compile(r"[0-9a-fA-F-]+")
-_SHORTEST_PASSWORD = 6
-_SHORTEST_TOKEN = 16
-
-_DOTS = "••••"
-_KINDS_WITHOUT_SHAPE = ("password", "url_password", "secret", "authorization")  # The kind "token" has a prefix to show.
-_SHORTEST_WITH_ENDS_SHOWN = 20
-# What may stand in a hint before the value: a name with its separator, an option, a scheme, or the start of a URL.
-_NAME_BEFORE_VALUE = re.compile(
-    r"(?:[a-z+]{2,16}://[\w.-]{0,24}:|(?<![\w\\-])[A-Za-z_][A-Za-z_.-]{1,39}[0-9]?\\*[\"']? ?[:=] ?"
-    r"|--[a-z-]{2,24}[ =]|(?i:bearer|basic|password(?: is)?) )\\*[\"'`]?\Z"
-)
 
 
 class Credential(NamedTuple):
@@ -220,7 +110,7 @@ class Credential(NamedTuple):
 
 def find_credentials(text: str) -> list[Credential]:
     """Return the likely credentials in the text, in order. They do not overlap, and include no name and no quotes."""
-    if len(text) < _SHORTEST_PASSWORD:
+    if len(text) < SHORTEST_PASSWORD:
         return []
     candidates = [*_private_keys(text), *_shaped(text), *_logins(text), *_named(text)]
     credentials: list[Credential] = []
@@ -231,16 +121,6 @@ def find_credentials(text: str) -> list[Credential]:
         elif candidate.end > credentials[-1].end:
             credentials[-1] = credentials[-1]._replace(end=candidate.end)
     return credentials
-
-
-def mask_credentials(text: str) -> str:
-    """Return the text with `[masked]` in place of each likely credential. Mask a text before you shorten it."""
-    pieces = []
-    position = 0
-    for credential in find_credentials(text):
-        pieces += [text[position : credential.start], MASK]
-        position = credential.end
-    return "".join(pieces) + text[position:]
 
 
 def texts_to_remove(text: str, credential: Credential) -> tuple[str, ...]:
@@ -258,25 +138,9 @@ def count_credentials(text: str) -> int:
     return len({texts_to_remove(text, credential)[0] for credential in find_credentials(text)})
 
 
-def hint_at(text: str, credential: Credential, earliest: int = 0) -> str:
-    """Return a masked form of a credential, such as `DB_PASSWORD=••••` or `ghp_••••x9Tq`.
-
-    Only a long one that a provider made shows any of its characters. The name before it is looked for no further
-    back than `earliest`, which should be the end of the credential before.
-    """
-    if credential.kind == PRIVATE_KEY:
-        return f"BEGIN PRIVATE KEY {_DOTS}"
-    value = text[credential.start : credential.end]
-    name = _NAME_BEFORE_VALUE.search(text, max(credential.start - _MOST_NAME_CHARS, earliest), credential.start)
-    label = re.sub(r"""[\\"'`]""", "", name[0]).lstrip() if name else ""
-    if credential.kind in _KINDS_WITHOUT_SHAPE or len(value) < _SHORTEST_WITH_ENDS_SHOWN:
-        return label + _DOTS
-    return f"{label}{value[:4]}{_DOTS}{value[-4:] if len(value) >= 2 * _SHORTEST_TOKEN else ''}"
-
-
 @cache
 def _compiled_shapes() -> list[tuple[str, re.Pattern[str]]]:
-    return [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _SHAPES]
+    return [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in SHAPES]
 
 
 @cache
@@ -289,16 +153,16 @@ def _shaped(text: str) -> Iterator[Credential]:
     for kind, pattern in _compiled_shapes() if runs else ():
         for match in pattern.finditer(text) if pattern.search(runs) else ():
             group = match.lastgroup or 0
-            if _starts_a_word(text, match.start()) and _is_generated(match[group]):
+            if _starts_a_word(text, match.start()) and is_generated(match[group]):
                 yield Credential(kind, *match.span(group))
     for token in {match[0] for match in _PREFIXED_TOKEN.finditer(runs) if _is_prefixed_token(match)}:
         for match in re.finditer(re.escape(token), text):
-            if _HARMLESS_LABEL.search(text, max(match.start() - _MOST_NAME_CHARS // 2, 0), match.start()):
+            if _HARMLESS_LABEL.search(text, max(match.start() - MOST_NAME_CHARS // 2, 0), match.start()):
                 continue
             is_escaped = text.endswith("\\", 0, match.start())  # The `n` of a `\n` is no part of the token.
             yield Credential("token", match.start() + is_escaped, match.end())
     for match in _TELEGRAM_TOKEN.finditer(text):
-        if _is_generated(match["secret"]):
+        if is_generated(match["secret"]):
             yield Credential("telegram_token", *match.span("secret"))
 
 
@@ -309,13 +173,7 @@ def _long_runs(text: str) -> str:
 
 
 def _is_prefixed_token(match: re.Match[str]) -> bool:
-    return not _PREFIX_OF_AN_ID.search(match["prefix"].lower()) and _is_random(match[0].removeprefix(match["prefix"]))
-
-
-def _is_random(value: str) -> bool:
-    """Return whether the value is a token with a long stretch of digits and letters of both cases. No hash is."""
-    stretch = max(re.split("[_-]", value), key=len)
-    return len(stretch) >= _SHORTEST_TOKEN and len(set(map(_character_class, stretch))) == 3 and _is_token(value)
+    return not _PREFIX_OF_AN_ID.search(match["prefix"].lower()) and is_random(match[0].removeprefix(match["prefix"]))
 
 
 def _starts_a_word(text: str, position: int) -> bool:
@@ -346,12 +204,12 @@ def _logins(text: str) -> Iterator[Credential]:
         for match in pattern.finditer(text):
             password = match["secret"]
             # `docker run -u www:www-data` names a user and a group.
-            is_login = pattern is _LOGIN_IN_URL or _is_mixed(password)
-            if is_login and password != match["user"] and _is_password(password):
+            is_login = pattern is _LOGIN_IN_URL or is_mixed(password)
+            if is_login and password != match["user"] and is_password(password):
                 yield Credential(kind, *match.span("secret"))
     for place in _PASSWORD_PLACES:
         for match in re.finditer(place, text):
-            if _is_password(match["secret"]) and _is_mixed(match["secret"]):
+            if is_password(match["secret"]) and is_mixed(match["secret"]):
                 yield Credential("password", *match.span("secret"))
 
 
@@ -365,7 +223,7 @@ def _named(text: str) -> Iterator[Credential]:
     for word in (" key", " token", " secret"):
         for name in re.finditer(word, lowered):
             announced = _ANNOUNCED.match(text, name.end())
-            if not announced or not _is_random(announced["secret"]) or _PREFIX_OF_AN_ID.match(announced["secret"]):
+            if not announced or not is_random(announced["secret"]) or _PREFIX_OF_AN_ID.match(announced["secret"]):
                 continue
             if not _HARMLESS_NAME.search(lowered[max(name.start() - 12, 0) : announced.start("secret")]):
                 yield Credential("secret", *announced.span("secret"))
@@ -373,15 +231,15 @@ def _named(text: str) -> Iterator[Credential]:
         for match in re.finditer(scheme, lowered):
             token = _TOKEN.match(text, match.end())
             is_header = scheme == "bearer " or "authorization" in lowered[max(match.start() - 24, 0) : match.start()]
-            if token and is_header and _is_token(token[0].rstrip(".")):
+            if token and is_header and is_token(token[0].rstrip(".")):
                 yield Credential("authorization", token.start(), token.start() + len(token[0].rstrip(".")))
 
 
 def _value_after_name(text: str, name_end: int, value_start: int) -> Credential | None:
     value_match = _VALUE.match(text, value_start)
-    if value_match is None or value_match.end() - value_start < _SHORTEST_PASSWORD:
+    if value_match is None or value_match.end() - value_start < SHORTEST_PASSWORD:
         return None
-    name_match = _NAME.search(text[max(name_end - _MOST_NAME_CHARS, 0) : name_end])
+    name_match = _NAME.search(text[max(name_end - MOST_NAME_CHARS, 0) : name_end])
     name = name_match[0] if name_match else ""
     if text.endswith("\\", 0, name_end - len(name)):  # The `n` of a `\n` is no part of the name.
         name = name[1:]
@@ -397,8 +255,8 @@ def _value_after_name(text: str, name_end: int, value_start: int) -> Credential 
             value = _without_what_follows(value, is_variable)
         if lower_name == "pass" and "=" not in separator:  # This is prose, or a test runner's "PASS: name".
             return None
-        is_literal = is_variable or (_is_mixed(value) and " " not in value)
-        if is_literal and _is_password(value) and (is_quoted or not _CODE.match(value)):
+        is_literal = is_variable or (is_mixed(value) and " " not in value)
+        if is_literal and is_password(value) and (is_quoted or not _CODE.match(value)):
             return Credential("password", start, start + len(value))
         return None
 
@@ -408,14 +266,14 @@ def _value_after_name(text: str, name_end: int, value_start: int) -> Credential 
     if lower_name.endswith(("secret", "secret_key")) and (is_variable or is_quoted) and separator != " ":
         # People choose these themselves, so one may be any mixture of characters.
         chosen = value if is_quoted else _without_what_follows(value, is_variable)
-        if _is_password(chosen) and _is_mixed(chosen) and " " not in chosen and not _CODE.match(chosen):
+        if is_password(chosen) and is_mixed(chosen) and " " not in chosen and not _CODE.match(chosen):
             return Credential("secret", start, start + len(chosen))
     token = _TOKEN.match(value)
-    if token is None or _PLACEHOLDER.search(value) or (not is_quoted and _is_member_access(token[0])):
+    if token is None or PLACEHOLDER.search(value) or (not is_quoted and _is_member_access(token[0])):
         return None
     value = token[0].rstrip(".:")
     is_id = _UUID.search(value) and not is_variable and "key" not in lower_name
-    if _is_token(value) and not is_id:
+    if is_token(value) and not is_id:
         return Credential("secret", start, start + len(value))
     return None
 
@@ -429,44 +287,3 @@ def _without_what_follows(value: str, is_variable: bool) -> str:
     """Return an unquoted password without the punctuation, or the next parameter, that was taken in with it."""
     value = re.split(r"[;&][A-Za-z_]+=|;[A-Z][a-z]+$", value)[0]
     return value.rstrip(",;") if is_variable else value.rstrip(",;.)}]")
-
-
-def _is_password(value: str) -> bool:
-    if len(value) < _SHORTEST_PASSWORD or len(set(value)) < 4:
-        return False
-    return not _PLACEHOLDER.search(value) and not _STOCK_PASSWORD.fullmatch(value)
-
-
-def _is_mixed(value: str) -> bool:
-    """Return whether the value has letters and also a digit or a symbol, which sets it apart from a word or a name."""
-    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[0-9]|[!@#$%^&*+].", value))
-
-
-def _is_token(value: str) -> bool:
-    if len(value) < _SHORTEST_TOKEN or not _is_generated(value):
-        return False
-    if _HEX.fullmatch(value):
-        return _is_mixed(value)
-    if re.fullmatch(r"[a-z0-9]+", value) and len(re.findall(r"[0-9]+", value)) >= 3:
-        return True  # In one case, letters form words by chance too often for the test below.
-    # Most of a name or a path is words, even if it has a digit.
-    letters_in_words = sum(len(word) for word in _WORD.findall(value) if re.search("[aeiouAEIOU]", word))
-    letters_and_digits = [character for character in value if character.isalnum()]
-    changes = sum(_character_class(left) != _character_class(right) for left, right in pairwise(letters_and_digits))
-    # In a random token, at most half of the letters form words by chance, and the class of character changes at least
-    # at every fifth one. A digit is itself a sign of a token, so more words are allowed beside one.
-    has_digit = any(character.isdigit() for character in value)
-    most_in_words = 0.7 if has_digit else 0.5
-    return letters_in_words < most_in_words * len(letters_and_digits) and changes >= len(letters_and_digits) / 5
-
-
-def _character_class(character: str) -> str:
-    if character.isdigit():
-        return "digit"
-    return "upper" if character.isupper() else "lower"
-
-
-def _is_generated(value: str) -> bool:
-    """Return whether a machine could have made the value, as opposed to a person who wrote an illustration."""
-    is_plain_words = re.fullmatch(r"(?:[a-z]{1,14}[0-9]{0,3}[_-]){3,}[a-z]{0,14}[0-9]{0,3}", value)
-    return len(set(value)) >= 8 and not is_plain_words and not _PLACEHOLDER.search(value)
