@@ -1,4 +1,4 @@
-"""Totals the requests of one transcript, and gives each an identity that is the same in every copy of it.
+"""Totals the requests of one transcript, by day and by model.
 
 A fork, a continued file and a subagent's transcript may all repeat requests that were paid for once. Whoever adds up
 several files therefore names the requests that are counted elsewhere, and they are left out here.
@@ -7,23 +7,20 @@ several files therefore names the requests that are counted elsewhere, and they 
 import time
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from hashlib import blake2b
-from typing import NamedTuple
 
 import msgspec
 
 from inspector.analysis.waste import Waste, avoidable_cost
 from inspector.catalogue.cache import Kind
 from inspector.config import Config
-from inspector.tokens.costs import Cost, side_requests, total_cost
+from inspector.tokens.costs import Cost, total_cost
 from inspector.tokens.models import short_name
-from inspector.transcript.model import BlockKind, Entry, Round
+from inspector.tokens.request_identity import IdentifiedRequest, echoes_in, identified_requests
+from inspector.transcript.model import Round
 from inspector.transcript.session import Session
 from inspector.transcript.titles import masked_title
 from inspector.usage import Request, Usage
 
-_SHORTEST_UNIQUE_ID = 16  # A shorter id, such as "chatcmpl-7", is likely to be used in other sessions too.
 _LATEST_TIME = 2**35  # in seconds since the epoch; not every system can tell the day of a later one
 
 
@@ -68,15 +65,9 @@ class FileFacts(msgspec.Struct, frozen=True, array_like=True):
 FACTS = Kind("facts", FileFacts)
 
 
-class _Paid(NamedTuple):
-    identity: int
-    time: float
-    request: Round | Request
-
-
 def facts_of(session: Session, config: Config) -> FileFacts:
     """Return the facts about a transcript that has been read whole."""
-    requests, header = list(_paid_requests(session)), session.header
+    requests, header = list(identified_requests(session)), session.header
     times = [paid.time for paid in requests] + [compaction.entry.time for compaction in session.compactions]
     return FileFacts(
         session_id=session.id,
@@ -88,18 +79,18 @@ def facts_of(session: Session, config: Config) -> FileFacts:
         first_time=min(times, default=0),
         last_time=max(times, default=0),
         packed_identities=array("q", [paid.identity for paid in requests]).tobytes(),
-        echoes=len(_echoes(session)),
+        echoes=len(echoes_in(session)),
         totals=_totals(session, config, requests, frozenset(), 0),
     )
 
 
 def totals_without(session: Session, config: Config, repeated: frozenset[int], since: float) -> FileTotals:
     """Return the totals without the requests that have one of those identities, or were made before that time."""
-    return _totals(session, config, list(_paid_requests(session)), repeated, since)
+    return _totals(session, config, list(identified_requests(session)), repeated, since)
 
 
 def _totals(
-    session: Session, config: Config, requests: list[_Paid], repeated: frozenset[int], since: float
+    session: Session, config: Config, requests: list[IdentifiedRequest], repeated: frozenset[int], since: float
 ) -> FileTotals:
     groups: dict[tuple[str, str], list[Round | Request]] = defaultdict(list)
     skipped_rounds, repeated_rounds = set(), set()
@@ -140,45 +131,3 @@ def _billed(usage: Usage) -> list[Usage]:
 
 def _day(seconds: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(seconds)) if 0 < seconds < _LATEST_TIME else ""
-
-
-def _paid_requests(session: Session) -> Iterator[_Paid]:
-    """Yield every request in the file, but for inspector's copies, which were paid for in their source."""
-    reused_ids = {round_.recorded_id for round_ in session.rounds}
-    last_call_id = ""
-    for round_ in session.rounds:
-        first_line = round_.reply.lines[0]
-        if round_.usage is None and first_line.origin:
-            continue
-        reply_id = round_.recorded_id or round_.id or ""
-        if not reply_id:
-            last_call_id = _unique_call_id(round_) or last_call_id
-        if not reply_id and last_call_id:  # Codex gives replies no id, and its older forks give their copies new times.
-            identity = _hashed(last_call_id, round_.usage and round_.usage[:4])
-        else:
-            identity = _identity(reply_id, reply_id in reused_ids, first_line.timestamp, round_.usage)
-        yield _Paid(identity, first_line.time, round_)
-    for request in side_requests(session, by_subagents=False) + _echoes(session):
-        seconds = Entry(0, 0, 0, 0, "", None, request.timestamp).time
-        yield _Paid(_identity(request.id, False, request.timestamp, request.usage), seconds, request)
-
-
-def _echoes(session: Session) -> list[Request]:
-    """Return the subagents' requests in a session's own file. One that is a round of the file too is not among them."""
-    round_ids = {round_.id for round_ in session.rounds}
-    return [request for request in side_requests(session, by_subagents=True) if request.id not in round_ids]
-
-
-def _unique_call_id(round_: Round) -> str:
-    calls = (block for line in round_.reply.lines for block in line.blocks if block.kind is BlockKind.CALL)
-    return next((call.call_id for call in calls if len(call.call_id) >= _SHORTEST_UNIQUE_ID), "")
-
-
-def _identity(reply_id: str, is_reused: bool, timestamp: str, usage: Usage | None) -> int:
-    """The output is no part of it, as a copy may have been made before the reply was finished."""
-    is_unique = len(reply_id) >= _SHORTEST_UNIQUE_ID and not is_reused
-    return _hashed(reply_id, "" if is_unique else timestamp, usage.context if usage else None)
-
-
-def _hashed(*parts: object) -> int:
-    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest(), signed=True)

@@ -1,7 +1,7 @@
 """Works out what requests cost in dollars, at the API's list prices or as the client recorded it.
 
-`request_cost` prices one request. `paid_requests` lists those of one transcript, each with an id that is the same in
-every copy, so that a total over several files can count it once. A `Cost` is such a total, with what it leaves out.
+`request_cost` prices one request, and `paid_requests` lists those of one transcript. A `Cost` is a total over
+requests, with what it leaves out.
 """
 
 from collections.abc import Iterable, Iterator

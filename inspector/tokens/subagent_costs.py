@@ -7,6 +7,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
 from inspector.tokens.costs import Cost, side_requests, total_cost
+from inspector.tokens.request_identity import identity_among_subagents
 from inspector.transcript.model import BlockKind, Round, ToolAction
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
@@ -30,7 +31,7 @@ def subagent_work(session: Session) -> SubagentWork:
     """Read the transcripts of the session's subagents."""
     work = SubagentWork(others=side_requests(session, by_subagents=True))
     # A subagent that was forked from its parent begins with copies of the parent's rounds.
-    counted = {_identity(round_) for round_ in session.rounds}
+    counted = {identity_among_subagents(round_) for round_ in session.rounds}
     start = _first_own_request_time(session)
     for subagent in _subagents(session):
         if subagent is None:
@@ -38,7 +39,7 @@ def subagent_work(session: Session) -> SubagentWork:
             continue
         work.others += side_requests(subagent, by_subagents=False)
         for round_ in subagent.rounds:
-            identity = _identity(round_)
+            identity = identity_among_subagents(round_)
             if identity not in counted and round_.reply.lines[0].time >= start:
                 counted.add(identity)
                 work.rounds.append(round_)
@@ -46,11 +47,6 @@ def subagent_work(session: Session) -> SubagentWork:
     known = {(reply_id, context) for reply_id, context, _ in counted}
     work.others = [request for request in work.others if (request.id, request.usage.context) not in known]
     return work
-
-
-def _identity(round_: Round) -> tuple[str, int, str]:
-    """Some relays give different replies one id, so the request's size and time, which a copy keeps, count too."""
-    return round_.id or "", round_.usage.context if round_.usage else 0, round_.reply.lines[0].timestamp
 
 
 def _first_own_request_time(session: Session) -> float:
