@@ -11,7 +11,13 @@ _NAMES = {
     "cached_input": "re-reading the context",
     "fresh_input": "new or uncached input",
     "output": "the model's output",
-    "other": "not itemised",  # web searches, advisors, and costs that the client recorded for a model with no price
+    "other": "not itemised",
+}
+_MEANINGS = {
+    "cached_input": "Every request reads the whole context again. That is cheap from the cache, but it adds up.",
+    "fresh_input": "New text, and old text that the cache had lost, at the full price or more.",
+    "output": "All that the model wrote, tool calls included.",
+    "other": "Web searches, advisors, or a cost that the client recorded for a model whose prices are not known.",
 }
 _HALF_A_CENT = 0.005
 
@@ -27,6 +33,11 @@ class Spending(msgspec.Struct, frozen=True):
     @property
     def name(self) -> str:
         return _NAMES[self.kind]
+
+    @property
+    def meaning(self) -> str:
+        """What this part pays for, in a sentence or two."""
+        return _MEANINGS[self.kind]
 
     @property
     def amount(self) -> str:

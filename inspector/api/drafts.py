@@ -1,12 +1,13 @@
 """A draft: what a write would produce, for the caller to look at first."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
-from inspector.errors import NothingToDo
+from inspector.errors import BadInput, NothingToDo
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
 from inspector.plan.predict import Prediction, describe_plan
@@ -64,6 +65,17 @@ class PreparedDraft:
     def notices(self) -> list[Notice]:
         """Everything that the user should know before a write."""
         return [*self.planning_notices, *cautions(self.core)]
+
+    @property
+    def needs_new_session(self) -> bool:
+        """Whether it cannot be applied to a running session, because the redacted text would stay in that file."""
+        return bool(self.plan.redactions)
+
+    def check_prepared_for(self, path: Path) -> None:
+        """Raise `BadInput` unless this is a draft of the session at that path."""
+        drafted_from = self.core.workspace.session.path
+        if drafted_from.resolve() != path.resolve():
+            raise BadInput(f"the draft was prepared for {drafted_from}, not for {path}")
 
     def remember_summary(self, session_id: str) -> str:
         """Return the summary's whole message, for a client that will write it into this session by itself.

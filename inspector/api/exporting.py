@@ -8,7 +8,6 @@ from inspector.api.drafts import PreparedDraft
 from inspector.api.searching import stopped_by_redaction
 from inspector.compaction.redactions import require_found
 from inspector.compaction.workspace import Workspace
-from inspector.errors import BadInput
 from inspector.export.conversation import MARKDOWN_SUFFIXES, write_conversation
 from inspector.export.conversation.options import TOOL_OUTPUTS, ExportOptions
 from inspector.export.conversation.selection import only_redacts
@@ -44,9 +43,7 @@ def export_conversation(
     """
     options = options or ExportOptions()
     if draft:
-        drafted_from = draft.core.workspace.session.path
-        if drafted_from.resolve() != workspace.session.path.resolve():
-            raise BadInput(f"the draft was prepared for {drafted_from}, not for {workspace.session.path}")
+        draft.check_prepared_for(workspace.session.path)
         workspace = draft.core.workspace  # The plan knows nothing of any rounds that came later.
     for text in options.redact:
         require_found(workspace, text)

@@ -1,10 +1,11 @@
 """A session that a client may have open: whether the plugin runs in it, what that decided, and a plan for it."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from inspector.api.bridge import OPENED_BY_CLIENT
 from inspector.config import Config
-from inspector.errors import BadInput, Refused
+from inspector.errors import Refused
 from inspector.live import decisions, presence, waiting_plan
 from inspector.live.decisions import Decision as Decision
 from inspector.transcript.session import Session
@@ -48,6 +49,14 @@ class RunningSession:
         """Return the decision behind each compaction that has one, by the compaction's index, counted from 0."""
         return decisions.by_compaction(self._transcript, self._config)
 
+    def reason_at(self, key: int, by_compaction: Mapping[int, Decision]) -> str:
+        """Return the reason for the compaction that made this summary or followed this round, or "". Reads no file."""
+        return decisions.reason_at(self._transcript, by_compaction, key)
+
+    def rounds_before_clearings(self, by_compaction: Mapping[int, Decision]) -> list[int]:
+        """Return the last round before each compaction of the plugin's that left no summary. Reads no file."""
+        return decisions.rounds_before_clearings(self._transcript, by_compaction)
+
     def check_can_apply(self) -> None:
         """Raise `Refused` unless a plan can be applied to the session."""
         if not self.is_open:
@@ -62,9 +71,7 @@ class RunningSession:
         """
         from inspector.api import writing
 
-        drafted_from = draft.core.workspace.session.path
-        if drafted_from.resolve() != self._path.resolve():
-            raise BadInput(f"the draft was prepared for {drafted_from}, not for {self._path}")
+        draft.check_prepared_for(self._path)
         self.check_can_apply()
         return writing.apply_to_running(draft)
 

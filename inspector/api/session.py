@@ -313,9 +313,7 @@ class OpenSession:
         """
         from inspector.api import writing
 
-        drafted_from = draft.core.workspace.session.path
-        if drafted_from.resolve() != self.path.resolve():
-            raise BadInput(f"the draft was prepared for {drafted_from}, not for {self.path}")
+        draft.check_prepared_for(self.path)
         return writing.dry_run(draft) if dry_run else writing.write(draft, _optional_path(output), in_place)
 
     def compact(

@@ -67,7 +67,7 @@ def write(draft: PreparedDraft, output: Path | None = None, in_place: bool = Fal
 
 def apply_to_running(draft: PreparedDraft) -> WriteResult:
     """Leave the draft for the plugin in its running session. One that redacts is written as a new session instead."""
-    if draft.plan.redactions:
+    if draft.needs_new_session:
         result = write(draft)
         text = "A redaction would leave the old text in the running session's file, so this is a new session."
         return msgspec.structs.replace(result, notices=(Notice("redaction_needs_new_session", text), *result.notices))

@@ -4,6 +4,7 @@ Each decision is a file of its own, named after the time at which its compaction
 writes one too when Python does not answer.
 """
 
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
@@ -69,6 +70,26 @@ def by_compaction(session: Session, config: Config) -> dict[int, Decision]:
         if earlier and ended - earlier[-1].time <= _LONGEST_COMPACTION_SECONDS:
             found[index] = earlier[-1]
     return found
+
+
+def reason_at(session: Session, decisions: Mapping[int, Decision], key: int) -> str:
+    """Return the reason for the compaction that made the summary with this key or followed this round, or "".
+
+    `decisions` is a result of `by_compaction`.
+    """
+    summary = next((entry for entry, its_key in session.summaries.items() if its_key == key), None)
+    made_it = session.compaction_of(summary) if summary else None
+    for index, decision in decisions.items():
+        if session.compactions[index] is made_it or session.compactions[index].after_round == key:
+            return decision.reason
+    return ""
+
+
+def rounds_before_clearings(session: Session, decisions: Mapping[int, Decision]) -> list[int]:
+    """Return the last round before each of these compactions that left no summary."""
+    with_summary = {session.compaction_of(entry) for entry in session.summaries if not entry.copy_of}
+    compactions = (session.compactions[index] for index in decisions)
+    return [compaction.after_round for compaction in compactions if compaction not in with_summary]
 
 
 def _folder(transcript: Path, config: Config) -> Path:

@@ -14,7 +14,7 @@ def apply_to_running(page: Base[Any], editor: SummaryEditor, writing: Writing) -
     """Ask whether to apply the draft as it is now, and do so if the user agrees. Raises `Refused` if it cannot be."""
     running, draft = editor.session.running, editor.draft()
     running.check_can_apply()
-    if draft.plan.redactions:
+    if draft.needs_new_session:
         writing.start(in_place=False, preface=_NEEDS_NEW_SESSION)
         return
 

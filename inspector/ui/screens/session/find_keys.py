@@ -16,7 +16,6 @@ from inspector.text import count_of, parse_tokens
 from inspector.transcript.model import is_summary
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, Open, Spot, key
-from inspector.ui.screens.session.running import reason_at, rounds_before_clearings
 from inspector.ui.screens.session.state import Search, SessionState
 from inspector.ui.widgets.hits import draw_match
 
@@ -76,9 +75,11 @@ class FindKeys:
             self._go_to_next(keys_with_errors(transcript), step, what)
         elif what == "compaction":
             last_rounds = [compaction.after_round for compaction in transcript.compactions]
-            clearings = rounds_before_clearings(self._state.snapshot) if self._state.snapshot else []
+            running, snapshot = self._state.session.running, self._state.snapshot
+            decisions = snapshot.decisions if snapshot else {}
+            clearings = running.rounds_before_clearings(decisions)
             self._go_to_next([*transcript.summaries.values(), *clearings] or last_rounds, step, what)
-            if self._state.snapshot and (reason := reason_at(self._state.cursor, self._state.snapshot)):
+            if reason := running.reason_at(self._state.cursor, decisions):
                 self._page.tell(reason)
         elif what == "hit":
             self._go_to_next([hit.key for hit in self._state.search.hits], step, "search hit; / searches")

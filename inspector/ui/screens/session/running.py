@@ -43,22 +43,3 @@ def with_decision(divider: Text, index: int, snapshot: Snapshot, width: int, col
     line = Text(f"{divider.plain.rstrip('─ ')} · {one_line(decision.reason, 400)} ".ljust(width, "─"), colours.summary)
     line.truncate(width, overflow="ellipsis")
     return line
-
-
-def reason_at(key: int, snapshot: Snapshot) -> str:
-    """Return the plugin's reason for the compaction that made this summary or followed this round, or ""."""
-    transcript = snapshot.session.transcript
-    summary = next((entry for entry, its_key in transcript.summaries.items() if its_key == key), None)
-    made_it = transcript.compaction_of(summary) if summary else None
-    for index, decision in snapshot.decisions.items():
-        if transcript.compactions[index] is made_it or transcript.compactions[index].after_round == key:
-            return decision.reason
-    return ""
-
-
-def rounds_before_clearings(snapshot: Snapshot) -> list[int]:
-    """Return the last round before each compaction of the plugin's that left no summary to go to."""
-    transcript = snapshot.session.transcript
-    with_summary = {transcript.compaction_of(entry) for entry in transcript.summaries if not entry.copy_of}
-    compactions = (transcript.compactions[index] for index in snapshot.decisions)
-    return [compaction.after_round for compaction in compactions if compaction not in with_summary]

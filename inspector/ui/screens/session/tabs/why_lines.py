@@ -10,12 +10,6 @@ from inspector.text import abbreviate, count_of, format_dollars, one_line, short
 _LARGEST_SHOWN = 8
 _SMALL_SHARE = 0.02
 _NAMES_IN_A_NOTE = 6
-_SPENDING_NOTES = {
-    "cached_input": "Every request reads the whole context again. That is cheap from the cache, but it adds up.",
-    "fresh_input": "New text, and old text that the cache had lost, at the full price or more.",
-    "output": "All that the model wrote, tool calls included.",
-    "other": "Web searches, advisors, or a cost that the client recorded for a model whose prices are not known.",
-}
 _NOT_RECORDED = "The transcript does not hold this text. It is usually the system prompt and the tools' definitions."
 
 
@@ -115,7 +109,7 @@ def cost_lines(explanation: Explanation) -> list[Line]:
             part.name,
             part.amount or abbreviate(part.tokens),
             part.known_usd / dollars if dollars else part.tokens / tokens,
-            f"{_SPENDING_NOTES[part.kind]} {gaps}",
+            f"{part.meaning} {gaps}",
         )
         for part in explanation.spending
     ]
