@@ -177,11 +177,13 @@ def test_a_later_write_sweeps_up_our_old_temporary_files_only(source, project, c
 def test_the_link_to_a_source(source, config, cli, stopped, fault):
     """A link that exists has its note, so a redaction finds it. Nothing that is left stops the next write."""
     for _ in stopped(command("compact", source, "--up-to", 4), fault):
-        for link in (config.data_folder / "sources").glob("*/*.jsonl"):
+        links = list((config.data_folder / "sources").glob("*/*.jsonl"))
+        for link in links:
             assert link.samefile(source)
             assert json.loads(link.with_name("link.json").read_text())["source_id"] == source.stem
         assert cli("compact", source, "--redact", "never spaces").code == 0
         assert not list((config.data_folder / "sources").glob("*/*.jsonl"))
+    assert len(links) == 1  # The last run was not stopped.
 
 
 def test_a_second_writer_never_takes_away_the_link_of_the_first(source, config, cli):
@@ -217,6 +219,7 @@ def test_an_import_for_openclaw(openclaw, cli, stopped, fault):
         if (folder / "sessions.json").exists():
             [entry] = json.loads((folder / "sessions.json").read_text()).values()
             assert cli("check", folder / f"{entry['sessionId']}.jsonl", "--json").json == {"faults": []}
+    assert (folder / "sessions.json").exists()  # The last run was not stopped.
 
 
 def test_a_full_disk_leaves_no_import_for_openclaw(openclaw):

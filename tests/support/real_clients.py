@@ -56,7 +56,9 @@ def resume(path, window=200_000):
 
 def load_in_pi(*paths):
     """Returns the context that pi's own loader builds from each file. pi rewrites a file of format 1 as it opens it."""
-    return json.loads(run_sandboxed(["node", Path(__file__).with_name("load_pi.mjs"), NODE_MODULES, *paths]))
+    contexts = json.loads(run_sandboxed(["node", Path(__file__).with_name("load_pi.mjs"), NODE_MODULES, *paths]))
+    assert len(contexts) == len(paths) > 0
+    return contexts
 
 
 def run_pi(folder, *runs):

@@ -58,7 +58,9 @@ def test_nested_files_read_as_one_session_whose_own_file_keeps_its_offsets(files
 
 
 def test_earlier_states_lie_in_any_of_the_files(files):
-    for round_ in open_session(files[2]).rounds:
+    rounds = open_session(files[2]).rounds
+    assert len(rounds) >= len(files)
+    for round_ in rounds:
         assert len(open_as_it_was(files[2], round_.prompt.offset).rounds) == round_.number - 1
 
 
