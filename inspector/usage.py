@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# How long the API keeps a request in its prompt cache: by default, and when the client pays for the longer time.
+SHORT_CACHE_MINUTES = 5
+LONG_CACHE_MINUTES = 60
+
 
 class Usage(NamedTuple):
     """The tokens of one request, by how they are billed."""

@@ -12,10 +12,9 @@ from inspector.tokens.models import model_key
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import BlockKind, Entry, Round
 from inspector.transcript.session import Session
+from inspector.usage import LONG_CACHE_MINUTES, SHORT_CACHE_MINUTES
 
 _LEAST_MISSED_TOKENS = 20_000
-SHORT_CACHE_MINUTES = 5
-_LONG_CACHE_MINUTES = 60
 
 
 class Reason(Enum):
@@ -35,7 +34,6 @@ class CacheMiss(NamedTuple):
     tokens: int
     reason: Reason
     minutes: float  # since the reply before it; 0 if the file does not say
-    was_cached_for_an_hour: bool
 
 
 def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss | None:
@@ -50,10 +48,9 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
     latest = session.rounds[current.number - 2]  # After a rewind this is not `previous`, but it kept the cache alive.
     earlier_time, time = latest.reply.lines[-1].time, current.reply.lines[0].time
     minutes = max(time - earlier_time, 0) / 60 if earlier_time else 0
-    for_an_hour = bool(before.cache_write_hour)
     if previous.reply.compactions_before != current.reply.compactions_before:
         reason = Reason.COMPACTION
-    elif minutes > (_LONG_CACHE_MINUTES if for_an_hour else SHORT_CACHE_MINUTES):
+    elif minutes > (LONG_CACHE_MINUTES if before.cache_write_hour else SHORT_CACHE_MINUTES):
         reason = Reason.PAUSE  # Whatever else changed, the cache was gone.
     elif model_key(previous.model) != model_key(current.model):
         reason = Reason.MODEL
@@ -63,7 +60,7 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
         reason = Reason.REWIND
     else:
         reason = Reason.UNKNOWN
-    return CacheMiss(missed, reason, minutes, for_an_hour)
+    return CacheMiss(missed, reason, minutes)
 
 
 def inputs_of(session: Session, round_: Round) -> Iterator[Entry]:

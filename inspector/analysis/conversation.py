@@ -16,9 +16,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.analysis.labels import FILE_ACTIONS
 from inspector.text import count_of, one_line
 from inspector.transcript.model import (
+    FILE_ACTIONS,
     PENDING_KEY,
     BlockKind,
     Body,

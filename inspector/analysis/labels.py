@@ -7,9 +7,8 @@ transcript, so whoever shows them must sanitise them.
 
 from pathlib import PureWindowsPath
 
-from inspector.transcript.model import Block, BlockKind, Item, ToolAction, is_pending, is_summary
+from inspector.transcript.model import FILE_ACTIONS, Block, BlockKind, Item, is_pending, is_summary
 
-FILE_ACTIONS = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)  # The tool actions whose target is a file's path.
 _WORDS = (BlockKind.TEXT, BlockKind.USER, BlockKind.COMMAND)
 
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from inspector.analysis.labels import FILE_ACTIONS, item_label
+from inspector.analysis.labels import item_label
 from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
@@ -16,7 +16,7 @@ from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.models import short_name
 from inspector.transcript.discovery import is_longer_than, read_ending
 from inspector.transcript.lines import indented_json
-from inspector.transcript.model import BlockKind, Entry
+from inspector.transcript.model import FILE_ACTIONS, BlockKind, Entry
 from inspector.transcript.session import Session
 
 __all__ = [

@@ -12,6 +12,8 @@ from inspector.export.markup import Markup, tag
 from inspector.export.report import Point, Report
 from inspector.text import exact_tokens, format_tokens
 
+CHART_LABEL = "Tokens in the context, round by round"
+
 # Lengths are in pixels, and y grows downwards.
 WIDTH, HEIGHT = 960, 400
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 776, 30, 340  # The edges of the plot. Its labels lie outside them.
@@ -27,6 +29,11 @@ def chart(report: Report) -> list[Markup]:
     """Return the elements of the chart from back to front, for a picture of `WIDTH` by `HEIGHT`."""
     plot = _Plot(report)
     return [*plot.axes(), *plot.curve(), *plot.thresholds(), *plot.compactions(), *plot.finding_pins(), *_legend()]
+
+
+def inline_chart(report: Report) -> Markup:
+    """Return the chart as one element of an HTML page."""
+    return tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=CHART_LABEL)
 
 
 class _Plot:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis.findings import Finding
-from inspector.export.chart import HEIGHT, WIDTH, chart
+from inspector.export.chart import HEIGHT, WIDTH, chart, inline_chart
 from inspector.export.markup import Markup, tag
 from inspector.export.report import TITLE_WIDTH, Report, Row
 from inspector.export.stylesheet import stylesheet
@@ -18,7 +18,6 @@ _META_TAGS = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
-_CHART_LABEL = "Tokens in the context, round by round"
 
 # The layout of the SVG picture, in pixels.
 _MARGIN = 24
@@ -41,13 +40,12 @@ class _Line(NamedTuple):
 def as_html(report: Report) -> str:
     """Return the report as a whole HTML document."""
     stats = [tag("div", tag("dt", name), tag("dd", value)) for name, value in report.stats]
-    picture = tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=_CHART_LABEL)
     content = [
         tag("h1", report.title),
         tag("p.muted", report.subtitle),
         tag("dl", *stats),
         tag("section.verdict", *(tag("p", sentence) for sentence in report.verdict)),
-        tag("figure", picture),
+        tag("figure", inline_chart(report)),
         *(part for title, rows in report.tables for part in (tag("h2", title), tag("table", *map(_row_as_html, rows)))),
         tag("h2", count_of(len(report.findings), "finding")),
         tag("ol", *map(_finding_as_html, report.findings)),

@@ -24,10 +24,8 @@ from inspector.tokens.block_sizes import SizedItem
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model
 from inspector.transcript.model import BlockKind
-from inspector.usage import Usage
+from inspector.usage import LONG_CACHE_MINUTES, SHORT_CACHE_MINUTES, Usage
 
-_SHORT_CACHE_MINUTES = 5
-_LONG_CACHE_MINUTES = 60
 # A policy may go over thousands of items before every request. With these, `map` does those loops.
 _tokens_of = attrgetter("tokens")
 _thinking_of = attrgetter("thinking")
@@ -41,7 +39,7 @@ class Conversation:
         self._limits = limits
         self._config = config
         self._knobs = knobs
-        recorded_minutes = _LONG_CACHE_MINUTES if growth.hour_cache else _SHORT_CACHE_MINUTES
+        recorded_minutes = LONG_CACHE_MINUTES if growth.hour_cache else SHORT_CACHE_MINUTES
         self.cache_minutes = recorded_minutes if knobs.cache_minutes is None else knobs.cache_minutes
         self.items: dict[int, SizedItem] = {}  # By key, in the order in which they are sent.
         self.overhead = growth.overhead
@@ -96,7 +94,7 @@ class Conversation:
         """Pay for a round's request, and add its reply and the results of its calls."""
         read = min(self.cached, self.tokens)
         written = self.tokens - read
-        for_an_hour = written if self.cache_minutes > _SHORT_CACHE_MINUTES else 0
+        for_an_hour = written if self.cache_minutes > SHORT_CACHE_MINUTES else 0
         usage = Usage(cache_write=written, cache_read=read, output=step.output_tokens, cache_write_hour=for_an_hour)
         self._pay(step.model, usage)
         self.cached = self.tokens

@@ -21,7 +21,7 @@ from inspector.usage import Usage
 # A context that falls by this much has lost messages. A smaller fall is old thinking, or a reminder that lapsed.
 SILENT_DROP_TOKENS = 10_000
 _LONGEST_PASTE_TOKENS = 2_500  # A summary shortens a message of the user's that is longer.
-_MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
+MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
 
 # Looking a member up on an enum costs as much as a call, and these are tested for every block when a file opens.
 _THINKING, _USER, _SETUP, _REPLY = BlockKind.THINKING, BlockKind.USER, BlockKind.SETUP, Role.REPLY
@@ -223,7 +223,7 @@ def _fit_reply(sized: SizedItem, reply_end: int, output: int) -> None:
                 sized.sizes[position] = thinking
                 return
             break
-    sized.sizes[sized.lead : reply_end] = apportion(estimates, min(output, estimated * _MOST_TIMES_THE_ESTIMATE))
+    sized.sizes[sized.lead : reply_end] = apportion(estimates, min(output, estimated * MOST_TIMES_THE_ESTIMATE))
 
 
 def _share_growth(spans: list[_Span], growth: int) -> None:
@@ -239,7 +239,7 @@ def _share_growth(spans: list[_Span], growth: int) -> None:
         estimated += sum(sized.sizes[start:stop])
         if stop == len(sized.sizes):
             estimated += sized.unseen
-    explained = min(growth, estimated * _MOST_TIMES_THE_ESTIMATE)
+    explained = min(growth, estimated * MOST_TIMES_THE_ESTIMATE)
     # This does what `apportion` does, but in place, because it runs for every round when a file opens.
     running_estimate = shared = 0
     if estimated > 0:

@@ -76,6 +76,9 @@ class Role(StrEnum):
     UNSENT = "unsent"  # a notice, or a record that only links others
 
 
+FILE_ACTIONS = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)  # The tool actions whose target is a file's path.
+
+
 class Block(msgspec.Struct, gc=False):
     """One piece of a message, such as a text, a tool call or its result, without its content."""
 

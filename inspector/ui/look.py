@@ -158,11 +158,6 @@ def meter(share: float, width: int, colour: str, colours: Colours) -> Text:
     return Text.assemble(("━" * filled, colour), ("─" * (width - filled), colours.faint))
 
 
-def level_word(level: str) -> str:
-    """Return a level as it is shown, such as `AUTO-COMPACT`."""
-    return level.replace("_", "-").upper()
-
-
 def level_meaning(level: str) -> str:
     """Return what a level means for the user, in a few words."""
     meanings = {

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.cache_misses import SHORT_CACHE_MINUTES, CacheMiss, Reason, cache_miss
+from inspector.analysis.cache_misses import CacheMiss, Reason, cache_miss
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.size_changes import silent_drops
 from inspector.analysis.waste import CAUSES
 from inspector.analysis.waste.rates import rates_of
 from inspector.compaction.workspace import Workspace
+from inspector.usage import SHORT_CACHE_MINUTES
 
 _CAUSE_AND_ADVICE = {
     Reason.COMPACTION: ("after a compaction", "Every compaction has this price once. There is nothing to do."),

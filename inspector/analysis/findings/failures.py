@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import ToolResult, tool_results
+from inspector.analysis.waste.needless import ROUNDS_IN_A_FAILING_LOOP
 from inspector.compaction.workspace import Workspace
 from inspector.integrity.failed_requests import last_answer_line, read_failures
 from inspector.text import count_of
 from inspector.transcript.model import Block, BlockKind, Entry, is_round
-
-_ROUNDS_IN_A_FAILING_LOOP = 3
 
 
 class _Notices(NamedTuple):
@@ -34,7 +33,7 @@ def find_failing_loops(workspace: Workspace) -> Iterator[Finding]:
             continue
         failures = list(run)
         rounds = sorted({failure.round for failure in failures})
-        if len(rounds) >= _ROUNDS_IN_A_FAILING_LOOP:
+        if len(rounds) >= ROUNDS_IN_A_FAILING_LOOP:
             tokens = sum(block_sizes.history[number].tokens for number in rounds)
             text = f"One tool failed {len(failures)} times in a row, to round {rounds[-1]}, for ~{tokens:,} tokens."
             advice = f"Drop rounds {rounds[0]}–{rounds[-1]} if it was a dead end."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from inspector.analysis.cache_misses import inputs_of
 from inspector.analysis.waste.causes import LARGE_RESULT_TOKENS
+from inspector.tokens.block_sizes import MOST_TIMES_THE_ESTIMATE
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import true_output
 from inspector.transcript.model import Block, BlockKind, Round, ToolAction
@@ -17,7 +18,6 @@ from inspector.transcript.session import Session
 ROUNDS_IN_A_FAILING_LOOP = 3
 _LEAST_REPEATED_CHARS = 800  # A shorter result may be the client's note that the file has not changed.
 _LEAST_CLEARING_TOKENS = 1_000  # A context that falls by less has only lost a reminder.
-_MOST_TIMES_THE_ESTIMATE = 2  # Growth beyond this is put down to something that the file does not show.
 _RESULT, _READ, _CHANGES = BlockKind.RESULT, ToolAction.READ, (ToolAction.EDIT, ToolAction.WRITE)
 
 
@@ -200,4 +200,4 @@ def _scale(session: Session, source: Round, round_: Round, growth: int | None, e
     output = true_output(source.usage, reply) if source.usage else None
     entries = (*source.reply.results, *inputs_of(session, round_))
     estimated = (output or reply) + sum(estimator.block(block) for entry in entries for block in entry.blocks)
-    return min(max(growth, 0) / max(estimated, 1), _MOST_TIMES_THE_ESTIMATE)
+    return min(max(growth, 0) / max(estimated, 1), MOST_TIMES_THE_ESTIMATE)

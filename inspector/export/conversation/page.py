@@ -16,7 +16,7 @@ from markdown_it.tree import SyntaxTreeNode
 from rich.syntax import Syntax
 
 from inspector.analysis.conversation import Form, Section
-from inspector.export.chart import HEIGHT, WIDTH, chart
+from inspector.export.chart import CHART_LABEL, inline_chart
 from inspector.export.conversation import prose
 from inspector.export.conversation.cards import Card, Conversation, Group
 from inspector.export.markup import Markup, opening_tag, tag
@@ -25,7 +25,6 @@ from inspector.text import count_of
 from inspector.transcript.model import BlockKind
 
 _STYLESHEETS = (Path(__file__).parent.parent / "style.css", Path(__file__).with_name("page.css"))
-_CHART_LABEL = "Tokens in the context, round by round"
 _MOST_PROMPTS_SHOWN = 8  # A longer list of contents starts folded.
 _LONGEST_COLOURED_CHARS = 8_000  # Colouring is slow, and makes the code several times as long.
 _CLASS_BY_DIFF_MARK = {"+": "added", "-": "removed", "@": "hunk", "*": "hunk", "[": "hunk"}
@@ -45,9 +44,8 @@ def as_page(conversation: Conversation, report: Report) -> Iterator[str]:
     yield f'<!doctype html>\n<html lang="en">{_head(conversation.title)}<body><main>\n'
     yield tag("header", tag("h1", conversation.title), tag("p.muted", " · ".join(conversation.facts)))
     if report.points[1:]:
-        picture = tag("svg", *chart(report), viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=_CHART_LABEL)
-        caption = _CHART_LABEL + (", for the whole session as it was recorded" if conversation.is_partial else "")
-        yield tag("figure", picture) + tag("p.muted.caption", caption)
+        caption = CHART_LABEL + (", for the whole session as it was recorded" if conversation.is_partial else "")
+        yield tag("figure", inline_chart(report)) + tag("p.muted.caption", caption)
     yield _contents(conversation)
     for group in conversation.groups():
         yield "\n" + (_group(group) if isinstance(group, Group) else tag("p.divider", group.text))

@@ -16,10 +16,20 @@ from typing import NamedTuple
 from inspector.config import Config
 from inspector.summary.facts import shell
 from inspector.summary.facts.names import base_name
-from inspector.transcript.model import Block, BlockKind, Body, Change, Entry, FileView, Item, ToolAction, block_ref
+from inspector.transcript.model import (
+    FILE_ACTIONS,
+    Block,
+    BlockKind,
+    Body,
+    Change,
+    Entry,
+    FileView,
+    Item,
+    ToolAction,
+    block_ref,
+)
 from inspector.transcript.session import Session
 
-_FILE_ACTIONS = (ToolAction.READ, ToolAction.EDIT, ToolAction.WRITE)
 # A tool that we do not know is taken to change files if its name has one of these words.
 _WRITING_TOOL_NAME = re.compile(r"write|edit|replace|insert|patch|rename|move|delete|format", re.IGNORECASE)
 _MOST_REPLAYED_EVENTS = 200  # This is for one file. A record of its whole content comes far more often than that.
@@ -99,7 +109,7 @@ class _FileHistory:
         self._risky_call_bodies: dict[int, Body] = {}  # By order. Each is read once, however many files ask.
         for event in _events_in(session.live):
             block = event.start.block
-            if block.action in _FILE_ACTIONS and block.target:
+            if block.action in FILE_ACTIONS and block.target:
                 path = _comparable_path(block.target, session.header.cwd)
                 events = self.events_by_file.pop(path, [])  # Putting it back in moves it to the end.
                 events.append(event)
@@ -184,7 +194,7 @@ def _events_in(items: Sequence[Item]) -> Iterator[_Event]:
         }
         for location in locations:
             block = location.block
-            if block.kind is BlockKind.CALL or (block.kind is BlockKind.INJECTED and block.action in _FILE_ACTIONS):
+            if block.kind is BlockKind.CALL or (block.kind is BlockKind.INJECTED and block.action in FILE_ACTIONS):
                 order += 1
                 yield _Event(order, location, results.get(block.call_id) if block.call_id else None)
 

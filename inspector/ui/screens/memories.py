@@ -15,7 +15,7 @@ from inspector.api.memories import EXTRACTORS, MemoryType
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.text import one_line
-from inspector.ui.look import cell, headings, plain
+from inspector.ui.look import cell, headings, plain, short_id
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
 from inspector.ui.screens.models import with_consent
@@ -91,7 +91,7 @@ class MemoriesScreen(Page[None]):
     def _describe(self) -> None:
         lines: Sequence[Text] = []
         if memory := self.memories.current:
-            source = f"round {memory.round} of session {memory.session_id[:8]}" if memory.round else "you"
+            source = f"round {memory.round} of session {short_id(memory.session_id)}" if memory.round else "you"
             life = f"until {memory.expires.partition('T')[0]}" if memory.expires else "with no end date"
             lines = [plain(memory.content), plain(f"From {source}, for {memory.project}, {life}.", self.colours.muted)]
         self.about.update(Text("\n").join(lines))

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from inspector.api.watching import Overview, Placed
 from inspector.text import abbreviate, count_of, format_dollars, one_line
-from inspector.ui.look import Colours, cell, level_meaning, meter, spread
+from inspector.ui.look import Colours, cell, level_meaning, meter, short_id, spread
 
 _TABLE_WIDTHS = (110, 150, 190)  # A table has more and wider columns from each of these widths on.
 _NARROWEST_TITLE = 8
@@ -21,7 +21,6 @@ _DEEPEST_INDENT = 3
 _BARS = "▁▂▃▄▅▆▇"
 _SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3_600, "m": 60}
 _COPY_NAMES = {"compact": "compacted copy", "repair": "repaired copy", "restore": "restored copy"}
-_ID_CHARS = 8
 
 
 def _draw_project(session: Overview, width: int, colours: Colours) -> Text:
@@ -153,7 +152,7 @@ def draw_details(session: Overview, width: int, colours: Colours) -> Text:
     facts = [session.client, count_of(session.compactions, "compaction") if session.compactions else "", session.cwd]
     identity = spread(
         Text(one_line(" · ".join(filter(None, facts)), width), colours.muted),
-        Text(one_line(session.key or session.session_id[:_ID_CHARS], 30), colours.muted),
+        Text(one_line(session.key or short_id(session.session_id), 30), colours.muted),
         width,
     )
     return Text("\n").join([fullness, identity])

@@ -14,14 +14,13 @@ from textual.widget import Widget
 from inspector.api.viewing import ContextStatus, is_recently_modified
 from inspector.api.watching import ends_with_our_write
 from inspector.text import abbreviate, count_of, format_dollars, one_line
-from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, spread
+from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, short_id, spread
 from inspector.ui.screens.session.state import SessionState
 
 if TYPE_CHECKING:
     from inspector.api import CheckResult, Notice, Status
 
 _WIDE_FROM = 110
-_ID_CHARS = 8  # Enough for any command that takes a session.
 
 
 class Header(Widget):
@@ -56,7 +55,7 @@ class Header(Widget):
         project = one_line(PureWindowsPath(session.header.cwd).name, 24)
         name = Text.assemble((f"{project}  " if project else "", colours.teal), (one_line(session.title), "bold"))
         facts = [Text("subagent", colours.summary)] if session.header.subagent else []
-        facts.append(Text(one_line(session.id)[:_ID_CHARS], colours.muted))
+        facts.append(Text(short_id(session.id), colours.muted))
         if self.costs:
             facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM)))
         is_live = snapshot and is_recently_modified(snapshot.modified) and not ends_with_our_write(session)
