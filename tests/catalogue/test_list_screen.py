@@ -40,7 +40,7 @@ async def test_the_list_filters_at_each_key_and_sorts_by_a_heading(tmp_path, con
             assert titles(user) == ["Port the importer"]
         await user.press("escape")
         assert titles(user) == ["Port the importer", "Paint the shop"]
-        await user.pilot.click("#sessions", offset=(user.text.splitlines()[1].index("full"), 0))
+        await user.pilot.click("#sessions", offset=(user.text.splitlines()[1].index("of limit"), 0))
         await user.until("sorted by fullest")
         assert titles(user) == ["Paint the shop", "Port the importer"]
         assert "of 167K before auto-compact · nearly full" in user.text
