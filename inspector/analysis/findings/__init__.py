@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
+from inspector.analysis.drops import silent_drops
 from inspector.analysis.findings import cache, failures, reads, secrets, size_changes
 from inspector.analysis.findings.finding import Finding
-from inspector.analysis.findings.size_changes import silent_drops
 from inspector.analysis.secrets import masker_for
 from inspector.compaction.workspace import Workspace
 

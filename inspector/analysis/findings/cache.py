@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from inspector.analysis.cache_misses import CacheMiss, Reason, cache_miss
+from inspector.analysis.drops import silent_drops
 from inspector.analysis.findings.finding import Finding
-from inspector.analysis.findings.size_changes import silent_drops
 from inspector.analysis.waste import CAUSES
 from inspector.analysis.waste.rates import rates_of
 from inspector.compaction.workspace import Workspace

@@ -4,18 +4,17 @@ A *round* is one API request with its reply and tool results, and its *context* 
 *compaction* replaces the older part of the context with a summary.
 """
 
-import operator
 from collections.abc import Iterator
-from itertools import compress, pairwise
+from itertools import pairwise
 
+from inspector.analysis.drops import silent_drops
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import live_ref
 from inspector.analysis.waste.needless import is_dropped_thinking
 from inspector.compaction.workspace import Workspace
 from inspector.text import count_of
-from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, BlockSizes, SizedItem
+from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.transcript.model import BlockKind, is_round
-from inspector.transcript.session import Session
 
 # A spike is a round that adds at least this many tokens, and at least this many times as much as the median round.
 _SPIKE_TOKENS = 15_000
@@ -85,22 +84,6 @@ def _injected_tokens(item: SizedItem) -> int:
         for block, tokens in zip(item.blocks, item.sizes, strict=True)
         if block.kind not in _BLOCK_NAMES and block.kind is not BlockKind.RESULT
     )
-
-
-def silent_drops(session: Session) -> dict[int, int]:
-    """Return the tokens lost at each round whose context fell sharply, with no compaction or rewind to explain it."""
-    contexts, rounds = session.contexts, session.rounds  # Round N is at index N - 1. An unmeasured context is 0.
-    # The live chart calls this at every append, so the pass over all rounds is left to built-in functions.
-    falls = list(map(operator.sub, contexts, contexts[1:]))
-    large_falls = compress(range(len(falls)), map(SILENT_DROP_TOKENS.__lt__, falls))
-    drops = {}
-    for index in large_falls:
-        before, after = rounds[index], rounds[index + 1]
-        measured = contexts[index + 1] > 0
-        compacted = before.reply.compactions_before != after.reply.compactions_before
-        if measured and not compacted and session.round_before(after.number) == before.number:
-            drops[after.number] = falls[index]
-    return drops
 
 
 def find_context_drops(workspace: Workspace) -> Iterator[Finding]:
