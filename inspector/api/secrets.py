@@ -1,13 +1,15 @@
 """Lists the likely secrets in a session without giving them away, and puts them into a plan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from inspector.analysis import secrets as finder
 from inspector.config import Config
+from inspector.notices import Notice
 from inspector.plan import edits
 from inspector.plan.plan import Plan
+from inspector.transcript.ancestry import source_of
 from inspector.transcript.model import round_number_of
 from inspector.transcript.session import Session
 
@@ -29,6 +31,7 @@ class Secrets:
 
     def __init__(self, session: Session, config: Config) -> None:
         self._secrets = finder.find_secrets(session, config)
+        self.notices = list(_about_missing_source(session, config))
         self.found = [
             FoundSecret(each.kind, round_number_of(each.key), each.hint, each.live, each.where, each.records, each.key)
             for each in self._secrets
@@ -51,3 +54,10 @@ class Secrets:
         if not self.is_redacted(position, plan):
             return self.redacted_in(plan, [position])
         return edits.without_redactions(plan, self.texts([position]))
+
+
+def _about_missing_source(session: Session, config: Config) -> Iterator[Notice]:
+    write = session.header.created_by
+    if write and source_of(write, session.path, config) is None:
+        text = f"warning: {write.source_path} is gone, so a password whose name stands only there is not recognised"
+        yield Notice("history_missing", text)

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from inspector.cli import options
-from inspector.cli.output import say, say_json, say_table, warn
+from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.errors import Refused
@@ -17,7 +17,9 @@ def configure_secrets(parser: ArgumentParser) -> None:
 
 
 def run_secrets(arguments: Namespace, config: Config) -> int:
-    found = open_and_report(arguments, config).secrets().found
+    secrets = open_and_report(arguments, config).secrets()
+    report(secrets.notices)
+    found = secrets.found
     if arguments.json:
         say_json(found)
     elif found:

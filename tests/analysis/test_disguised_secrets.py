@@ -1,5 +1,7 @@
 """Secrets that the detector cannot see where they stand: bare in a copy, coloured, or cut short in a title."""
 
+import shutil
+
 import pytest
 
 import inspector
@@ -52,3 +54,11 @@ def test_a_subagent_that_no_result_names_is_searched(source, cli):
     subagent.write(source.with_suffix("") / "subagents/agent-a2.jsonl")
     assert len(cli("search", source, "heliotrope", "--json").json) == 1
     assert [hit["session_id"] for hit in cli("search", "--all", "heliotrope", "--json").json] == [source.stem]
+
+
+def test_a_source_that_cannot_be_scanned_is_named(source, config, cli):
+    copy = inspector.open(source).compact(inspector.CompactOptions(up_to=3)).output
+    assert cli("secrets", copy).err == ""
+    source.unlink()
+    shutil.rmtree(config.data_folder / "sources")
+    assert f"{source} is gone" in cli("secrets", copy).err
