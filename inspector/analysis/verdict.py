@@ -56,15 +56,15 @@ def _has_filled(status: ContextStatus, peak: Peak) -> bool:
 
 def _size_and_time(status: ContextStatus, peak: Peak) -> str:
     session, window = status.session, status.limits.window
-    of_window = f" of {'a guessed ' if status.limits.note else ''}{abbreviate(window)}"
+    of_window = f" of {'a guessed' if status.limits.note else 'its'} {abbreviate(window)} window"
     if peak.round is None:
         size = f"{'' if status.measured else 'about '}{abbreviate(peak.tokens)}"
-        return f"{size}{of_window if peak.tokens <= window else ''} tokens in the next request"
-    size = f"{'' if session.contexts[peak.round - 1] else 'about '}{abbreviate(peak.tokens)}"
+        return f"{size} tokens{of_window if peak.tokens <= window else ''} in the next request"
+    size = f"{'' if session.contexts[peak.round - 1] else 'about '}{abbreviate(peak.tokens)} tokens"
     is_before_compaction = any(compaction.after_round == peak.round for compaction in session.compactions)
     if peak.tokens <= window and session.rounds[peak.round - 1].model == session.model:  # Else it had another window.
         size += of_window
-    return f"{size} tokens in round {peak.round}{', just before a compaction' if is_before_compaction else ''}"
+    return f"{size} in round {peak.round}{', just before a compaction' if is_before_compaction else ''}"
 
 
 def _filled(status: ContextStatus, peak: Peak) -> str:
@@ -84,6 +84,8 @@ def _filled(status: ContextStatus, peak: Peak) -> str:
 
 def _cost(status: ContextStatus, spending: Sequence[Spending], waste: Sequence[Waste]) -> str:
     cost = status.own_cost
+    if not cost.requests and status.session.header.seal is not None:
+        return "It has made no request since it was written, so it has no cost of its own yet."
     if not cost.requests:
         return "Its cost is not known, because the transcript records no usage."
     requests = count_of(cost.requests, "request")

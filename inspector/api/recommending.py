@@ -20,15 +20,17 @@ from inspector.plan import edits
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import planned_sizes
 from inspector.plan.turns import current_task, last_turns
+from inspector.summary.loss import LossKind
 from inspector.summary.losses import Loss
-from inspector.text import count_of, format_rounds
-from inspector.transcript.model import is_round
+from inspector.text import abbreviate, count_of, format_rounds
+from inspector.transcript.model import PENDING_KEY, is_round, is_summary
 
 _MOST_PLANS = 4
 _LEAST_SAVING = 0.05  # A plan must save this share of the context, and differ by as much from those before it.
 _WORTH_SPARING = 0.75  # A plan that leaves this share and spares the task is better than one that cuts into it.
 _ABOUT_HALF = 0.56
 _LARGE_OVERHEAD = 0.3  # From this share on, the explanation says what no compaction can remove.
+_LARGE_INPUT = 0.1  # From this share on, it says that an unanswered input stays.
 _HALF_SPARING_TASK = "About half, and the current task untouched"
 _TASK_ALONE = "Keep only the current task, untouched"
 _AFRESH = "Start afresh from a summary of everything"
@@ -155,14 +157,22 @@ def _explain(draft: Draft) -> str:
     if plan.summarised:
         rounds = [key for key in plan.summarised if is_round(key)]
         sentences.append(f"A summary replaces {_name_rounds(rounds) if rounds else 'the earlier one'}.")
+        first = next(filter(is_round, context.keys), 1)
+        if first > 1 and any(map(is_summary, context.keys)):
+            sentences.append(f"What came before round {first} was compacted earlier.")
     if plan.applied:
         kept = "the rounds that stay" if plan.summarised else "the conversation, and every message stays"
-        sentences.append(f"It clears {count_of(len(plan.applied), 'old tool result')} from {kept}.")
+        lost = sum(loss.count for loss in draft.losses if loss.kind == LossKind.RESULT)
+        in_all = f"; with those summarised, {lost:,} are lost" if plan.summarised and lost > len(plan.applied) else ""
+        sentences.append(f"It clears {count_of(len(plan.applied), 'old tool result')} from {kept}{in_all}.")
     task = current_task(context)
     if _leaves_whole(plan, task):
         sentences.append(f"The current task, {_name_rounds(task)}, stays word for word, apart from its thinking.")
     elif task:
         sentences.append(f"The current task, {_name_rounds(task)}, does not stay whole.")
+    pending = draft.workspace.block_sizes.by_key.get(PENDING_KEY)
+    if pending and (tokens := sum(pending.sizes)) >= _LARGE_INPUT * context.tokens:
+        sentences.append(f"Every plan keeps the input that is not answered yet (~{abbreviate(tokens)}).")
     if (share := context.overhead / context.tokens) >= _LARGE_OVERHEAD:
         sentences.append(f"No plan can remove the system prompt and the tools, which are about {share:.0%}.")
     return " ".join(sentences)

@@ -37,6 +37,8 @@ class History:
         self._workspace, self._lineage = workspace, lineage(workspace)
         self.items = self._lineage.removed  # the rounds and summaries, each with the transcript that has it whole
         self.round_count = len(self._lineage.rounds)
+        # So many of those rounds are still in the context, with parts cleared.
+        self.thinned_count = sum(bool(removed.thinned_copy_key) for removed in self._lineage.rounds)
         self.notices = _about_restoring(self._lineage)
 
     def best_matches(self, query: str) -> list[int]:

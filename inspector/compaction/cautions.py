@@ -77,8 +77,8 @@ def _about_side_effects(draft: Draft) -> Iterator[Notice]:
         cause = "a redaction can change any message" if draft.plan.redactions else "this plan changes what led to it"
         yield Notice(
             "thinking_removed",
-            f"The lost thinking includes {count_of(len(thinking), 'block')} (~{sum(thinking.values()):,} tokens) in "
-            f"kept rounds: the API would refuse it, as {cause}.",
+            f"So that the session can resume, the kept rounds lose {count_of(len(thinking), 'block')} of thinking "
+            f"(~{sum(thinking.values()):,} tokens), as {cause}.",
         )
     if draft.assembly.requeued:
         yield Notice(

@@ -12,7 +12,7 @@ from textual.app import App
 
 from inspector.text import count_of, sanitise_for_terminal
 
-_UNCONFIRMED = "The terminal was asked to copy it, but not every terminal does."
+_UNCONFIRMED = "The terminal was asked to copy it. If pasting fails, hold Shift and select the text."
 
 
 class CopyingScreen(Protocol):

@@ -34,7 +34,7 @@ def filled_by_reads():
 def test_the_verdict_is_about_the_peak_and_the_released_keys_about_the_next_request(explained):
     told = explained(filled_by_reads())
     why, cost, advice = told["verdict_sentences"]
-    assert "150K of 200K tokens in round 5, just before a compaction, mostly file reads (80%)" in why
+    assert "150K tokens of its 200K window in round 5, just before a compaction, mostly file reads (80%)" in why
     assert f"${told['cost_usd']:.2f}" in cost and "large tool results" in cost
     assert advice == "Next time, have the agent read only the lines it needs."
     assert told["verdict"] == f"{why} {cost} {advice}"

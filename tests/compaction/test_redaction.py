@@ -114,7 +114,7 @@ def test_saved_tool_output_is_found_and_gets_a_redacted_copy(project, cli):
 def test_the_write_says_that_thinking_goes_and_that_memories_hold_the_secret(source, cli):
     memory = inspector.Memories().add("Keep the retry path idempotent", project="/home/dev/app")
     outcome = cli("compact", source, "--redact", "idempotent", "--dry-run")
-    assert "The lost thinking includes 5 blocks" in outcome.err
+    assert "the kept rounds lose 5 blocks of thinking" in outcome.err
     assert f"stored memories with the ids {memory.id}" in outcome.err
     assert "memory forget" in outcome.err
 

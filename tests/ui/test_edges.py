@@ -136,7 +136,7 @@ async def test_the_preview_shows_whole_warnings_as_yet_to_come(tmp_path, config)
     async with viewing(session.write(tmp_path), config, (80, 24)) as user:
         await user.press("s", "p")
         words = " ".join(user.text.split())
-        assert ("A write would report" in words, "an 'interrupted' result." in words) == (True, True)
+        assert ("If you write it" in words, "an 'interrupted' result." in words) == (True, True)
 
 
 async def test_a_stuck_job_fails_the_test(path, config, monkeypatch):

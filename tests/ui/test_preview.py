@@ -151,4 +151,4 @@ async def test_a_redaction_offers_to_erase_memories_and_the_write_names_its_side
         assert memories.holding(["idempotent"]) == []
         await user.press("w")
         await user.until("Write it as a new session")
-        assert user.text.count("The lost thinking includes") == 1
+        assert user.text.count("So that the session can resume") == 1

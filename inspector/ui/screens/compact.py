@@ -104,6 +104,7 @@ class CompactScreen(Page[Choice]):
     def _add(self, recommendation: Recommendation) -> None:
         self._found.append(recommendation)
         self.plans.show(list(self._found))
+        self.heading.refresh()
         self._describe()
 
     def _complete(self, _: None) -> None:
@@ -115,7 +116,7 @@ class CompactScreen(Page[Choice]):
     def _draw_heading(self, width: int) -> Text:
         colours, status = self.colours, self._session.block_sizes.status
         if not self._is_complete:
-            state = "working out the plans…"
+            state = "looking for more plans…" if self._found else "working out the plans…"
         else:
             state = "nothing is written yet" if self._found else "no plan would save much here"
         now = f"  The context is {'' if status.measured else '~'}{status.tokens:,} tokens now."
@@ -167,7 +168,8 @@ class CompactScreen(Page[Choice]):
             )
         lines = [plain(plan.explanation), Text(), figures, Text()]
         if plan.losses:
-            lines.append(Text.assemble(("Top losses", "bold"), (f" ({len(plan.losses)} in all)", colours.muted)))
+            rest = " (the preview lists the rest)" if len(plan.losses) > _TOP_LOSSES else ""
+            lines.append(Text.assemble(("Top losses", "bold"), (rest, colours.muted)))
             lines.append(Text.assemble(draw_loss_headings(width), style=colours.muted))
             lines += [draw_loss(loss, width, folder, colours) for loss in plan.losses[:_TOP_LOSSES]]
         else:

@@ -62,8 +62,8 @@ class WrittenDialog(Dialog[bool]):
         if self._is_copied:
             resume.append(Text("✓ Copied: it is on the clipboard.", colours.good))
         elif self._is_copied is not None:
-            way_out = "" if self._config.scratch else " It is printed again when you quit."
-            resume.append(Text(f"It may not be copied: only the terminal could be asked.{way_out}", colours.warning))
+            way_out = "select it above" if self._config.scratch else "quit: it is printed again"
+            resume.append(Text(f"Sent to the terminal's clipboard. If pasting fails, {way_out}.", colours.warning))
         parts = [plain(self._headline, f"bold {colours.good}"), Text("\n").join(resume)]
         if str(self.path) not in self.command:
             path = Path("~", self.path.relative_to(home)) if self.path.is_relative_to(home) else self.path

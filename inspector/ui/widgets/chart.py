@@ -40,7 +40,8 @@ _ESTIMATED = "▒"
 _LIVE, _HISTORY = "still sent", "history"
 _FATE_WORDS = {Fate.KEEP: "kept", Fate.SUMMARISE: "summarised", Fate.DROP: "dropped"}
 _PATTERNS = {_HISTORY: "░", "summarised": "▚", "dropped": "×"}  # for a terminal without colour
-_MARK_WORDS = {PROMPT: "prompt", COMPACTION: "compaction", DROP: "unexplained drop"}
+_MARK_WORDS = {COMPACTION: "compaction", DROP: "unexplained drop", PROMPT: "prompt"}  # The last gives way first.
+_LEVEL_WORDS = {"warning": "nearly full", "error": "nearly full", "auto_compact": "full", "blocking": "too full"}
 
 
 class Chart(Widget):
@@ -82,6 +83,14 @@ class Chart(Widget):
             self.lags = True
         else:
             self.redraw()
+
+    @property
+    def zoom_would_be_empty(self) -> bool:
+        """Whether every bar ends below the range that a zoom shows."""
+        if not self.series.values:
+            return True
+        rows = max(self.size.height - _LINES_AROUND_BARS, 2)
+        return choose_scale(self.series, self.overlays, rows, zoomed=True).bottom >= self.series.peak
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.redraw))
@@ -230,6 +239,7 @@ class Chart(Widget):
         if not series.layers and set(states) != {_LIVE}:
             entries += [(self._fill_of(state, colours), state) for state in dict.fromkeys(states)]
         entries += [(Fill(getattr(colours, layer.colour), f"─{layer.glyph}"), layer.name) for layer, _ in self.overlays]
+        entries += self._level_entries(axis, states, colours)
         if series.estimated and not series.layers:
             entries.append((Fill(colours.accent, _ESTIMATED), "estimated"))
         marks = set(axis.marks.values())
@@ -246,11 +256,23 @@ class Chart(Widget):
             keys.pop()
         return spread(title, Text("  ").join(keys), width)
 
+    def _level_entries(self, axis: RoundAxis, states: list[str], colours: Colours) -> list[tuple[Fill, str]]:
+        """Return the legend for the bars that take a threshold's colour, and for that of the next request."""
+        series, limits = self.series, self.series.limits
+        if not limits or series.layers or self.overlays:
+            return []
+        live = (column.shown_round for column, state in zip(axis.columns, states, strict=True) if state == _LIVE)
+        levels = set() if self.app.no_color else {limits.level(round(series.values[number - 1])) for number in live}
+        fills = {word: Fill(colours.level(level)) for level, word in _LEVEL_WORDS.items() if level in levels}
+        if series.next_request:
+            fills["next request"] = Fill(colours.level(limits.level(series.next_request)), _ESTIMATED)
+        return [(fill, word) for word, fill in fills.items()]
+
     def _draw_edge(self, scale: Scale, crowded: list[Threshold], width: int, colours: Colours) -> list[Text]:
         """Return the lines above the bars that name the thresholds which are crowded or are not drawn."""
         limits = self.series.limits
         is_off = [Text("auto-compact is off", colours.muted)] if limits and not limits.auto_compact_enabled else []
-        for form in (1, 2):
+        for form in (1, -1):
             signed = [*((LINE, line) for line in crowded), *(("↑", line) for line in scale.off_chart)]
             named = [Text(f"{sign} {line.labels[form]}", colours.level(line.level)) for sign, line in signed] + is_off
             if _width_of(named) <= width:

@@ -77,7 +77,7 @@ def body_text(body: Body, colours: Colours, most_lines: int) -> Text:
 def excerpt(text: str, language: str, colours: Colours, most_lines: int, style: str = "") -> Text:
     """Return the first lines of a text, and how many follow. `language` is "diff", a file's name, or "" for none."""
     shown = "\n".join(text[: most_lines * _CHARS_A_LINE].split("\n")[:most_lines])
-    code = sanitise_for_terminal(shown).expandtabs(4)
+    code = sanitise_for_terminal(shown.rstrip("\r")).expandtabs(4)  # The cut may fall inside a CRLF.
     if language == "diff":
         styles = {"+": colours.good, "-": colours.bad, "@": colours.muted}
         result = Text("\n").join(Text(line, styles.get(line[:1], "")) for line in code.split("\n"))

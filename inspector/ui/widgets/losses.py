@@ -15,7 +15,7 @@ _LIST_OF_ROUNDS = re.compile(r"(?P<what>.+) in rounds? (?P<first>\d+)(?:[\d–, 
 
 def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
     """Return a row with the loss's round, kind and text. Paths in the session's working `folder` are made relative."""
-    if loss.count > 1 and width <= _NARROW:  # Its text names its kind, and it has no single round.
+    if _is_text_alone(loss, width):
         return cell(_with_fewer_rounds(loss.text, width), width)
     kind = cell(loss.kind, max(_kind_width(width), len(loss.kind)), colours.warning)
     room = width - _ROUND_WIDTH - kind.cell_len - 2
@@ -28,8 +28,15 @@ def draw_loss(loss: Loss, width: int, folder: str, colours: Colours) -> Text:
     return Text(" ").join([round_number, kind, cell(text, room)])
 
 
-def draw_loss_headings(width: int) -> Text:
-    """Return the line that stands above such rows."""
+def _is_text_alone(loss: Loss, width: int) -> bool:
+    """Return whether a row saves its other columns: a count names its own kind, and has no single round."""
+    return loss.count > 1 and width <= _NARROW
+
+
+def draw_loss_headings(width: int, first: Loss | None = None) -> Text:
+    """Return the line that stands above such rows. It names only the columns that the `first` of them has."""
+    if first and _is_text_alone(first, width):
+        return headings(("what is lost", 12))
     return headings((">round", _ROUND_WIDTH), ("kind", _kind_width(width)), ("what is lost", 12))
 
 

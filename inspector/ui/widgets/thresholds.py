@@ -27,7 +27,7 @@ class Threshold(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """The names with the size, first with what they mean in two lengths, and then without."""
+        """The names with the size, first with what they mean in ever fewer words, and then without."""
         size, names = exact_tokens(self.tokens), "/".join(name.replace("_", "-") for name in self.names)
         named = f"{names} {size}"
         if self.level in ("warning", "error"):  # Alone, the client's names for these read as if something had failed.
@@ -35,7 +35,10 @@ class Threshold(NamedTuple):
         if self.is_guessed:
             named = f"guessed: {named}"
         meanings = _MEANINGS["warning" if self.names == ("warning", "error") else self.level]
-        return [*(f"{named}: {meaning}" for meaning in meanings), named]
+        labels = [f"{named}: {meaning}" for meaning in meanings]
+        if self.names == ("auto_compact",) and self.tokens < 1_000_000:  # The axis has room for such a size.
+            labels += [f"{names}: {meanings[-1]}", f"{names}: summarises"]
+        return [*labels, named]
 
 
 def thresholds_of(limits: Limits | None) -> list[Threshold]:

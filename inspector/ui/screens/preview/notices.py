@@ -24,7 +24,7 @@ class Notices(VerticalScroll):
         return self.max_scroll_y > 0
 
     def show(self, status: str, warnings: Sequence[str]) -> None:
-        lines = [status, f"A write would report: {' '.join(warnings)}" if warnings else ""]
+        lines = [status, f"If you write it: {' '.join(warnings)}" if warnings else ""]
         self._text.update(plain("\n".join(filter(None, lines))))
 
 

@@ -15,7 +15,7 @@ from textual.widgets import TextArea
 from inspector.api import Loss, SummaryEditor
 from inspector.plan.plan import Insert
 from inspector.summary.sections import TITLES
-from inspector.text import one_line, sanitise_for_terminal
+from inspector.text import count_of, one_line, sanitise_for_terminal
 from inspector.ui.look import cell, colours_of, headings, plain
 from inspector.ui.widgets.losses import draw_loss, draw_loss_headings
 from inspector.ui.widgets.rows import Rows
@@ -32,7 +32,7 @@ class DraftPanes(Horizontal):
     def __init__(self, editor: SummaryEditor, on_typed: Callable[[], object]) -> None:
         super().__init__(id="panes")
         self.parts = Rows[Part](self._draw_part, "parts", "Summary", "Nothing is added.", headings=_part_headings)
-        self.losses = Rows(self._draw_loss, "losses", "Would be lost", headings=draw_loss_headings)
+        self.losses = Rows(self._draw_loss, "losses", "Would be lost", headings=self._loss_headings)
         self.text_area = TextArea(id="editor", read_only=True, highlight_cursor_line=False)
         self._editor, self._on_typed = editor, on_typed
         self._is_streaming = False
@@ -50,7 +50,7 @@ class DraftPanes(Horizontal):
 
     def list_losses(self, losses: list[Loss]) -> None:
         self.losses.empty = "Nothing that we can tell."
-        self.losses.border_title = f"Would be lost: {len(losses)}"
+        self.losses.border_title = f"Would be lost: {count_of(len(losses), 'row')}"
         self.losses.show(losses)
 
     def start_editing(self) -> None:
@@ -107,6 +107,9 @@ class DraftPanes(Horizontal):
         self._editor.edit_section(self._shown_section, self._shown_text)
         self.parts.refresh()
         self._on_typed()
+
+    def _loss_headings(self, width: int) -> Text:
+        return draw_loss_headings(width, self.losses.rows[0] if self.losses.rows else None)
 
     def _draw_loss(self, loss: Loss, width: int) -> Text:
         folder = self._editor.as_written(self._editor.session.transcript.header.cwd)

@@ -114,7 +114,8 @@ class PreviewScreen(Page[int]):
         """Put this text on the status line."""
         self.status = status
         failure = f"Your edits are not saved: {self.editor.save_failure}." if self.editor.save_failure else ""
-        self.notices.show("\n".join(filter(None, [failure, status, self.editor.idle_edits_warning])), self._warnings)
+        warnings = [] if self._writing.outcome else self._warnings  # They are about a write that is yet to come.
+        self.notices.show("\n".join(filter(None, [failure, status, self.editor.idle_edits_warning])), warnings)
         self.heading.refresh()
 
     def _draw_heading(self, width: int) -> Text:

@@ -57,7 +57,7 @@ class Header(Widget):
         facts = [Text("subagent", colours.summary)] if session.header.subagent else []
         facts.append(Text(short_id(session.id), colours.muted))
         if self.costs:
-            facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM)))
+            facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM, ends_with_our_write(session))))
         is_live = snapshot and is_recently_modified(snapshot.modified) and not ends_with_our_write(session)
         if is_live and not self._state.trouble:
             facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
@@ -78,16 +78,20 @@ class Header(Widget):
         return spread(warning, Text(lead, colours.muted), self.size.width)
 
 
-def _describe_cost(status: Status, is_wide: bool) -> str:
+def _describe_cost(status: Status, is_wide: bool, is_fresh_copy: bool) -> str:
     """Return what the session and its subagents cost, and say so if that is only a part of it."""
     own, subagents = status.cost, status.subagent_cost
     if own.requests == own.unpriced_requests:
-        return "cost unknown"
+        return "no request yet" if not own.requests and is_fresh_copy else "cost unknown"
     for_subagents = subagents.known_usd if subagents else 0
+    if subagents and not for_subagents and not subagents.is_complete:
+        return f"{own.amount} + subagents{' (cost unknown)' if is_wide else ''}"
     total = format_dollars(own.known_usd + for_subagents)
     if not own.is_complete or (subagents and not subagents.is_complete):
         total = f"at least {total}" if is_wide else f"≥{total}"
-    return f"{total} ({format_dollars(for_subagents)} in subagents)" if for_subagents and is_wide else total
+    if not for_subagents:
+        return total
+    return f"{total} ({format_dollars(for_subagents)} in subagents)" if is_wide else f"{total} with subagents"
 
 
 def draw_fullness(status: ContextStatus, width: int, colours: Colours) -> Text:

@@ -19,6 +19,7 @@ from inspector.api.viewing import ContextStatus
 from inspector.config import Config
 from inspector.text import one_line
 from inspector.tokens.limits import LEVELS
+from inspector.ui.messages import clear_messages
 from inspector.ui.screens.base import KeyGroup, Page, Spot, key
 from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.find_keys import FindKeys
@@ -290,6 +291,8 @@ class SessionScreen(Page[None]):
 
             self.show(Confirm("Leave", self.unsaved), lambda _: self.dismiss(None))
         else:
+            if self.can_go_back:
+                clear_messages(self.app)  # They are about this session.
             super().action_back()
 
     # These call a method of one group of keys. Textual passes them one argument at most after its name.

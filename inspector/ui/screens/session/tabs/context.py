@@ -162,6 +162,8 @@ class ContextTab(Tab):
     def action_zoom(self) -> None:
         if not self.chart.series.limits:
             raise Refused("This chart has no thresholds to zoom in on.")
+        if not self.chart.zoomed and self.chart.zoom_would_be_empty:
+            raise Refused("Zoom shows the range near the thresholds, and no round of this session comes near them.")
         self.chart.zoomed = not self.chart.zoomed
         self.chart.redraw()
 

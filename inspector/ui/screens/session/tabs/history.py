@@ -31,7 +31,7 @@ from inspector.ui.widgets.rows import Rows
 
 class HistoryTab(Tab):
     """Rounds that are no longer in the context, from this file and from those that it was written from (↑).
-    ✂ marks a round that is still there, with parts cleared. Your redactions and edited blocks apply here too."""
+    ✂ marks a thinned round, which is still there with parts cleared. Your redactions and edits apply here too."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("space", "toggle_round", "Choose", "Choose this round, or leave it (also enter)", show=True),
@@ -90,8 +90,7 @@ class HistoryTab(Tab):
     @on(Rows.Moved)
     def _show(self) -> None:
         if self._loaded_history:
-            rounds = count_of(self._loaded_history.round_count, "round")
-            self.removed.border_title = f"{rounds} removed, {len(self._chosen)} chosen"
+            self.removed.border_title = _title(self._loaded_history, len(self._chosen))
         self.removed.refresh()
         if self.removed.current is not None:
             removed, colours = self._history.items[self.removed.current], self.colours
@@ -122,6 +121,13 @@ class HistoryTab(Tab):
         if not self._chosen:
             raise Refused("Choose rounds first, with space or /.")
         self.page.show(PreviewScreen(self.state.editor.preview_restore(self._history.prepare(self._chosen)), write))
+
+
+def _title(history: History, chosen: int) -> str:
+    removed = history.round_count - history.thinned_count
+    if history.thinned_count:  # A small screen has no room for the noun as well.
+        return f"{removed:,} removed, {history.thinned_count:,} thinned ✂" + (f", {chosen} ☑" if chosen else "")
+    return f"{count_of(removed, 'round')} removed, {chosen} chosen"
 
 
 def _headings(_width: int) -> Text:

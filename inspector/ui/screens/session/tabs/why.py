@@ -21,7 +21,7 @@ from inspector.ui.look import cell, headings, meter, plain
 from inspector.ui.screens.base import key
 from inspector.ui.screens.session.state import Change, SessionState
 from inspector.ui.screens.session.tabs.base import OpenTab, Tab
-from inspector.ui.screens.session.tabs.why_lines import Line, context_lines, cost_lines
+from inspector.ui.screens.session.tabs.why_lines import Line, context_lines, cost_lines, how_to_remove
 from inspector.ui.widgets.rows import Rows
 
 _AMOUNT_WIDTH = 8
@@ -90,7 +90,7 @@ class WhyTab(Tab):
     def _show(self, explanation: Explanation) -> None:
         self._explanation, self._shown = explanation, None
         self._show_verdict()
-        self.costs.empty = "The transcript records no usage."
+        self.costs.empty = "No usage is recorded yet."
         self.costs.show(cost_lines(explanation))
         self._choose_context()
 
@@ -197,10 +197,22 @@ class WhyTab(Tab):
     def action_clear(self) -> None:
         line = self._current
         if line is None or line.key is None or not line.is_block:
-            raise Refused("Move to a result, under Largest items or under an avoidable cost.")
+            self._go_to_largest_item()
+            return
         if not line.ref:
             raise Refused("That has already left the context.")
+        if not line.is_clearable:
+            raise Refused(f"Only tool results and images can be cleared. {how_to_remove(line.key)}")
         self.state.editor.toggle_block(line.key, line.ref)
+
+    def _go_to_largest_item(self) -> None:
+        place = next((place for place, line in enumerate(self.parts.rows) if line.is_block and line.ref), None)
+        if place is None:
+            raise Refused("One item is cleared at a time, and none of those here is still in the context.")
+        self.parts.focus()
+        self.parts.place(place)
+        self._advise()
+        self.page.tell("One item is cleared at a time, so the cursor is now on the largest.")
 
 
 def _has_note(line: Line) -> bool:

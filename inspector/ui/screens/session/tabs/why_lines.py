@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from inspector.api.explaining import CAUSES, ExplainedContext, Explanation, HeavyBlock, SourceShare, Waste
 from inspector.text import abbreviate, count_of, format_dollars, one_line, shorten_paths
+from inspector.transcript.model import PENDING_KEY
 
 _LARGEST_SHOWN = 8
 _SMALL_SHARE = 0.02
@@ -25,6 +26,7 @@ class Line(NamedTuple):
     key: int | None = None  # the item that Enter goes to: a round's number, or a negative one for a summary
     is_block: bool = False  # It stands for one result or message.
     ref: str = ""  # the block that the plan can clear; empty if it is no longer sent
+    is_clearable: bool = True  # Of the blocks, only tool results and images are.
     is_trouble: bool = False
 
 
@@ -74,10 +76,17 @@ def _heavy_line(heavy: HeavyBlock, total: int) -> Line:
     place = f"round {heavy.round}: " if heavy.round else ""
     label, note = place + heavy.text.removeprefix("result: "), f"{place.capitalize()}{one_line(heavy.text, 120)}."
     ref = heavy.ref if heavy.live else ""
-    advice = _whereabouts(ref) if heavy.kind in ("result", "image") or not ref else "It is still in the context."
-    return Line(
-        label, abbreviate(heavy.tokens), heavy.tokens / total, note, advice, key=heavy.key, is_block=True, ref=ref
-    )
+    is_clearable = heavy.kind in ("result", "image")
+    advice = _whereabouts(ref) if is_clearable or not ref else f"It is still in the context. {how_to_remove(heavy.key)}"
+    line = Line(label, abbreviate(heavy.tokens), heavy.tokens / total, note, advice)
+    return line._replace(key=heavy.key, is_block=True, ref=ref, is_clearable=is_clearable)
+
+
+def how_to_remove(key: int | None) -> str:
+    """Return what the user can do about a block of this item that cannot be cleared."""
+    if key == PENDING_KEY:
+        return "Every plan keeps an input that is not answered yet."
+    return "To drop it with its round, press enter and then D."
 
 
 def _whereabouts(ref: str) -> str:
