@@ -75,7 +75,7 @@ async def test_four_keys_halve_a_session_and_each_screen_gives_the_same_size(tmp
             assert size in user.text
         assert 60 in rounds_in(user.screen.path)
         await user.press("enter")
-        await user.until(lambda: "Plan: " in user.text and size in user.text)
+        await user.until(lambda: "Written as " in user.text and size in user.text)
 
 
 async def test_a_recommended_plan_can_be_written_at_once(tmp_path, config):
