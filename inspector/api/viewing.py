@@ -14,7 +14,7 @@ from inspector.config import Config
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.models import short_name
-from inspector.transcript.discovery import is_longer_than, read_ending
+from inspector.transcript.ending import is_longer_than, read_ending
 from inspector.transcript.lines import indented_json
 from inspector.transcript.model import FILE_ACTIONS, BlockKind, Entry
 from inspector.transcript.session import Session

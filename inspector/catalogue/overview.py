@@ -15,7 +15,8 @@ from inspector.config import Config
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import SCALE_RANGE, next_request
-from inspector.transcript.discovery import SessionFile, read_ending
+from inspector.transcript.discovery import SessionFile
+from inspector.transcript.ending import read_ending
 from inspector.transcript.session import Session
 from inspector.transcript.titles import masked_title
 

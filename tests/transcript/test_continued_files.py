@@ -9,7 +9,8 @@ from inspector.demo.replay import Playback
 from inspector.errors import BadInput
 from inspector.integrity.check import find_faults
 from inspector.transcript.ancestry import source_of
-from inspector.transcript.discovery import find_sessions, read_ending
+from inspector.transcript.discovery import find_sessions
+from inspector.transcript.ending import read_ending
 from inspector.transcript.formats.base import EarlierFile
 from inspector.transcript.formats.pi.reader import Pi
 from inspector.transcript.reader import Reader, open_as_it_was, open_session

@@ -13,7 +13,8 @@ from inspector.api.viewing import changes_to
 from inspector.catalogue.catalogue import Catalogue
 from inspector.demo.replay import Playback
 from inspector.errors import BadInput, Refused
-from inspector.transcript.discovery import find_sessions, locate, read_ending
+from inspector.transcript.discovery import find_sessions, locate
+from inspector.transcript.ending import read_ending
 from inspector.transcript.reader import Reader, open_session
 from tests.support.openclaw_database import CREATED_MS, Database, header, turn
 from tests.support.shared import SHARED, needs_shared

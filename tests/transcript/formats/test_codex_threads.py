@@ -6,7 +6,8 @@ import pytest
 
 from inspector.integrity.check import find_faults
 from inspector.summary.facts.gather import gather
-from inspector.transcript.discovery import locate, read_ending
+from inspector.transcript.discovery import locate
+from inspector.transcript.ending import read_ending
 from inspector.transcript.formats.codex.reader import Codex
 from inspector.transcript.model import BlockKind, Change, Todo
 from inspector.transcript.reader import Reader, open_session
