@@ -14,11 +14,18 @@ from inspector.summary.offline.status_sections import StatusSections
 from inspector.summary.request import SummaryRequest
 from inspector.summary.required_parts import complete
 from inspector.summary.room import Room
-from inspector.summary.sections import PENDING_TASKS, REQUEST, TITLES, Summary, opening_of, split_sections
+from inspector.summary.sections import (
+    FEWEST_SECTIONS,
+    PENDING_TASKS,
+    REQUEST,
+    TITLES,
+    Summary,
+    opening_of,
+    split_sections,
+)
 from inspector.text import shorten_middle
 from inspector.tokens.estimator import Estimator
 
-_FEWEST_SECTIONS = 4  # An answer with fewer of the nine is not the summary that the client asked for.
 _STATUS_CHARS = 3_000
 _STATUS_SHARE = 0.1  # of the summary's limit
 
@@ -27,7 +34,7 @@ def completed(answer: str, request: SummaryRequest, facts: Facts) -> Summary:
     """Return the model's answer with the missing parts. With no answer, that is the offline summary."""
     count_tokens = Estimator.for_model(request.session.model).text
     bodies = split_sections(answer, by_number=True)
-    if len(bodies) >= _FEWEST_SECTIONS:
+    if len(bodies) >= FEWEST_SECTIONS:
         bodies[REQUEST] = f"{opening_of(answer)}\n\n{bodies.get(REQUEST, '')}".strip()
     elif answer and request.instructions:  # The user may have asked for just this.
         bodies = {REQUEST: answer}

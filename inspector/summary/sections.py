@@ -20,6 +20,7 @@ TITLES = (
 )
 # The position of each section, counted from 0. Headings show it counted from 1.
 REQUEST, CONCEPTS, FILES, ERRORS, SOLVING, USER_MESSAGES, PENDING_TASKS, CURRENT_WORK, NEXT_STEP = range(len(TITLES))
+FEWEST_SECTIONS = 4  # A text with fewer of the nine headings is prose, and not a summary in sections.
 
 # Matches what `fenced` writes: a line of four or more backticks and the word "message", then any lines, then the same
 # backticks again. It holds a user's message, so nothing inside it counts as a heading or a list.

@@ -23,7 +23,6 @@ from inspector.transcript.model import Todo
 from inspector.transcript.redaction import without_pointers
 
 CONTENTS_VERSION = 1
-_FEWEST_SECTIONS = 4  # A text with fewer of the nine headings is read as prose without sections.
 # These lists are not carried over, because the next summary computes its own.
 _RECOMPUTED_LISTS = (
     Label.WHERE,
@@ -84,7 +83,7 @@ def take_apart(text: str, frame_openings: tuple[str, ...]) -> SummaryContents:
     """
     earlier = SummaryContents()
     bodies = sections.split_sections(text)
-    if len(bodies) < _FEWEST_SECTIONS:
+    if len(bodies) < sections.FEWEST_SECTIONS:
         points = markdown_points(_without_frame(text, frame_openings))
         earlier.notes = [Note(sections.REQUEST, None, point) for point in points]
         # The line that points to the full transcript names a file, but none of the project's.
