@@ -39,9 +39,10 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
         say(result.summary + "\n")
     say("\n".join([f"Plan: {result.plan}.", *result.reasons]))
     before = format_tokens(result.before_tokens, result.before_measured)
-    say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); cache: {result.cache}")
+    cache = f"~{result.cached_tokens:,} tokens stay cached" if result.cached_tokens else "the prompt cache is rebuilt"
+    say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); {cache}")
     if result.losses:
-        say("What is lost, with the most likely to be needed first:")
+        say("Lost, most important first:")
         for loss in result.losses[:_MOST_LOSSES_SHOWN]:
             place = place_of(loss.round, loss.session).strip("()") if loss.count == 1 else ""
             say(f"  {', '.join(filter(None, [place, loss.kind]))}: {one_line(loss.text, 100)}")

@@ -32,7 +32,7 @@ CAUSES = {
     "cache_expired": Cause(
         "cache lost in pauses",
         "Counts the extra price of sending the context anew after a pause, over reading it from the cache.",
-        "Compact before a break, because the cache expires in it.",
+        "Compact before a break, since a long pause loses the cache.",
     ),
     "cache_broken": Cause(
         "model or tool changes",
