@@ -137,7 +137,7 @@ def _advice(status: ContextStatus, peak: Peak, spending: Sequence[Spending], was
     if not steps:
         return "Nothing needs to change."
     if steps == [COMPACT_BETWEEN_TASKS, CAUSES["cache_expired"].advice]:
-        return "Next time, compact when a task is done, and before a break, in which the cache expires."
+        return "Next time, compact when a task is done, and before a break, since a long pause loses the cache."
     return f"Next time, {', and '.join(step[0].lower() + step[1:].rstrip('.') for step in steps)}."
 
 

@@ -20,7 +20,7 @@ def assert_one_line(outcome, code, cause):
     """The error is one line. Only notices of what a write would have done may precede it."""
     *before, error = outcome.err.splitlines()
     assert (outcome.code, outcome.out) == (code, ""), outcome.err
-    assert all(line.startswith(("The lost thinking", "The source still holds")) for line in before), before
+    assert all(line.startswith(("So that the session can resume", "The source still holds")) for line in before), before
     assert cause in error
 
 
