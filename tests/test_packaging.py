@@ -24,8 +24,9 @@ def imported_libraries(paths):
 
 
 def module_names(requirements):
-    """Returns the module of each requirement. So far, every library's module is named like its distribution."""
-    return {re.match(r"[\w-]+", requirement)[0].replace("-", "_") for requirement in requirements}
+    """Returns the module of each requirement. All but one are named like their distributions."""
+    names = {re.match(r"[\w-]+", requirement)[0].replace("-", "_") for requirement in requirements}
+    return {"markdown_it" if name == "markdown_it_py" else name for name in names}
 
 
 def test_the_declared_libraries_are_those_that_the_source_imports():

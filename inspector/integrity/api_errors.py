@@ -8,7 +8,7 @@ import re
 from enum import Enum
 from functools import cache
 
-from inspector.transcript.refusals import too_long
+from inspector.refusals import too_long
 
 
 class Cause(Enum):

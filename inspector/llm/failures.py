@@ -6,9 +6,9 @@ Each message has the form "cause; what to do", and is shown to the user as it is
 import re
 
 from inspector.errors import Refused
+from inspector.refusals import too_long
 from inspector.text import one_line
 
-_TOO_LONG = re.compile(r"prompt is too long|exceeds? (?:the )?context (?:limit|window)", re.IGNORECASE)
 # These are the API's and the claude program's ways of giving the size that was sent and the size that is allowed.
 _SIZE_WORDINGS = (
     re.compile(r"(?P<sent>\d{1,9}) tokens > (?P<allowed>\d{1,9})"),
@@ -78,7 +78,7 @@ def limit_reached(notice: str) -> LimitReached:
 def failure_for_status(status: int, message: str, login_advice: str, retry_after: float | None = None) -> ModelFailure:
     """Return the failure that an HTTP status and its message mean. `login_advice` says how to mend the credentials."""
     cause = one_line(message) or "no reason given"
-    if status == 413 or _TOO_LONG.search(message):
+    if status == 413 or (status != 429 and too_long(message)):
         return TooLong(f"the request is too long for the model ({cause}); choose fewer rounds", _fitting_share(message))
     if status in (401, 403):
         return NoAccess(f"the credentials were refused ({cause}); {login_advice}")

@@ -29,7 +29,7 @@ from inspector.transcript.model import (
     UnknownRecord,
 )
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
-from inspector.transcript.refusals import StatedLimit, too_long
+from inspector.refusals import StatedLimit, too_long
 from inspector.usage import Request, Usage
 
 _PAST_THE_LAST_LINE = 2**62

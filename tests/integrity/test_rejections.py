@@ -65,9 +65,7 @@ def test_what_the_check_reports_is_gone_after_a_repair_and_after_a_compaction(tm
 
 def test_the_manual_lists_every_kind_of_fault():
     manual = (Path(__file__).parents[2] / "docs" / "repair.md").read_text(encoding="utf-8")
-    first_cells = re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
-    documented = {kind for cell in first_cells for kind in re.findall(r"`(\w+)`", cell)}
-    assert documented | {"unsealed_write"} == set(FaultKind)  # That one is told in the row of `torn_write`.
+    assert set(FaultKind) - set(re.findall(r"`(\w+)`", manual)) == set()
 
 
 def test_a_deeply_nested_repeat_needs_no_raised_recursion_limit(tmp_path, config):

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.widget import Widget
 
-from inspector.api.viewing import ContextStatus, is_recently_modified
-from inspector.api.watching import ends_with_our_write
+from inspector.api.viewing import ContextStatus
+from inspector.api.watching import ends_with_our_write, is_being_worked_in
 from inspector.text import abbreviate, count_of, format_dollars, one_line
 from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, short_id, spread
 from inspector.ui.screens.session.state import SessionState
@@ -58,8 +58,7 @@ class Header(Widget):
         facts.append(Text(short_id(session.id), colours.muted))
         if self.costs:
             facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM, ends_with_our_write(session))))
-        is_live = snapshot and is_recently_modified(snapshot.modified) and not ends_with_our_write(session)
-        if is_live and not self._state.trouble:
+        if snapshot and is_being_worked_in(session, snapshot.modified) and not self._state.trouble:
             facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
         return spread(name, Text(" · ", colours.muted).join(filter(None, facts)), self.size.width)
 

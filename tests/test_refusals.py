@@ -1,6 +1,7 @@
 import pytest
 
-from inspector.transcript.refusals import TooLong, too_long
+from inspector.llm import failures
+from inspector.refusals import TooLong, too_long
 
 
 @pytest.mark.parametrize(
@@ -53,3 +54,8 @@ def test_a_refusal_for_length_and_the_limit_that_it_states(error, limit):
 )
 def test_other_errors_are_not_taken_for_one(error):
     assert too_long(error) is None
+
+
+def test_a_summariser_knows_the_same_wordings():
+    refusal = "This model's maximum context length is 131072 tokens. However, you requested 140000 tokens."
+    assert isinstance(failures.failure_for_status(400, refusal, ""), failures.TooLong)
