@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from inspector.refusals import StatedLimit, too_long
 from inspector.tokens.models import model_key, model_named
 from inspector.transcript.model import BlockKind, Entry, Role
-from inspector.refusals import StatedLimit, too_long
 from inspector.transcript.session import Session
 
 _IS_ABOUT_SIZE = re.compile(r"\b413\b|too.large", re.IGNORECASE)

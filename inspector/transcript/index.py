@@ -15,6 +15,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from inspector.refusals import StatedLimit, too_long
 from inspector.transcript.model import (
     Block,
     BlockKind,
@@ -29,7 +30,6 @@ from inspector.transcript.model import (
     UnknownRecord,
 )
 from inspector.transcript.provenance import Origin, Provenance, Seal, read_stamp
-from inspector.refusals import StatedLimit, too_long
 from inspector.usage import Request, Usage
 
 _PAST_THE_LAST_LINE = 2**62
