@@ -39,3 +39,13 @@ async def test_a_fresh_copy_has_no_cost_yet_and_no_warning_outlives_the_write(tm
         await user.press("o", "3")
         await user.until("It has made no request")
         await user.until("no request yet")
+
+
+async def test_an_estimated_size_is_marked_wherever_a_plan_shows_it(project, config):
+    session = working_session(30, size=12_000)
+    session.tool("Bash", "The result has not been measured yet.", command="ls")
+    async with viewing(session.write(project), config, (160, 45)) as user:
+        before = f"~{user.screen.state.session.status().context_tokens:,} →"
+        for key in ("c", "w", "y"):
+            await user.press(key)
+            await user.until(before)

@@ -16,7 +16,7 @@ from textual.widgets import Static
 from inspector.api import PlanEditor
 from inspector.api.recommending import Recommendation
 from inspector.plan.plan import Plan
-from inspector.text import abbreviate, format_dollars
+from inspector.text import abbreviate, format_dollars, format_tokens
 from inspector.ui.look import cell, headings, meter, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.strategies import StrategiesScreen
@@ -159,7 +159,8 @@ class CompactScreen(Page[Choice]):
 
     def _details_of(self, plan: Recommendation, width: int) -> Text:
         colours, prediction, folder = self.colours, plan.draft.prediction, self._session.transcript.header.cwd
-        figures = Text.assemble(("Size  ", "bold"), f"{prediction.before:,} → ~{prediction.after:,} tokens")
+        before = format_tokens(prediction.before, self._session.workspace.status.measured)
+        figures = Text.assemble(("Size  ", "bold"), f"{before} → ~{prediction.after:,} tokens")
         if plan.next_request_usd is not None:
             first, later = format_dollars(plan.next_request_usd), format_dollars(plan.later_request_usd)
             now = format_dollars(plan.unchanged_request_usd)

@@ -17,6 +17,7 @@ from inspector.api import PlanEditor, strategies
 from inspector.api.comparing import COLUMNS, Option, budget_of, is_cache_cold
 from inspector.api.registries import when_to_use
 from inspector.plan.plan import Plan
+from inspector.text import format_tokens
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar
@@ -66,7 +67,8 @@ class StrategiesScreen(Page[Plan]):
 
     def _heading(self, width: int) -> Text:
         workspace, colours = self._session.workspace, self.colours
-        facts = f"  now {workspace.status.tokens:,}; the conversation's budget is {budget_of(workspace):,}"
+        now = format_tokens(workspace.status.tokens, workspace.status.measured)
+        facts = f"  now {now}; the conversation's budget is {budget_of(workspace):,}"
         cache = (
             Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
             if is_cache_cold(workspace)

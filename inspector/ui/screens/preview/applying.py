@@ -5,7 +5,7 @@ from typing import Any
 from inspector.api import PreparedDraft, SummaryEditor, WriteResult
 from inspector.ui.screens.base import WRITE, Base
 from inspector.ui.screens.dialogs import Confirm
-from inspector.ui.screens.preview.writing import Writing, worth_repeating
+from inspector.ui.screens.preview.writing import Writing, sizes_of, worth_repeating
 
 _NEEDS_NEW_SESSION = "A redaction would leave the old text in the running session's file, so it needs a new session."
 
@@ -36,8 +36,7 @@ def apply_to_running(page: Base[Any], editor: SummaryEditor, writing: Writing) -
 
 
 def _question(draft: PreparedDraft, returns_to_client: bool) -> str:
-    prediction = draft.prediction
-    sizes = f"{prediction.before:,} → ~{prediction.after:,} tokens ({prediction.change})"
+    sizes = sizes_of(draft)
     when = ", and return to Claude Code" if returns_to_client else " when its turn ends"
     question = f"{draft.description.capitalize()}: {sizes}.\nApply it to the running session{when}?"
     return "\n\n".join([question, *worth_repeating(draft.notices)])

@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.api import Notice, PreparedDraft, SummaryEditor, WriteResult
 from inspector.errors import Refused
+from inspector.text import format_tokens
 from inspector.ui.look import short_id
 from inspector.ui.screens.base import WRITE, Base, Open
 from inspector.ui.screens.dialogs import Confirm
@@ -38,7 +39,7 @@ class Writing:
 
         def ask(remarks: list[str]) -> None:
             where = "onto the end of this session" if in_place else "as a new session; the source stays as it is"
-            sizes = _sizes(draft.prediction.before, draft.prediction.after, draft.prediction.change)
+            sizes = sizes_of(draft)
             paragraphs = [f"{draft.description.capitalize()}: {sizes}.\nWrite it {where}?", *remarks]
             question = "\n\n".join(filter(None, [preface, *paragraphs]))
             self._page.show(Confirm("Write", question), lambda _: self._write(draft, in_place))
@@ -49,7 +50,9 @@ class Writing:
         session = self._editor.session
 
         def done(result: WriteResult) -> None:
-            sizes = _sizes(result.before_tokens, result.after_tokens, result.change)
+            sizes = _sizes(
+                format_tokens(result.before_tokens, result.before_measured), result.after_tokens, result.change
+            )
             remarks = worth_repeating(result.notices)
             command = result.resume_in_client or result.resume or ""
             dialog = WrittenDialog(sizes, result.output or session.path, command, remarks, session.config)
@@ -86,5 +89,12 @@ def worth_repeating(notices: Iterable[Notice]) -> list[str]:
     return list(dict.fromkeys(notice.text for notice in notices if notice.code != "thinking_removed"))
 
 
-def _sizes(before: int, after: int, change: str) -> str:
-    return f"{before:,} → ~{after:,} tokens ({change})"
+def sizes_of(draft: PreparedDraft) -> str:
+    """Return the sizes before and after a write of the draft, with each estimate marked as one."""
+    prediction = draft.prediction
+    before = format_tokens(prediction.before, draft.core.workspace.status.measured)
+    return _sizes(before, prediction.after, prediction.change)
+
+
+def _sizes(before: str, after: int, change: str) -> str:
+    return f"{before} → ~{after:,} tokens ({change})"

@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from inspector.api.plan_editor import Outlook
+from inspector.text import format_tokens
 from inspector.ui.look import colours_of, guarded, plain, spread, whole_clauses
 from inspector.ui.screens.session.state import SessionState
 
@@ -49,8 +50,9 @@ class PlanBar(Widget):
 
     def _sizes(self, outlook: Outlook, style: str, is_over: bool = False) -> Text:
         prediction, muted, is_wide = outlook.prediction, colours_of(self).muted, self.size.width >= _WIDE_FROM
+        before = format_tokens(prediction.before, self._state.session.workspace.status.measured)
         return Text.assemble(
-            (f"{prediction.before:,} → " if is_wide else "→ ", muted),
+            (f"{before} → " if is_wide else "→ ", muted),
             (f"{outlook.size}{' still over' if is_over else ''}", style),
         )
 
