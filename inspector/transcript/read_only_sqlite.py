@@ -74,7 +74,7 @@ def connected(database: Path) -> Iterator[Connection]:
         else:
             address = f"{real.as_uri()}?mode=ro&immutable=1"
         # A generator that reads may be closed by another thread.
-        with closing(sqlite3.connect(address, _BUSY_SECONDS, uri=True, check_same_thread=False)) as connection:
+        with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True, check_same_thread=False)) as connection:
             connection.text_factory = bytes
             connection.execute("PRAGMA trusted_schema = OFF")
             yield connection
