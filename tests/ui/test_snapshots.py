@@ -4,11 +4,13 @@ import os
 import re
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from inspector.api.samples import copy_samples, scratch_config
+from inspector.compaction import draft
 from inspector.config import UiSettings
 from inspector.demo import demo_config
 from inspector.ui.screens.player import ScenesScreen
@@ -23,6 +25,13 @@ class Drawn(SingleFileSnapshotExtension):
 
 class Coloured(Drawn):
     file_extension = "svg"
+
+
+@pytest.fixture(autouse=True)
+def fixed_pointer(monkeypatch):
+    """A summary names its transcript's path, so its size would depend on the test's folder."""
+    pointer_to = draft._pointer_to
+    monkeypatch.setattr(draft, "_pointer_to", lambda path: pointer_to(Path("/samples", path.name)))
 
 
 @pytest.fixture
