@@ -1,6 +1,6 @@
 import pytest
 
-from inspector.text import consecutive_runs, display_width, one_line, pad, parse_tokens, shorten_paths
+from inspector.text import display_width, one_line, pad, shorten_paths
 
 
 @pytest.mark.parametrize(("text", "cells"), [("", 0), ("abc", 3), ("日本語", 6), ("e\u0301", 1), ("a…한", 4)])
@@ -17,21 +17,6 @@ def test_padding_fills_cells_and_never_cuts():
 
 def test_one_line_counts_characters():
     assert one_line("日本語\n日本語", 5) == "日本語 …"
-
-
-@pytest.mark.parametrize(
-    ("numbers", "runs"),
-    [([], []), ([1, 2, 3, 4, 9], [(1, 4), (9, 9)]), ([1, 3, 2, 4], [(1, 1), (3, 3), (2, 2), (4, 4)])],
-)
-def test_runs_keep_the_order_given(numbers, runs):
-    assert consecutive_runs(numbers) == runs
-
-
-@pytest.mark.parametrize(
-    ("text", "tokens"), [("80,000", 80_000), (" 80K ", 80_000), ("1.5m", 1_500_000), ("1.5", None), ("8,00", None)]
-)
-def test_token_counts_are_parsed(text, tokens):
-    assert parse_tokens(text) == tokens
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.transcript.model import (
     FILE_ACTIONS,
     PENDING_KEY,

@@ -3,7 +3,7 @@
 import msgspec
 
 from inspector.analysis.waste.rates import rates_of
-from inspector.text import format_dollars
+from inspector.quantities import format_dollars
 from inspector.tokens.context_status import ContextStatus
 from inspector.tokens.costs import paid_requests, request_cost
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from inspector.analysis.fillers import COMPACT_BETWEEN_TASKS, Filler
 from inspector.analysis.spending import Spending
 from inspector.analysis.waste import CAUSES, Waste
-from inspector.text import abbreviate, count_of, format_dollars
+from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.tokens.context_status import ContextStatus
 
 _FILLERS_NAMED = 3

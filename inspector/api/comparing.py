@@ -16,8 +16,8 @@ from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
+from inspector.quantities import format_dollars
 from inspector.summary.losses import BULK_KINDS
-from inspector.text import format_dollars
 
 # The titles of the cells of an outcome. A leading ">" marks a column that is aligned to the right.
 COLUMNS = ("strategy", ">after", ">change", ">text kept", ">losses", "cache", ">cost")

@@ -17,7 +17,7 @@ from inspector.analysis.waste import CAUSES, Waste
 from inspector.analysis.waste.ledger import Charge
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
-from inspector.text import abbreviate, count_of, format_dollars
+from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.transcript.model import round_number_of
 
 __all__ = [

@@ -12,7 +12,7 @@ from inspector.export.conversation import MARKDOWN_SUFFIXES, write_conversation
 from inspector.export.conversation.options import TOOL_OUTPUTS, ExportOptions
 from inspector.export.conversation.selection import only_redacts
 from inspector.notices import Notice
-from inspector.text import count_of
+from inspector.quantities import count_of
 
 __all__ = [
     "MARKDOWN_SUFFIXES",

@@ -18,8 +18,8 @@ from inspector.memory.model import Memory
 from inspector.memory.model import MemoryType as MemoryType
 from inspector.memory.store import MemoryStore
 from inspector.notices import Notice
+from inspector.quantities import format_dollars
 from inspector.summary.request import JobControl
-from inspector.text import format_dollars
 from inspector.transcript.session import Session
 
 EXTRACTORS = (OFFLINE_SUMMARISER, "api", "claude")  # by rules, or by a model that is reached in one of two ways

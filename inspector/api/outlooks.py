@@ -10,7 +10,7 @@ from typing import NamedTuple
 from inspector.plan.context import Context
 from inspector.plan.plan import Plan
 from inspector.plan.predict import Prediction, describe_plan, predict
-from inspector.text import abbreviate
+from inspector.quantities import abbreviate
 
 _MOST_ROUNDS_IN_PASSING = 1_500  # Measuring more would slow the cursor, so it waits until the split is fixed.
 

@@ -26,7 +26,7 @@ from inspector.plan.edits import Direction
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import block_at, predict
 from inspector.plan.turns import last_turns
-from inspector.text import count_of, format_rounds
+from inspector.quantities import count_of, format_rounds
 from inspector.transcript.model import is_round
 from inspector.transcript.write_spec import AdditionKind
 

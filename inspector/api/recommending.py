@@ -20,9 +20,9 @@ from inspector.plan import edits
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import planned_sizes
 from inspector.plan.turns import current_task, last_turns
+from inspector.quantities import abbreviate, count_of, format_rounds
 from inspector.summary.loss import LossKind
 from inspector.summary.losses import Loss
-from inspector.text import abbreviate, count_of, format_rounds
 from inspector.transcript.model import PENDING_KEY, is_round, is_summary
 
 _MOST_PLANS = 4

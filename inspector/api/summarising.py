@@ -8,9 +8,9 @@ from inspector.api.requests import Breakers, PreparedRequest
 from inspector.compaction.draft import request_for
 from inspector.errors import NothingToDo
 from inspector.notices import Notice
+from inspector.quantities import format_dollars
 from inspector.summary.request import JobControl
 from inspector.summary.summarisers import SummaryResult
-from inspector.text import format_dollars
 
 
 def request_summary(

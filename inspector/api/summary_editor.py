@@ -29,10 +29,10 @@ from inspector.errors import BadInput, NothingToDo, Refused, describe_error
 from inspector.plan.edits import with_inserts
 from inspector.plan.plan import Plan, ReplacementKind
 from inspector.plan.predict import Prediction, describe_plan
+from inspector.quantities import format_rounds
 from inspector.summary.losses import Loss, with_loss
 from inspector.summary.required_parts import complete
 from inspector.summary.sections import TITLES, Summary, opening_of, parse
-from inspector.text import format_rounds
 from inspector.transcript.model import is_round
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.write_spec import AdditionKind

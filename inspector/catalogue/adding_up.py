@@ -20,7 +20,7 @@ from inspector.catalogue.report_values import (
 )
 from inspector.catalogue.shares import Share
 from inspector.notices import Notice
-from inspector.text import count_of, format_dollars
+from inspector.quantities import count_of, format_dollars
 from inspector.tokens.costs import Cost
 
 _EXAMPLES = 5

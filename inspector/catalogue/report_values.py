@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from inspector.notices import Notice
-from inspector.text import format_dollars
+from inspector.quantities import format_dollars
 
 
 class Priced(msgspec.Struct, frozen=True, kw_only=True):

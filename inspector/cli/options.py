@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping
 
 from inspector.config import SMALLEST_WINDOW
-from inspector.text import parse_target, parse_tokens
+from inspector.quantities import parse_target, parse_tokens
 
 SESSION_HELP = "a transcript's path, a session id, or the first characters of an id"
 _HELP_COLUMNS = 78

@@ -12,7 +12,8 @@ from inspector.cli import options
 from inspector.cli.output import say, say_json, say_table
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
-from inspector.text import count_of, format_dollars, one_line, shorten_paths
+from inspector.quantities import count_of, format_dollars
+from inspector.text import one_line, shorten_paths
 
 _LARGEST_SHOWN = 5
 _ITEMS_NAMED = 3

@@ -12,7 +12,8 @@ from inspector.api.reporting import SessionTotal, Total
 from inspector.cli import options
 from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.config import Config
-from inspector.text import count_of, format_large, one_line, shorten_paths
+from inspector.quantities import count_of, format_large
+from inspector.text import one_line, shorten_paths
 
 _LINE_CHARS = 80
 _MOST_ROWS = 14

@@ -10,7 +10,8 @@ from inspector.cli import options
 from inspector.cli.output import flush, report, say, say_json, say_table, warn
 from inspector.config import Config
 from inspector.errors import BadInput
-from inspector.text import count_of, one_line, pad
+from inspector.quantities import count_of
+from inspector.text import one_line, pad
 
 _HITS_SHOWN = 5
 _WHERE_CELLS = 16

@@ -8,7 +8,7 @@ from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count_of
+from inspector.quantities import count_of
 
 
 def configure_secrets(parser: ArgumentParser) -> None:

@@ -10,7 +10,8 @@ from inspector import api
 from inspector.cli import options
 from inspector.cli.output import report, say, say_csv, say_json, say_table, warn
 from inspector.config import Config
-from inspector.text import abbreviate, count_of, format_tokens, one_line
+from inspector.quantities import abbreviate, count_of, format_tokens
+from inspector.text import one_line
 
 
 def open_and_report(arguments: Namespace, config: Config) -> api.OpenSession:

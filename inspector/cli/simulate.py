@@ -9,7 +9,7 @@ from inspector.cli import options
 from inspector.cli.output import say, say_json, say_table
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
-from inspector.text import count_of, format_dollars, format_rounds
+from inspector.quantities import count_of, format_dollars, format_rounds
 
 _COLUMNS = ["policy", ">compactions", "after round", ">~peak", ">~cost", ">~kept", "overflows in round"]
 _KNOBS_NOT_IN_TOKENS = ("failures", "cache_minutes")

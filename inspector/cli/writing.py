@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from inspector.cli import options
 from inspector.cli.output import say, say_json, warn
-from inspector.text import count_of, format_tokens, one_line, place_of
+from inspector.quantities import count_of, format_tokens
+from inspector.text import one_line, place_of
 
 if TYPE_CHECKING:
     from inspector.api import WriteResult

@@ -10,9 +10,10 @@ from inspector.errors import Refused
 from inspector.integrity import request_size
 from inspector.notices import Notice
 from inspector.plan.plan import Keep
+from inspector.quantities import count_of
 from inspector.summary.facts import replaced_rounds
 from inspector.summary.sections import Summary
-from inspector.text import count_of, one_line
+from inspector.text import one_line
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS
 from inspector.tokens.size import live_usage_of
 from inspector.transcript.destination import serialiser_for

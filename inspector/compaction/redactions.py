@@ -11,7 +11,8 @@ from inspector.compaction.draft import Draft
 from inspector.compaction.workspace import Workspace
 from inspector.errors import NothingToDo, Refused
 from inspector.notices import Notice
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import BlockKind, Entry, Role

@@ -18,7 +18,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput, NothingToDo
 from inspector.plan.edits import keep_all
 from inspector.plan.plan import Keep, Plan
-from inspector.text import format_rounds
+from inspector.quantities import format_rounds
 from inspector.transcript.model import is_round, is_summary
 
 _MOST_MATCHES = 5

@@ -9,7 +9,7 @@ from pathlib import Path
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.notices import Notice
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript import kept_sources
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.discovery import is_sample

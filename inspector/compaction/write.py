@@ -24,7 +24,8 @@ from inspector.integrity.faults import FaultKind
 from inspector.notices import Notice
 from inspector.plan import edits, plan_file
 from inspector.plan.plan import Fate
-from inspector.text import format_rounds, one_line
+from inspector.quantities import format_rounds
+from inspector.text import one_line
 from inspector.tokens.limits import needs_large_window
 from inspector.transcript import locks, sidecars
 from inspector.transcript.ancestry import with_source_noted

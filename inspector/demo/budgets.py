@@ -18,8 +18,9 @@ from inspector.memory.model import Memory, MemoryType
 from inspector.memory.store import MemoryStore
 from inspector.plan.plan import Plan
 from inspector.plan.predict import predict
+from inspector.quantities import abbreviate, count_of
 from inspector.simulation import EventKind
-from inspector.text import abbreviate, count_of, one_line
+from inspector.text import one_line
 
 _WINDOWS = (200_000, 150_000, 100_000)  # The sample needs a different tier in each.
 _MEMORY_CHARS = 78  # Two lines beside the caption, in 80 columns.

@@ -16,7 +16,8 @@ from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.edits import Direction
 from inspector.plan.plan import Plan
-from inspector.text import abbreviate, count_of, format_dollars, one_line
+from inspector.quantities import abbreviate, count_of, format_dollars
+from inspector.text import one_line
 from inspector.transcript.model import Block, BlockKind, Round
 from inspector.transcript.reader import open_session
 

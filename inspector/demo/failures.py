@@ -9,8 +9,8 @@ from dataclasses import replace
 from inspector.demo.scene import Beat
 from inspector.demo.stage import Stage
 from inspector.demo.tables import outcome_table, sizes_table
+from inspector.quantities import abbreviate, count_of
 from inspector.simulation import EventKind, Knobs, Run, simulate
-from inspector.text import abbreviate, count_of
 
 _SMALLER_API_WINDOW = 120_000
 _EVENT_WORDS = {

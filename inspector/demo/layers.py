@@ -12,8 +12,8 @@ from inspector.demo.scene import Beat
 from inspector.demo.stage import Stage, isolated, plan_maker, previewed
 from inspector.demo.tables import outcome_table, sizes_table, table
 from inspector.plan.plan import Plan
+from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.simulation import EventKind, Knobs
-from inspector.text import abbreviate, count_of, format_dollars
 
 _HOOK_TOKENS = 400  # What the imagined SessionStart hook adds.
 

@@ -8,8 +8,9 @@ from inspector.demo.cuts import split_at
 from inspector.demo.scene import Beat
 from inspector.demo.stage import Stage
 from inspector.plan.edits import Direction
+from inspector.quantities import abbreviate
 from inspector.simulation import EventKind
-from inspector.text import abbreviate, one_line
+from inspector.text import one_line
 from inspector.transcript.model import is_round, is_summary
 
 _SUMMARY_LINES = 4

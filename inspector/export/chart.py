@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 
 from inspector.export.markup import Markup, tag
 from inspector.export.report import Point, Report
-from inspector.text import exact_tokens, format_tokens
+from inspector.quantities import exact_tokens, format_tokens
 
 CHART_LABEL = "Tokens in the context, round by round"
 

@@ -12,7 +12,8 @@ from inspector.export.chart import HEIGHT, WIDTH, chart, inline_chart
 from inspector.export.markup import Markup, tag
 from inspector.export.report import TITLE_WIDTH, Report, Row
 from inspector.export.stylesheet import stylesheet
-from inspector.text import count_of, display_width, format_dollars, one_line
+from inspector.quantities import count_of, format_dollars
+from inspector.text import display_width, one_line
 
 _META_TAGS = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'

@@ -15,7 +15,8 @@ from inspector.analysis.post_mortem import PostMortem, post_mortem
 from inspector.analysis.secrets import masker_for
 from inspector.analysis.waste import CAUSES
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of, format_dollars, format_tokens, one_line
+from inspector.quantities import count_of, format_dollars, format_tokens
+from inspector.text import one_line
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import short_name
 from inspector.transcript.model import BlockKind, Compaction

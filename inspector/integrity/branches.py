@@ -7,7 +7,7 @@ a notice that is written late, sends a resume back to an old branch. A rewind fo
 
 from typing import NamedTuple
 
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import Block, BlockKind, Entry, Role
 from inspector.transcript.session import Session

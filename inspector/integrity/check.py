@@ -5,7 +5,7 @@ from collections import Counter
 from inspector.integrity.checks import chain, content, lines, reply_ids, requests, rollouts, summaries
 from inspector.integrity.checks.context import CheckContext
 from inspector.integrity.faults import Fault, FaultKind, LocatedFault
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.session import Session
 
 __all__ = ["Fault", "FaultKind", "find_errors_of_write", "find_faults", "locate_faults"]

@@ -6,7 +6,7 @@ import msgspec
 
 from inspector.config import Config
 from inspector.live.protocol import ClientFigures
-from inspector.text import abbreviate, count_of
+from inspector.quantities import abbreviate, count_of
 from inspector.tokens.context_status import measure_context
 from inspector.transcript.reader import open_session
 

@@ -26,9 +26,9 @@ from inspector.live.rows import RECALL_NOTE, rows_of
 from inspector.plan import plan_file
 from inspector.plan.plan import Plan
 from inspector.plan.predict import describe_plan
+from inspector.quantities import abbreviate, count_of, format_rounds
 from inspector.summary.facts.gather import gather
 from inspector.summary.facts.stored_contents import store_in_data_folder
-from inspector.text import abbreviate, count_of, format_rounds
 from inspector.transcript.formats.claude import mod
 from inspector.transcript.model import is_round
 from inspector.transcript.reader import Reader

@@ -14,7 +14,7 @@ from inspector.analysis import search as searcher
 from inspector.compaction.lineage import whole_rounds
 from inspector.config import Config
 from inspector.errors import BadInput
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.claude import mod

@@ -24,7 +24,7 @@ from inspector.plan.plan import (
     Segment,
     Summarise,
 )
-from inspector.text import format_rounds
+from inspector.quantities import format_rounds
 from inspector.transcript.model import Block, BlockKind, is_round
 from inspector.transcript.write_spec import AdditionKind
 

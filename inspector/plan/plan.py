@@ -13,7 +13,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
-from inspector.text import consecutive_runs
+from inspector.quantities import consecutive_runs
 from inspector.transcript.write_spec import AdditionKind
 
 # What the model reads in place of a cleared result or image.

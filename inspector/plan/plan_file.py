@@ -24,7 +24,7 @@ from inspector.plan.context import Context
 from inspector.plan.edits import EDITABLE
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind, Segment, SessionRevision, Summarise
 from inspector.plan.predict import block_at
-from inspector.text import consecutive_runs
+from inspector.quantities import consecutive_runs
 from inspector.transcript.write_spec import INSERTABLE, AdditionKind
 
 VERSION = 2

@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Insert, Keep, Plan, Replacement, ReplacementKind, Summarise
-from inspector.text import consecutive_runs, count_of, format_runs
+from inspector.quantities import consecutive_runs, count_of, format_runs
 from inspector.tokens.block_sizes import SILENT_DROP_TOKENS, SizedItem
 from inspector.transcript.model import Block, BlockKind, is_summary
 from inspector.transcript.write_spec import AdditionKind

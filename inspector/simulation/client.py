@@ -16,11 +16,11 @@ from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
+from inspector.quantities import count_of
 from inspector.simulation.conversation import Conversation
 from inspector.simulation.growth import Growth, Step, clearable_results
 from inspector.simulation.knobs import Knobs
 from inspector.simulation.run import Event, EventKind, Run
-from inspector.text import count_of
 from inspector.tokens.limits import Limits
 from inspector.transcript.model import BlockKind, ToolAction
 

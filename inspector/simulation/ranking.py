@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.simulation.growth import Growth
 from inspector.simulation.run import EventKind, Run
-from inspector.text import abbreviate, count_of, format_dollars
 
 _CLEAR_DIFFERENCE = 0.05  # A share of the cost, or of the information. The model's median error in cost is half this.
 _LEAST_DOLLARS = 0.01

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from inspector.text import count_of
+from inspector.quantities import count_of
 
 
 class Disclosure(msgspec.Struct, frozen=True):

@@ -13,6 +13,7 @@ from functools import cached_property
 
 from inspector.config import Config
 from inspector.errors import Refused
+from inspector.quantities import count_of, format_rounds
 from inspector.summary.accounting import RemovedBlock, ResultText, removed_blocks, share_kept, unknown_records
 from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.kept_rounds import KeptRounds
@@ -23,7 +24,6 @@ from inspector.summary.lost_blocks import BlockWeigher
 from inspector.summary.lost_facts import FactWeigher
 from inspector.summary.retained import Retained
 from inspector.summary.sections import CONCEPTS, ERRORS, FILES, PENDING_TASKS, REQUEST, SOLVING, USER_MESSAGES, Summary
-from inspector.text import count_of, format_rounds
 from inspector.transcript.model import Item, block_ref, is_round
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.session import Session

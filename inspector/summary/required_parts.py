@@ -16,6 +16,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from inspector.quantities import count_of
 from inspector.summary.facts import earlier_summary
 from inspector.summary.facts.gather import Facts, FileUse, gather
 from inspector.summary.facts.specification import SpecificationText
@@ -24,7 +25,7 @@ from inspector.summary.quotations import Quotations
 from inspector.summary.request import SummaryRequest
 from inspector.summary.room import Room
 from inspector.summary.sections import FILES, REQUEST, TITLES, USER_MESSAGES, Summary
-from inspector.text import count_of, place_of, shorten_middle
+from inspector.text import place_of, shorten_middle
 from inspector.tokens.estimator import Estimator
 
 _FRAME_TOKENS = 400  # This allows for the headings, the labels, and the sentences that introduce the summary.

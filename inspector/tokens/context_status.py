@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from inspector.config import Config
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.tokens import size
 from inspector.tokens.costs import Cost, round_cost, session_cost
 from inspector.tokens.estimator import Estimator

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from inspector.config import Config
-from inspector.text import count_of, format_dollars, one_line
+from inspector.quantities import count_of, format_dollars
+from inspector.text import one_line
 from inspector.tokens.models import WEB_SEARCH_USD, model_named, short_name
 from inspector.tokens.size import PLACEHOLDER_OUTPUT, true_output
 from inspector.transcript.model import Round

@@ -7,7 +7,8 @@ version than we have tested, or it has records of an unknown type among those th
 from collections import Counter
 
 from inspector.notices import Notice
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.transcript.model import UnknownRecord
 from inspector.transcript.session import Session
 

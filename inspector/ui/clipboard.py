@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from textual.app import App
 
-from inspector.text import count_of, sanitise_for_terminal
+from inspector.quantities import count_of
+from inspector.text import sanitise_for_terminal
 
 _UNCONFIRMED = "The terminal was asked to copy it. If pasting fails, hold Shift and select the text."
 

@@ -9,7 +9,7 @@ from inspector.config import MicrocompactSettings
 from inspector.demo import SCENES
 from inspector.demo.replay import Playback
 from inspector.plan.predict import predict
-from inspector.text import abbreviate
+from inspector.quantities import abbreviate
 from inspector.transcript.model import BlockKind
 from inspector.transcript.write_spec import AdditionKind
 from tests.demo.scripts import script, transcript

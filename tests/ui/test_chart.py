@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from inspector.text import exact_tokens
+from inspector.quantities import exact_tokens
 from inspector.tokens.limits import Limits, Thresholds
 from inspector.ui.widgets.plot import Plot
 from inspector.ui.widgets.scale import choose_scale

@@ -12,7 +12,7 @@ from inspector.analysis.findings.tool_results import ToolResult, tool_results
 from inspector.analysis.waste.needless import ROUNDS_IN_A_FAILING_LOOP
 from inspector.compaction.workspace import Workspace
 from inspector.integrity.failed_requests import last_answer_line, read_failures
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import Block, BlockKind, Entry, is_round
 
 

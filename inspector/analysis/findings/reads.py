@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import ToolResult, live_ref, tool_results
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of, format_rounds
+from inspector.quantities import count_of, format_rounds
 from inspector.transcript.model import ToolAction
 
 _TOO_MANY_IDENTICAL_READS = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.secrets import find_secrets
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import is_round
 
 _MOST_HINTS = 3

@@ -12,7 +12,7 @@ from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import live_ref
 from inspector.analysis.waste.needless import is_dropped_thinking
 from inspector.compaction.workspace import Workspace
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.transcript.model import BlockKind, is_round
 

@@ -14,7 +14,7 @@ from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
 from inspector.plan.predict import predict
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import is_round
 
 _NOTE_TOKENS = 30  # A drop may need a note before the first reply.

@@ -10,7 +10,7 @@ from inspector.config import Config
 from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import Block, BlockKind, ToolAction, is_round, is_summary
 
 NOTES_STAND_IN = "notes stand in for the rest."

@@ -20,7 +20,7 @@ from inspector.plan import edits
 from inspector.plan.context import Context
 from inspector.plan.plan import Fate, Plan, Replacement, ReplacementKind
 from inspector.plan.predict import block_at, predict
-from inspector.text import count_of, format_rounds
+from inspector.quantities import count_of, format_rounds
 from inspector.transcript.model import BlockKind, ToolAction, is_round
 
 _CLOSE_ENOUGH = 0.05  # of the current size, below the target

@@ -30,7 +30,8 @@ from inspector.export.conversation.selection import (
     select,
 )
 from inspector.plan.plan import Insert, ReplacementKind
-from inspector.text import count_of, cut_note, one_line, shorten_middle
+from inspector.quantities import count_of
+from inspector.text import cut_note, one_line, shorten_middle
 from inspector.tokens.models import short_name
 from inspector.transcript.model import BlockKind, Body, Item
 from inspector.transcript.session import Session

@@ -21,7 +21,7 @@ from inspector.export.conversation import prose
 from inspector.export.conversation.cards import Card, Conversation, Group
 from inspector.export.markup import Markup, opening_tag, tag
 from inspector.export.report import Report
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import BlockKind
 
 _STYLESHEETS = (Path(__file__).parent.parent / "style.css", Path(__file__).with_name("page.css"))

@@ -15,7 +15,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.export.conversation.options import ExportOptions
 from inspector.plan.plan import Insert, Keep, Plan
-from inspector.text import format_rounds
+from inspector.quantities import format_rounds
 from inspector.transcript.model import PENDING_KEY, Compaction, is_round
 from inspector.transcript.session import Session
 

@@ -11,7 +11,7 @@ from inspector.integrity.branches import PassedBranch, find_abandoned_compaction
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import is_from_assistant
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import BlockKind, Entry, Role, is_summary
 from inspector.transcript.session import Session

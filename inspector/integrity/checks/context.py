@@ -6,7 +6,7 @@ is the record with which a compaction starts a new context.
 """
 
 from inspector.integrity.faults import FaultKind, LocatedFault
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.model import Entry, is_round
 from inspector.transcript.session import Session
 

@@ -8,7 +8,8 @@ from inspector.integrity.culprits import find_all_culprits
 from inspector.integrity.failed_requests import FailedRequest, closing_failures
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import Rejection
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.tokens.models import is_claude
 from inspector.transcript.session import Session
 

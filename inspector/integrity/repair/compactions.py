@@ -10,9 +10,9 @@ from typing import NamedTuple
 from inspector.integrity.faults import FaultKind
 from inspector.integrity.repair.neighbours import context_before_lost_compaction
 from inspector.integrity.repair.repair_copy import RepairCopy
+from inspector.quantities import format_rounds
 from inspector.summary.offline import summariser
 from inspector.summary.request import SummaryPlace, SummaryRequest
-from inspector.text import format_rounds
 from inspector.transcript.model import Entry, Role, is_round
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session

@@ -8,7 +8,7 @@ record with which a compaction starts a new chain, and it may keep earlier recor
 from inspector.integrity.faults import FaultKind
 from inspector.integrity.repair import neighbours
 from inspector.integrity.repair.repair_copy import RepairCopy
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.lines import same_json
 from inspector.transcript.model import Entry, Role

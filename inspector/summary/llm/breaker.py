@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from inspector.llm.failures import BreakerOpen, Cancelled, ModelFailure
-from inspector.text import count_of
+from inspector.quantities import count_of
 
 
 class Breaker:

@@ -8,8 +8,8 @@ request. `room` is the number of tokens that a chunk may hold.
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from inspector.quantities import format_rounds
 from inspector.summary.sections import Summary
-from inspector.text import format_rounds
 from inspector.transcript.model import BlockKind, Body, Item, is_pending, is_round, is_summary
 from inspector.transcript.session import Session
 

@@ -5,6 +5,7 @@ that goes into one request. A piece's keys identify the rounds, and any earlier 
 """
 
 from inspector.llm.failures import TooLong
+from inspector.quantities import count_of
 from inspector.summary.llm import prompt
 from inspector.summary.llm.chunks import (
     Piece,
@@ -19,7 +20,6 @@ from inspector.summary.llm.chunks import (
 from inspector.summary.llm.job import SMALLEST_ROOM, ModelJob
 from inspector.summary.request import SummaryRequest, ignore_text
 from inspector.summary.sections import Summary
-from inspector.text import count_of
 
 _MARGIN = 0.8  # After a "too long" answer, we send this share of what it says would have fitted.
 _BLIND_SHARE = 0.5  # If the answer gives no sizes, we send this share of the chunk.

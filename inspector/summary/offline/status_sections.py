@@ -7,6 +7,7 @@ and *notes* are the entries of earlier summaries in it.
 
 from collections.abc import Collection, Iterator
 
+from inspector.quantities import count_of
 from inspector.summary.facts import shell
 from inspector.summary.facts.names import base_name
 from inspector.summary.facts.recent_activity import ToolCall
@@ -15,7 +16,7 @@ from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
 from inspector.summary.offline.material import BRIEF_ANSWER_CHARS, TOP_WEIGHT, Material, offer_ends_first, prose_offers
 from inspector.summary.sections import CURRENT_WORK, NEXT_STEP, PENDING_TASKS
-from inspector.text import count_of, one_line
+from inspector.text import one_line
 
 _MOST_CALLS = 12  # So many of the last calls are offered as the last steps.
 _OUTPUT_CHARS = 600  # This much of the end of the last output is quoted.

@@ -4,6 +4,7 @@ The user's words, the specification and the changed files come first. Every othe
 offers entries, best first, and the parts share the request's budget of characters.
 """
 
+from inspector.quantities import count_of
 from inspector.summary.facts.gather import Facts, gather
 from inspector.summary.facts.names import names_present
 from inspector.summary.layout import Label, join_blocks, listing
@@ -14,7 +15,6 @@ from inspector.summary.offline.status_sections import StatusSections
 from inspector.summary.request import SummaryRequest
 from inspector.summary.required_parts import required_parts
 from inspector.summary.sections import ERRORS, REQUEST, Summary
-from inspector.text import count_of
 
 
 def summarise(request: SummaryRequest, facts: Facts | None = None) -> Summary:

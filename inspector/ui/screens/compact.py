@@ -16,7 +16,7 @@ from textual.widgets import Static
 from inspector.api import PlanEditor
 from inspector.api.recommending import Recommendation
 from inspector.plan.plan import Plan
-from inspector.text import abbreviate, format_dollars, format_tokens
+from inspector.quantities import abbreviate, format_dollars, format_tokens
 from inspector.ui.look import cell, headings, meter, plain, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.strategies import StrategiesScreen

@@ -16,7 +16,7 @@ from inspector.api import CheckResult, OpenSession, RepairResult
 from inspector.api.undoing import UndoResult, undo
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.ui.clipboard import copy_text
 from inspector.ui.look import plain
 from inspector.ui.messages import clear_messages

@@ -17,7 +17,7 @@ from textual.binding import Binding, BindingType
 from inspector.api.playing import SCENES, Beat, Playback, Scene, start_scene
 from inspector.config import Config
 from inspector.errors import BadInput
-from inspector.text import parse_tokens
+from inspector.quantities import parse_tokens
 from inspector.ui.look import cell, headings, meter, plain, spread
 from inspector.ui.screens.base import KeyGroup, Page, key
 from inspector.ui.screens.dialogs import Ask

@@ -15,7 +15,8 @@ from textual.worker import get_current_worker
 from inspector.api.reporting import Report, SessionFilter, WasteExample, parse_since, report_on
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.ui.look import plain, spread
 from inspector.ui.screens.base import Page, Spot, key
 from inspector.ui.widgets import report_rows

@@ -17,7 +17,8 @@ from textual.widgets import Input
 from inspector.api import SearchHit, SearchOfAll, SessionHits
 from inspector.config import Config
 from inspector.errors import BadInput
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.ui.look import cell, headings, spread
 from inspector.ui.screens.base import Open, Page, Spot, key
 from inspector.ui.widgets.hits import draw_match

@@ -11,7 +11,7 @@ from textual.widgets import Static
 
 from inspector.api import PlanEditor, Secrets
 from inspector.errors import Refused
-from inspector.text import count_of
+from inspector.quantities import count_of
 from inspector.ui.look import cell, headings, plain
 from inspector.ui.screens.base import Base, Dialog, Open, Spot
 from inspector.ui.screens.dialogs import box

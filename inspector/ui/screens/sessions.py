@@ -26,7 +26,8 @@ from inspector.api.watching import (
 )
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.ui.look import level_meaning, spread
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar

@@ -16,7 +16,7 @@ from textual.widgets import Static
 from inspector.api import Knobs, OpenSession, policies
 from inspector.api.simulating import USUAL_POLICIES, PolicyVerdict, Run, Simulator
 from inspector.errors import Refused
-from inspector.text import abbreviate, count_of, format_dollars
+from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.ui.look import cell, headings, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.screens.dialogs import Pick

@@ -17,7 +17,7 @@ from inspector.api import PlanEditor, strategies
 from inspector.api.comparing import COLUMNS, Option, budget_of, is_cache_cold
 from inspector.api.registries import when_to_use
 from inspector.plan.plan import Plan
-from inspector.text import format_tokens
+from inspector.quantities import format_tokens
 from inspector.ui.look import cell, plain
 from inspector.ui.screens.base import Page, key
 from inspector.ui.widgets.keybar import KeyBar

@@ -6,7 +6,7 @@ from typing import Any
 from inspector.api import PlanEditor
 from inspector.errors import BadInput
 from inspector.plan.plan import Plan
-from inspector.text import parse_target
+from inspector.quantities import parse_target
 from inspector.ui.screens.base import Base
 from inspector.ui.screens.dialogs import Ask
 

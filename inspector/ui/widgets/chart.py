@@ -22,7 +22,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.plan.plan import Fate, Plan
-from inspector.text import display_width, exact_tokens
+from inspector.quantities import exact_tokens
+from inspector.text import display_width
 from inspector.transcript.model import PENDING_KEY
 from inspector.ui.look import Colours, colours_of, spread
 from inspector.ui.widgets.plot import BLANK, LINE, Cell, Fill, Plot, plain_bar, stacked_bar

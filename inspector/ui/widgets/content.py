@@ -13,7 +13,8 @@ from rich.text import Text
 from inspector.api.reading import diff_of
 from inspector.api.viewing import FILE_ACTIONS, SizedItem
 from inspector.plan.plan import Replacement, ReplacementKind
-from inspector.text import count_of, one_line, sanitise_for_terminal
+from inspector.quantities import count_of
+from inspector.text import one_line, sanitise_for_terminal
 from inspector.transcript.model import Block, BlockKind, Body, Item, block_ref
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, plain

@@ -13,7 +13,8 @@ from rich.text import Text
 
 from inspector.api.viewing import BlockSizes, item_label
 from inspector.plan.plan import Fate, Plan
-from inspector.text import count_of, format_tokens, one_line
+from inspector.quantities import count_of, format_tokens
+from inspector.text import one_line
 from inspector.transcript.model import PENDING_KEY, BlockKind, Item, is_round, is_summary
 from inspector.transcript.session import Session
 from inspector.ui.look import Colours, cell, headings

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from rich.text import Text
 
 from inspector.api.reporting import DayTotal, ModelTotal, ProjectTotal, Report, SessionTotal, WasteExample
-from inspector.text import count_of, format_large, shorten_paths
+from inspector.quantities import count_of, format_large
+from inspector.text import shorten_paths
 from inspector.ui.look import Colours, cell, headings, meter
 
 VIEWS = ("Avoidable", "Days", "Projects", "Models", "Costliest", "Compacted most")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from inspector.api.charting import PARTS, parts_by_round, silent_drops
 from inspector.api.viewing import BlockSizes
-from inspector.text import exact_tokens, format_dollars
+from inspector.quantities import exact_tokens, format_dollars
 from inspector.tokens.limits import Limits
 
 _TITLES = {"context": "tokens in context", "parts": "parts", "cache": "cache", "cost": "cost"}

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from rich.text import Text
 
 from inspector.api.watching import Overview, Placed
-from inspector.text import abbreviate, count_of, format_dollars, one_line
+from inspector.quantities import abbreviate, count_of, format_dollars
+from inspector.text import one_line
 from inspector.ui.look import Colours, cell, level_meaning, meter, short_id, spread
 
 _TABLE_WIDTHS = (110, 150, 190)  # A table has more and wider columns from each of these widths on.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from inspector.text import exact_tokens
+from inspector.quantities import exact_tokens
 from inspector.tokens.limits import Limits
 
 _MEANINGS = {  # Each in a longer and a shorter form.

@@ -9,7 +9,7 @@ from textual.widgets import Static
 from inspector.api import PreparedDraft, SummaryEditor
 from inspector.api.plan_editor import Prediction
 from inspector.api.viewing import ContextStatus
-from inspector.text import format_tokens
+from inspector.quantities import format_tokens
 from inspector.ui.look import Colours, meter, plain, spread, whole_clauses
 
 

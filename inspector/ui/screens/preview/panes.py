@@ -14,8 +14,9 @@ from textual.widgets import TextArea
 
 from inspector.api import Loss, SummaryEditor
 from inspector.plan.plan import Insert
+from inspector.quantities import count_of
 from inspector.summary.sections import TITLES
-from inspector.text import count_of, one_line, sanitise_for_terminal
+from inspector.text import one_line, sanitise_for_terminal
 from inspector.ui.look import cell, colours_of, headings, plain
 from inspector.ui.widgets.losses import draw_loss, draw_loss_headings
 from inspector.ui.widgets.rows import Rows

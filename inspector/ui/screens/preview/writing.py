@@ -6,7 +6,7 @@ from typing import Any
 
 from inspector.api import Notice, PreparedDraft, SummaryEditor, WriteResult
 from inspector.errors import Refused
-from inspector.text import format_tokens
+from inspector.quantities import format_tokens
 from inspector.ui.look import short_id
 from inspector.ui.screens.base import WRITE, Base, Open
 from inspector.ui.screens.dialogs import Confirm

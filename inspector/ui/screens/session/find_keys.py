@@ -12,7 +12,7 @@ from textual.binding import Binding
 
 from inspector.api.viewing import keys_with_errors
 from inspector.errors import BadInput, Refused
-from inspector.text import count_of, parse_tokens
+from inspector.quantities import count_of, parse_tokens
 from inspector.transcript.model import is_summary
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, Open, Spot, key

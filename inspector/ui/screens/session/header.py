@@ -13,7 +13,8 @@ from textual.widget import Widget
 
 from inspector.api.viewing import ContextStatus
 from inspector.api.watching import ends_with_our_write, is_being_worked_in
-from inspector.text import abbreviate, count_of, format_dollars, one_line
+from inspector.quantities import abbreviate, count_of, format_dollars
+from inspector.text import one_line
 from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, short_id, spread
 from inspector.ui.screens.session.state import SessionState
 

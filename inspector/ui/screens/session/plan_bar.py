@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from inspector.api.plan_editor import Outlook
-from inspector.text import format_tokens
+from inspector.quantities import format_tokens
 from inspector.ui.look import colours_of, guarded, plain, spread, whole_clauses
 from inspector.ui.screens.session.state import SessionState
 

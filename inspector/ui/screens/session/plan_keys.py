@@ -13,7 +13,8 @@ from inspector import api
 from inspector.api.plan_editor import PlanEditor, SuggestedSplit
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, key
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep

@@ -7,7 +7,8 @@ from rich.text import Text
 from textual.widget import Widget
 
 from inspector.api.viewing import short_name
-from inspector.text import abbreviate, one_line
+from inspector.quantities import abbreviate
+from inspector.text import one_line
 from inspector.ui.look import colours_of, spread
 from inspector.ui.screens.session.state import SessionState
 

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from inspector.api.viewing import text_of
 from inspector.config import SMALLEST_WINDOW
 from inspector.errors import BadInput, Refused
-from inspector.text import parse_tokens
+from inspector.quantities import parse_tokens
 from inspector.ui.screens.base import Base, key
 from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep

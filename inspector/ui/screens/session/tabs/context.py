@@ -19,7 +19,7 @@ from textual.widgets import Static
 
 from inspector.api.viewing import ContextStatus
 from inspector.errors import Refused
-from inspector.text import format_dollars
+from inspector.quantities import format_dollars
 from inspector.transcript.model import is_round, is_summary
 from inspector.ui.look import plain
 from inspector.ui.screens.base import key

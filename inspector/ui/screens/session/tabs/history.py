@@ -17,7 +17,8 @@ from inspector.api import OpenSession
 from inspector.api.restoring import History
 from inspector.api.viewing import item_label
 from inspector.errors import Refused
-from inspector.text import count_of, one_line
+from inspector.quantities import count_of
+from inspector.text import one_line
 from inspector.transcript.model import is_round, round_number_of
 from inspector.ui.look import cell, headings, plain
 from inspector.ui.screens.base import key

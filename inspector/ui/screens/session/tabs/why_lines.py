@@ -5,7 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from inspector.api.explaining import CAUSES, ExplainedContext, Explanation, HeavyBlock, SourceShare, Waste
-from inspector.text import abbreviate, count_of, format_dollars, one_line, shorten_paths
+from inspector.quantities import abbreviate, count_of, format_dollars
+from inspector.text import one_line, shorten_paths
 from inspector.transcript.model import PENDING_KEY
 
 _LARGEST_SHOWN = 8

@@ -12,7 +12,8 @@ from rich.style import Style
 from rich.text import Text
 
 from inspector.api.reading import Form, Section
-from inspector.text import count_of, sanitise_for_terminal
+from inspector.quantities import count_of
+from inspector.text import sanitise_for_terminal
 from inspector.ui.look import Colours
 from inspector.ui.screens.session.tabs.conversation.markdown import console_for, markdown_lines, tint
 from inspector.ui.widgets.content import highlighted
