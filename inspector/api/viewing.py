@@ -13,6 +13,7 @@ from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.tokens.context_status import ContextStatus, measure_context
+from inspector.tokens.limits import LEVELS
 from inspector.tokens.models import short_name
 from inspector.transcript.ending import is_longer_than, read_ending
 from inspector.transcript.lines import indented_json
@@ -26,10 +27,12 @@ __all__ = [
     "SizedItem",
     "changes_to",
     "glance",
+    "has_risen",
     "is_recently_modified",
     "item_label",
     "keys_with_errors",
     "last_changed",
+    "needs_new_check",
     "record_as_json",
     "short_name",
     "text_of",
@@ -55,6 +58,17 @@ def changes_to(path: Path, stop: threading.Event) -> Iterator[object]:
 def last_changed(session: Session) -> float:
     """Return when the stored session last changed, in seconds since the epoch. Raises `Refused` if it is gone."""
     return session.storage.revision().modified
+
+
+def has_risen(old_level: str, new_level: str) -> bool:
+    """Return whether a context has reached a higher one of the client's thresholds than before."""
+    return LEVELS.index(new_level) > LEVELS.index(old_level)
+
+
+def needs_new_check(old: Session, new: Session) -> bool:
+    """Return whether the file has done more than grow by sound rounds. A check reads much of it, so others can wait."""
+    has_new_damage = len(new.damage) > len(old.damage) + 1  # One line may be half written.
+    return has_new_damage or new.chain[:1] != old.chain[:1]
 
 
 def text_of(session: Session, key: int) -> str:

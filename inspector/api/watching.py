@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from inspector.api.viewing import has_risen
 from inspector.catalogue.arranging import ORDERS as ORDERS
 from inspector.catalogue.arranging import Placed as Placed
 from inspector.catalogue.arranging import arrange as arrange
@@ -19,7 +20,6 @@ from inspector.catalogue.overview import ends_with_our_write as ends_with_our_wr
 from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
 from inspector.errors import Refused
-from inspector.tokens.limits import LEVELS
 from inspector.transcript.discovery import SessionFile as SessionFile
 from inspector.transcript.discovery import may_change_sessions
 from inspector.transcript.session import Session
@@ -112,9 +112,7 @@ def crossed_a_threshold(before: list[SessionRow], after: list[SessionRow]) -> li
     return [
         row
         for row in after
-        if isinstance(row, Overview)
-        and row.file.path in old_levels
-        and LEVELS.index(row.level) > LEVELS.index(old_levels[row.file.path])
+        if isinstance(row, Overview) and row.file.path in old_levels and has_risen(old_levels[row.file.path], row.level)
     ]
 
 

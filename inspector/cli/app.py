@@ -72,13 +72,15 @@ def configure_replay(parser: ArgumentParser) -> None:
 
 def run_replay(arguments: Namespace, config: Config) -> int:
     from inspector.api.playing import Playback
-    from inspector.ui.screens.player import PlayerScreen
+    from inspector.ui.screens.session.player import Programme
+    from inspector.ui.screens.session.screen import SessionScreen
 
     source = locate_transcript(arguments.session, config)
     _require_terminal()  # This comes before the playback, which creates its file.
     with scratch_folder() as scratch:
         playback = Playback(source, arguments.output or scratch / source.name.removesuffix(".zst"))
-        return _run_screens(config, lambda: PlayerScreen(playback, scratch_config(config, scratch), arguments.speed))
+        programme = Programme(playback, arguments.speed)
+        return _run_screens(config, lambda: SessionScreen.playing(programme, scratch_config(config, scratch)))
 
 
 def configure_demo(parser: ArgumentParser) -> None:
@@ -90,7 +92,7 @@ def configure_demo(parser: ArgumentParser) -> None:
 
 def run_demo(arguments: Namespace, config: Config) -> int:
     from inspector.api.playing import SCENES, demo_config
-    from inspector.ui.screens.player import ScenesScreen
+    from inspector.ui.screens.scenes import ScenesScreen
 
     with scratch_folder() as scratch:
         scene_config = scratch_config(demo_config(scratch), scratch)

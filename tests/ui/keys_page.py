@@ -5,9 +5,9 @@ from pathlib import Path
 from textual.keys import format_key
 
 from inspector.ui.app import Inspector
-from inspector.ui.screens import compact, memories, player, report, search, sessions, simulate
+from inspector.ui.screens import compact, memories, report, search, sessions, simulate
 from inspector.ui.screens.preview.screen import PreviewScreen
-from inspector.ui.screens.session.screen import TAB_KEYS, TABS, FindKeys, PlanKeys, ToolKeys, tab_class
+from inspector.ui.screens.session.screen import TAB_KEYS, TABS, FindKeys, PlanKeys, PlayerKeys, ToolKeys, tab_class
 
 GROUPS = {
     "Everywhere": Inspector.BINDINGS,
@@ -21,7 +21,7 @@ GROUPS = {
     "Preview": PreviewScreen.BINDINGS,
     "Memories": memories.MemoriesScreen.BINDINGS,
     "What if": simulate.SimulateScreen.BINDINGS,
-    "Replay and demos, beside the keys of a session": player.PlayerScreen.BINDINGS,
+    "Replay and demos, beside the keys of a session": PlayerKeys.BINDINGS,
 }
 INTRODUCTION = """# Keys
 

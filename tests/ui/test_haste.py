@@ -13,8 +13,9 @@ from textual import events
 from inspector.api import writing
 from inspector.api.saved_drafts import draft_path
 from inspector.demo.replay import Playback
-from inspector.ui.screens.player import PlayerScreen
 from inspector.ui.screens.session.feed import SessionFeed
+from inspector.ui.screens.session.player import Programme
+from inspector.ui.screens.session.screen import SessionScreen
 from inspector.ui.screens.sessions import SessionsScreen
 from tests.support.app_driver import using, viewing
 from tests.support.builder import working_session
@@ -126,7 +127,7 @@ async def test_ctrl_c_in_the_users_editor_is_not_the_apps(path, config, tmp_path
 
 async def test_a_step_while_a_replay_loads_does_not_jam_it(path, config, tmp_path, monkeypatch):
     go, playback = held(monkeypatch, SessionFeed, "read"), Playback(path, tmp_path / "played.jsonl")
-    async with using(config, lambda: PlayerScreen(playback, config, 1024)) as user:
+    async with using(config, lambda: SessionScreen.playing(Programme(playback, 1024), config)) as user:
         await user.press("full_stop")
         go.set()
         await user.until("space play")

@@ -5,7 +5,9 @@ from inspector.demo import SCENES, demo_config
 from inspector.demo.replay import Playback
 from inspector.simulation import EventKind
 from inspector.tokens.limits import LEVELS
-from inspector.ui.screens.player import PlayerScreen, ScenesScreen
+from inspector.ui.screens.scenes import ScenesScreen
+from inspector.ui.screens.session.player import Programme
+from inspector.ui.screens.session.screen import SessionScreen
 from tests.support.app_driver import using, viewing
 from tests.support.builder import working_session
 
@@ -25,10 +27,10 @@ def caption_on(user):
 @pytest.mark.parametrize("name", SCENES)
 async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, name):
     async with demo(tmp_path, name) as user:
-        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.state.snapshot)
+        await user.until(lambda: isinstance(user.screen, SessionScreen) and user.screen.state.snapshot)
         screen = user.screen
         await user.press("comma")
-        for beat in screen.beats:
+        for beat in screen.player.beats:
             await user.until(lambda beat=beat: beat.caption in caption_on(user))
             assert len(screen.state.session.workspace.session.rounds) == beat.round
             assert {each.layer.name for each in screen.context_tab.chart.overlays} >= {run.policy for run in beat.runs}
@@ -46,7 +48,7 @@ async def test_each_caption_comes_with_the_event_that_it_claims(tmp_path, home, 
 
 async def test_a_scene_plays_by_itself_and_the_viewer_can_take_over(tmp_path):
     async with demo(tmp_path, "thresholds") as user:
-        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.playback.position > 10)
+        await user.until(lambda: isinstance(user.screen, SessionScreen) and user.screen.player.playback.position > 10)
         await user.press("space", "up", "up", "s", "w")
         await user.until("Write it as a new session")
         await user.press("y")
@@ -56,7 +58,7 @@ async def test_a_scene_plays_by_itself_and_the_viewer_can_take_over(tmp_path):
 
 async def test_a_caption_leaves_with_the_data_that_it_is_about(tmp_path):
     async with demo(tmp_path, "story") as user:
-        await user.until(lambda: isinstance(user.screen, PlayerScreen) and user.screen.state.snapshot)
+        await user.until(lambda: isinstance(user.screen, SessionScreen) and user.screen.state.snapshot)
         await user.press("space", "J")
         await user.answer("121")
         assert "The bars fall" in caption_on(user)
@@ -70,7 +72,7 @@ async def test_a_caption_leaves_with_the_data_that_it_is_about(tmp_path):
 async def test_replay_pauses_steps_seeks_and_ends(tmp_path, config):
     source = working_session(20).write(tmp_path)
     playback = Playback(source, tmp_path / "played.jsonl")
-    async with using(config, lambda: PlayerScreen(playback, config, 0.25)) as user:
+    async with using(config, lambda: SessionScreen.playing(Programme(playback, 0.25), config)) as user:
         await user.until(lambda: user.screen.state.snapshot)
         await user.press("space", "J")
         await user.answer("12")

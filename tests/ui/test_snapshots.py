@@ -13,7 +13,7 @@ from inspector.api.samples import copy_samples, scratch_config
 from inspector.compaction import draft
 from inspector.config import UiSettings
 from inspector.demo import demo_config
-from inspector.ui.screens.player import ScenesScreen
+from inspector.ui.screens.scenes import ScenesScreen
 from inspector.ui.screens.sessions import SessionsScreen
 from tests.support.app_driver import using, viewing
 

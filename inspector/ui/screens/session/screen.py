@@ -1,7 +1,8 @@
 """The Session screen, which shows one transcript, keeps up with it as it grows, and holds the plan for compacting it.
 
 It only connects its parts. A `SessionFeed` reads the file, and a `SessionState` holds the snapshot, the cursor and the
-`PlanEditor`. The header, the open tab and the plan's bar draw that state, and three groups of keys change it.
+`PlanEditor`. The header, the open tab and the plan's bar draw that state, and three groups of keys change it. In
+a replay or a demo, a `Player` writes the file, and has keys of its own.
 """
 
 from __future__ import annotations
@@ -9,25 +10,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
-from inspector.api.viewing import ContextStatus
+from inspector.api.viewing import ContextStatus, has_risen
 from inspector.config import Config
 from inspector.text import one_line
-from inspector.tokens.limits import LEVELS
 from inspector.ui.messages import clear_messages
 from inspector.ui.screens.base import KeyGroup, Page, Spot, key
 from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.find_keys import FindKeys
 from inspector.ui.screens.session.header import Header
+from inspector.ui.screens.session.header_upkeep import HeaderUpkeep
 from inspector.ui.screens.session.opening import go_to
 from inspector.ui.screens.session.plan_bar import PlanBar
 from inspector.ui.screens.session.plan_keys import PlanKeys
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
+from inspector.ui.screens.session.player_keys import PlayerKeys
 from inspector.ui.screens.session.state import Change, SessionState, Snapshot
 from inspector.ui.screens.session.tab_bar import TabBar
 from inspector.ui.screens.session.tabs.base import OpenTab, Tab
@@ -36,7 +39,7 @@ from inspector.ui.screens.session.tool_keys import ToolKeys
 from inspector.ui.widgets.keybar import KeyBar
 
 if TYPE_CHECKING:
-    from inspector.api import CheckResult, Notice, Status
+    from inspector.ui.screens.session.player import Player, Programme
 
 # Each tab's title and what it is for. The tab "Why" is the class `WhyTab` in `tabs/why.py`, and so on.
 TABS = {
@@ -49,7 +52,6 @@ TAB_KEYS = [
     key(str(number), f"open_tab({title!r})", title, about) for number, (title, about) in enumerate(TABS.items(), 1)
 ]
 _REST_SECONDS = 0.04  # The cursor must rest for this long before a tab reads the file.
-_COSTS_SECONDS = 1.5  # The costs of a growing session are counted again this often at most.
 _MEASURE_SECONDS = 0.3  # It must rest for this long before a summary is built to measure the plan.
 
 
@@ -63,9 +65,15 @@ class SessionScreen(Page[None]):
     """Shows one session in tabs that share a cursor and a plan."""
 
     AUTO_FOCUS = "#rounds"
-    BINDINGS: ClassVar[list[BindingType]] = [*TAB_KEYS, *PlanKeys.BINDINGS, *FindKeys.BINDINGS, *ToolKeys.BINDINGS]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *TAB_KEYS,
+        *PlanKeys.BINDINGS,
+        *FindKeys.BINDINGS,
+        *ToolKeys.BINDINGS,
+        *PlayerKeys.BINDINGS,
+    ]
 
-    def __init__(self, path: Path, config: Config, at: Spot | None = None) -> None:
+    def __init__(self, path: Path, config: Config, at: Spot | None = None, programme: Programme | None = None) -> None:
         super().__init__()
         self._spot = at  # where to go once the file has been read
         self.path = path.absolute()
@@ -76,32 +84,50 @@ class SessionScreen(Page[None]):
         self.tab: Tab = self.context_tab  # the open one
         self._tabs: dict[str, Tab] = {"Context": self.tab}
         self._missed: dict[Tab, Change] = {}  # what has changed since each closed tab was drawn
+        self._header_upkeep = HeaderUpkeep(self, state, self.header)
         self._upkeep = PlanUpkeep(self, state, self.feed, self._measured)
         self._plan_keys = PlanKeys(self, state, self._upkeep)
         self._find_keys = FindKeys(self, state)
         self._tool_keys = ToolKeys(self, state, self.feed, self._upkeep)
         self._put_off_work: dict[str, Timer] = {}
         self._was_following = True
-        self._costs_are_due = True  # `opened` counts them first.
         self._footer_had_plan = self._footer_had_write = False
+        self.player = self._player_of(programme) if programme else None
+
+    @classmethod
+    def playing(cls, programme: Programme, config: Config) -> Self:
+        """Return a screen that plays a replay or a demo scene."""
+        return cls(programme.playback.target, config, programme=programme)
+
+    def _player_of(self, programme: Programme) -> Player:
+        from inspector.ui.screens.session.player import Player
+
+        # The costs are counted at each beat, so that the header does not lag behind a caption.
+        return Player(programme, self, self.state, self.feed, self.context_tab, self._header_upkeep.count_costs)
 
     def compose(self) -> ComposeResult:
         yield self.header
         yield self.tab_bar
         yield self.context_tab
         yield self.plan_bar
+        if self.player:
+            yield from self.player.widgets
         yield KeyBar()
 
     def on_mount(self) -> None:
         self.context_tab.chart.notice = "Reading…"
         self.app.theme_changed_signal.subscribe(self, lambda _: self.state_changed(Change.THEME))
         self.run_worker(self.feed.follow, thread=True, group="follow")
+        if self.player:
+            self.player.start()
 
     def on_screen_resume(self) -> None:
         if self.state.snapshot:
             self._measured()  # A preview may have changed the summary.
 
     def holds_back(self, key_name: str) -> bool:
+        if self.player and self.state.snapshot is None:
+            return False  # Playing can be paused at once.
         is_loading = self.state.snapshot is None and not self.state.trouble
         return (is_loading and key_name != "question_mark") or super().holds_back(key_name)
 
@@ -130,51 +156,21 @@ class SessionScreen(Page[None]):
 
     def opened(self) -> None:
         self._upkeep.load_saved_plan()
-        self._count_costs()
-        self._check_for_damage()
+        self._header_upkeep.start()
 
     def take(self, snapshot: Snapshot) -> None:
         before = self.state.snapshot
-        if self.state.take(snapshot):
-            self.plan_was_reset()
-        if not self._costs_are_due:
-            self._costs_are_due = True
-            self.set_timer(_COSTS_SECONDS, self._count_costs)
+        if self.state.take(snapshot) and not self.player:  # Every step back in a replay resets the plan.
+            self.tell(
+                "The session was compacted, rewound or replaced, so the plan starts again. "
+                "Redactions stay, as do pins and edits of what the file still holds."
+            )
+        self._header_upkeep.follow(before)
         if before is None:
             if self._spot:
                 self.go_to(self._spot)
-            return
-        if self.feed.config.ui.bell and LEVELS.index(snapshot.status.level) > LEVELS.index(before.status.level):
+        elif self.feed.config.ui.bell and has_risen(before.status.level, snapshot.status.level):
             self.app.bell()
-        # A check reads much of the file, so it is not repeated for rounds that merely extend the conversation.
-        old, new = before.session.transcript, snapshot.session.transcript
-        if len(new.damage) > len(old.damage) + 1 or new.chain[:1] != old.chain[:1]:
-            self._check_for_damage()
-
-    def plan_was_reset(self) -> None:
-        self.tell(
-            "The session was compacted, rewound or replaced, so the plan starts again. "
-            "Redactions stay, as do pins and edits of what the file still holds."
-        )
-
-    def _count_costs(self) -> None:
-        def show(costs: Status, notices: list[Notice]) -> None:
-            if self.header.costs and notices != self.header.notices:  # A request may have failed, or come through.
-                self._check_for_damage()
-            self.header.costs, self.header.notices = costs, notices
-            self.header.redraw()
-
-        self._costs_are_due = False
-        if self.state.snapshot:
-            session = self.state.session
-            self.job("costs", lambda: (session.status(), session.notices), lambda found: show(*found), lambda _: None)
-
-    def _check_for_damage(self) -> None:
-        def show(check: CheckResult) -> None:
-            self.header.check = check
-            self.header.redraw()
-
-        self.job("damage", lambda: self.state.session.check(), show, failed=lambda _: None)
 
     # Drawing
 
@@ -183,6 +179,8 @@ class SessionScreen(Page[None]):
         state = self.state
         if state.snapshot is None:
             return
+        if self.player:
+            self.player.state_changed(change)
         for closed_tab in self._missed:
             self._missed[closed_tab] |= change
         self.tab.redraw(change)
@@ -216,6 +214,8 @@ class SessionScreen(Page[None]):
     # Tabs
 
     async def action_open_tab(self, title: str) -> None:
+        if self.player and title != "Context":
+            self.player.give_way()
         if title not in self._tabs:
             self._tabs[title] = tab_class(title)(self.state)
             self._missed[self._tabs[title]] = Change.EVERYTHING
@@ -248,10 +248,12 @@ class SessionScreen(Page[None]):
 
     @property
     def help_text(self) -> str:
-        return type(self.tab).__doc__ or ""
+        about_tab = type(self.tab).__doc__ or ""
+        return f"{PlayerKeys.ABOUT} {about_tab}" if self.player else about_tab
 
     def key_groups(self) -> list[KeyGroup]:
         return [
+            *([KeyGroup.of(PlayerKeys.TITLE, PlayerKeys.BINDINGS, self)] if self.player else []),
             KeyGroup.of(f"{self.tab_bar.open_title} tab", self.tab.BINDINGS, self.tab),
             KeyGroup.of("Tabs", TAB_KEYS, self),
             *(KeyGroup.of(keys.TITLE, keys.BINDINGS, self) for keys in (PlanKeys, FindKeys, ToolKeys)),
@@ -259,6 +261,8 @@ class SessionScreen(Page[None]):
 
     def footer_keys(self) -> list[Binding]:
         """Return the next step for the plan, then the keys of the open tab, and then other common ones."""
+        if self.player and self.player.is_presenting:
+            return [binding for binding in PlayerKeys.BINDINGS if binding.show]
         own_keys = {binding.key: binding for binding in Binding.make_bindings(SessionScreen.BINDINGS)}
         tab_keys = [binding for binding in self.tab.BINDINGS if isinstance(binding, Binding) and binding.show]
         if self._footer_had_plan:
@@ -298,6 +302,8 @@ class SessionScreen(Page[None]):
     # These call a method of one group of keys. Textual passes them one argument at most after its name.
 
     def action_plan(self, method: str, *argument: object) -> None:
+        if self.player:
+            self.player.give_way()
         getattr(self._plan_keys, method)(*argument)
 
     def action_find(self, method: str, *argument: object) -> None:
@@ -305,3 +311,8 @@ class SessionScreen(Page[None]):
 
     def action_tool(self, method: str, *argument: object) -> None:
         getattr(self._tool_keys, method)(*argument)
+
+    def action_player(self, method: str, *argument: object) -> None:
+        if self.player is None:
+            raise SkipAction
+        getattr(PlayerKeys(self, self.player), method)(*argument)

@@ -99,7 +99,7 @@ class SessionState:
 
     def note_write(self, result: "WriteResult") -> None:
         self._written = self.editor.plan, result
-        self._changed(Change.PLAN)
+        self.announce(Change.PLAN)
 
     @property
     def rows(self) -> Listing:
@@ -128,14 +128,14 @@ class SessionState:
         """Move to a new snapshot. Return whether the user lost planning, because the session did more than grow."""
         lost_plan = False
         if self._editor is None:
-            self._editor = PlanEditor(snapshot.session, on_change=lambda: self._changed(Change.PLAN))
+            self._editor = PlanEditor(snapshot.session, on_change=lambda: self.announce(Change.PLAN))
         else:
             lost_plan = self._editor.follow(snapshot.session)
         self.snapshot, self.trouble = snapshot, ""
         if self.following or not self.on_item:
             last = self.rows.last_stop
             self.cursor = 0 if last is None else self.rows[last].key
-        self._changed(Change.SESSION | Change.CURSOR | Change.PLAN)
+        self.announce(Change.SESSION | Change.CURSOR | Change.PLAN)
         return lost_plan
 
     def move_cursor(self, key: int, may_follow: bool = True) -> None:
@@ -146,7 +146,7 @@ class SessionState:
         self.following = may_follow and self.at_end and self.editor.split_at is None
         if self.editor.split_at is not None:
             self.editor.move_split(key)
-        self._changed(Change.CURSOR)
+        self.announce(Change.CURSOR)
 
     def step_cursor(self, step: int) -> None:
         """Move the cursor to the next item (step 1) or to the one before (step -1)."""
@@ -155,9 +155,10 @@ class SessionState:
 
     def set_search(self, search: Search) -> None:
         self.search = search
-        self._changed(Change.SEARCH)
+        self.announce(Change.SEARCH)
 
-    def _changed(self, change: Change) -> None:
+    def announce(self, change: Change) -> None:
+        """Have the screen redraw what shows this change."""
         anchor = self.editor.range_anchor
         self.selected = () if anchor is None else self.rows.keys_from(anchor, self.cursor)
         self._on_change(change)
