@@ -1,8 +1,7 @@
 """Recognises the copies of a request, so that a total over several transcripts counts what was paid for once.
 
-A fork, a continued file and a subagent's transcript may all repeat requests. Among a session and its own subagents, a
-copy keeps its id and its time, and `identity_among_subagents` is enough. Among all the sessions on a machine, ids may
-be missing or shared and times may have changed, which `identified_requests` allows for.
+A fork, a continued file and a subagent's transcript may all repeat requests. Ids may be missing or shared, and a
+copy may have a new time, so neither tells by itself.
 """
 
 from collections.abc import Iterator
@@ -24,10 +23,10 @@ class IdentifiedRequest(NamedTuple):
     time: float
     request: Round | Request
 
-
-def identity_among_subagents(round_: Round) -> tuple[str, int, str]:
-    """Return the reply's id, and the request's size and time, because some relays give different replies one id."""
-    return round_.id or "", round_.usage.context if round_.usage else 0, round_.reply.lines[0].timestamp
+    @property
+    def is_echo(self) -> bool:
+        """Whether a subagent made the request, and the file only repeats it."""
+        return isinstance(self.request, Request) and self.request.by_subagent
 
 
 def identified_requests(session: Session) -> Iterator[IdentifiedRequest]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.errors import BadInput, Refused
-from inspector.tokens.costs import Cost, side_requests, total_cost
-from inspector.tokens.request_identity import identity_among_subagents
+from inspector.tokens.costs import Cost, total_cost
+from inspector.tokens.request_identity import identified_requests
 from inspector.transcript.model import BlockKind, Round, ToolAction
 from inspector.transcript.reader import open_session
 from inspector.transcript.session import Session
@@ -22,6 +22,12 @@ class SubagentWork:
     others: list[Request] = field(default_factory=list)  # requests that are not rounds of a subagent's own file
     missing: int = 0  # subagents that ran, and whose transcripts are gone or cannot be read
 
+    def add(self, request: Round | Request) -> None:
+        if isinstance(request, Round):
+            self.rounds.append(request)
+        else:
+            self.others.append(request)
+
     def cost(self, config: Config) -> Cost:
         """Return what this work cost."""
         return total_cost(self.rounds, self.others, config, self.missing)
@@ -29,23 +35,25 @@ class SubagentWork:
 
 def subagent_work(session: Session) -> SubagentWork:
     """Read the transcripts of the session's subagents."""
-    work = SubagentWork(others=side_requests(session, by_subagents=True))
+    work = SubagentWork()
+    if not (session.header.side_requests or session.format.subagent_paths(session) or _agent_ids(session)):
+        return work  # This spares most sessions the work of identifying their requests.
+    own = list(identified_requests(session))
     # A subagent that was forked from its parent begins with copies of the parent's rounds.
-    counted = {identity_among_subagents(round_) for round_ in session.rounds}
+    counted = {paid.identity for paid in own if not paid.is_echo}
     start = _first_own_request_time(session)
     for subagent in _subagents(session):
         if subagent is None:
             work.missing += 1
             continue
-        work.others += side_requests(subagent, by_subagents=False)
-        for round_ in subagent.rounds:
-            identity = identity_among_subagents(round_)
-            if identity not in counted and round_.reply.lines[0].time >= start:
-                counted.add(identity)
-                work.rounds.append(round_)
-    # The session's own file may echo a request that the subagent's file has too.
-    known = {(reply_id, context) for reply_id, context, _ in counted}
-    work.others = [request for request in work.others if (request.id, request.usage.context) not in known]
+        for paid in identified_requests(subagent):
+            is_another_sessions = isinstance(paid.request, Round) and paid.time < start
+            if not (paid.identity in counted or paid.is_echo or is_another_sessions):
+                counted.add(paid.identity)
+                work.add(paid.request)
+    for paid in own:  # The session's own file may echo a request that the subagent's file has too.
+        if paid.identity not in counted:
+            work.add(paid.request)
     return work
 
 
