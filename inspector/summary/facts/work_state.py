@@ -6,11 +6,11 @@ another terminal is not. A call is given here as the block of its result, which 
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from inspector.summary.facts import shell
 from inspector.summary.facts.earlier_summary import Note
 from inspector.summary.facts.failures import Attempt, are_covered_by, attempts_of, command_attempts, with_aliases
+from inspector.summary.facts.state_entries import BackgroundEntry, CheckEntry, StateEntry, is_about_subagents, is_push
 from inspector.summary.facts.verdicts import Outcome, Verdict
 from inspector.summary.layout import Label, listed_path
 from inspector.summary.searchable import SearchablePaths, with_forward_slashes
@@ -35,15 +35,6 @@ _ENDS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) (?:merge|close)\b(?![^|;&]*--auto)
 _LEAVES_A_JOB = re.compile(r"[\s\d]&(?:[\s)]|$)")
 _KILLS = re.compile(r"\b(?:pkill|killall|kill|taskkill)\b")
 _SCRATCH_PATH = re.compile(r"^(?:/private)?/tmp/|[/\\](?:Temp|\.claude[/\\](?:plans|projects))[/\\]")
-_MAYBE_KILLED = " (a later kill command may have ended it)"
-_CHANGED_SINCE = " (files have changed since)"
-
-
-class StateEntry(NamedTuple):
-    """Holds one line about the state, and the round that it comes from, which is 0 for an earlier summary."""
-
-    text: str
-    round: int = 0
 
 
 @dataclass
@@ -59,9 +50,9 @@ class WorkState:
     uncommitted: dict[str, None] = field(default_factory=dict)  # Paths, as an ordered set.
     unchecked: dict[str, None] = field(default_factory=dict)
     subagents_worked: bool = False  # Since the last commit, a subagent ran that may have changed files.
-    checks: dict[tuple[Attempt, ...], StateEntry] = field(default_factory=dict)  # The last result, by what it tried.
+    checks: dict[tuple[Attempt, ...], CheckEntry] = field(default_factory=dict)  # The last result, by what it tried.
     pull_requests: dict[str, StateEntry] = field(default_factory=dict)  # By number.
-    background: dict[str, StateEntry] = field(default_factory=dict)  # By the task's id, or by its command.
+    background: dict[str, BackgroundEntry] = field(default_factory=dict)  # By the task's id, or by its command.
 
     _reported_branch: str = ""
     _staged: list[str] = field(default_factory=list)  # The arguments of `git add` since the last commit.
@@ -75,23 +66,25 @@ class WorkState:
                 self.branch = listed_path(note.text)
             case Label.LAST_COMMIT:
                 self.commits.append(StateEntry(note.text))
-            case Label.UNCOMMITTED if "subagents" in note.text and not listed_path(note.text):
+            case Label.UNCOMMITTED if is_about_subagents(note.text):
                 self.subagents_worked = True
             case Label.UNCOMMITTED:
                 self.uncommitted[listed_path(note.text)] = None
                 self._changed.add(listed_path(note.text))
             case Label.UNCHECKED:
                 self.unchecked[listed_path(note.text)] = None
-            case Label.PUSH if note.text.startswith("`"):
+            case Label.PUSH if is_push(note.text):
                 self.last_push = note.text
             case Label.PUSH:
                 self.has_unpushed_commit = True
             case Label.CHECKS if self.follows_checks:
-                self.checks[command_attempts(note.text.split("`")[:2][-1])] = StateEntry(note.text)
+                check = CheckEntry.read(note.text)
+                self.checks[command_attempts(check.command)] = check
             case Label.PULL_REQUESTS:
                 self.pull_requests[note.text.rpartition("/")[2]] = StateEntry(note.text)
             case Label.BACKGROUND:
-                self._start(note.text.rpartition("(task ")[2].removesuffix(")"), StateEntry(note.text))
+                job = BackgroundEntry.read(note.text)
+                self._start(job.task_id or note.text, job)
 
     def add_body(self, body: Body, round_number: int) -> None:
         """Take in what the client itself reports in a block: the branch, and tasks that start or end."""
@@ -99,8 +92,8 @@ class WorkState:
             self.branch = self._reported_branch = body.branch
         if body.started_task:
             what = one_line(body.block.target, _COMMAND_WIDTH)
-            subject = f"`{what}`" if body.block.action is ToolAction.RUN else f"The subagent “{what}”"
-            self._start(body.started_task, StateEntry(f"{subject} (task {body.started_task})", round_number))
+            is_command = body.block.action is ToolAction.RUN
+            self._start(body.started_task, BackgroundEntry.of_task(what, is_command, body.started_task, round_number))
         self.background.pop(body.ended_task, None)
         if body.block.kind is BlockKind.CALL and body.block.action is ToolAction.AGENT and not body.read_only:
             self.subagents_worked = True
@@ -115,8 +108,8 @@ class WorkState:
             paths.pop(path, None)
             paths[path] = None
         for key, check in self.checks.items():
-            if not check.text.endswith(_CHANGED_SINCE):
-                self.checks[key] = StateEntry(check.text + _CHANGED_SINCE, check.round)
+            if not check.is_outdated:
+                self.checks[key] = check._replace(is_outdated=True)
 
     def add_command(self, call: Block, output: str, verdict: Verdict, round_number: int, whole_command: str) -> None:
         """Take in a shell command that ran. `output` and `whole_command` are empty if they were not read."""
@@ -134,17 +127,17 @@ class WorkState:
         if self.pull_requests and (ended := _ENDS_PULL_REQUEST.search(command)) and verdict.outcome is Outcome.WORKED:
             self.pull_requests.pop(ended[1] or next(reversed(self.pull_requests), ""), None)
         if "&" in command and _LEAVES_A_JOB.search(shell.without_quotations(command)) and "wait" not in command:
-            self._start(command, StateEntry(f"`{self._shown(command)}` (left running by the shell)", round_number))
+            self._start(command, BackgroundEntry.of_shell_job(self._shown(command), round_number))
 
-    def _start(self, key: str, job: StateEntry) -> None:
+    def _start(self, key: str, job: BackgroundEntry) -> None:
         self.background[key] = job
         self._started_since_kill.append(key)
 
     def _add_kill(self) -> None:
         for key in self._started_since_kill:
             job = self.background.get(key)
-            if job and job.text.startswith("`") and _MAYBE_KILLED not in job.text:
-                self.background[key] = StateEntry(job.text.replace("` (", f"`{_MAYBE_KILLED} (", 1), job.round)
+            if job and job.is_command:
+                self.background[key] = job._replace(may_be_killed=True)
         self._started_since_kill.clear()
 
     def _runs_elsewhere(self, command: str) -> bool:
@@ -170,8 +163,8 @@ class WorkState:
         latest = list(self.checks.items())[-_MOST_CHECKS:]
         # This run has the last word on all that it covers.
         self.checks = {earlier: result for earlier, result in latest if not are_covered_by(earlier, tried)}
-        evidence = f": “{verdict.line}”" if verdict.line else ""
-        self.checks[attempts] = StateEntry(f"`{self._shown(call.target)}` {verdict.outcome}{evidence}", round_number)
+        command = self._shown(call.target)
+        self.checks[attempts] = CheckEntry.of_run(command, verdict.outcome, verdict.line, round_number)
 
     def _add_git_command(self, command: str, output: str, verdict: Verdict, round_number: int) -> None:
         for branch in _BRANCH_LINE.findall(output):
