@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from inspector.integrity.checks import chain, content, lines, reply_ids, requests, rollouts, summaries
+from inspector.integrity.checks import by_format, chain, content, lines, reply_ids, requests, summaries
 from inspector.integrity.checks.context import CheckContext
 from inspector.integrity.faults import Fault, FaultKind, LocatedFault
 from inspector.quantities import count_of
@@ -10,7 +10,7 @@ from inspector.transcript.session import Session
 
 __all__ = ["Fault", "FaultKind", "find_errors_of_write", "find_faults", "locate_faults"]
 
-_CHECKS = (lines.check, rollouts.check, chain.check, reply_ids.check, summaries.check, content.check)
+_CHECKS = (lines.check, by_format.check, chain.check, reply_ids.check, summaries.check, content.check)
 # Where rounds were copied with no boundary before them, every copied call and result also looks like one of these.
 _EFFECTS_OF_COPIES = (FaultKind.DUPLICATE_CALL, FaultKind.DUPLICATE_RESULT, FaultKind.LATE_RESULT)
 # One cause gives many faults of these kinds, so only the first is reported, with their number.

@@ -6,7 +6,6 @@ that it would send are live, and the rest are history. A boundary is the record 
 
 from collections.abc import Iterator
 
-from inspector.integrity.checks import rollouts
 from inspector.integrity.checks.context import IN_HISTORY, CheckContext
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.transcript.lines import same_json
@@ -50,7 +49,7 @@ def check(context: CheckContext) -> Iterator[LocatedFault]:
 def _judge_damage(context: CheckContext, damage: Damage, entry: Entry | None) -> LocatedFault | None:
     """Return the fault that the damage amounts to, if any. `entry` is the record on its line, if one could be read."""
     kind = FaultKind(damage.kind)
-    if kind in rollouts.KINDS:
+    if context.session.format.effect_of(damage):  # `by_format` reports it.
         return None
     if kind in _NEVER_BREAKS:
         breaks_resume, consequence = False, _NEVER_BREAKS[kind]

@@ -16,7 +16,7 @@ from inspector import files
 from inspector.config import Config
 from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.integrity.check import Fault, find_errors_of_write, find_faults
-from inspector.integrity.repair import compactions, contents, links, records, refusals, rollouts
+from inspector.integrity.repair import by_format, compactions, contents, links, records, refusals
 from inspector.integrity.repair.repair_copy import RepairCopy
 from inspector.transcript import lines, sidecars
 from inspector.transcript.ancestry import with_source_noted
@@ -32,7 +32,7 @@ from inspector.transcript.session import Session
 _STAGES = (
     records.take_back_torn_write,
     records.absorb_edits,
-    rollouts.mend_records,
+    by_format.mend_records,
     records.complete_records,
     records.separate_duplicates,
     compactions.restore_lost_boundary,
@@ -123,7 +123,7 @@ def _copy_ending_in_newline(source: Session, destination: Path) -> int:
 
 
 def _mend(copy: RepairCopy, chosen: Entry | None) -> None:
-    rollouts.report_ordinals(copy)
+    by_format.report_mended_by_copying(copy)
     records.mend_lines(copy)
     copy.apply(renumber=False)  # Where a record names another by its line, the lines were counted before the damage.
     if chosen:

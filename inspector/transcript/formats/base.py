@@ -10,14 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from inspector.config import Config
 from inspector.transcript.client_texts import ClientText, ContextStart
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import version_numbers
 from inspector.transcript.index import Header, Index
-from inspector.transcript.model import Body, Entry, Record
+from inspector.transcript.model import Body, Damage, Entry, Record
 from inspector.transcript.provenance import Seal
 from inspector.transcript.session_view import SessionView
 
@@ -49,6 +49,14 @@ class EarlierFile(NamedTuple):
     length: int  # how many of its bytes belong to the session
     folders: Sequence[Path] = ()  # It is looked for beside the later file, and then in and below these.
     session_id: str = ""  # If its name holds this, the rest of it is read too: the user took those turns back.
+
+
+class DamageEffect(NamedTuple):
+    """What a client does about damage of a kind that only its own files can have."""
+
+    consequence: str  # in words for the user
+    breaks_resume: Literal["always", "if_live", "never"]
+    mended_by_copying: str = ""  # If writing any copy of the file mends it, these words say how.
 
 
 class Serialiser(ABC):
@@ -272,6 +280,11 @@ class Format(ABC):
     @staticmethod
     def serialiser() -> Serialiser | None:
         """Return the format's writer, or None if the format is only read."""
+        return None
+
+    @staticmethod
+    def effect_of(damage: Damage) -> DamageEffect | None:
+        """Return the effect of damage that only this format can have, or None for a kind that all formats share."""
         return None
 
     @staticmethod

@@ -1,14 +1,34 @@
-"""Notices the damage that only a rollout can have. docs/codex.md tells what Codex does with each kind."""
+"""Notices the damage that only a rollout can have, and says what Codex does with it. docs/codex.md tells more."""
 
+from inspector.transcript.formats.base import DamageEffect
 from inspector.transcript.formats.codex.records import place_of
 from inspector.transcript.formats.values import as_count
 from inspector.transcript.index import Index
-from inspector.transcript.model import Damage, Entry
+from inspector.transcript.model import Damage, Entry, Role
 
 MISSING_ORDINAL, BAD_ORDINAL = "missing_ordinal", "bad_ordinal"
 MALFORMED_ITEM, STALE_COUNT = "malformed_item", "stale_count"
 # Codex compacts at 90% of the model's window, and records 95% of that window as the usable one.
 AUTO_COMPACT_SHARE = 90 / 95
+_RENUMBERED = "gave the line its ordinal"  # Every line gets a new one when a copy is written.
+_EFFECTS = {
+    MISSING_ORDINAL: DamageEffect("Codex refuses to resume the session", "always", _RENUMBERED),
+    BAD_ORDINAL: DamageEffect(
+        "Codex sends the right request, but its view of the history may stay frozen from there on", "never", _RENUMBERED
+    ),
+    STALE_COUNT: DamageEffect("Codex believes that, and compacts again at once", "always"),
+    MALFORMED_ITEM: DamageEffect("Codex silently leaves it out", "if_live"),
+}
+_OF_MALFORMED_COMPACTION = DamageEffect(
+    "Codex silently ignores the compaction, and sends the history from before it", "if_live"
+)
+
+
+def effect_of(damage: Damage) -> DamageEffect | None:
+    """Return what Codex does about the damage, or None if it is of a kind that other formats have too."""
+    if damage.kind == MALFORMED_ITEM and damage.entry and damage.entry.role is Role.BOUNDARY:
+        return _OF_MALFORMED_COMPACTION
+    return _EFFECTS.get(damage.kind)
 
 
 class DamageWatch:

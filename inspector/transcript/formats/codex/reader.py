@@ -13,10 +13,10 @@ import msgspec
 
 from inspector.config import Config
 from inspector.transcript import deep_json, provenance
-from inspector.transcript.formats.base import ClientLimits, EarlierFile, Format, Serialiser
+from inspector.transcript.formats.base import ClientLimits, DamageEffect, EarlierFile, Format, Serialiser
 from inspector.transcript.formats.codex import carried, history, home, items, records, scripts, sources, stamps
 from inspector.transcript.formats.codex.conversation import Conversation, CountedRound, UserItem
-from inspector.transcript.formats.codex.damage import AUTO_COMPACT_SHARE, MALFORMED_ITEM, DamageWatch
+from inspector.transcript.formats.codex.damage import AUTO_COMPACT_SHARE, MALFORMED_ITEM, DamageWatch, effect_of
 from inspector.transcript.formats.record_editor import RecordEditor
 from inspector.transcript.formats.values import as_count, as_dict, as_list, as_text, id_from_position
 from inspector.transcript.model import Block, BlockKind, Body, Damage, Entry, Record, Role, UnknownRecord
@@ -424,6 +424,11 @@ class Codex(Format):
         from inspector.transcript.formats.codex.writer import CodexSerialiser
 
         return CodexSerialiser()
+
+    @staticmethod
+    def effect_of(damage: Damage) -> DamageEffect | None:
+        """Return the effect of damage that only a rollout can have."""
+        return effect_of(damage)
 
     @staticmethod
     def record_editor() -> RecordEditor:

@@ -1,4 +1,4 @@
-"""The stages of a repair that only Codex's transcripts, which it calls rollouts, need.
+"""The stages of a repair in which the transcript's format says what to do.
 
 A stage looks up its faults in the `RepairCopy`, queues edits on it, and reports each change.
 """
@@ -9,19 +9,26 @@ from inspector.tokens import size
 from inspector.tokens.estimator import Estimator
 from inspector.transcript import lines
 
-_ORDINAL_FAULTS = (FaultKind.MISSING_ORDINAL, FaultKind.BAD_ORDINAL)
+
+def report_mended_by_copying(copy: RepairCopy) -> None:
+    """Report the faults that writing the copy will mend, before other stages move their lines."""
+    descriptions = _mended_by_copying(copy)
+    for fault in copy.faults(*descriptions):
+        copy.report(fault.line, descriptions[fault.kind])
 
 
-def report_ordinals(copy: RepairCopy) -> None:
-    """Report the wrong ordinals, before other stages move lines. Every line gets a new one when the copy is written."""
-    for fault in copy.faults(*_ORDINAL_FAULTS):
-        copy.report(fault.line, "gave the line its ordinal")
+def _mended_by_copying(copy: RepairCopy) -> dict[FaultKind, str]:
+    """Return the words for the change, by each such kind of fault that the file has."""
+    effects = ((damage.kind, copy.session.format.effect_of(damage)) for damage in copy.session.damage)
+    return {
+        FaultKind(kind): effect.mended_by_copying for kind, effect in effects if effect and effect.mended_by_copying
+    }
 
 
 def mend_records(copy: RepairCopy) -> None:
     """Let the format replace each faulty record that it has its own way to mend."""
     session, mended_lines = copy.session, set()
-    for entry, fault in copy.faulty_entries(*(kind for kind in FaultKind if kind not in _ORDINAL_FAULTS)):
+    for entry, fault in copy.faulty_entries(*set(FaultKind).difference(_mended_by_copying(copy))):
         if entry.line in mended_lines:
             continue
         needs_size = fault.kind is FaultKind.STALE_COUNT
