@@ -7,7 +7,8 @@ one piece of its message, such as a prompt, a tool call or a result.
 
 import json
 import re
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +81,7 @@ def search(session: Session, text: str, skipped_sidecars: Container[Path] = ()) 
     """
     require_text(text)
     pattern = re.compile(re.escape(text), re.IGNORECASE)
-    recorded_keys = keys_of_entries(session)
+    recorded_keys = cache(partial(keys_of_entries, session))  # They take long to find, and live hits do without.
     sidecars = [sidecar for sidecar in sidecars_of(session) if sidecar.path not in skipped_sidecars]
     hits = [
         *_hits_in_transcript(session, text, pattern, recorded_keys),
@@ -95,12 +96,12 @@ def keys_of_entries(session: Session) -> dict[Entry, int]:
 
 
 def _hits_in_transcript(
-    session: Session, text: str, pattern: re.Pattern[str], recorded_keys: dict[Entry, int]
+    session: Session, text: str, pattern: re.Pattern[str], recorded_keys: Callable[[], dict[Entry, int]]
 ) -> list[Hit]:
     live_keys = {entry: item.key for item in session.live for entry in item.entries}
     hits: dict[tuple[int, BlockKind, str, str], Hit] = {}
     for entry, bodies in session.read(_entries_that_may_hold(session, text)):
-        key = live_keys.get(entry, recorded_keys.get(entry, PENDING_KEY))
+        key = live_keys[entry] if entry in live_keys else recorded_keys().get(entry, PENDING_KEY)
         for body in bodies:
             excerpt = _excerpt_of_body(body, pattern)
             if not excerpt:
@@ -127,7 +128,7 @@ def describe_block(block: Block) -> str:
 
 
 def _hits_in_sidecars(
-    sidecars: list[Sidecar], text: str, pattern: re.Pattern[str], recorded_keys: dict[Entry, int]
+    sidecars: list[Sidecar], text: str, pattern: re.Pattern[str], recorded_keys: Callable[[], dict[Entry, int]]
 ) -> list[Hit]:
     hits = []
     for sidecar in sidecars:
@@ -135,7 +136,7 @@ def _hits_in_sidecars(
             excerpts = _excerpts_of_sidecar(sidecar, text, pattern)
         except (Refused, OSError):
             continue  # A damaged file beside the session does not stop the search.
-        key = recorded_keys.get(sidecar.entry, PENDING_KEY)
+        key = recorded_keys().get(sidecar.entry, PENDING_KEY)
         where = "subagent" if sidecar.is_subagent else "saved output"
         for excerpt in filter(None, excerpts):
             shared = (sidecar.entry.timestamp, where, excerpt)

@@ -8,9 +8,10 @@ import msgspec
 from inspector.api.settings import load_config
 from inspector.catalogue.cache import Cache
 from inspector.catalogue.cached_overviews import CachedOverviews
-from inspector.catalogue.overview import Overview, quick_overview
+from inspector.catalogue.overview import Overview
+from inspector.catalogue.quick_looks import quick_overviews
 from inspector.config import Config
-from inspector.errors import BadInput, Refused
+from inspector.errors import BadInput
 from inspector.notices import Notice
 from inspector.transcript.discovery import find_sessions, session_folders
 from inspector.transcript.discovery import holds_sessions as holds_sessions
@@ -47,23 +48,22 @@ def list_sessions(folder: str | PathLike[str] | None = None, config: Config | No
     """
     config = config or load_config()
     files = find_sessions(folders_to_search(folder, config))
-    sessions, notices = [], []
+    failures = {}
     with Cache(config) as cache:
         cache.forget_missing(files)
         cached = CachedOverviews(cache, config)
         quick = cached.get(files, fully_read=False)
         levels, costs = cached.levels_and_costs(files)
-        for file in files:
-            overview = quick.get(file)
-            if overview is None:
-                try:
-                    overview = quick_overview(file, config)
-                except Refused as error:
-                    notices.append(Notice("skipped", f"skipped: {error}"))
-                    continue
+        for file, overview in quick_overviews([file for file in files if file not in quick], config):
+            if isinstance(overview, str):
+                failures[file] = overview
+            else:
+                quick[file] = overview
                 cached.put(overview)
-            sessions.append(_listed(overview, levels.get(file, overview.level), costs.get(file)))
-    return SessionList(sessions, notices)
+    return SessionList(
+        [_listed(found, levels.get(file), costs.get(file)) for file in files if (found := quick.get(file))],
+        [Notice("skipped", f"skipped: {failures[file]}") for file in files if file in failures],
+    )
 
 
 def folders_to_search(folder: str | PathLike[str] | None, config: Config) -> list[Path]:
@@ -75,7 +75,7 @@ def folders_to_search(folder: str | PathLike[str] | None, config: Config) -> lis
     return [Path(folder)]
 
 
-def _listed(quick: Overview, level: str, cost: float | None) -> ListedSession:
+def _listed(quick: Overview, level: str | None, cost: float | None) -> ListedSession:
     """Only the level and the cost come from a reading of the whole file, so the rest does not depend on the cache."""
     return ListedSession(
         path=quick.file.path,
@@ -87,7 +87,7 @@ def _listed(quick: Overview, level: str, cost: float | None) -> ListedSession:
         project=quick.project,
         title=quick.title,
         modified=quick.file.modified,
-        level=level,
+        level=level or quick.level,
         cost_usd=cost,
         key=quick.key,
     )

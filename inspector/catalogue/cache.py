@@ -37,6 +37,7 @@ _DECIDING_PARTS = {
     "tokens",
     "transcript",
     "config.py",
+    "quantities.py",
     "refusals.py",
     "text.py",
     "usage.py",

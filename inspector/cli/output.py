@@ -76,12 +76,20 @@ def say_json(result: object) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns. A title that starts with `>` aligns its column to the right."""
-    lines = [[title.lstrip(">") for title in header]]
-    lines += ([one_line(str(cell), _LONGEST_CELL) for cell in row] for row in rows)
-    widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        columns = zip(header, line, widths, strict=True)
-        _print("  ".join(pad(cell, width, right=title.startswith(">")) for title, cell, width in columns).rstrip())
+    titles = [title.lstrip(">") for title in header]
+    columns = zip(titles, *rows, strict=True)
+    padded = [_padded(column, right=title.startswith(">")) for title, column in zip(header, columns, strict=True)]
+    _print("\n".join("  ".join(cells).rstrip() for cells in zip(*padded, strict=True)))
+
+
+def _padded(column: Sequence[object], right: bool) -> list[str]:
+    """Return the cells of one column as lines of equal width."""
+    cells = [one_line(str(cell), _LONGEST_CELL) for cell in column]
+    if all(map(str.isascii, cells)):  # Most columns are, and this is much the quicker in a long list.
+        width = max(map(len, cells))
+        return [cell.rjust(width) if right else cell.ljust(width) for cell in cells]
+    width = max(map(display_width, cells))
+    return [pad(cell, width, right) for cell in cells]
 
 
 def say_csv(columns: Sequence[str], results: Iterable[object]) -> None:

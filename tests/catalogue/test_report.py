@@ -2,12 +2,13 @@
 
 import copy
 import json
+import os
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from inspector.catalogue import scanning
+from inspector.catalogue import quick_looks, scanning
 from tests.support.builder import Builder, working_session
 from tests.support.files import assert_one_line, settled
 from tests.support.openclaw_database import Database, turn
@@ -241,6 +242,19 @@ def test_workers_give_the_same_and_can_be_done_without(project, cli, monkeypatch
     else:
         monkeypatch.setattr("sys.executable", str(project / "absent"))
     assert cli("report", "--json").json["cost_usd"] == 8
+
+
+def test_workers_list_the_sessions_in_order_and_name_an_unreadable_file(project, cli, monkeypatch):
+    paths = [talk(Builder(seed, "flat"), 1).write(project) for seed in range(45)]
+    for seconds, path in enumerate(paths, 1_700_000_000):
+        os.utime(path, (seconds, seconds))
+    (project / "notes.jsonl").write_text("not a transcript\n", encoding="utf-8")
+    monkeypatch.setattr(quick_looks, "FILES_FOR_A_WORKER", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1}, raising=False)
+    monkeypatch.setattr(quick_looks, "quick_overview", lambda *_: pytest.fail("a worker should have read it"))
+    outcome = cli("list", "--json")
+    assert [session["path"] for session in outcome.json] == [str(path) for path in reversed(paths)]
+    assert "notes.jsonl" in outcome.err
 
 
 @needs_shared
