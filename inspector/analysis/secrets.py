@@ -5,11 +5,11 @@ keeps for its own screen, and records of unknown types. It is also the *sidecars
 that were too large to send. `inspector.credentials` decides what looks like a secret.
 """
 
-import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +17,14 @@ from weakref import WeakKeyDictionary
 
 from inspector.analysis.search import describe_block, keys_of_entries, sidecars_of
 from inspector.config import Config
-from inspector.credentials import MASK, find_credentials, hint_at, mask_credentials, texts_to_remove
+from inspector.credentials import Masker, find_credentials, hint_at, texts_to_remove
+from inspector.credentials.known import KnownSecrets
+from inspector.credentials.string_set import StringSet
 from inspector.errors import Refused
 from inspector.text import ESCAPE_SEQUENCE
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.model import PENDING_KEY
-from inspector.transcript.redaction import REDACTED, find_pieces, lines_holding, redact_text, texts_in_line
+from inspector.transcript.redaction import texts_in_line
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
 from inspector.transcript.storage.base import Contents
@@ -69,7 +71,7 @@ class _Place(NamedTuple):
 
 # The app asks again whenever a session has grown, and then only the new lines are scanned.
 _scans: dict[Path, _Scan] = {}
-_texts_to_mask: WeakKeyDictionary[Session, list[str]] = WeakKeyDictionary()
+_maskers: WeakKeyDictionary[Session, Masker] = WeakKeyDictionary()
 
 
 def find_secrets(session: Session, config: Config) -> list[Secret]:
@@ -99,17 +101,11 @@ def masker_for(session: Session, config: Config) -> Callable[[str], str]:
 
     Unlike the detector alone, it also masks a secret that was cut short, or that is quoted without its name.
     """
-    if session not in _texts_to_mask:
-        _texts_to_mask[session] = texts_of(find_secrets(session, config))
-    texts = _texts_to_mask[session]
-
-    def mask(quotation: str) -> str:
-        quotation = redact_text(mask_credentials(quotation), texts)
-        for start, end in reversed(list(find_pieces(quotation, texts))):
-            quotation = quotation[:start] + MASK + quotation[end:]
-        return quotation.replace(REDACTED, MASK) if texts else quotation
-
-    return mask
+    if session not in _maskers:
+        masker = Masker()
+        masker.know(texts_of(find_secrets(session, config)))
+        _maskers[session] = masker
+    return _maskers[session].mask_quotation
 
 
 def _in_transcript(session: Session, config: Config) -> Iterator[tuple[_Sighting, _Place]]:
@@ -119,17 +115,21 @@ def _in_transcript(session: Session, config: Config) -> Iterator[tuple[_Sighting
     keys = keys_of_entries(session) if sightings else {}
     live = {entry for item in session.live for entry in item.entries} if sightings else set()
     by_offset = {entry.offset: entry for entry in keys}
-    for sighting in sightings:
-        entry = by_offset.get(sighting.offset)
+    for offset, group in groupby(sightings, key=attrgetter("offset")):
+        in_line = list(group)
+        entry = by_offset.get(offset)
         if entry is None:
-            yield sighting, _Place(_key_near(session, sighting.offset), _METADATA, False)
+            yield from ((sighting, _Place(_key_near(session, offset), _METADATA, False)) for sighting in in_line)
             continue
         _, bodies = next(session.read([entry]))
-        holder = next((body.block for body in bodies if sighting.texts[0] in body.text), None)
-        if holder is None:
-            yield sighting, _Place(keys[entry], "screen copy", False)
-        else:
-            yield sighting, _Place(keys[entry], describe_block(holder), entry in live)
+        wanted = StringSet(sighting.texts[0] for sighting in in_line)
+        first_holders = {text: body.block for body in reversed(bodies) for _, text in wanted.occurrences(body.text)}
+        for sighting in in_line:
+            holder = first_holders.get(sighting.texts[0])
+            if holder is None:
+                yield sighting, _Place(keys[entry], "screen copy", False)
+            else:
+                yield sighting, _Place(keys[entry], describe_block(holder), entry in live)
 
 
 def _inherited(session: Session, config: Config, own: list[_Sighting]) -> Iterator[_Sighting]:
@@ -146,13 +146,16 @@ def _inherited(session: Session, config: Config, own: list[_Sighting]) -> Iterat
         wanted |= {sighting.texts: sighting for sighting in sightings if sighting.texts not in known}
     if not wanted:
         return
-    every_text = [text for texts in wanted for text in texts]
+    inherited = list(wanted.values())
+    positions_by_text: dict[str, list[int]] = {}
+    for position, sighting in enumerate(inherited):
+        for text in sighting.texts:
+            positions_by_text.setdefault(text, []).append(position)
+    index = KnownSecrets(positions_by_text)
     with session.storage.open() as contents:
         for offset, line in _lines_between(contents, contents.start, session.length):
-            if lines_holding([line], every_text):
-                yield from (
-                    each._replace(offset=offset) for texts, each in wanted.items() if lines_holding([line], texts)
-                )
+            held = {position for text in index.held_by(line) for position in positions_by_text[text]}
+            yield from (inherited[position]._replace(offset=offset) for position in sorted(held))
 
 
 def _key_near(session: Session, offset: int) -> int:
@@ -229,8 +232,18 @@ def _sightings_in(batch: list[tuple[int, str]]) -> list[_Sighting]:
 def _coloured(offset: int, text: str) -> Iterator[_Sighting]:
     """Yield the secrets that have colour codes inside them, as those have that `grep --color` prints."""
     plain = ESCAPE_SEQUENCE.sub("", text)
-    for credential in find_credentials(plain):
-        for value in texts_to_remove(plain, credential):
-            coloured = re.search(f"(?:{ESCAPE_SEQUENCE.pattern})*".join(map(re.escape, value)), text)
-            if value not in text and coloured:
-                yield _Sighting(offset, credential.kind, hint_at(plain, credential), (coloured[0],))
+    credentials = {value: found for found in find_credentials(plain) for value in texts_to_remove(plain, found)}
+    if not credentials:
+        return
+    # Where each code was taken out of the plain text, and how many characters went with the codes before it.
+    gaps, removed = [], [0]
+    for code in ESCAPE_SEQUENCE.finditer(text):
+        gaps.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+    seen = set(credentials)
+    for start, value in sorted(StringSet(credentials).occurrences(plain)):
+        end = start + len(value)
+        coloured = text[start + removed[bisect_right(gaps, start)] : end + removed[bisect_left(gaps, end)]]
+        if coloured not in seen:
+            seen.add(coloured)
+            yield _Sighting(offset, credentials[value].kind, hint_at(plain, credentials[value]), (coloured,))

@@ -11,6 +11,7 @@ from inspector.plan import edits
 from inspector.plan.plan import Plan
 from inspector.transcript.ancestry import source_of
 from inspector.transcript.model import round_number_of
+from inspector.transcript.redaction import index_of
 from inspector.transcript.session import Session
 
 
@@ -43,7 +44,7 @@ class Secrets:
 
     def is_redacted(self, position: int, plan: Plan) -> bool:
         """Return whether the plan takes that secret out."""
-        return set(self.texts([position])) <= set(plan.redactions)
+        return index_of(plan.redactions).includes(self.texts([position]))
 
     def redacted_in(self, plan: Plan, positions: Iterable[int] | None = None) -> Plan:
         """Return the plan with these secrets, or else all, among its redactions."""

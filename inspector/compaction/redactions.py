@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inspector.compaction.draft import Draft
 from inspector.compaction.workspace import Workspace
+from inspector.credentials.known import PIECE_CHARS
 from inspector.errors import NothingToDo, Refused
 from inspector.notices import Notice
 from inspector.quantities import count_of
@@ -16,7 +17,7 @@ from inspector.text import one_line
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import BlockKind, Entry, Role
-from inspector.transcript.redaction import PIECE_CHARS, find_pieces, lines_holding, redact_derived
+from inspector.transcript.redaction import find_pieces, lines_holding, redact_derived
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
 from inspector.transcript.write_spec import Copy

@@ -12,6 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from inspector.credentials.shapes import SHAPES
+from inspector.credentials.string_set import StringSet
 from inspector.credentials.values import (
     PLACEHOLDER,
     SHORTEST_PASSWORD,
@@ -155,12 +156,11 @@ def _shaped(text: str) -> Iterator[Credential]:
             group = match.lastgroup or 0
             if _starts_a_word(text, match.start()) and is_generated(match[group]):
                 yield Credential(kind, *match.span(group))
-    for token in {match[0] for match in _PREFIXED_TOKEN.finditer(runs) if _is_prefixed_token(match)}:
-        for match in re.finditer(re.escape(token), text):
-            if _HARMLESS_LABEL.search(text, max(match.start() - MOST_NAME_CHARS // 2, 0), match.start()):
-                continue
-            is_escaped = text.endswith("\\", 0, match.start())  # The `n` of a `\n` is no part of the token.
-            yield Credential("token", match.start() + is_escaped, match.end())
+    tokens = StringSet(match[0] for match in _PREFIXED_TOKEN.finditer(runs) if _is_prefixed_token(match))
+    for start, token in tokens.occurrences(text):
+        if not _HARMLESS_LABEL.search(text, max(start - MOST_NAME_CHARS // 2, 0), start):
+            is_escaped = text.endswith("\\", 0, start)  # The `n` of a `\n` is no part of the token.
+            yield Credential("token", start + is_escaped, start + len(token))
     for match in _TELEGRAM_TOKEN.finditer(text):
         if is_generated(match["secret"]):
             yield Credential("telegram_token", *match.span("secret"))

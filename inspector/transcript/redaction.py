@@ -1,32 +1,31 @@
 """Replaces secrets with "[redacted]" in texts, records and files.
 
-A secret is any string that the user asked to have removed. It is looked for in several spellings: as typed, with its
-white space collapsed, line by line, and escaped as it would be in JSON that a text quotes.
+A secret is any string that the user asked to have removed. `inspector.credentials.known` finds it in each of its
+*spellings*, such as the one that it has in JSON.
 
 A *derived* text is one that inspector or a client made by cutting and rearranging others, such as a summary or a title.
 It may hold only a *piece* of a secret: 12 or more of its letters and digits in a row, whatever stands between them.
 Pieces are removed from derived texts only, because anywhere else one may be an ordinary word.
+
+Pass the secrets as the same tuple each time. Any other sequence must be compared in full to find its index again.
 """
 
-import json
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.transcript import deep_json, provenance, safe_json
 from inspector.transcript.lines import encode, salvage
 from inspector.transcript.model import Body, Change, Record, Skill
 
+if TYPE_CHECKING:  # The package is slow to import, and most commands redact nothing.
+    from inspector.credentials.known import KnownSecrets
+
 REDACTED = "[redacted]"
-PIECE_CHARS = 12
-_SHORTEST_TELLING_PART = 8  # A shorter part of a secret gives little away, and would match innocent text.
-# How our own excerpts mark that a text was cut off at its end, and at its start.
-_MARKS_AFTER_A_CUT = ("…", " …", "\n[…")
-_MARKS_BEFORE_A_CUT = ("…", "…]\n")
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_NEITHER_LETTER_NOR_DIGIT = re.compile(r"[\W_]+")
+_MOST_INDEXES_KEPT = 4
 # What tells the model where an earlier transcript is: a summary's line about it, and the session in a cut's note.
 _POINTER_TO_SOURCE = re.compile(
     r"^[^\n]{0,200}\bfull transcript\b[^\n]*\.jsonl[^\n]*\n?|(?<=\d) of session [0-9a-f]{8}(?=\))", re.MULTILINE
@@ -45,20 +44,39 @@ class RecordKeys(NamedTuple):
     tool_data: Collection[str]  # They hold a tool's own data, in which nothing is spared, not even a key or a number.
 
 
+_recent_indexes: deque[tuple[Sequence[str], "KnownSecrets"]] = deque(maxlen=_MOST_INDEXES_KEPT)
+
+
+def index_of(secrets: Sequence[str]) -> "KnownSecrets":
+    """Return the secrets as an index. That of a recent tuple is found by identity, as hashing would read all of it."""
+    for recent, index in tuple(_recent_indexes):  # Another thread may add one meanwhile.
+        if recent is secrets:
+            return index
+    index = _index_of_equal(tuple(secrets))
+    if isinstance(secrets, tuple):
+        _recent_indexes.appendleft((secrets, index))
+    return index
+
+
+@lru_cache(maxsize=_MOST_INDEXES_KEPT)
+def _index_of_equal(secrets: tuple[str, ...]) -> "KnownSecrets":
+    from inspector.credentials.known import KnownSecrets
+
+    return KnownSecrets(secrets)
+
+
 def redact_text(text: str, secrets: Sequence[str]) -> str:
     """Return the text with every spelling of every secret replaced."""
-    for spelling in _spellings(tuple(secrets)) if text else ():  # Most fields of a block are empty.
-        text = text.replace(spelling, REDACTED)
-    return text
+    if not text or not secrets:  # Most fields of a block are empty.
+        return text
+    return index_of(secrets).spellings.replace(text, REDACTED)
 
 
 def redact_derived(text: str, secrets: Sequence[str]) -> str:
     """Return a derived text without the secrets, without their pieces, and without pointers to where they still are."""
     if not secrets:
         return text
-    text = _without_cut_ends(redact_text(without_pointers(text), secrets), secrets)
-    for start, end in reversed(list(find_pieces(text, secrets))):
-        text = text[:start] + REDACTED + text[end:]
+    text, _ = index_of(secrets).without_parts(redact_text(without_pointers(text), secrets), REDACTED)
     return text
 
 
@@ -67,57 +85,12 @@ def without_pointers(text: str) -> str:
     return _POINTER_TO_SOURCE.sub("", text)
 
 
-def _without_cut_ends(text: str, secrets: Sequence[str]) -> str:
-    """Replace the start or the end of a secret where a quotation was cut off, even if it is too short for a piece."""
-    if "…" not in text:
-        return text
-    for spelling in _spellings(tuple(secrets)):
-        if spelling[:_SHORTEST_TELLING_PART] not in text and spelling[-_SHORTEST_TELLING_PART:] not in text:
-            continue
-        for size in range(len(spelling) - 1, _SHORTEST_TELLING_PART - 1, -1):
-            for mark in _MARKS_AFTER_A_CUT:
-                text = text.replace(spelling[:size] + mark, REDACTED + mark)
-            for mark in _MARKS_BEFORE_A_CUT:
-                text = text.replace(mark + spelling[-size:], mark + REDACTED)
-    return text
-
-
 def find_pieces(text: str, secrets: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Yield the start and the end of each piece of a secret in the text, in order and in any case."""
-    windows, anchors = _windows_and_anchors(tuple(secrets))
-    offset = 0
-    for part in text.split(REDACTED) if windows else ():  # No piece reaches across what was redacted already.
-        letters = _letters_and_digits(part)
-        # With hundreds of secrets, the first test would take longer than the search that it is to spare.
-        if len(anchors) > len(letters) or any(anchor in letters for anchor in anchors):
-            places = [offset + match.start() for match in _LETTER_OR_DIGIT.finditer(part)]
-            for first, end in _runs_of_windows(letters, windows):
-                yield places[first], places[end - 1] + 1
+    index, offset = index_of(secrets), 0
+    for part in text.split(REDACTED):  # No piece reaches across what was redacted already.
+        yield from ((offset + piece.start, offset + piece.end) for piece in index.find_pieces(part))
         offset += len(part) + len(REDACTED)
-
-
-def _letters_and_digits(text: str) -> str:
-    return _NEITHER_LETTER_NOR_DIGIT.sub("", text).replace("İ", "I").lower()  # That letter alone would become two.
-
-
-@lru_cache(maxsize=4)
-def _windows_and_anchors(secrets: tuple[str, ...]) -> tuple[set[str], set[str]]:
-    """Return all the shortest pieces, and for a quick first test a few halves, of which each piece holds one."""
-    windows, anchors, half = set(), set(), PIECE_CHARS // 2
-    for letters in map(_letters_and_digits, secrets):
-        if len(letters) >= PIECE_CHARS:
-            windows |= {letters[start : start + PIECE_CHARS] for start in range(len(letters) - PIECE_CHARS + 1)}
-            anchors |= {letters[start : start + half] for start in range(0, len(letters) - half + 1, half)}
-    return windows, anchors
-
-
-def _runs_of_windows(letters: str, windows: set[str]) -> list[tuple[int, int]]:
-    runs: list[tuple[int, int]] = []
-    for start in range(len(letters) - PIECE_CHARS + 1):
-        if letters[start : start + PIECE_CHARS] in windows:
-            touches_last_run = bool(runs) and start <= runs[-1][1]
-            runs.append((runs.pop()[0] if touches_last_run else start, start + PIECE_CHARS))
-    return runs
 
 
 def redact_body(body: Body, secrets: Sequence[str]) -> Body:
@@ -202,7 +175,8 @@ def _is_opaque(container: Record, key: str, secrets: Sequence[str]) -> bool:
         is_media, value = True, value.partition(",")[2]
     if not (is_media or is_signature or key == "encrypted_content") or not isinstance(value, str):
         return False
-    return len(value) > 2 * max(map(len, secrets), default=0) and _BASE64.fullmatch(value) is not None
+    longest_secret = index_of(secrets).longest if secrets else 0
+    return len(value) > 2 * longest_secret and _BASE64.fullmatch(value) is not None
 
 
 def texts_in_line(line: bytes) -> list[str]:
@@ -254,7 +228,7 @@ def _may_name_media(key: str) -> bool:
 
 def shows_secret(line: bytes, secrets: Sequence[str]) -> bool:
     """Return whether a line of JSON holds a secret anywhere but in encoded media or a signature."""
-    if not any(needle in line for needle in _needles(secrets)):
+    if not index_of(secrets).encoded_spellings.occurs_in(line):
         return False
     return _redact_line(line, secrets) != line
 
@@ -270,43 +244,14 @@ def _redact_line(line: bytes, secrets: Sequence[str]) -> bytes:
     try:
         record = deep_json.loads(line)
     except ValueError:  # It is plain text, or a damaged record.
-        for needle in _needles(secrets):
-            line = line.replace(needle, REDACTED.encode())
-        return line
+        return index_of(secrets).encoded_spellings.replace(line, REDACTED.encode())
     redacted = _map_texts(record, secrets, None, lambda text: redact_text(text, secrets))
     if deep_json.equal(redacted, record):
         # A secret that is itself JSON spans several values. One that stands inside media has no quotation marks.
-        spanning = [secret for secret in secrets if '"' in secret]
-        for needle in _needles(spanning) if spanning else ():
-            line = line.replace(needle, REDACTED.encode())
-        return line
+        return index_of(secrets).with_quotation_marks.encoded_spellings.replace(line, REDACTED.encode())
     return encode(redacted)
-
-
-def _needles(secrets: Sequence[str]) -> list[bytes]:
-    return [spelling.encode(errors="replace") for spelling in _spellings(tuple(secrets))]
 
 
 def lines_holding(lines: Iterable[bytes], secrets: Sequence[str]) -> int:
     """Count the lines that hold a secret in any spelling."""
-    spellings = _needles(secrets)
-    return sum(1 for line in lines if any(spelling in line for spelling in spellings))
-
-
-@lru_cache(maxsize=4)
-def _spellings(secrets: tuple[str, ...]) -> list[str]:
-    """Return every spelling of the secrets, longest first, because one may hold another."""
-    spellings = set(secrets)
-    for secret in secrets:
-        words = secret.split()
-        if len(words) > 1:
-            spellings.add(" ".join(words))
-        if "\n" in secret:  # Tools number, indent and quote the lines of a key one by one.
-            parts = (line.strip() for line in secret.splitlines())
-            spellings.update(part for part in parts if len(part) >= _SHORTEST_TELLING_PART)
-    for _ in range(2):  # A text may quote JSON, and the file escapes that text once more.
-        for spelling in list(spellings):
-            for ascii_only in (True, False):
-                escaped = json.dumps(spelling, ensure_ascii=ascii_only)[1:-1]
-                spellings.update((escaped, escaped.replace("/", "\\/")))
-    return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
+    return sum(map(index_of(secrets).encoded_spellings.occurs_in, lines))

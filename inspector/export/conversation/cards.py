@@ -18,7 +18,7 @@ from inspector.analysis.secrets import find_secrets, texts_of
 from inspector.compaction.draft import Draft
 from inspector.compaction.redactions import is_derived, saved_outputs
 from inspector.compaction.workspace import Workspace
-from inspector.export.conversation.masking import Masker
+from inspector.export.conversation.cleaning import Cleaner
 from inspector.export.conversation.options import ExportOptions
 from inspector.export.conversation.selection import (
     Divider,
@@ -42,6 +42,7 @@ _SHORT_CHARS = 4_000  # Short tool output keeps this much of each text in a call
 _SHORT_UNFOLDED_RESULT_CHARS = 800  # Where results cannot be folded, longer ones would bury the conversation.
 _FOR_OTHER_READERS = {"You": "User", "You ran": "User ran"}
 _ADDED_BY_CLIENT = (BlockKind.INJECTED, BlockKind.SETUP)
+_TYPED = (BlockKind.USER, BlockKind.COMMAND)
 _ALWAYS_WHOLE = (BlockKind.USER, BlockKind.TEXT, BlockKind.THINKING, BlockKind.SUMMARY)
 
 
@@ -76,7 +77,7 @@ class Conversation:
         self._session = workspace.session
         self._slots = select(self._session, options, draft)
         self._replacements = {replacement.ref: replacement for replacement in draft.plan.applied} if draft else {}
-        self._masker = Masker([*options.redact, *(draft.plan.redactions if draft else ())], options.keep_secrets)
+        self._cleaner = Cleaner([*options.redact, *(draft.plan.redactions if draft else ())])
         self.rounds = [number for slot in self._slots if (number := round_of(slot))]
         if not options.keep_secrets:
             self._find_secrets()
@@ -84,7 +85,7 @@ class Conversation:
     @property
     def masked_count(self) -> int:
         """How many different secrets are masked. It is complete once `groups` has been read to its end."""
-        return self._masker.masked_count
+        return self._cleaner.masked_count
 
     @property
     def is_partial(self) -> bool:
@@ -97,14 +98,14 @@ class Conversation:
         header = self._session.header
         title, first_prompt = one_line(header.title), one_line(header.first_prompt)
         if title and not (first_prompt and title.startswith(first_prompt[:_TITLE_CHARS])):
-            return _headline(self._masker.derived(self._masker.preview(header.title)))
+            return _headline(self._cleaner.derived(self._cleaner.preview(header.title)))
         return _headline(next((text for _, text in self.prompts()), "A conversation"))
 
     @property
     def facts(self) -> list[str]:
         """The client, the model, the day and the rounds, for the line under the title."""
         session = self._session
-        model = one_line(short_name(self._masker.text(session.model)), _TITLE_CHARS)
+        model = one_line(short_name(self._cleaner.text(session.model)), _TITLE_CHARS)
         times = (session.rounds[number - 1].reply.lines[0].time for number in self.rounds[:1])
         total = count_of(len(session.rounds), "round")
         rounds = f"{len(self.rounds):,} of {total}" if self.is_partial else total
@@ -129,10 +130,12 @@ class Conversation:
         for slot in self._slots:
             if not isinstance(slot, Recorded):
                 continue
-            if any(block.kind in (BlockKind.USER, BlockKind.COMMAND) for block in self._item(slot)[1].blocks):
-                cards = [card for card in self._recorded(slot).cards if card.kind is BlockKind.USER and card.sections]
-                if cards:
-                    yield round_of(slot), one_line(cards[-1].sections[0].text, _CONTENTS_CHARS)
+            session, item = self._item(slot)
+            typed = tuple(entry for entry in item.entries if any(block.kind in _TYPED for block in entry.blocks))
+            passages = passages_of(session, item._replace(entries=typed)) if typed else []
+            cards = (self._card(slot, session, passage) for passage in reversed(passages) if self._is_wanted(passage))
+            if last := next((card for card in cards if card.kind is BlockKind.USER and card.sections), None):
+                yield round_of(slot), one_line(last.sections[0].text, _CONTENTS_CHARS)
 
     def groups(self) -> Iterator[Group | Divider]:
         """Read the export's content in order. Raises `Refused` if the transcript was rewritten meanwhile."""
@@ -144,25 +147,25 @@ class Conversation:
             entries = [*session.entries, *(message.entry for message in session.queued_messages)]
             for _, bodies in session.read(entry for entry in entries if entry.blocks):
                 for body in bodies:
-                    self._masker.learn_body(body)
+                    self._cleaner.learn_body(body)
             for path in saved_outputs(session).values() if self._options.tool_output == "full" else ():
-                self._masker.learn(path.read_text(encoding="utf-8", errors="replace"))
+                self._cleaner.learn(path.read_text(encoding="utf-8", errors="replace"))
         if self._session.header.created_by:  # What shows a text to be a password may have stayed in the source.
-            self._masker.know(texts_of(find_secrets(self._session, self._workspace.config)))
+            self._cleaner.know(texts_of(find_secrets(self._session, self._workspace.config)))
         added = (slot for slot in self._slots if isinstance(slot, PlannedSummary | Insert))
         edits = self._replacements.values()
         for text in (self._session.header.title, self._session.model, *(each.text for each in (*added, *edits))):
-            self._masker.learn(text)
+            self._cleaner.learn(text)
 
     def _read(self, slot: Slot) -> Group | Divider:
         if isinstance(slot, Recorded):
             return self._recorded(slot)
         if isinstance(slot, PlannedSummary):
-            sections = [Section(Form.MARKDOWN, self._masker.derived(slot.text))]
+            sections = [Section(Form.MARKDOWN, self._cleaner.derived(slot.text))]
             return Group(0, [Card(BlockKind.SUMMARY, f"Summary of {name_rounds(list(slot.keys))}", sections)])
         if isinstance(slot, Insert):
-            sections = self._as_chosen([Section(Form.PLAIN, self._masker.derived(slot.text), is_result=True)])
-            subject = one_line(self._masker.text(slot.target) or slot.kind)
+            sections = self._as_chosen([Section(Form.PLAIN, self._cleaner.derived(slot.text), is_result=True)])
+            subject = one_line(self._cleaner.text(slot.target) or slot.kind)
             return Group(0, [Card(BlockKind.INJECTED, "Added", sections, subject)])
         return slot
 
@@ -195,7 +198,7 @@ class Conversation:
             whole = last._replace(body=replace(last.body, text=saved))
             recorded = replace(recorded, parts=(*recorded.parts[:-1], whole))
         parts = tuple(part._replace(body=self._body(slot, part)) for part in recorded.parts)
-        passage = replace(recorded, parts=parts, folder=self._masker.text(recorded.folder))
+        passage = replace(recorded, parts=parts, folder=self._cleaner.text(recorded.folder))
 
         sections, subject, outcome = passage.sections, passage.subject, passage.outcome
         title = _FOR_OTHER_READERS.get(passage.title, passage.title)
@@ -224,11 +227,11 @@ class Conversation:
 
     def _body(self, slot: Recorded, part: Part) -> Body:
         """Return a block's content as the plan leaves it, masked."""
-        body = self._masker.body(part.body, is_derived(part.entry))
+        body = self._cleaner.body(part.body, is_derived(part.entry))
         replacement = None if slot.source else self._replacements.get(part.ref)
         if replacement is None or replacement.how is ReplacementKind.IMAGES:  # No image is exported in any case.
             return body
-        text = self._masker.text(replacement.text)
+        text = self._cleaner.text(replacement.text)
         if replacement.how is ReplacementKind.SHORTENED:
             sized = self._workspace.sources.sized("", slot.key)
             tokens = sized.sizes[sized.refs.index(part.ref)]
