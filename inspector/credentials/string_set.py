@@ -73,7 +73,8 @@ def replace_spans(text: AnyStr, spans: Iterable[tuple[int, int]], mark: AnyStr) 
         if start >= position:
             kept.append(text[position:start])
         position = max(position, end)
-    return mark.join([*kept, text[position:]])
+    kept.append(text[position:])
+    return mark.join(kept)
 
 
 class _Index(Generic[AnyStr]):
