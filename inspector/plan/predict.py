@@ -29,9 +29,10 @@ class Prediction:
     before: int
     after: int
     head: int  # live items that stay untouched at the start; they keep their thinking
-    cached: int  # their tokens with the overhead, for which the prompt cache stays valid; 0 if there are none
+    cached: int  # the tokens at the start for which the prompt cache stays valid; 0 if it is rebuilt
     summary: int  # the part of `after` that is the summary
     changes: bool  # False if the plan keeps everything as it is
+    head_tokens: int = 0  # the size of the context at the end of the head, which is the overhead if there is no head
 
     @property
     def change(self) -> str:
@@ -51,28 +52,39 @@ def predict(plan: Plan, context: Context, most_head: int | None = None) -> Predi
     kept = [segment for segment in plan.segments if isinstance(segment, Keep)]
     changes = head < len(items) or sum(len(keep.keys) for keep in kept) != head or any(map(_adds, plan.segments))
     head = head if most_head is None else min(head, most_head)
-    bare_head = context.edited_before(head)
-    cached = 0
-    if head:
-        cached = items[head].start if head < len(items) else context.tokens - context.pending
-    if changes and head and context.overhead + bare_head > cached + SILENT_DROP_TOKENS:
-        cached = context.overhead + bare_head  # Results that a client dropped are still in the file, and come back.
-    elif changes and head and items[0].start > context.overhead + SILENT_DROP_TOKENS:
-        # The head was measured with earlier rounds that a broken link has cut off, and a resume does not send those.
-        cached = min(cached, context.overhead + context.total("tokens", context.keys[:head]))
-    rest = sum(context.edited(keep.keys, keep.source) for keep in kept) - bare_head
+    head_tokens, cached = _size_of_head(context, head, is_written=changes)
+    rest = sum(context.edited(keep.keys, keep.source) for keep in kept) - context.edited_before(head)
     ranges = [segment.keys for segment in plan.segments if isinstance(segment, Summarise)]
     summary = context.expected_summary(ranges, plan.summary_chars) if ranges else 0
-    after = (cached or context.overhead) + rest + summary + context.pending
+    after = head_tokens + rest + summary + context.pending
     after += sum(context.estimator.text(insert.text) for insert in plan.inserts)
     after -= sum(saving(replacement, context) for replacement in plan.applied)
-    return Prediction(context.tokens, after, head, cached, summary, changes)
+    return Prediction(context.tokens, after, head, cached, summary, changes, head_tokens)
+
+
+def _size_of_head(context: Context, head: int, is_written: bool) -> tuple[int, int]:
+    """Return the size of the context after so many untouched items, and how much of that is in the prompt cache."""
+    items, present = context.items, context.tokens - context.pending
+    if not head:
+        return context.overhead, 0
+    measured = (items[head].start if head < len(items) else present) or context.overhead
+    if not is_written:
+        return measured, measured
+    in_the_file = context.overhead + context.edited_before(head)
+    if in_the_file > measured + SILENT_DROP_TOKENS:
+        return in_the_file, 0  # Results that a client dropped are still in the file, and come back.
+    if items[0].start > context.overhead + SILENT_DROP_TOKENS:
+        # The head was measured with earlier rounds that a broken link has cut off, and a resume does not send those.
+        return min(measured, context.overhead + context.total("tokens", context.keys[:head])), 0
+    # A client that drops results begins with the oldest, so its latest requests no longer began with this head.
+    was_thinned_later = context.overhead + context.edited_before(len(items)) > present + SILENT_DROP_TOKENS
+    return measured, 0 if was_thinned_later or measured > present else measured
 
 
 def planned_sizes(plan: Plan, context: Context, prediction: Prediction) -> Callable[[int], int | None]:
     """Return a function from a live round to the size of the new context at its end, or to None if it is not kept."""
     running, positions = context.edited_before, context.positions
-    size = (prediction.cached or context.overhead) - running(prediction.head)
+    size = prediction.head_tokens - running(prediction.head)
     # For each run of kept items: where it starts, and what must be added to the running total to give the new size.
     summary, starts, offsets = prediction.summary, [], []
     for segment in plan.segments:

@@ -68,3 +68,5 @@ def test_rounds_that_a_broken_link_has_cut_off_are_not_predicted(project):
     built.records[4 * 8 + 1]["parentUuid"] = built.uuid()  # Rounds 1 to 8, some 57,000 tokens, are no longer sent.
     result = inspector.open(built.write(project)).compact(inspector.CompactOptions(drops=[(11, 11)]))
     assert result.after_tokens == recounted(result.output)
+    kept_start = inspector.open(built.write(project)).prepare(inspector.CompactOptions(drops=[(11, 11)]))
+    assert kept_start.prediction.cached == 0  # The last request still began with those rounds.

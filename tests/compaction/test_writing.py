@@ -120,6 +120,21 @@ def test_results_that_the_client_dropped_unseen_count_again(tmp_path, cli):
     assert "The result is larger" in outcome.err
 
 
+@pytest.mark.parametrize("split", [3, 14])
+def test_no_cache_is_promised_once_the_client_has_dropped_results(tmp_path, cli, split):
+    """A resume sends those results again, so it does not begin as the last request did."""
+    builder = working_session(12, size=40_000)
+    third_request = builder.open(tmp_path).contexts[2]
+    options = "--from", split, "--window", "200k", "--dry-run", "--json"
+    if split == 3:
+        assert cli("compact", builder.write(tmp_path), *options).json["cached_tokens"] == third_request
+    builder.prompt("more")
+    builder.tool("Bash", command="ls", context=90_000)
+    builder.reply("done")
+    result = cli("compact", builder.write(tmp_path), *options).json
+    assert (result["cached_tokens"], result["cache"]) == (0, "rebuilt")
+
+
 def test_an_unanswered_prompt_is_kept_and_a_running_call_is_answered(tmp_path, cli):
     builder = working_session(4)
     builder.prompt("next")
