@@ -1,6 +1,6 @@
 """Does a whole compaction in one call: it prepares a draft, summarises, saves the plan, counts and writes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 from inspector import files
 from inspector.api import summarising, writing
 from inspector.api.drafts import PreparedDraft
-from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions
+from inspector.api.options import OFFLINE_SUMMARISER, CompactOptions, refuse_unused_model
 from inspector.api.preparing import load_plan, prepare
 from inspector.api.requests import Breakers
 from inspector.api.running import RunningSession
@@ -34,12 +34,16 @@ class Destination:
     plan_file: Path | None = None  # where the plan is saved as well
 
 
+class _RedactFirst(Exception):
+    """The user has seen that secrets would be sent, and wants them redacted."""
+
+
 class _NoticeLog:
     """Passes each notice on once, as soon as it arises, and keeps all of them for the result."""
 
-    def __init__(self, on_notice: OnNotice) -> None:
+    def __init__(self, on_notice: OnNotice, ask_to_redact: Callable[[], bool] | None = None) -> None:
         self.notices: list[Notice] = []
-        self._on_notice = on_notice
+        self._on_notice, self._ask_to_redact = on_notice, ask_to_redact
 
     def add(self, code: str, text: str) -> None:
         self.extend([Notice(code, text)])
@@ -51,10 +55,16 @@ class _NoticeLog:
                 self._on_notice(notice)
 
     def disclose(self, disclosure: Disclosure | None) -> None:
+        """Say what is about to be sent. Raises if it holds secrets that the user wants redacted."""
         if disclosure:
             self.add("sending", disclosure.text)
         if disclosure and disclosure.secrets:
             self.add("sending_secrets", f"Warning: secrets in {disclosure.content} are sent unless you redact them.")
+            if self._ask_to_redact and self._ask_to_redact():
+                if any(notice.code == "cost" for notice in self.notices):
+                    # Starting again would pay for the summary twice. A refusal keeps it.
+                    raise Refused("stopped before the secrets were sent", code="secrets_not_sent")
+                raise _RedactFirst
 
     def show_progress(self, text: str) -> None:
         self._on_notice(Notice("progress", text))
@@ -67,6 +77,7 @@ def compact(
     exact: bool,
     breakers: Breakers,
     on_notice: OnNotice,
+    ask_to_redact: Callable[[], bool] | None = None,
 ) -> WriteResult:
     """Compact the session as the options say, and return what was written.
 
@@ -74,9 +85,27 @@ def compact(
     Everything that could refuse the write is checked before a summary is paid for. `breakers` count each summariser's
     failures, and pause one that keeps failing. A plan file is saved even on a dry run.
 
+    `ask_to_redact` is called before secrets are sent. If it returns True, the compaction starts again and redacts them.
+
     Raises `Refused` (or its subclass `BadInput`) or `OSError`. No transcript has changed then, and a summary that was
     paid for is kept in the data folder.
     """
+    try:
+        log = _NoticeLog(on_notice, None if options.redact_secrets else ask_to_redact)
+        return _compact(workspace, options, destination, exact, breakers, log)
+    except _RedactFirst:
+        options = msgspec.structs.replace(options, redact_secrets=True)
+        return _compact(workspace, options, destination, exact, breakers, _NoticeLog(on_notice))
+
+
+def _compact(
+    workspace: Workspace,
+    options: CompactOptions,
+    destination: Destination,
+    exact: bool,
+    breakers: Breakers,
+    log: _NoticeLog,
+) -> WriteResult:
     summariser = _summariser_to_run(workspace, options)
     serialiser_for(workspace.session)  # This raises if the session is read-only.
     if destination.running:
@@ -85,7 +114,7 @@ def compact(
         RunningSession(workspace.session, workspace.config).check_can_apply()
     if options.plan is not None and destination.in_place and load_plan(options.plan).basis != workspace.context.basis:
         raise edits.stale(workspace.session.path)
-    draft, log = prepare(workspace, options), _NoticeLog(on_notice)
+    draft = prepare(workspace, options)
     writing.check_write(draft, destination.in_place)
     log.extend(draft.planning_notices)
     if destination.output and not destination.dry_run:
@@ -118,8 +147,7 @@ def _summariser_to_run(workspace: Workspace, options: CompactOptions) -> str:
     name = options.summarizer or workspace.config.summary.summarizer
     if name != OFFLINE_SUMMARISER and options.summary is None:
         return name
-    if options.model:
-        raise BadInput("a model is named, but no model summariser is chosen", code="model_unused")
+    refuse_unused_model(options.model)
     return ""
 
 
@@ -147,5 +175,5 @@ def _count(draft: PreparedDraft, log: _NoticeLog) -> int:
     request = summarising.request_count(draft)
     log.disclose(request.disclosure)
     tokens = request.run()
-    log.add("exact_count", f"The API counts {tokens:,} tokens of messages; the system prompt and tools come on top.")
+    log.add("exact_count", summarising.describe_count(tokens))
     return tokens

@@ -18,7 +18,7 @@ from inspector.analysis.waste.ledger import Charge
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.quantities import abbreviate, count_of, format_dollars
-from inspector.transcript.model import round_number_of
+from inspector.transcript.model import BlockKind, round_number_of
 
 __all__ = [
     "CAUSES",
@@ -46,6 +46,11 @@ class HeavyBlock(msgspec.Struct, frozen=True):
     key: int  # the round's number; negative for a summary, and 0 for a prompt that is not answered yet
     ref: str  # the name by which a `PlanEditor` knows the block
     live: bool = True  # The next request would still send it.
+
+    @property
+    def is_clearable(self) -> bool:
+        """Whether it is of a kind that a plan can clear."""
+        return self.kind in (BlockKind.RESULT, BlockKind.IMAGE)
 
 
 class CostlyCase(msgspec.Struct, frozen=True):

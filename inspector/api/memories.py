@@ -1,13 +1,13 @@
 """Memories: short facts that outlive a session, stored on this machine by project."""
 
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 
-from inspector.api.options import OFFLINE_SUMMARISER
+from inspector.api.options import OFFLINE_SUMMARISER, refuse_unused_model
 from inspector.api.requests import Breakers, PreparedRequest
 from inspector.api.settings import load_config
 from inspector.config import Config
@@ -17,7 +17,7 @@ from inspector.memory.model import IMPORTANCES as IMPORTANCES
 from inspector.memory.model import Memory
 from inspector.memory.model import MemoryType as MemoryType
 from inspector.memory.store import MemoryStore
-from inspector.notices import Notice
+from inspector.notices import Notice, OnNotice
 from inspector.quantities import format_dollars
 from inspector.summary.request import JobControl
 from inspector.transcript.session import Session
@@ -107,8 +107,7 @@ def request_extraction(
     if summarizer == OFFLINE_SUMMARISER:
         from inspector.memory.extract import extract
 
-        if model:
-            raise BadInput("a model is named, but no model summariser is chosen", code="model_unused")
+        refuse_unused_model(model)
 
         def extract_by_rules(_: JobControl) -> FoundMemories:
             # A sentence may repeat a password that only another place in the session gives away as one.
@@ -128,6 +127,33 @@ def request_extraction(
 
     disclosure = disclose_extraction(session, summarizer, config, redact, model)
     return PreparedRequest(disclosure, extract_and_store, breakers.named(summarizer, config.summary.breaker_failures))
+
+
+def extract_memories(
+    session: Session,
+    config: Config,
+    summarizer: str,
+    model: str,
+    *,
+    redact_secrets: bool,
+    on_notice: OnNotice,
+    ask_to_redact: Callable[[], bool],
+) -> FoundMemories:
+    """Disclose and run an extraction in one call. `ask_to_redact` is called before any secret is sent."""
+    from inspector.api.secrets import Secrets
+
+    def prepare(without_secrets: bool) -> PreparedRequest[FoundMemories]:
+        redact = Secrets(session, config).texts() if without_secrets else []
+        return request_extraction(session, config, Breakers(), summarizer, model, redact)
+
+    request = prepare(redact_secrets)
+    if request.disclosure:
+        on_notice(Notice("sending", request.disclosure.text))
+    if request.disclosure and request.disclosure.secrets and not redact_secrets:
+        on_notice(Notice("sending_secrets", "They are sent as they are, unless you redact them."))
+        if ask_to_redact():
+            request = prepare(without_secrets=True)
+    return request.run(JobControl(on_status=lambda text: on_notice(Notice("progress", text))))
 
 
 def _project_name(project: _Folder | None) -> str | None:

@@ -11,6 +11,12 @@ from inspector.plan.plan import Plan
 OFFLINE_SUMMARISER = "offline"  # It sends nothing, and writes the first summary of every draft.
 
 
+def refuse_unused_model(model: str) -> None:
+    """Raise `BadInput` if a model is named, for work that no model will do."""
+    if model:
+        raise BadInput("a model is named, but no model summariser is chosen", code="model_unused")
+
+
 class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
     """The options of one compaction. Rounds are numbered from 1, and ranges include both ends.
 
@@ -88,7 +94,7 @@ class CompactOptions(msgspec.Struct, frozen=True, kw_only=True):
         if self.target_share is not None and not 0 < self.target_share <= 1:
             raise BadInput("target_share must be above 0 and at most 1")
         if self.summary is not None and not self.summary.strip():
-            raise BadInput("your own summary is empty")
+            raise BadInput("your own summary is empty", code="summary_empty")
 
     def _check_combination(self) -> None:
         if self._count_starting_points() > 1:

@@ -79,9 +79,14 @@ class SearchOfAll:
                 )
 
 
+def rank_of(session: SessionHits) -> int:
+    """Return the key by which `ranked` sorts, for a caller that takes in the sessions one by one."""
+    return 0 if session.is_said else 1
+
+
 def ranked(sessions: Iterable[SessionHits]) -> list[SessionHits]:
     """Return first the sessions in which a prompt or a reply holds the text. Within each kind, the order stays."""
-    return sorted(sessions, key=lambda session: not session.is_said)
+    return sorted(sessions, key=rank_of)
 
 
 def search_all(

@@ -7,7 +7,7 @@ docs/api.md has examples.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -138,6 +138,11 @@ class OpenSession:
         except Refused as refusal:
             return str(refusal)
         return ""
+
+    @property
+    def has_write_of_ours(self) -> bool:
+        """Whether inspector has written to the file, so that there may be something to undo."""
+        return self.transcript.header.provenance is not None
 
     @property
     def running(self) -> RunningSession:
@@ -327,10 +332,12 @@ class OpenSession:
         save_plan: _Path | None = None,
         exact: bool = False,
         on_notice: OnNotice = ignore_notice,
+        ask_to_redact: Callable[[], bool] | None = None,
     ) -> WriteResult:
         """Prepare, summarise and write in one call, as the command `compact` does.
 
-        A model summariser or an `exact` count sends text, and `on_notice` is told before that happens.
+        A model summariser or an `exact` count sends text, and `on_notice` is told before that happens. If that text
+        holds secrets, `ask_to_redact` is called, and they are redacted first if it returns True.
         """
         from inspector.api.compacting import Destination, compact
 
@@ -341,7 +348,7 @@ class OpenSession:
             dry_run=dry_run,
             plan_file=_optional_path(save_plan),
         )
-        return compact(self.workspace, options, destination, exact, self.breakers, on_notice)
+        return compact(self.workspace, options, destination, exact, self.breakers, on_notice, ask_to_redact)
 
     def removed_rounds(self, rounds: Sequence[int] = (), query: str | None = None) -> RemovedRounds:
         """List the rounds that compactions removed: all, or those with these numbers or the best matches."""

@@ -15,6 +15,8 @@ from inspector.simulation import Run as Run
 from inspector.simulation import policies as policies
 from inspector.tokens.limits import Limits
 
+_USUAL_SUMMARY_TOKENS = 4_000
+
 
 class CurvePoint(msgspec.Struct, frozen=True):
     """The size that the context would have had in one round."""
@@ -107,6 +109,13 @@ def simulate(workspace: Workspace, names: Sequence[str] = (), knobs: Knobs | Non
     runs = [simulator.run(name, knobs or Knobs()) for name in dict.fromkeys(names or USUAL_POLICIES)]
     verdict = simulator.verdict(runs)
     return [_as_value(run, simulator, verdict) for run in runs]
+
+
+def knob_value(knobs: Knobs, name: str, limits: Limits) -> int:
+    """Return what a knob is set to or, if it is not set, the value to start from under these limits."""
+    usual = {"window": limits.window, "summary_tokens": _USUAL_SUMMARY_TOKENS, "failures": 0}
+    value: int | None = getattr(knobs, name)
+    return (usual | limits.thresholds._asdict())[name] if value is None else value
 
 
 def _about_window(limits: Limits) -> str:

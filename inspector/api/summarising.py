@@ -61,3 +61,8 @@ def request_count(draft: PreparedDraft) -> PreparedRequest[int]:
     workspace = draft.core.workspace
     what = (workspace.session, draft.core.assembly.parts, workspace.config, draft.plan.redactions)
     return PreparedRequest(disclose_count(*what), lambda _: count_exactly(*what))
+
+
+def describe_count(tokens: int) -> str:
+    """Return a sentence with the result of `request_count`, and what it leaves out."""
+    return f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top."

@@ -7,6 +7,8 @@ _ADVICE = {
     "nothing_asked": ": --all, --up-to N, --from N, --target TOKENS or another in --help",
     "notes_unused": "; --notes goes with --strategy session-memory, or with --plan",
     "model_unused": "; --model goes with --summarizer api or claude",
+    "summary_empty": "; check the file given to --summary-file",
+    "secrets_not_sent": "; add --redact-secrets",
     "no_api_key": "; a Claude subscription works only with --summarizer claude",
     "not_running": "; leave out --running to write a new session",
     "no_plugin": "; run `inspector install` and /reload-plugins, or leave out --running",

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from inspector import api, files
 from inspector.cli import options
+from inspector.cli.consent import wants_redaction
 from inspector.cli.output import report
-from inspector.cli.secrets import wants_redaction
 from inspector.cli.writing import add_destination, say_write_result
 from inspector.config import Config
-from inspector.errors import BadInput, Refused
 
 
 def configure_compact(parser: ArgumentParser) -> None:
@@ -98,33 +97,9 @@ def configure_compact(parser: ArgumentParser) -> None:
     options.list_in_help(parser, "strategies", strategies)
 
 
-class _RedactFirst(Exception):
-    """The user has seen that secrets would be sent, and wants them redacted."""
-
-
 def run_compact(arguments: Namespace, config: Config) -> int:
-    try:
-        result = _compact(arguments, config)
-    except _RedactFirst:
-        arguments.redact_secrets = True
-        result = _compact(arguments, config)
-    say_write_result(result, arguments.json)
-    return 0
-
-
-def _compact(arguments: Namespace, config: Config) -> api.WriteResult:
-    codes: list[str] = []
-
-    def on_notice(notice: api.Notice) -> None:
-        report([notice])
-        codes.append(notice.code)
-        if notice.code == "sending_secrets" and not arguments.redact_secrets and wants_redaction():
-            if "cost" in codes:  # Starting again would pay for the summary twice. A refusal keeps it.
-                raise Refused("stopped before the secrets were sent; add --redact-secrets")
-            raise _RedactFirst
-
     compact_options = _options_of(arguments)
-    return api.open(arguments.session, config).compact(
+    result = api.open(arguments.session, config).compact(
         compact_options,
         arguments.output,
         in_place=arguments.in_place,
@@ -132,14 +107,14 @@ def _compact(arguments: Namespace, config: Config) -> api.WriteResult:
         dry_run=arguments.dry_run,
         save_plan=arguments.save_plan,
         exact=arguments.exact,
-        on_notice=on_notice,
+        on_notice=lambda notice: report([notice]),
+        ask_to_redact=wants_redaction,
     )
+    say_write_result(result, arguments.json)
+    return 0
 
 
 def _options_of(arguments: Namespace) -> api.CompactOptions:
-    summary = files.read_text(arguments.summary_file) if arguments.summary_file else None
-    if summary is not None and not summary.strip():
-        raise BadInput(f"{arguments.summary_file} is empty")
     return api.CompactOptions(
         all=arguments.all,
         up_to=arguments.up_to,
@@ -163,6 +138,6 @@ def _options_of(arguments: Namespace) -> api.CompactOptions:
         summarizer=arguments.summarizer,
         model=arguments.model,
         instructions=arguments.instructions,
-        summary=summary,
+        summary=files.read_text(arguments.summary_file) if arguments.summary_file else None,
         notes=files.read_text(arguments.notes) if arguments.notes else None,
     )

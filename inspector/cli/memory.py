@@ -4,11 +4,18 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.api import JobControl
-from inspector.api.memories import EXTRACTORS, IMPORTANCES, FoundMemories, Memories, MemoryType, StoredMemory
+from inspector.api.memories import (
+    EXTRACTORS,
+    IMPORTANCES,
+    FoundMemories,
+    Memories,
+    MemoryType,
+    StoredMemory,
+    extract_memories,
+)
 from inspector.cli import options
+from inspector.cli.consent import wants_redaction
 from inspector.cli.output import report, say, say_json, say_table, warn
-from inspector.cli.secrets import wants_redaction
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 
@@ -78,15 +85,15 @@ def run_memory(arguments: Namespace, config: Config) -> int:
 
 def _extract(arguments: Namespace, config: Config) -> FoundMemories:
     session = open_and_report(arguments, config)
-    redact = session.secrets().texts() if arguments.redact_secrets else []
-    request = session.request_memories(arguments.summarizer, arguments.model, redact)
-    if request.disclosure:
-        warn(request.disclosure.text)
-    if request.disclosure and request.disclosure.secrets and not redact:
-        warn("They are sent as they are, unless you redact them. (--redact-secrets)")
-        if wants_redaction():
-            request = session.request_memories(arguments.summarizer, arguments.model, session.secrets().texts())
-    return request.run(JobControl(on_status=warn))
+    return extract_memories(
+        session.transcript,
+        config,
+        arguments.summarizer,
+        arguments.model,
+        redact_secrets=arguments.redact_secrets,
+        on_notice=lambda notice: report([notice]),
+        ask_to_redact=wants_redaction,
+    )
 
 
 def _show_found(found: FoundMemories, as_json: bool) -> None:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from inspector import api
+from inspector.api.repair_advice import conclusion_of
 from inspector.cli import options
 from inspector.cli.output import report, say, say_json, say_table
 from inspector.cli.writing import add_destination, say_write_result
@@ -77,14 +78,8 @@ def run_check(arguments: Namespace, config: Config) -> int:
     else:
         for fault in result.faults:
             say(f"line {fault.line}: {fault.severity}: {fault.kind}: {fault.message}")
-        say(_conclusion(result, session.read_only_reason))
+        say(conclusion_of(session, result))
     return 1 if result.broken else 0
-
-
-def _conclusion(result: "api.CheckResult", read_only_reason: str) -> str:
-    if result.repairable and read_only_reason:
-        return f"It cannot be repaired: {read_only_reason}."
-    return result.verdict
 
 
 def configure_repair(parser: ArgumentParser) -> None:

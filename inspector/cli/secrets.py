@@ -1,13 +1,11 @@
-"""The command `secrets`, and the question that other commands ask before they send a secret to a model."""
+"""The command `secrets`, which lists the likely keys and passwords in a session."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from inspector.cli import options
 from inspector.cli.output import report, say, say_json, say_table, warn
 from inspector.cli.sessions import open_and_report
 from inspector.config import Config
-from inspector.errors import Refused
 from inspector.quantities import count_of
 
 
@@ -33,22 +31,3 @@ def run_secrets(arguments: Namespace, config: Config) -> int:
     else:
         say("Nothing looks like a secret. A password that stands in ordinary prose would not be recognised.")
     return 0
-
-
-def wants_redaction() -> bool:
-    """Ask a user at a terminal whether to redact the secrets that are about to be sent. A script is not asked.
-
-    Raises `Refused` if the user wants neither to redact them nor to send them.
-    """
-    answer = _ask("Redact them first (r), send them as they are (s), or stop (Enter)? ")
-    if answer not in ("r", "s", None):
-        raise Refused("stopped before the secrets were sent")
-    return answer == "r"
-
-
-def _ask(question: str) -> str | None:
-    """Return the answer, or None if there is no terminal to ask at."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
-    print(question, end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower()

@@ -137,7 +137,7 @@ def test_the_disclosure_counts_what_is_sent(cli, leaky, monkeypatch, flags, sent
 
 @pytest.mark.parametrize(("answer", "requests", "is_sent"), [("r", 1, False), ("s", 1, True), ("", 0, False)])
 def test_a_user_at_a_terminal_is_asked_first(cli, leaky, monkeypatch, answer, requests, is_sent):
-    monkeypatch.setattr("inspector.cli.secrets._ask", lambda _: answer)
+    monkeypatch.setattr("inspector.cli.consent._ask", lambda _: answer)
     with FakeApi() as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)

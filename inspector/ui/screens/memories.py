@@ -17,8 +17,8 @@ from inspector.errors import Refused
 from inspector.text import one_line
 from inspector.ui.look import cell, headings, plain, short_id
 from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.consent import with_consent
 from inspector.ui.screens.dialogs import Ask, Confirm, menu
-from inspector.ui.screens.models import with_consent
 from inspector.ui.widgets.keybar import KeyBar
 from inspector.ui.widgets.line import Line
 from inspector.ui.widgets.rows import Rows

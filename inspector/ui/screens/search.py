@@ -15,6 +15,7 @@ from textual.timer import Timer
 from textual.widgets import Input
 
 from inspector.api import SearchHit, SearchOfAll, SessionHits
+from inspector.api.searching_all import rank_of
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.quantities import count_of
@@ -149,7 +150,7 @@ class SearchScreen(Page[None]):
         if search is not self._search:
             return
         for session in sessions:
-            insort(self._found, session, key=lambda each: not each.is_said)
+            insort(self._found, session, key=rank_of)
         self._is_searching = not is_done
         self._show()
 

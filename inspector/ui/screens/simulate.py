@@ -14,7 +14,7 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from inspector.api import Knobs, OpenSession, policies
-from inspector.api.simulating import USUAL_POLICIES, PolicyVerdict, Run, Simulator
+from inspector.api.simulating import USUAL_POLICIES, PolicyVerdict, Run, Simulator, knob_value
 from inspector.errors import Refused
 from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.ui.look import cell, headings, plain
@@ -35,7 +35,6 @@ _KNOBS = {
     "summary_tokens": (1_000, 0),
     "failures": (1, 0),
 }
-_USUAL_SUMMARY_TOKENS = 4_000
 _NAME_WIDTH = 26
 _FIGURES_WIDTH = 30
 
@@ -146,13 +145,7 @@ class SimulateScreen(Page[None]):
     def _value(self, name: str) -> int:
         """Return what a knob is set to or, if the user has not turned it, the session's own value."""
         limits = self._simulator.limits(self._knobs) if self._simulator else self._session.block_sizes.status.limits
-        usual = {
-            "window": limits.window,
-            "summary_tokens": _USUAL_SUMMARY_TOKENS,
-            "failures": 0,
-        } | limits.thresholds._asdict()
-        value: int | None = getattr(self._knobs, name)
-        return usual[name] if value is None else value
+        return knob_value(self._knobs, name, limits)
 
     def _draw_knob(self, name: str, width: int) -> Text:
         changed = getattr(self._knobs, name) is not None

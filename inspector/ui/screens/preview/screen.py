@@ -15,12 +15,13 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from inspector.api import Loss, Plan, PreparedDraft, PreparedRequest, SummaryEditor, WriteResult
+from inspector.api.summarising import describe_count
 from inspector.api.summary_editor import NewSummary
 from inspector.errors import Refused
 from inspector.ui.editor import edit_outside
 from inspector.ui.screens.base import Page, key
+from inspector.ui.screens.consent import with_consent
 from inspector.ui.screens.dialogs import Confirm, menu
-from inspector.ui.screens.models import with_consent
 from inspector.ui.screens.preview.applying import apply_to_running
 from inspector.ui.screens.preview.notices import Notices, draw_heading
 from inspector.ui.screens.preview.panes import DraftPanes
@@ -280,7 +281,7 @@ class PreviewScreen(Page[int]):
         draft = self.editor.draft()
 
         def report(tokens: int) -> None:
-            self.say(f"The API counts {tokens:,} tokens of messages; thinking, system prompt and tools come on top.")
+            self.say(describe_count(tokens))
 
         def ask(request: PreparedRequest[int]) -> None:
             with_consent(

@@ -9,8 +9,8 @@ from typing import Any
 from inspector.api import JobControl, PreparedRequest, SummaryEditor
 from inspector.api.summary_editor import NewSummary
 from inspector.ui.screens.base import Base
+from inspector.ui.screens.consent import with_consent
 from inspector.ui.screens.dialogs import Ask, menu
-from inspector.ui.screens.models import with_consent
 from inspector.ui.screens.preview.panes import DraftPanes
 
 _STREAM_FRAME_SECONDS = 0.1

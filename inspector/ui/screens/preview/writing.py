@@ -10,7 +10,7 @@ from inspector.quantities import format_tokens
 from inspector.ui.look import short_id
 from inspector.ui.screens.base import WRITE, Base, Open
 from inspector.ui.screens.dialogs import Confirm
-from inspector.ui.screens.outcomes import WrittenDialog
+from inspector.ui.screens.written import WrittenDialog
 
 
 class Writing:

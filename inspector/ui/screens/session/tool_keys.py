@@ -52,15 +52,15 @@ class ToolKeys:
         self._page.show(SimulateScreen(self._state.session))
 
     def check(self) -> None:
-        from inspector.ui.screens.outcomes import offer_repair
+        from inspector.ui.screens.repairing import offer_repair
 
         session = self._state.session
         self._page.job("check", session.check, lambda check: offer_repair(self._page, session, check))
 
     def undo_write(self) -> None:
-        from inspector.ui.screens.outcomes import offer_undo
+        from inspector.ui.screens.undoing import offer_undo
 
-        if not self._state.session.transcript.header.provenance:
+        if not self._state.session.has_write_of_ours:
             raise Refused("inspector has not written to this file.")
         offer_undo(self._page, self._feed.path, self._feed.config, self._upkeep.load_saved_plan)
 

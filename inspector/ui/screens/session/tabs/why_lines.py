@@ -77,7 +77,7 @@ def _heavy_line(heavy: HeavyBlock, total: int) -> Line:
     place = f"round {heavy.round}: " if heavy.round else ""
     label, note = place + heavy.text.removeprefix("result: "), f"{place.capitalize()}{one_line(heavy.text, 120)}."
     ref = heavy.ref if heavy.live else ""
-    is_clearable = heavy.kind in ("result", "image")
+    is_clearable = heavy.is_clearable
     advice = _whereabouts(ref) if is_clearable or not ref else f"It is still in the context. {how_to_remove(heavy.key)}"
     line = Line(label, abbreviate(heavy.tokens), heavy.tokens / total, note, advice)
     return line._replace(key=heavy.key, is_block=True, ref=ref, is_clearable=is_clearable)

@@ -1,9 +1,9 @@
-"""The dialogs around writing a transcript: what was written, taking a write back, and repairing a damaged file."""
+"""The dialog that follows a write, and says how to resume the session."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -12,16 +12,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.api import CheckResult, OpenSession, RepairResult
-from inspector.api.undoing import UndoResult, undo
 from inspector.config import Config
-from inspector.errors import Refused
-from inspector.quantities import count_of
 from inspector.ui.clipboard import copy_text
 from inspector.ui.look import plain
 from inspector.ui.messages import clear_messages
-from inspector.ui.screens.base import WRITE, Base, Dialog, Farewell, Open
-from inspector.ui.screens.dialogs import Confirm, Inform, box
+from inspector.ui.screens.base import Dialog, Farewell, Open
+from inspector.ui.screens.dialogs import box
+from inspector.ui.screens.undoing import offer_undo
 
 _MOST_LINES = 200
 
@@ -108,42 +105,3 @@ def _wrap_between_names(text: str, width: int) -> str:
                 lines.append("")
             lines[-1] += piece
     return "\n".join(lines)
-
-
-def offer_undo(screen: Base[Any], path: Path, config: Config, then: Callable[[], object] = lambda: None) -> None:
-    """Ask whether to take back our last write to `path`. If the user agrees, do so and call `then`."""
-
-    def done(undone: UndoResult) -> None:
-        screen.tell("The written session was removed." if undone.removed else "The session is as it was before.")
-        for notice in undone.notices:
-            screen.tell(notice.text, warning=True)
-        screen.app.post_message(Farewell(""))  # There is no resume command to print on exit any more.
-        then()
-
-    question = Confirm("Undo the write", f"Take back our last write to {path}?")
-    screen.show(question, lambda _: screen.job(WRITE, lambda: undo(path, config), done))
-
-
-def offer_repair(screen: Base[Any], session: OpenSession, check: CheckResult) -> None:
-    """List the faults and warnings, and offer a repaired copy if one would help. Raises `Refused` if there are none."""
-    faults = [f"line {fault.line}, {fault.severity}: {fault.message}" for fault in check.faults[:_MOST_LINES]]
-    warnings = [notice.text for notice in session.notices if notice.code != "damaged_line"]
-    if not (faults or warnings):
-        raise Refused("No faults: the session resumes as it is.")
-    title, listed = count_of(len(check.faults), "fault"), "\n\n".join(filter(None, ["\n".join(faults), *warnings]))
-
-    def report(copy: RepairResult) -> None:
-        headline = f"Repaired, with {count_of(len(copy.changes), 'change')}."
-        remarks = [*(notice.text for notice in copy.notices), *copy.changes]
-        screen.show(WrittenDialog(headline, copy.output, copy.resume, remarks, session.config))
-
-    def offer(question: str, branch: int | None) -> None:
-        dialog = Confirm(title, f"{question}\n\n{listed}")
-        screen.show(dialog, lambda _: screen.job(WRITE, lambda: session.repair(branch=branch), report))
-
-    if any(fault.repairable for fault in check.faults):
-        offer("Write a repaired copy as a new session?", None)
-    elif check.offered_branch:
-        offer("Write a new session that resumes the other branch?", check.offered_branch)
-    else:
-        screen.show(Inform(title, f"{check.verdict}\n\n{listed}"))
