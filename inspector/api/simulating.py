@@ -64,7 +64,11 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     information_kept: float  # from 0 to 1: an estimate of the share of the session's facts that remain
     overflow_round: int | None  # the first round that would not have fitted
     window: int
+    window_inferred: bool
+    window_source: str  # how the window is known, in words
+    window_note: str  # a reason to doubt the window or the thresholds, in words
     thresholds: Thresholds
+    thresholds_guessed: bool  # whether there is such a reason, so that the whole result rests on a guess
     assumption: str  # a sentence for the user on what the simulation takes for granted
     curve: list[CurvePoint]
     events: list[SimulatedEvent]
@@ -119,7 +123,7 @@ def knob_value(knobs: Knobs, name: str, limits: Limits) -> int:
 
 
 def _about_window(limits: Limits) -> str:
-    if not limits.inferred:
+    if not (limits.inferred or limits.note):
         return ""
     return f"The window is {'; '.join(filter(None, [limits.source, limits.note]))}. "
 
@@ -137,7 +141,11 @@ def _as_value(run: Run, simulator: Simulator, verdict: PolicyVerdict) -> Simulat
         information_kept=run.information_kept,
         overflow_round=run.overflow,
         window=run.limits.window,
+        window_inferred=run.limits.inferred,
+        window_source=run.limits.source,
+        window_note=run.limits.note,
         thresholds=Thresholds(**run.limits.thresholds._asdict()),
+        thresholds_guessed=bool(run.limits.note),
         assumption=_about_window(run.limits) + ASSUMPTION,
         curve=[CurvePoint(number, tokens) for number, tokens in run.curve.items()],
         events=[SimulatedEvent(event.round, event.kind, event.text) for event in run.events],

@@ -33,6 +33,9 @@ def test_thresholds_that_compactions_have_lowered_are_called_a_guess(project, cl
     session.compact()
     for command, *options in (["status"], ["status", "--line"], ["explain"], ["simulate"]):
         assert "guessed" in cli(command, session.write(project), *options).out
+    for options, is_guess in (([], True), (["--window", "200k"], False)):
+        simulation = cli("simulate", session.write(project), "--json", *options).json[0]
+        assert (simulation["thresholds_guessed"], simulation["window_inferred"]) == (is_guess, is_guess)
     session.prompt("Go on.")
     session.reply("Done. " * 2_000)
     copy = cli("compact", session.write(project), "--all", "--json").json["output"]
