@@ -1,14 +1,19 @@
 """How full a session's context is, and the size of each of its rounds (one round is one request to the model)."""
 
+from itertools import takewhile
+
 import msgspec
 
 from inspector.tokens.context_status import ContextStatus
 from inspector.tokens.costs import Cost
 from inspector.tokens.models import short_name
 from inspector.tokens.subagent_costs import subagent_work
-from inspector.transcript.model import is_round
+from inspector.transcript.model import BlockKind, Role, is_round
+from inspector.transcript.session import Session
 
 __all__ = ["Cost", "PastCompaction", "RoundSize", "Status", "Thresholds", "round_sizes", "status_of"]
+
+_SMALL_FILE_BYTES = 20_000_000  # No request from a smaller file comes near the API's limit on bytes.
 
 
 class Thresholds(msgspec.Struct, frozen=True):
@@ -49,6 +54,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     auto_compact_window: int
     auto_compact_enabled: bool
     level: str  # the highest threshold that has been reached, or "ok"
+    stuck: bool = False  # whether the API will refuse the next request for something other than its tokens
+    stuck_reason: str = ""  # if so, why, in a few words
     outlook: str  # how far away the next compaction is, in words
     thresholds: Thresholds
     rounds_left: int | None  # until the client compacts or blocks, at the recent pace
@@ -81,6 +88,7 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
     """Return the status of a session whose context has been measured. `subagents` has their transcripts read."""
     session, limits = context.session, context.limits
     subagent_cost = subagent_work(session).cost(context.config) if subagents else None
+    stuck_reason = _why_stuck(session)
     return Status(
         format=session.format.name,
         client=session.header.client or session.format.client,
@@ -101,6 +109,8 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
         auto_compact_window=limits.auto_compact_window,
         auto_compact_enabled=limits.auto_compact_enabled,
         level=context.level,
+        stuck=bool(stuck_reason),
+        stuck_reason=stuck_reason,
         outlook=context.outlook,
         thresholds=Thresholds(**limits.thresholds._asdict()),
         rounds_left=context.rounds_left,
@@ -110,6 +120,17 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
         subagent_cost=subagent_cost,
         compactions=[PastCompaction(past.trigger, past.pre_tokens) for past in session.compactions],
     )
+
+
+def _why_stuck(session: Session) -> str:
+    """A status bar asks often, so a session that cannot be stuck is spared the import."""
+    after_last_reply = takewhile(lambda entry: entry.role is not Role.REPLY, reversed(session.chain))
+    ends_on_error = any(block.kind is BlockKind.ERROR for entry in after_last_reply for block in entry.blocks)
+    if session.length < _SMALL_FILE_BYTES and not ends_on_error:
+        return ""
+    from inspector.integrity.warnings import why_stuck
+
+    return why_stuck(session)
 
 
 def _subagent_dollars(cost: Cost | None) -> float | None:

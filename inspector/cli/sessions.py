@@ -74,11 +74,16 @@ def run_status(arguments: Namespace, config: Config) -> int:
         say("no rounds yet")
     elif arguments.line:
         size = f"{'' if status.measured else '~'}{abbreviate(status.context_tokens)}/{abbreviate(status.window)}"
-        say(f"{size} {status.context_tokens / status.window:.0%} {status.level} · {status.outlook}")
+        say(f"{size} {status.context_tokens / status.window:.0%} {' · '.join(_condition(status))}")
     else:
         for name, value in _status_lines(status).items():
             say(f"{name:<13}{one_line(value, 2000)}")
     return 0
+
+
+def _condition(status: api.Status) -> tuple[str, str]:
+    """Return one word for how the session stands, and a few more about it."""
+    return ("stuck", status.stuck_reason) if status.stuck else (status.level, status.outlook)
 
 
 def _status_lines(status: api.Status) -> dict[str, str]:
@@ -91,10 +96,11 @@ def _status_lines(status: api.Status) -> dict[str, str]:
     compactions = [
         (past.trigger or "one") + (f" at {past.pre_tokens:,}" if past.pre_tokens else "") for past in status.compactions
     ]
+    condition = "; ".join(_condition(status))
     lines = {
         "session": f"{one_line(status.title, 70)} ({status.session_id})",
         "model": f"{one_line(status.model_name) or 'not recorded'}, in {status.client}",
-        "context": f"{format_tokens(status.context_tokens, status.measured)} tokens, {status.level}; {status.outlook}",
+        "context": f"{format_tokens(status.context_tokens, status.measured)} tokens, {condition}",
         "window": window,
         "thresholds": ", ".join(f"{name.replace('_', '-')} {tokens:,}" for name, tokens in thresholds.items()),
         "rounds": f"{status.rounds:,} ({status.live_rounds:,} live); peak {status.peak_tokens:,} tokens",

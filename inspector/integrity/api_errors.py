@@ -10,6 +10,8 @@ from functools import cache
 
 from inspector.refusals import too_long
 
+CLEAR_IMAGES = "`inspector compact --clear-images`"
+
 
 class Cause(Enum):
     """Why a request failed. The value is the advice for it."""
@@ -17,15 +19,14 @@ class Cause(Enum):
     # The conversation itself is refused, and so is every later request, which holds it too.
     TOO_MANY_TOKENS = "Compact the session: it does not fit the model's window."
     TOO_MANY_BYTES = (
-        "The request has too many bytes, whatever its tokens: run `inspector compact --clear-images`, "
-        "or clear large tool results."
+        f"The request has too many bytes, whatever its tokens: run {CLEAR_IMAGES}, or clear large tool results."
     )
     CALL_ID = "The API refuses the id of a tool call: run `inspector repair`, or go back to the model that made it."
     TOOL_NAME = "The API refuses the name in a tool call: run `inspector repair`, or compact that round away."
     TOOL_REFERENCE = "The session names a tool that is gone: run `inspector repair`, or offer that tool again."
     SERVER_TOOL = "A server tool's call and result do not pair up: run `inspector repair`, or compact that round away."
     TOOL_PAIRING = "A call and its result do not pair up: restart the client, and run `inspector check` if it recurs."
-    MEDIA = "The API refuses an image or a document: run `inspector repair` or `inspector compact --clear-images`."
+    MEDIA = f"The API refuses an image or a document: run `inspector repair` or {CLEAR_IMAGES}."
     THINKING = "The API refuses earlier thinking: run `inspector repair`, or compact the session."
     EMPTY_CONTENT = "The API refuses an empty message: run `inspector repair`, or compact that round away."
     ENCODING = "The request holds half of a character: run `inspector repair`, or update the client."

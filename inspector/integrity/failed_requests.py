@@ -39,6 +39,11 @@ def closing_failures(session: Session) -> list[FailedRequest]:
     return read_failures(session, entries[::-1])
 
 
+def closing_refusals(session: Session) -> list[FailedRequest]:
+    """Return those of the closing failures for which the conversation may be at fault."""
+    return [failure for failure in closing_failures(session) if failure.cause.may_lie_in_session]
+
+
 def read_failures(session: Session, entries: list[Entry]) -> list[FailedRequest]:
     """Return the error that each of these entries records. The index holds only the start of its text."""
     failures = []

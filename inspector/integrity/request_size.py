@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from inspector.integrity.failed_requests import last_answer_line
 from inspector.integrity.rejections import read_blocks
+from inspector.tokens.models import is_claude
 from inspector.transcript.model import Entry
 from inspector.transcript.session import Session
 
@@ -32,6 +33,10 @@ class RequestBytes(NamedTuple):
         """Return words such as "37.3 MB, of which 37.2 MB are images and documents"."""
         media_size = sum(block.size for block in self.media)
         return f"{self.total / MEGABYTE:.1f} MB, of which {media_size / MEGABYTE:.1f} MB are images and documents"
+
+    def describe_excess(self) -> str:
+        """Return words such as "37.3 MB, over the API's 32 MB"."""
+        return f"{self.total / MEGABYTE:.1f} MB, over the API's {MOST_REQUEST_BYTES // MEGABYTE} MB"
 
 
 def weigh_request(session: Session) -> RequestBytes:
@@ -62,6 +67,11 @@ def weigh_if_large(session: Session) -> RequestBytes | None:
         return None
     request = weigh_request(session)
     return request if request.total >= WARNING_BYTES else None
+
+
+def is_over_limit(session: Session, request: RequestBytes) -> bool:
+    """Return whether the API will refuse it. The limit is not this provider's if it has answered a larger request."""
+    return request.answered <= MOST_REQUEST_BYTES < request.total and is_claude(session.model)
 
 
 def media_to_clear(request: RequestBytes, limit: int) -> list[MediaBlock]:

@@ -4,8 +4,9 @@ This is quick: it reads records only if the file ends on errors, or is large eno
 """
 
 from inspector.integrity import request_size
+from inspector.integrity.api_errors import CLEAR_IMAGES, Cause
 from inspector.integrity.branches import find_abandoned_compaction, find_passed_branch
-from inspector.integrity.failed_requests import closing_failures
+from inspector.integrity.failed_requests import closing_refusals
 from inspector.notices import Notice
 from inspector.transcript.session import Session
 
@@ -20,17 +21,30 @@ def resume_warnings(session: Session) -> list[Notice]:
     if boundary := find_abandoned_compaction(session):
         text = f"a resume loses all before the abandoned compaction on line {boundary.line}"
         warnings.append(Notice("abandoned_compaction", f"warning: {text}; `inspector repair` mends that"))
-    if refusals := [failure for failure in closing_failures(session) if failure.cause.may_lie_in_session]:
+    if refusals := closing_refusals(session):
         last = refusals[-1]
         state = "the session is stuck on" if len(refusals) > 1 else "the last request failed with"
         warnings.append(Notice("failed_request", f"warning: {state} {last.quote}. {last.cause.advice}"))
     if request := request_size.weigh_if_large(session):
-        text = (
-            f"warning: the next request is {request.describe()}, and {request_size.LIMIT_IN_WORDS}; "
-            "`inspector compact --clear-images` clears them"
-        )
-        warnings.append(Notice("request_bytes", text))
+        text = f"the next request is {request.describe()}, and {request_size.LIMIT_IN_WORDS}"
+        warnings.append(Notice("request_bytes", f"warning: {text}; {CLEAR_IMAGES} clears them"))
     return warnings
+
+
+def why_stuck(session: Session) -> str:
+    """Return in a few words why the API will refuse the next request, or "" if nothing says that it will.
+
+    Too many tokens are left to the session's level.
+    """
+    request = request_size.weigh_if_large(session)
+    if request and request_size.is_over_limit(session, request):
+        return request.describe_excess()
+    refusals = closing_refusals(session)
+    if not refusals or refusals[-1].cause is Cause.TOO_MANY_TOKENS:
+        return ""
+    if refusals[-1].cause is Cause.TOO_MANY_BYTES:
+        return "refused for too many bytes"
+    return f"the API refused the last {len(refusals):,} requests" if len(refusals) > 1 else ""
 
 
 def branch_warnings(session: Session) -> list[Notice]:

@@ -169,6 +169,16 @@ def level_meaning(level: str) -> str:
     return meanings.get(level, "room left")
 
 
+def against_ceiling(ceiling: str, auto_compacts: bool, is_past: bool, level: str, colours: Colours) -> Text:
+    """Return the words that follow a context's size, such as " of 167K before auto-compact · room left"."""
+    event = "auto-compact" if auto_compacts else "blocking"
+    return Text.assemble(
+        f", past {event} at {ceiling}" if is_past else f" of {ceiling} before {event}",
+        (" · ", colours.muted),
+        (level_meaning(level), colours.muted if level == "ok" else f"bold {colours.level(level)}"),
+    )
+
+
 def headings(*columns: tuple[str, int]) -> Text:
     """Return the headings of a list, each in its width and one cell apart. One that starts with ">" is set right."""
     return Text(" ").join(cell(title.lstrip(">"), width, right=title.startswith(">")) for title, width in columns)

@@ -9,9 +9,11 @@ import pytest
 import inspector
 from inspector.errors import NothingToDo, Refused
 from inspector.integrity.check import find_faults
+from inspector.live.band import band_line
 from inspector.transcript.formats import images
 from inspector.transcript.reader import open_session
 from tests.support import stuck
+from tests.support.app_driver import viewing
 from tests.support.builder import Builder
 from tests.support.real_clients import needs_clients, resume
 from tests.support.repairs import faults, live_text, mend, opened
@@ -186,6 +188,38 @@ def test_too_many_bytes(tmp_path, config, cli):
 def test_bytes_are_reported_before_the_api_refuses_them(tmp_path, count, severity):
     [fault] = find_faults(stuck.many_images(count).open(tmp_path))
     assert (fault.kind, fault.severity) == ("request_too_large", severity)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: stuck.many_images(11), "34.2 MB, over the API's 32 MB"),
+        (lambda: fail(started(), TOO_LARGE, times=1), "refused for too many bytes"),
+        (lambda: fail(started(), refusal("Something is wrong."), times=3), "the API refused the last 3 requests"),
+    ],
+)
+async def test_a_stuck_session_with_few_tokens_does_not_look_healthy(tmp_path, config, cli, make, reason):
+    path = make().write(tmp_path)
+    status = cli("status", path, "--json").json
+    assert (status["level"], status["stuck"], status["stuck_reason"]) == ("ok", True, reason)
+    assert f"tokens, stuck; {reason}\n" in cli("status", path).out
+    assert cli("status", path, "--line").out.endswith(f"% stuck · {reason}\n")
+    band = band_line(path, None, config)
+    assert (band.colour, band.text.split()[-1]) == ("error", "stuck")
+    async with viewing(path, config, (80, 24)) as user:
+        assert f"stuck: {reason}" in user.text and "room left" not in user.text
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: stuck.many_images(9),
+        lambda: fail(started(), refusal("Something is wrong."), times=1),
+        lambda: fail(started(), "API Error: 529 Overloaded", times=3),
+    ],
+)
+def test_a_session_that_may_go_on_is_not_called_stuck(tmp_path, cli, make):
+    assert "% ok · " in cli("status", make().write(tmp_path), "--line").out
 
 
 def test_a_gateways_lower_limit_is_taken_from_the_last_answer(tmp_path, config):

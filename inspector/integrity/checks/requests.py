@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from inspector.integrity import request_size
-from inspector.integrity.api_errors import Cause
+from inspector.integrity.api_errors import CLEAR_IMAGES, Cause
 from inspector.integrity.culprits import find_all_culprits
 from inspector.integrity.failed_requests import FailedRequest, closing_failures
 from inspector.integrity.faults import FaultKind, LocatedFault
 from inspector.integrity.rejections import Rejection
 from inspector.quantities import count_of
 from inspector.text import one_line
-from inspector.tokens.models import is_claude
 from inspector.transcript.session import Session
 
 # The faults that the file shows by itself, and that explain an error with that cause.
@@ -26,7 +25,9 @@ EXPLAINING_KINDS = {
     Cause.EMPTY_CONTENT: {FaultKind.EMPTY_TEXT, FaultKind.EMPTY_MESSAGE},
     Cause.ENCODING: {FaultKind.LONE_SURROGATE},
 }
-_CLEAR_IMAGES = "`inspector compact --clear-images` clears them"
+_CLEAR_IMAGES = f"{CLEAR_IMAGES} clears them"
+# The advice for these causes is to check or repair, which cannot help if no block is found.
+_CAUSED_BY_A_BLOCK = {*EXPLAINING_KINDS, Cause.TOOL_NAME, Cause.TOOL_REFERENCE}
 _DETAILS = {
     FaultKind.BAD_CALL_ID: "holds a call whose id, {call_id}, the API refuses",
     FaultKind.BAD_TOOL_NAME: "holds a call whose tool name, {tool}, the API refuses",
@@ -83,7 +84,7 @@ def _unexplained(failures: list[FailedRequest]) -> LocatedFault:
     """Report errors that lead to no block. One alone may pass, as a client often recovers by itself."""
     last = failures[-1]
     advice = last.cause.advice.removesuffix(".")
-    if "inspector repair" in advice or "inspector check" in advice:
+    if last.cause in _CAUSED_BY_A_BLOCK:
         advice = "No block in the file fits the error: restart the client, rewind, or compact the session"
     detail = f"ends the file on {count_of(len(failures), 'failed request')}"
     if last.cause.may_lie_in_session and len(failures) > 1:
@@ -96,13 +97,12 @@ def _unexplained(failures: list[FailedRequest]) -> LocatedFault:
 
 
 def _too_many_bytes(session: Session) -> Iterator[LocatedFault]:
-    """Report a request near the limit or over it. The limit is not this provider's if it has answered a larger one."""
+    """Report a request near the limit or over it."""
     request = request_size.weigh_if_large(session)
     if request is None:
         return
-    limit = request_size.MOST_REQUEST_BYTES
-    is_over = request.answered <= limit < request.total and is_claude(session.model)
-    blocks = request_size.media_to_clear(request, limit) if is_over else []
+    is_over = request_size.is_over_limit(session, request)
+    blocks = request_size.media_to_clear(request, request_size.MOST_REQUEST_BYTES) if is_over else []
     for block in blocks:
         culprit = Rejection(FaultKind.REQUEST_TOO_LARGE, block.entry, block.position, request.describe())
         yield _as_fault(culprit)._replace(consequence=request_size.LIMIT_IN_WORDS)

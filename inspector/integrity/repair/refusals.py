@@ -8,7 +8,7 @@ stuck.
 from inspector.integrity import mends
 from inspector.integrity.checks.requests import EXPLAINING_KINDS
 from inspector.integrity.culprits import find_all_culprits
-from inspector.integrity.failed_requests import closing_failures
+from inspector.integrity.failed_requests import closing_refusals
 from inspector.integrity.faults import FaultKind
 from inspector.integrity.rejections import REMOVABLE, Rejection
 from inspector.integrity.repair.contents import remove_blocks, rename_call
@@ -17,7 +17,7 @@ from inspector.integrity.repair.repair_copy import RepairCopy
 
 def mend_refused_blocks(copy: RepairCopy) -> None:
     """Mend the blocks that the closing errors are about, and remove the errors that this or another stage settles."""
-    refusals = [failure for failure in closing_failures(copy.session) if failure.cause.may_lie_in_session]
+    refusals = closing_refusals(copy.session)
     refused: dict[Rejection, None] = {}  # a set that keeps its order
     settled_until = 0
     for count, (refusal, culprits) in enumerate(find_all_culprits(copy.session, refusals), 1):

@@ -14,7 +14,7 @@ from rich.text import Text
 from inspector.api.watching import Overview, Placed
 from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.text import one_line
-from inspector.ui.look import Colours, cell, level_meaning, meter, short_id, spread
+from inspector.ui.look import Colours, against_ceiling, cell, meter, short_id, spread
 
 _TABLE_WIDTHS = (110, 150, 190)  # A table has more and wider columns from each of these widths on.
 _NARROWEST_TITLE = 8
@@ -138,16 +138,12 @@ def draw_session(row: Placed, width: int, colours: Colours) -> Text:
 
 def draw_details(session: Overview, width: int, colours: Colours) -> Text:
     """Return two lines that say in words how full a session is, and which one it is."""
-    event, ceiling = "auto-compact" if session.auto_compacts else "blocking", abbreviate(session.ceiling)
-    words = f" of {ceiling} before {event}" if session.fullness < 1 else f", past {event} at {ceiling}"
-    level_style = colours.muted if session.level == "ok" else f"bold {colours.level(session.level)}"
+    ceiling, is_past = abbreviate(session.ceiling), session.fullness >= 1
     fullness = Text.assemble(
         (f"{'' if session.measured else 'About '}{abbreviate(session.tokens)} tokens", "bold"),
-        words,
-        (" · ", colours.muted),
-        (level_meaning(session.level), level_style),
+        against_ceiling(ceiling, session.auto_compacts, is_past, session.level, colours),
     )
-    if session.rounds_left and session.fullness < 1:
+    if session.rounds_left and not is_past:
         pace = f" · about {count_of(session.rounds_left, 'round')} left"
         fullness.append(pace if fullness.cell_len + len(pace) <= width else "", colours.muted)
     facts = [session.client, count_of(session.compactions, "compaction") if session.compactions else "", session.cwd]

@@ -15,7 +15,16 @@ from inspector.api.viewing import ContextStatus
 from inspector.api.watching import ends_with_our_write, is_being_worked_in
 from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.text import one_line
-from inspector.ui.look import Colours, colours_of, guarded, level_meaning, meter, plain, short_id, spread
+from inspector.ui.look import (
+    Colours,
+    against_ceiling,
+    colours_of,
+    guarded,
+    meter,
+    plain,
+    short_id,
+    spread,
+)
 from inspector.ui.screens.session.state import SessionState
 
 if TYPE_CHECKING:
@@ -48,7 +57,11 @@ class Header(Widget):
         if status is None:
             lines = [plain(one_line(self._file_name), "bold"), Text()]
         else:
-            lines = [self._draw_identity(status), draw_fullness(status, self.size.width, colours_of(self))]
+            stuck_reason = self.costs.stuck_reason if self.costs else ""
+            lines = [
+                self._draw_identity(status),
+                draw_fullness(status, stuck_reason, self.size.width, colours_of(self)),
+            ]
         return guarded(Text("\n").join([*lines, self._draw_warning()]))
 
     def _draw_identity(self, status: ContextStatus) -> Text:
@@ -94,21 +107,17 @@ def _describe_cost(status: Status, is_wide: bool, is_fresh_copy: bool) -> str:
     return f"{total} ({format_dollars(for_subagents)} in subagents)" if is_wide else f"{total} with subagents"
 
 
-def draw_fullness(status: ContextStatus, width: int, colours: Colours) -> Text:
+def draw_fullness(status: ContextStatus, stuck_reason: str, width: int, colours: Colours) -> Text:
     """Return a gauge that fills towards the ceiling, the same in words, and how long the rest will last."""
-    limits, colour = status.limits, colours.level(status.level)
+    limits, colour = status.limits, colours.bad if stuck_reason else colours.level(status.level)
     size, ceiling = f"{'' if status.measured else '~'}{abbreviate(status.tokens)}", abbreviate(limits.ceiling)
     if limits.note:
         ceiling = f"a guessed {ceiling}"
-    event = "auto-compact" if limits.auto_compact_enabled else "blocking"
-    words = f" of {ceiling} before {event}" if status.headroom > 0 else f", past {event} at {ceiling}"
-    fullness = Text.assemble(
-        meter(status.tokens / max(limits.ceiling, 1), 24 if width >= _WIDE_FROM else 10, colour, colours),
-        (f" {size}", "bold"),
-        words,
-        (" · ", colours.muted),
-        (level_meaning(status.level), colours.muted if status.level == "ok" else f"bold {colour}"),
-    )
+    gauge = meter(status.tokens / max(limits.ceiling, 1), 24 if width >= _WIDE_FROM else 10, colour, colours)
+    fullness = Text.assemble(gauge, (f" {size}", "bold"))
+    if stuck_reason:  # The room that is left is of no use.
+        return fullness.append(" tokens · ").append(f"stuck: {stuck_reason}", f"bold {colour}")
+    fullness += against_ceiling(ceiling, limits.auto_compact_enabled, status.headroom <= 0, status.level, colours)
     if status.headroom <= 0 or status.rounds_left is None:
         return fullness
     rounds_left = count_of(status.rounds_left, "round")
