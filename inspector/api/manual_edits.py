@@ -69,3 +69,13 @@ class ManualEditLog:
             instructions=plan.instructions,
             files_to_restore=plan.files_to_restore,
         )
+
+
+def with_additions_of(previewed: Plan, plan: Plan) -> Plan:
+    """Return `plan` with what the user can change in a preview. Its rounds stay, as more may have arrived since."""
+    plan = replace(plan, instructions=previewed.instructions, files_to_restore=previewed.files_to_restore)
+    for text in previewed.redactions:
+        plan = edits.redact(plan, text)
+    for kind in (AdditionKind.MEMORIES, AdditionKind.FILE):
+        plan = edits.with_inserts(plan, kind, [insert for insert in previewed.inserts if insert.kind is kind])
+    return plan

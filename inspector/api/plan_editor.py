@@ -20,7 +20,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from inspector.api.manual_edits import ManualEditLog, ManualEdits
+from inspector.api import toggles
+from inspector.api.manual_edits import ManualEditLog, ManualEdits, with_additions_of
 from inspector.api.outlooks import Measurement as Measurement
 from inspector.api.outlooks import Outlook as Outlook
 from inspector.api.outlooks import Outlooks
@@ -35,8 +36,8 @@ from inspector.plan.context import Context
 from inspector.plan.edits import Direction as Direction
 from inspector.plan.plan import Fate, Plan, Replacement
 from inspector.plan.predict import Prediction as Prediction
-from inspector.plan.predict import block_at, planned_sizes, predict
-from inspector.transcript.model import Block, BlockKind, is_pending, is_round
+from inspector.plan.predict import planned_sizes, predict
+from inspector.transcript.model import Block, is_round
 from inspector.transcript.write_spec import AdditionKind
 
 if TYPE_CHECKING:
@@ -199,7 +200,7 @@ class PlanEditor:
     def toggle_range(self, keys: Iterable[int]) -> None:
         """Anchor a range at the first of these keys, or give up the range that was begun."""
         self._splitter.fix()
-        self.range_anchor = _editable(keys)[0] if self.range_anchor is None else None
+        self.range_anchor = toggles.editable(keys)[0] if self.range_anchor is None else None
         self._announce()
 
     def cancel_selection(self) -> bool:
@@ -217,12 +218,7 @@ class PlanEditor:
 
     def mark(self, keys: Iterable[int], fate: Fate | str) -> None:
         """Give these rounds the fate "keep", "summarise" or "drop". Keeping a round of the history brings it back."""
-        chosen, fate = _editable(keys), Fate(fate)
-        if fate is Fate.SUMMARISE and not any(key in self._context.positions for key in chosen):
-            edits.position_of(self._context, chosen[0])  # This raises, and names the live rounds.
-        if fate is not Fate.KEEP and self.plan.pins.issuperset(chosen):
-            raise Refused("That is pinned.", code="pinned")
-        self.apply(edits.mark(self.plan, self._context, chosen, fate))
+        self.apply(toggles.mark(self.plan, self._context, keys, Fate(fate)))
 
     def summarise_all(self) -> None:
         """Summarise every round that is kept and not pinned."""
@@ -230,23 +226,15 @@ class PlanEditor:
 
     def toggle_pins(self, keys: Iterable[int]) -> None:
         """Pin these rounds, so that they stay word for word. If all are pinned already, unpin them."""
-        chosen, plan = _editable(keys), self.plan
-        if plan.pins.issuperset(chosen):
-            for key in chosen:
-                plan = edits.unpin(plan, self._context, key)
-        else:
-            plan = edits.pin(plan, self._context, chosen)
-        self.apply(plan)
+        self.apply(toggles.pins(self.plan, self._context, keys))
 
     def toggle_results(self, keys: Iterable[int]) -> None:
         """Clear the tool results of these rounds. If all are cleared already, leave them whole again."""
-        chosen = set(_editable(keys))
-        clearings = edits.clearings(self._context, lambda _: True)
-        self._toggle([clearing for clearing in clearings if clearing.key in chosen], "tool result worth clearing")
+        self.apply(toggles.results_of_rounds(self.plan, self._context, keys))
 
     def toggle_images(self) -> None:
         """Clear all images, or leave them whole again."""
-        self._toggle(edits.image_clearings(self._context), "image")
+        self.apply(toggles.images(self.plan, self._context))
 
     def toggle_block(self, key: int, ref: str) -> None:
         """Clear one tool result or image. If the block is cleared or edited already, leave it whole again."""
@@ -255,10 +243,7 @@ class PlanEditor:
 
     def toggle_tool(self, key: int, ref: str) -> None:
         """Clear every result of the tool that this call or result belongs to, or leave them whole again."""
-        block = self._live_block(key, ref)
-        if block.kind not in (BlockKind.CALL, BlockKind.RESULT):
-            raise Refused("Move to a tool's call or result.")
-        self._toggle(edits.clearings(self._context, lambda result: result.tool == block.tool), "result worth clearing")
+        self.apply(toggles.results_of_tool(self.plan, self._context, self._live_block(key, ref)))
 
     def check_editable(self, key: int, ref: str) -> None:
         """Raise `Refused` unless `edit_block` would take a text for this block."""
@@ -410,8 +395,6 @@ class PlanEditor:
         self._keeper.draft_follows = True
         if saved is None:
             return
-        if not saved.files_to_restore and any(insert.kind is AdditionKind.FILE for insert in saved.inserts):
-            saved = replace(saved, files_to_restore=self.session.config.files.max_files)  # Old drafts lack the number.
         done_since = None if self.untouched else self._manual_edits
         if not self.plan.summarised:
             with suppress(Refused):
@@ -462,13 +445,7 @@ class PlanEditor:
         return SummaryEditor(self.session, self._manual_edits.protect(restore.plan), self._keeper, restore=restore)
 
     def _take_additions(self, previewed: Plan) -> None:
-        """Copy only what a preview can change, because this plan may have taken in new rounds since."""
-        plan = replace(self.plan, instructions=previewed.instructions, files_to_restore=previewed.files_to_restore)
-        for text in previewed.redactions:
-            plan = edits.redact(plan, text)
-        for kind in (AdditionKind.MEMORIES, AdditionKind.FILE):
-            plan = edits.with_inserts(plan, kind, [insert for insert in previewed.inserts if insert.kind is kind])
-        self.apply(plan)
+        self.apply(with_additions_of(previewed, self.plan))
 
     @property
     def _context(self) -> Context:
@@ -483,16 +460,7 @@ class PlanEditor:
             return self.session, self.plan
 
     def _live_block(self, key: int, ref: str) -> Block:
-        item = self.session.workspace.block_sizes.by_key.get(key)
-        if item is None or is_pending(key) or ref not in item.refs:
-            raise Refused("Only the blocks of live rounds can be changed.")
-        block, _ = block_at(item, ref)
-        return block
-
-    def _toggle(self, replacements: list[Replacement], what: str) -> None:
-        if not replacements:
-            raise Refused(f"There is no live {what} here.")
-        self.apply(edits.toggle(self.plan, replacements))
+        return toggles.live_block(self.session.workspace.block_sizes, key, ref)
 
     def _push_by_hand(self, plan: Plan) -> None:
         plan = self._history.fitted(plan)
@@ -511,14 +479,6 @@ class PlanEditor:
     def _announce(self) -> None:
         if self._on_change:
             self._on_change()
-
-
-def _editable(keys: Iterable[int]) -> list[int]:
-    """Return the keys in order, without that of the unanswered prompt. Raises `Refused` if none is left."""
-    editable = sorted(key for key in keys if not is_pending(key))
-    if not editable:
-        raise Refused("A prompt that is not answered yet is always kept.")
-    return editable
 
 
 def _with_files(session: OpenSession, plan: Plan) -> Plan:

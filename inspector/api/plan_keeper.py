@@ -6,6 +6,7 @@ the session's *saved draft*. From then on, every change to the plan is copied in
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.plan.plan import Plan, Replacement, ReplacementKind
+from inspector.transcript.write_spec import AdditionKind
 
 if TYPE_CHECKING:
     from inspector.api.saved_drafts import DraftSlot
@@ -48,7 +50,12 @@ class PlanKeeper:
     def read_saved_plan(self) -> Plan | None:
         """Return the plan of the saved draft, if there is one. Raises `Refused` if the draft cannot be read."""
         saved = self.slot.load()
-        return saved.plan if saved else None
+        if saved is None:
+            return None
+        plan = saved.plan
+        if not plan.files_to_restore and any(insert.kind is AdditionKind.FILE for insert in plan.inserts):
+            return replace(plan, files_to_restore=self._config.files.max_files)  # Old drafts lack the number.
+        return plan
 
     def autosave(self) -> None:
         """Copy the latest plan into the saved draft, if there is one. A failure is raised, and ends the copying."""
