@@ -51,7 +51,7 @@ def prepare(workspace: Workspace, options: CompactOptions) -> PreparedDraft:
     if secrets:
         plan = secrets.redacted_in(plan)
     draft = _draft_of(workspace, _with_changes(plan, workspace, options), options)
-    notices += _about_absent_redactions(draft, known_present=secrets.texts() if secrets else [])
+    notices += _about_absent_redactions(draft, known_present=set(secrets.texts() if secrets else ()))
     if secrets:
         notices.append(_about_secrets(draft, len(secrets.found)))
     notices += (Notice(f"unused_{option}", f"Warning: {reason}.") for option, reason in _unused_options(draft, options))
@@ -170,7 +170,7 @@ def _about_secrets(draft: Draft, count: int) -> Notice:
     return Notice("no_secrets", "Nothing in the session looks like a secret.")
 
 
-def _about_absent_redactions(draft: Draft, known_present: list[str]) -> list[Notice]:
+def _about_absent_redactions(draft: Draft, known_present: set[str]) -> list[Notice]:
     """Warn of each text to redact that is nowhere. Raises `NothingToDo` if the plan does nothing else."""
     plan = draft.plan
     refusals = []

@@ -19,7 +19,7 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     """
     if session.header.subagent:  # Its prompts were written by a model, not by the user.
         return []
-    secrets = [text for text in redactions if text]
+    secrets = tuple(text for text in redactions if text)
     round_of_prompt: dict[Entry, int | None] = {}
     for item in items_not_rewound(session) if items is None else items:
         for entry in session.with_queued(item).entries:  # This adds what was typed while the assistant worked.

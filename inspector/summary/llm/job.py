@@ -75,7 +75,7 @@ class ModelJob:
             raise BadInput(f"{backend_name} is no model summariser; choose {' or '.join(BACKENDS)}")
         self._backend = BACKENDS[backend_name](config.env)
         self._backend.check_access()
-        self._redactions = [text for text in redactions if text]
+        self._redactions = tuple(text for text in redactions if text)
         self._usages: list[Usage] = []
         self.model = self._backend.model_to_ask(model, resolve_alias)
         self.config = config
