@@ -102,13 +102,15 @@ def _outlasts_its_round(unsent: Entry, session: Session) -> bool:
 
 def _is_unusual(entry: Entry, session: Session) -> bool:
     first = entry.blocks[0]
-    return first.kind is _INJECTED and first.tool not in session.format.routine_notes
+    if first.kind is _INJECTED and first.tool not in session.format.routine_notes:
+        return True
+    return any(block.unknown_type for block in entry.blocks)
 
 
 def _is_held(body: Body, result: ResultText) -> bool:
     block = body.block
-    if block.images or (block.signature and not body.text) or body.is_encrypted:  # Its content is not its text.
-        return False
+    if block.images or block.unknown_type or (block.signature and not body.text) or body.is_encrypted:
+        return False  # Its content is not its text.
     if body.skills:
         return all(result.holds(skill.content) for skill in body.skills)
     if block.kind is BlockKind.CALL and body.text.count("\n") == 0 and body.text.endswith(block.target):

@@ -47,7 +47,7 @@ class BlockWeigher:
             if body is None and (kind := _BULK_KINDS.get(removed.block.kind)):
                 unread_rounds[LossKind.IMAGE if removed.block.images else kind].append(removed.round)
                 continue
-            if removed.block.kind is BlockKind.USER and not (body and body.skills):
+            if removed.block.kind is BlockKind.USER and not (body and body.skills) and not removed.block.unknown_type:
                 continue
             if body and body.skills:
                 yield from self._skills(body, removed.round)
@@ -91,11 +91,13 @@ class BlockWeigher:
         kind = LossKind.IMAGE if block.images else _BULK_KINDS.get(block.kind, LossKind.NOTE)
         weight, chars = _BULK_WEIGHTS.get(kind, 0.2), _EXCERPT_CHARS
         is_routine = block.tool in (*self._session.format.routine_notes, "reminder")
-        if block.kind is BlockKind.INJECTED and not is_routine and not (body and (body.report or body.plan)):
+        is_unusual = block.kind is BlockKind.INJECTED and not is_routine and not (body and (body.report or body.plan))
+        if is_unusual or block.unknown_type:
             kind, weight, chars = LossKind.UNKNOWN, 6, _LONG_EXCERPT_CHARS
         if body is None:
             return Weighed(Loss(kind, "", removed.round), weight)
         name = f"{block.tool} {one_line(block.target, 60)}" if block.kind is BlockKind.RESULT else block.tool
+        name = name or block.unknown_type
         text = ": ".join(filter(None, [self._facts.quoter.mask(name).strip(), self._excerpt(body.text, chars)]))
         return Weighed(Loss(kind, text or "(its text is not recorded)", removed.round), weight)
 

@@ -97,6 +97,7 @@ class Block(msgspec.Struct, gc=False):
     more_targets: tuple[str, ...] = ()  # the other files of a call that changes several (its result repeats them)
     is_mid_turn: bool = False  # a message that the user typed while the model worked
     has_skills: bool = False  # it holds the instructions of a skill that was invoked
+    unknown_type: str = ""  # the type of content in it that we do not know, and can neither size nor quote reliably
 
 
 class Entry(msgspec.Struct, eq=False):
