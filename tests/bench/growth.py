@@ -34,6 +34,7 @@ COMMAND_LINES = (
     "compact SESSION --target 70% --dry-run",
     "compact SESSION --clear-tool-results --keep-recent 1 --output cleared.jsonl",
     "compact SESSION --all --redact-secrets --dry-run",
+    "compact SESSION --target 70% --redact-secrets --output redacted.jsonl",
     "compact SESSION --all --output summarised.jsonl",
     "compact summarised.jsonl --all --dry-run",
     "restore summarised.jsonl --query retry --dry-run",

@@ -84,6 +84,11 @@ def credentials(session, count):
         session.tool("Bash", f"GITHUB_TOKEN=ghp_{session.random.randbytes(18).hex()}\n", command=f"./login {number}")
 
 
+def credentials_in_one_result(session, count):
+    lines = (f"KEY_{number}=sk-ant-api03-{session.random.randbytes(18).hex()}\n" for number in range(count))
+    session.tool("Bash", "".join(lines), command="env")
+
+
 def parallel_calls(session, count):
     session.parallel(*(session.call("Read", file_path=_path(session, number)) for number in range(count)))
 
@@ -104,7 +109,7 @@ def _log(count):
 
 SHAPES = (
     *(rounds, changed_files, shell_work, prompts, todos, compactions, errors, branches, credentials),
-    *(parallel_calls, huge_result, huge_prompt),
+    *(credentials_in_one_result, parallel_calls, huge_result, huge_prompt),
 )
 
 

@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 
 from inspector.credentials import MASK, find_credentials, mask_credentials
+from inspector.credentials.string_set import StringSet, replace_spans
 from inspector.plan.plan import CLEARED, IMAGE_CLEARED
 from inspector.transcript.model import BlockKind, Body, Change, ToolAction
 from inspector.transcript.session import Session
@@ -23,7 +24,7 @@ class Quoter:
 
     def __init__(self, session: Session) -> None:
         self._without_placeholders = session.format.without_placeholders
-        self._credentials: dict[str, set[str]] = {}  # By their first `_SHORTEST_REMEMBERED` characters.
+        self._credentials: StringSet[str] = StringSet()
 
     def cleaned(self, body: Body) -> Body:
         """Return a copy of the block's content that is safe to cut and to quote."""
@@ -47,28 +48,15 @@ class Quoter:
 
     def mask(self, text: str) -> str:
         """Return a short text without the credentials that it shows, or that any cleaned block showed."""
-        for credential in self._remembered_in(text) if self._credentials else ():
-            text = text.replace(credential, MASK)
-        return mask_credentials(text)
-
-    def _remembered_in(self, text: str) -> list[str]:
-        """Return the credentials that may be in the text. The longest is first, as it may contain another."""
-        if len(self._credentials) < len(text):
-            starts = {start for start in self._credentials if start in text}
-        else:  # Going through thousands of credentials for each of thousands of texts would not be linear.
-            starts = self._credentials.keys() & {text[at : at + _SHORTEST_REMEMBERED] for at in range(len(text))}
-        credentials = (credential for start in starts for credential in self._credentials[start])
-        return sorted(credentials, key=lambda credential: (-len(credential), credential))
+        return mask_credentials(self._credentials.replace(text, MASK))
 
     def _masked(self, text: str) -> str:
         if len(text) > _LONGEST_SEARCHED_CHARS:
             half = _LONGEST_SEARCHED_CHARS // 2
             text = f"{text[:half].rpartition(' ')[0]}\n…\n{text[-half:].partition(' ')[2]}"
-        for _, start, end in reversed(find_credentials(text)):
-            if end - start >= _SHORTEST_REMEMBERED:
-                self._credentials.setdefault(text[start : start + _SHORTEST_REMEMBERED], set()).add(text[start:end])
-            text = text[:start] + MASK + text[end:]
-        return text
+        spans = [(start, end) for _, start, end in find_credentials(text)]
+        self._credentials.update(text[start:end] for start, end in spans if end - start >= _SHORTEST_REMEMBERED)
+        return replace_spans(text, spans, MASK)
 
 
 def _may_be_settings(path: str) -> bool:
