@@ -249,14 +249,22 @@ def subagent_of(session: Session, passage: Passage) -> Session | None:
 
 def saved_output_file(session: Session, passage: Passage) -> Path | None:
     """Return the file that holds the whole of a result that was too large to send, or None if there is none."""
-    result = passage.result
-    return session.format.saved_output_path(session, result.saved_output) if result and result.saved_output else None
+    return _saved_file(session, passage.result) if passage.result else None
 
 
 def saved_output_of(session: Session, passage: Passage) -> str | None:
     """Read the file that `saved_output_file` names. The session's redactions are not applied to it."""
-    path = saved_output_file(session, passage)
-    return path.read_text(encoding="utf-8", errors="replace") if path else None
+    return whole_text_of(session, passage.result) if passage.result and saved_output_file(session, passage) else None
+
+
+def whole_text_of(session: Session, body: Body) -> str:
+    """Return a block's text or, for a result that was too large to send, the file in which the client saved it."""
+    path = _saved_file(session, body)
+    return path.read_text(encoding="utf-8", errors="replace") if path else body.text
+
+
+def _saved_file(session: Session, body: Body) -> Path | None:
+    return session.format.saved_output_path(session, body.saved_output) if body.saved_output else None
 
 
 def diff_of(change: Change) -> str:

@@ -7,7 +7,7 @@ import msgspec
 from inspector.analysis import search as searcher
 from inspector.config import Config
 from inspector.notices import Notice
-from inspector.transcript.ancestry import ancestors
+from inspector.transcript.ancestry import readable_history
 from inspector.transcript.discovery import holds_sessions
 from inspector.transcript.model import round_number_of
 from inspector.transcript.session import Session
@@ -55,21 +55,17 @@ def search(session: Session, text: str, config: Config | None = None) -> SearchR
 
     A block that several of the files hold is a hit in the latest. Sources from before a redaction are not looked at.
     """
-    seen, sources = searcher.SeenHits(), ancestors(session, config)
+    seen, history = searcher.SeenHits(), readable_history(session, config)
     hits = [as_search_hit(hit, session) for hit in seen.new_among(searcher.search(session, text), session)]
     notices: list[Notice] = []
-    while write := session.header.created_by:
-        if write.redacts:
-            return SearchResult(hits, [*notices, stopped_by_redaction()])
-        source = next(sources, None)
-        if source is None:  # After a repair nothing is missing, because that copies all history.
-            notice = Notice(
-                "history_not_searched", f"Not searched: the earlier history, in {write.source_path}, is gone."
-            )
-            return SearchResult(hits, notices if write.operation == "repair" else [*notices, notice])
-        session = source
+    for source in history.transcripts[1:]:
         earlier = seen.new_among(searcher.search(source, text), source)
         hits[:0] = (as_search_hit(hit._replace(live=False), source) for hit in earlier)
         if earlier:
             notices.append(Notice("hits_in_source", f"Some hits are in {source.path}, and have its round numbers."))
+    if history.stopped_by_redaction:
+        notices.append(stopped_by_redaction())
+    elif history.missing and history.missing.operation != "repair":  # A repair copies all history.
+        gone = f"Not searched: the earlier history, in {history.missing.source_path}, is gone."
+        notices.append(Notice("history_not_searched", gone))
     return SearchResult(hits, notices)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from inspector.analysis.conversation import whole_text_of
 from inspector.api.searching import stopped_by_redaction
 from inspector.compaction.lineage import whole_rounds
 from inspector.config import Config
@@ -66,7 +67,4 @@ def show(session: Session, first: int, last: int, config: Config) -> ShownRounds
 
 
 def _shown(transcript: Session, body: Body) -> ShownText:
-    # The client keeps a very large result in a file of its own.
-    saved = transcript.format.saved_output_path(transcript, body.saved_output) if body.saved_output else None
-    text = saved.read_text(encoding="utf-8", errors="replace") if saved else body.text
-    return ShownText(body.block.kind, body.block.tool, text, body.block.error)
+    return ShownText(body.block.kind, body.block.tool, whole_text_of(transcript, body), body.block.error)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.transcript.ancestry import ancestors, shared_length, source_of
+from inspector.transcript.ancestry import ancestors, readable_history, shared_length, source_of
 from inspector.transcript.model import BlockKind, Item, is_pending, is_round, is_summary
 from inspector.transcript.reader import open_as_it_was
 from inspector.transcript.session import Session
@@ -117,12 +117,8 @@ def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRound
     1 and the session's, and "10" gives that same kept round, unless the session has a round 10 of its own by now.
     A thinned round is given as its original. Sources from before a redaction are not looked at.
     """
-    transcripts, sources = [session], ancestors(session, config)
-    write = session.header.created_by
-    while write and not write.redacts and (source := next(sources, None)):
-        transcripts.insert(0, source)
-        write = source.header.created_by
-
+    history = readable_history(session, config)
+    transcripts = history.transcripts[::-1]
     unthinned: dict[Hashable, tuple[Session, Item]] = {}
     for transcript in transcripts:
         for item in transcript.originals.values():
@@ -138,9 +134,8 @@ def whole_rounds(session: Session, numbers: range, config: Config) -> WholeRound
             if transcript is session or not is_live or number > len(session.rounds):
                 whole = unthinned.get(identity, (transcript, item)) if _is_thinned(item) else (transcript, item)
                 found[identity] = WholeRound(*whole, is_live)
-    if write and write.redacts:
-        return WholeRounds(list(found.values()), stopped_by_redaction=True, missing="")
-    return WholeRounds(list(found.values()), stopped_by_redaction=False, missing=write.source_path if write else "")
+    missing = history.missing.source_path if history.missing else ""
+    return WholeRounds(list(found.values()), history.stopped_by_redaction, missing)
 
 
 def last_removed(workspace: Workspace, known_lineage: Lineage) -> list[RemovedItem]:

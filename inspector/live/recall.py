@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis import search as searcher
+from inspector.analysis.conversation import whole_text_of
 from inspector.compaction.lineage import whole_rounds
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.quantities import count_of
-from inspector.transcript.ancestry import ancestors
+from inspector.transcript.ancestry import readable_history
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.claude import mod
 from inspector.transcript.model import BlockKind, Body, Entry, is_round
@@ -86,10 +87,8 @@ def _is_worth_quoting(body: Body) -> bool:
 
 
 def _labelled(transcript: Session, body: Body) -> str:
-    saved = transcript.format.saved_output_path(transcript, body.saved_output) if body.saved_output else None
-    text = saved.read_text(encoding="utf-8", errors="replace") if saved else body.text
     label = " ".join(filter(None, [body.block.tool, body.block.kind, "(failed)" if body.block.error else ""]))
-    return f"[{label}]\n{text}"
+    return f"[{label}]\n{whole_text_of(transcript, body)}"
 
 
 def _search(session: Session, config: Config, query: str) -> str:
@@ -116,15 +115,8 @@ def _search(session: Session, config: Config, query: str) -> str:
 
 def _history(session: Session, config: Config) -> tuple[list[Session], str]:
     """Return the session and its sources, the nearest first, with a sentence if more are out of reach."""
-    transcripts, sources = [session], ancestors(session, config)
-    while write := transcripts[-1].header.created_by:
-        if write.redacts:
-            return transcripts, _STOPPED
-        source = next(sources, None)
-        if source is None:
-            return transcripts, _about_missing(write.source_path)
-        transcripts.append(source)
-    return transcripts, ""
+    transcripts, stopped_by_redaction, missing = readable_history(session, config)
+    return transcripts, _STOPPED if stopped_by_redaction else _about_missing(missing.source_path if missing else "")
 
 
 def _about_missing(path: str) -> str:

@@ -26,6 +26,7 @@ from inspector.llm.backend import (
 )
 from inspector.llm.failures import ModelFailure, NoAccess, Unavailable, failure_for_status
 from inspector.text import one_line
+from inspector.transcript.formats.claude.client import without_large_window
 from inspector.usage import Usage
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class ApiBackend(Backend):
 
     def model_to_ask(self, name: str, resolve_alias: AliasResolver) -> str:
         """Return the model to request when the user chose `name`, which may be an alias such as "opus"."""
-        return resolve_alias(name, self.env).removesuffix("[1m]")  # Only the client knows that suffix.
+        return without_large_window(resolve_alias(name, self.env))
 
     def check_access(self) -> None:
         """Raise `NoAccess` if it is plain, without sending anything, that no request can succeed."""

@@ -13,6 +13,7 @@ from typing import Any
 
 from inspector.llm.backend import ANTHROPIC_URL, billed_to, without_login
 from inspector.llm.failures import NoAccess
+from inspector.transcript.formats.claude.client import is_on, own_folder
 
 # Where an organisation puts the settings that users cannot override.
 MANAGED_FOLDER = Path(
@@ -55,11 +56,7 @@ class ClientSetup:
     @property
     def providers(self) -> dict[str, str]:
         """The cloud providers that are switched on, each with the variable for its address. Normally one at most."""
-        return {
-            name: address_variable
-            for switch, name, address_variable in _PROVIDERS
-            if self.env.get(switch, "").strip().lower() in ("1", "true", "yes", "on")
-        }
+        return {name: address_variable for switch, name, address_variable in _PROVIDERS if is_on(self.env, switch)}
 
     @property
     def server(self) -> str:
@@ -97,10 +94,9 @@ class ClientSetup:
 def _settings_files(env: Mapping[str, str]) -> list[Path]:
     """Return the files that can set the client's variables. A later one overrides an earlier one."""
     home = Path(env.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
-    chosen_folder = env.get("CLAUDE_CONFIG_DIR")
     return [
-        Path(chosen_folder or home, ".claude.json"),
-        Path(chosen_folder or home / ".claude", "settings.json"),
+        Path(env.get("CLAUDE_CONFIG_DIR") or home, ".claude.json"),
+        own_folder(env, home) / "settings.json",
         MANAGED_FOLDER / "managed-settings.json",
         *sorted(MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json")),
     ]

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.config import Config
 from inspector.errors import Refused
@@ -49,6 +50,25 @@ def ancestors(session: Session, config: Config | None = None) -> Iterator[Sessio
         seen.add(path.resolve())
         session = _open_cached(path, shared_length(created_by, path), storage_of(path).revision())
         yield session
+
+
+class ReadableHistory(NamedTuple):
+    """A session with those of its sources that may be shown. One from before a redaction still holds the text."""
+
+    transcripts: list[Session]  # the session, then its source, and so on
+    stopped_by_redaction: bool
+    missing: Provenance | None  # the write whose source is gone, if that ends the history
+
+
+def readable_history(session: Session, config: Config | None = None) -> ReadableHistory:
+    """Follow a session's sources back until one is gone, or the write from it redacted something."""
+    transcripts, sources = [session], ancestors(session, config)
+    while (write := transcripts[-1].header.created_by) and not write.redacts:
+        source = next(sources, None)
+        if source is None:
+            return ReadableHistory(transcripts, stopped_by_redaction=False, missing=write)
+        transcripts.append(source)
+    return ReadableHistory(transcripts, stopped_by_redaction=write is not None, missing=None)
 
 
 def with_source_noted(write: Provenance, source: Session) -> Provenance:

@@ -156,7 +156,7 @@ class _Gatherer:
         self._recover = recover
         # These items need no recovering, because they are in the range, are live, or have been recovered already.
         self._known_keys = {item.key for item in items} | session.live_items.keys() if recover else set()
-        self._facts = Facts(Quoter(session), state=WorkState(session.header.cwd))
+        self._facts = Facts(Quoter(session), state=WorkState(session.header.cwd, session.format.is_clients_own_file))
         self._said_in_rounds: list[Message] = []
         self._said_in_summaries: list[list[Message]] = []
         self._summarised_until = 0.0  # The time up to which the earlier summaries so far cover the work.

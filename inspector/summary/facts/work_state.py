@@ -5,6 +5,7 @@ another terminal is not. A call is given here as the block of its result, which 
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from inspector.summary.facts import shell
@@ -15,6 +16,7 @@ from inspector.summary.facts.verdicts import Outcome, Verdict
 from inspector.summary.layout import Label, listed_path
 from inspector.summary.searchable import SearchablePaths, with_forward_slashes
 from inspector.text import one_line
+from inspector.transcript.formats.base import Format
 from inspector.transcript.model import Block, BlockKind, Body, ToolAction
 
 _COMMAND_WIDTH = 150
@@ -34,7 +36,7 @@ _OPENS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) create\b")
 _ENDS_PULL_REQUEST = re.compile(r"\b(?:pr|mr) (?:merge|close)\b(?![^|;&]*--auto)(?: (\d+))?")
 _LEAVES_A_JOB = re.compile(r"[\s\d]&(?:[\s)]|$)")
 _KILLS = re.compile(r"\b(?:pkill|killall|kill|taskkill)\b")
-_SCRATCH_PATH = re.compile(r"^(?:/private)?/tmp/|[/\\](?:Temp|\.claude[/\\](?:plans|projects))[/\\]")
+_SCRATCH_PATH = re.compile(r"^(?:/private)?/tmp/|[/\\]Temp[/\\]")
 
 
 @dataclass
@@ -42,6 +44,7 @@ class WorkState:
     """Holds the state after the calls that it has been given. Every collection is oldest first."""
 
     working_folder: str = ""
+    is_clients_own_file: Callable[[str], bool] = Format.is_clients_own_file
     follows_checks: bool = False  # While this is false, `checks` stays empty, which saves time in a huge session.
     branch: str = ""
     commits: list[StateEntry] = field(default_factory=list)
@@ -99,8 +102,9 @@ class WorkState:
             self.subagents_worked = True
 
     def add_change(self, path: str) -> None:
-        """Record that a file was changed. One in a temporary folder is no part of the project."""
-        if _SCRATCH_PATH.search(path) and not (self.working_folder and path.startswith(self.working_folder)):
+        """Record that a file was changed. A temporary one, or one of the client's own, is no part of the project."""
+        is_scratch = _SCRATCH_PATH.search(path) or self.is_clients_own_file(path)
+        if is_scratch and not (self.working_folder and path.startswith(self.working_folder)):
             return
         if path not in self.uncommitted:
             self._changed.add(path)

@@ -11,6 +11,7 @@ from inspector.quantities import count_of
 from inspector.summary.facts import shell
 from inspector.summary.facts.names import base_name
 from inspector.summary.facts.recent_activity import ToolCall
+from inspector.summary.facts.state_entries import CHANGES_BY_SUBAGENTS, NO_PUSH_SINCE_COMMIT
 from inspector.summary.facts.todos import completed
 from inspector.summary.layout import Label, gist
 from inspector.summary.offline.budget import Offer, Part
@@ -27,7 +28,6 @@ _MOST_PATHS = 10
 _MOST_DONE = 10
 _STATE_WEIGHT = 14
 _END_OF_RANGE = "The end of the summarised part. The messages after this summary may have changed any of it."
-_BY_SUBAGENTS = "Perhaps others: subagents ran, and what they changed is not in this list."
 _MAY_BE_DONE = " (may be done by now)"
 
 
@@ -63,12 +63,13 @@ class StatusSections:
     def _state_parts(self) -> list[Part]:
         """Return the lists that say where the work stood at the end of the range. Long ones keep their ends."""
         state = self._facts.state
-        unpushed = "None since the last commit." if state.has_unpushed_commit else ""
+        unpushed = NO_PUSH_SINCE_COMMIT if state.has_unpushed_commit else ""
+        by_subagents = [CHANGES_BY_SUBAGENTS] if state.subagents_worked else []
         entries_by_label = {
             Label.BRANCH: [f"`{one_line(state.branch)}`"] if state.branch else [],
             Label.LAST_COMMIT: [commit.text for commit in state.commits[-1:]],
             Label.PUSH: [entry for entry in (state.last_push, unpushed) if entry],
-            Label.UNCOMMITTED: self._paths(state.uncommitted) + ([_BY_SUBAGENTS] if state.subagents_worked else []),
+            Label.UNCOMMITTED: self._paths(state.uncommitted) + by_subagents,
             Label.UNCHECKED: self._paths(state.unchecked),
             Label.CHECKS: [check.text for check in state.checks.values()][-_MOST_CHECKS:],
             Label.PULL_REQUESTS: [request.text for request in state.pull_requests.values()],
@@ -217,7 +218,7 @@ class StatusSections:
         remark = self._recent.last_remark
         if remark and remark.ends_turn and remark.round == facts.last_round:
             step = "The assistant had finished its turn, so the next move is the user's."
-            if any("(task " in task.text for task in facts.state.background.values()):
+            if any(task.task_id for task in facts.state.background.values()):
                 step += " But it may have been waiting for the background work in section 7."
         elif material.unresolved and material.unresolved[-1].round == facts.last_round:
             step = f"Deal with the last failure: {material.unresolved[-1].describe(material.working_folder)}"

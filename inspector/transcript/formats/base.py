@@ -243,6 +243,11 @@ class Format(ABC):
         return selected_model
 
     @staticmethod
+    def is_clients_own_file(path: str) -> bool:
+        """Return whether a file that a tool changed is the client's, such as a plan, and so no part of the project."""
+        return False
+
+    @staticmethod
     def compacts_early(version: str) -> bool:
         """Return whether that version of the client auto-compacted earlier than today's does."""
         return False

@@ -1,6 +1,8 @@
-"""What Claude Code's versions do differently, how it names a model's large window, and how it words its errors."""
+"""What Claude Code's versions do differently, how it names models and folders, reads switches and words errors."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
 from inspector.transcript.formats.values import version_numbers
 
@@ -19,6 +21,7 @@ _ERROR_NOTICE = re.compile(
     r")[^\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
+_OWN_FILE = re.compile(r"[/\\]\.claude[/\\](?:plans|projects)[/\\]")
 
 _PLACEHOLDER = re.compile(
     r"<system-reminder>(?s:.*?)</system-reminder>|</?(?:persisted-output|tool_use_error)>"
@@ -28,6 +31,26 @@ _PLACEHOLDER = re.compile(
     r"|Command running in background with ID: [^\n]*)$",
     re.MULTILINE,
 )
+
+
+def own_folder(env: Mapping[str, str], home: Path) -> Path:
+    """Return the client's own folder, which is `~/.claude` unless the environment names another."""
+    return Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+
+
+def is_own_file(path: str) -> bool:
+    """Return whether a path is among the client's plans or sessions."""
+    return _OWN_FILE.search(path) is not None
+
+
+def is_on(env: Mapping[str, str], name: str) -> bool:
+    """Return whether the client takes this variable for a switch that is on."""
+    return env.get(name, "").strip().lower() in ("1", "true", "yes", "on")
+
+
+def without_large_window(model: str) -> str:
+    """Return a model's name as the API knows it."""
+    return model.removesuffix(LARGE_WINDOW_SUFFIX)
 
 
 def compacts_early(version: str) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript.formats.base import ClientLimits
+from inspector.transcript.formats.claude.client import is_on, own_folder
 from inspector.transcript.formats.client_files import file_inside, is_plain_name, is_remote, read_settings
 from inspector.transcript.formats.values import as_count, as_dict, as_text
 from inspector.transcript.model import Record
@@ -31,8 +32,8 @@ _CLOCK_SLACK_SECONDS = 5  # The system's start time of a process and the client'
 
 
 def config_folder(config: Config) -> Path:
-    """Return the client's own folder, which is `~/.claude` unless the environment names another."""
-    return Path(config.env.get("CLAUDE_CONFIG_DIR") or config.home / ".claude")
+    """Return the client's own folder on this machine."""
+    return own_folder(config.env, config.home)
 
 
 def projects_folder(config: Config) -> Path:
@@ -97,15 +98,15 @@ def limits(cwd: str, config: Config) -> ClientLimits:
         settings |= file_settings
         env |= {name: _scalar_text(value) for name, value in as_dict(file_settings.get("env")).items()}
 
-    disabled = _is_on(env, "DISABLE_AUTO_COMPACT") or _is_on(env, "DISABLE_COMPACT")
+    disabled = is_on(env, "DISABLE_AUTO_COMPACT") or is_on(env, "DISABLE_COMPACT")
     window = int(_number(env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or as_count(settings.get("autoCompactWindow"))
     percent = _number(env, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
     largest_context = int(_number(env, "CLAUDE_CODE_MAX_CONTEXT_TOKENS"))
     return ClientLimits(
-        window=largest_context if _is_on(env, "DISABLE_COMPACT") else 0,
+        window=largest_context if is_on(env, "DISABLE_COMPACT") else 0,
         unlisted_model_window=largest_context,
         auto_compact=not disabled and settings.get("autoCompactEnabled") is not False,
-        largest_window=_SMALL_WINDOW if _is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else 0,
+        largest_window=_SMALL_WINDOW if is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else 0,
         auto_compact_window=max(window, _SMALLEST_AUTO_COMPACT_WINDOW) if window else 0,
         auto_compact_percent=percent if percent <= 100 else 0,
         reserve=int(_number(env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS")),
@@ -114,10 +115,6 @@ def limits(cwd: str, config: Config) -> ClientLimits:
 
 def _scalar_text(value: object) -> str:
     return "" if isinstance(value, dict | list) else str(value)
-
-
-def _is_on(env: Mapping[str, str], name: str) -> bool:
-    return env.get(name, "").lower() in ("1", "true", "yes", "on")
 
 
 def _number(env: Mapping[str, str], name: str) -> float:

@@ -417,7 +417,12 @@ class ClaudeCode(Format):
     @staticmethod
     def without_options(selected_model: str) -> str:
         """Return the name of a model without the mark of its large window."""
-        return selected_model.removesuffix(client.LARGE_WINDOW_SUFFIX)
+        return client.without_large_window(selected_model)
+
+    @staticmethod
+    def is_clients_own_file(path: str) -> bool:
+        """Return whether a path is among the client's plans or sessions."""
+        return client.is_own_file(path)
 
     @staticmethod
     def compacts_early(version: str) -> bool:
