@@ -15,10 +15,11 @@ from inspector.analysis.sources import Sources, SourceShare, sources_of
 from inspector.analysis.spending import Spending
 from inspector.analysis.waste import CAUSES, Waste
 from inspector.analysis.waste.ledger import Charge
+from inspector.api.toggles import CLEARABLE
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
 from inspector.quantities import abbreviate, count_of, format_dollars
-from inspector.transcript.model import BlockKind, round_number_of
+from inspector.transcript.model import round_number_of
 
 __all__ = [
     "CAUSES",
@@ -50,7 +51,7 @@ class HeavyBlock(msgspec.Struct, frozen=True):
     @property
     def is_clearable(self) -> bool:
         """Whether it is of a kind that a plan can clear."""
-        return self.kind in (BlockKind.RESULT, BlockKind.IMAGE)
+        return self.kind in CLEARABLE
 
 
 class CostlyCase(msgspec.Struct, frozen=True):

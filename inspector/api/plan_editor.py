@@ -236,6 +236,10 @@ class PlanEditor:
         """Clear all images, or leave them whole again."""
         self.apply(toggles.images(self.plan, self._context))
 
+    def can_toggle(self, block: Block, ref: str) -> bool:
+        """Return whether `toggle_block` has anything to do for a block of this kind."""
+        return block.kind in toggles.CLEARABLE or self.replacement_of(ref) is not None
+
     def toggle_block(self, key: int, ref: str) -> None:
         """Clear one tool result or image. If the block is cleared or edited already, leave it whole again."""
         block = self._live_block(key, ref)

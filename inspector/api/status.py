@@ -56,6 +56,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     level: str  # the highest threshold that has been reached, or "ok"
     stuck: bool = False  # whether the API will refuse the next request for something other than its tokens
     stuck_reason: str = ""  # if so, why, in a few words
+    oversize_note: str = ""  # set if that request is over the API's limit on bytes, yet such a one was answered
     outlook: str  # how far away the next compaction is, in words
     thresholds: Thresholds
     rounds_left: int | None  # until the client compacts or blocks, at the recent pace
@@ -64,6 +65,13 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     subagent_cost_usd: float | None = None  # 0 if there were none; None if it is not known, or was not asked for
     subagent_cost: Cost | None = None  # None if it was not asked for
     compactions: list[PastCompaction]
+
+    @property
+    def obstacle(self) -> tuple[str, str] | None:
+        """A word to show in place of the level and a few more about it, if the level would mislead."""
+        if self.stuck:
+            return "stuck", self.stuck_reason
+        return ("oversize", self.oversize_note) if self.oversize_note else None
 
 
 class RoundSize(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,7 +96,7 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
     """Return the status of a session whose context has been measured. `subagents` has their transcripts read."""
     session, limits = context.session, context.limits
     subagent_cost = subagent_work(session).cost(context.config) if subagents else None
-    stuck_reason = _why_stuck(session)
+    stuck_reason, oversize_note = _obstacle_of(session)
     return Status(
         format=session.format.name,
         client=session.header.client or session.format.client,
@@ -111,6 +119,7 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
         level=context.level,
         stuck=bool(stuck_reason),
         stuck_reason=stuck_reason,
+        oversize_note=oversize_note,
         outlook=context.outlook,
         thresholds=Thresholds(**limits.thresholds._asdict()),
         rounds_left=context.rounds_left,
@@ -122,15 +131,15 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
     )
 
 
-def _why_stuck(session: Session) -> str:
-    """A status bar asks often, so a session that cannot be stuck is spared the import."""
+def _obstacle_of(session: Session) -> tuple[str, str]:
+    """A status bar asks often, so a session that can have no obstacle is spared the import."""
     after_last_reply = takewhile(lambda entry: entry.role is not Role.REPLY, reversed(session.chain))
     ends_on_error = any(block.kind is BlockKind.ERROR for entry in after_last_reply for block in entry.blocks)
     if session.length < _SMALL_FILE_BYTES and not ends_on_error:
-        return ""
-    from inspector.integrity.warnings import why_stuck
+        return "", ""
+    from inspector.integrity.warnings import obstacle_of
 
-    return why_stuck(session)
+    return obstacle_of(session)
 
 
 def _subagent_dollars(cost: Cost | None) -> float | None:

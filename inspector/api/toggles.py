@@ -14,6 +14,8 @@ from inspector.plan.predict import block_at
 from inspector.tokens.block_sizes import BlockSizes
 from inspector.transcript.model import Block, BlockKind, is_pending
 
+CLEARABLE = (BlockKind.RESULT, BlockKind.IMAGE)
+
 
 def editable(keys: Iterable[int]) -> list[int]:
     """Return the keys in order, without that of the unanswered prompt. Raises `Refused` if none is left."""

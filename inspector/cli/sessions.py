@@ -74,16 +74,12 @@ def run_status(arguments: Namespace, config: Config) -> int:
         say("no rounds yet")
     elif arguments.line:
         size = f"{'' if status.measured else '~'}{abbreviate(status.context_tokens)}/{abbreviate(status.window)}"
-        say(f"{size} {status.context_tokens / status.window:.0%} {' · '.join(_condition(status))}")
+        condition = " · ".join(status.obstacle or (status.level, status.outlook))
+        say(f"{size} {status.context_tokens / status.window:.0%} {condition}")
     else:
         for name, value in _status_lines(status).items():
             say(f"{name:<13}{one_line(value, 2000)}")
     return 0
-
-
-def _condition(status: api.Status) -> tuple[str, str]:
-    """Return one word for how the session stands, and a few more about it."""
-    return ("stuck", status.stuck_reason) if status.stuck else (status.level, status.outlook)
 
 
 def _status_lines(status: api.Status) -> dict[str, str]:
@@ -96,7 +92,7 @@ def _status_lines(status: api.Status) -> dict[str, str]:
     compactions = [
         (past.trigger or "one") + (f" at {past.pre_tokens:,}" if past.pre_tokens else "") for past in status.compactions
     ]
-    condition = "; ".join(_condition(status))
+    condition = "; ".join(status.obstacle or (status.level, status.outlook))
     lines = {
         "session": f"{one_line(status.title, 70)} ({status.session_id})",
         "model": f"{one_line(status.model_name) or 'not recorded'}, in {status.client}",

@@ -70,8 +70,13 @@ def weigh_if_large(session: Session) -> RequestBytes | None:
 
 
 def is_over_limit(session: Session, request: RequestBytes) -> bool:
+    """Return whether the request is for one of Anthropic's models, and larger than Anthropic's API takes."""
+    return request.total > MOST_REQUEST_BYTES and is_claude(session.model)
+
+
+def will_be_refused(session: Session, request: RequestBytes) -> bool:
     """Return whether the API will refuse it. The limit is not this provider's if it has answered a larger request."""
-    return request.answered <= MOST_REQUEST_BYTES < request.total and is_claude(session.model)
+    return is_over_limit(session, request) and request.answered <= MOST_REQUEST_BYTES
 
 
 def media_to_clear(request: RequestBytes, limit: int) -> list[MediaBlock]:

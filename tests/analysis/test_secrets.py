@@ -145,6 +145,28 @@ def test_a_user_at_a_terminal_is_asked_first(cli, leaky, monkeypatch, answer, re
     assert (len(server.requests), KEYS["prompt"] in json.dumps(server.requests)) == (requests, is_sent)
 
 
+@pytest.mark.parametrize(("answer", "is_sent"), [("r", False), ("s", True)])
+def test_a_user_is_asked_before_memories_are_extracted(cli, leaky, monkeypatch, answer, is_sent):
+    monkeypatch.setattr("inspector.cli.consent._ask", lambda _: answer)
+    with FakeApi() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        outcome = cli("memory", "extract", leaky, "--summarizer", "api")
+    assert server.requests and (KEYS["prompt"] in json.dumps(server.requests)) == is_sent
+    assert "unless you redact them. (--redact-secrets)" in outcome.err
+
+
+def test_a_summary_that_was_paid_for_is_not_asked_for_again_to_redact(cli, leaky, monkeypatch):
+    answers = iter("sr")  # The second question is about the exact count.
+    monkeypatch.setattr("inspector.cli.consent._ask", lambda _: next(answers))
+    with FakeApi() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        outcome = cli("compact", leaky, "--all", "--summarizer", "api", "--exact", "--dry-run")
+    assert (outcome.code, len(server.requests)) == (1, 1)
+    assert "is kept" in outcome.err and "were sent; add --redact-secrets" in outcome.err
+
+
 def test_the_kinds_of_another_scanner_are_found_whole():
     for seed in range(5):
         for kind, (text, secret) in foreign_keys(random.Random(seed)).items():

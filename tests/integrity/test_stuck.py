@@ -210,6 +210,17 @@ async def test_a_stuck_session_with_few_tokens_does_not_look_healthy(tmp_path, c
         assert f"stuck: {reason}" in user.text and "room left" not in user.text
 
 
+async def test_a_request_over_the_limit_is_pointed_out_even_if_such_a_one_was_answered(tmp_path, config, cli):
+    path, note = stuck.many_images(12).write(tmp_path), "37.3 MB, over the API's 32 MB"
+    status = cli("status", path, "--json").json
+    assert (status["level"], status["stuck"], status["oversize_note"]) == ("ok", False, note)
+    assert f"tokens, oversize; {note}\n" in cli("status", path).out
+    assert cli("status", path, "--line").out.endswith(f"% oversize · {note}\n")
+    assert band_line(path, None, config).text.endswith("oversize")
+    async with viewing(path, config, (80, 24)) as user:
+        assert f"oversize: {note}" in user.text and "room left" not in user.text
+
+
 @pytest.mark.parametrize(
     "make",
     [

@@ -101,7 +101,7 @@ def _too_many_bytes(session: Session) -> Iterator[LocatedFault]:
     request = request_size.weigh_if_large(session)
     if request is None:
         return
-    is_over = request_size.is_over_limit(session, request)
+    is_over = request_size.will_be_refused(session, request)
     blocks = request_size.media_to_clear(request, request_size.MOST_REQUEST_BYTES) if is_over else []
     for block in blocks:
         culprit = Rejection(FaultKind.REQUEST_TOO_LARGE, block.entry, block.position, request.describe())

@@ -57,10 +57,10 @@ class Header(Widget):
         if status is None:
             lines = [plain(one_line(self._file_name), "bold"), Text()]
         else:
-            stuck_reason = self.costs.stuck_reason if self.costs else ""
+            obstacle = self.costs.obstacle if self.costs else None
             lines = [
                 self._draw_identity(status),
-                draw_fullness(status, stuck_reason, self.size.width, colours_of(self)),
+                draw_fullness(status, obstacle, self.size.width, colours_of(self)),
             ]
         return guarded(Text("\n").join([*lines, self._draw_warning()]))
 
@@ -107,16 +107,16 @@ def _describe_cost(status: Status, is_wide: bool, is_fresh_copy: bool) -> str:
     return f"{total} ({format_dollars(for_subagents)} in subagents)" if is_wide else f"{total} with subagents"
 
 
-def draw_fullness(status: ContextStatus, stuck_reason: str, width: int, colours: Colours) -> Text:
+def draw_fullness(status: ContextStatus, obstacle: tuple[str, str] | None, width: int, colours: Colours) -> Text:
     """Return a gauge that fills towards the ceiling, the same in words, and how long the rest will last."""
-    limits, colour = status.limits, colours.bad if stuck_reason else colours.level(status.level)
+    limits, colour = status.limits, colours.bad if obstacle else colours.level(status.level)
     size, ceiling = f"{'' if status.measured else '~'}{abbreviate(status.tokens)}", abbreviate(limits.ceiling)
     if limits.note:
         ceiling = f"a guessed {ceiling}"
     gauge = meter(status.tokens / max(limits.ceiling, 1), 24 if width >= _WIDE_FROM else 10, colour, colours)
     fullness = Text.assemble(gauge, (f" {size}", "bold"))
-    if stuck_reason:  # The room that is left is of no use.
-        return fullness.append(" tokens · ").append(f"stuck: {stuck_reason}", f"bold {colour}")
+    if obstacle:  # The room that is left is of no use.
+        return fullness.append(" tokens · ").append(": ".join(obstacle), f"bold {colour}")
     fullness += against_ceiling(ceiling, limits.auto_compact_enabled, status.headroom <= 0, status.level, colours)
     if status.headroom <= 0 or status.rounds_left is None:
         return fullness

@@ -14,7 +14,6 @@ from inspector.api.reading import Part, Passage
 from inspector.api.viewing import record_as_json
 from inspector.errors import Refused
 from inspector.plan.plan import ReplacementKind
-from inspector.transcript.model import BlockKind
 from inspector.transcript.session import Session
 from inspector.ui.screens.base import Open, key
 from inspector.ui.screens.dialogs import Edit
@@ -117,7 +116,7 @@ class ConversationTab(Tab):
     def action_clear(self) -> None:
         editor = self.state.editor
         part = None if self.state.selected or self.view.viewport.card.passage is None else self._own_part()
-        if part and (part.body.block.kind in (BlockKind.RESULT, BlockKind.IMAGE) or editor.replacement_of(part.ref)):
+        if part and editor.can_toggle(part.body.block, part.ref):
             editor.toggle_block(self.state.cursor, part.ref)
         else:
             raise SkipAction  # The screen's key of the same name clears the results of the round or the range.
