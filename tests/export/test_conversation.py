@@ -237,3 +237,27 @@ def test_real_transcripts_have_an_anchor_for_every_round(path, tmp_path, config)
     text = session.export_conversation(tmp_path / "a.html").output.read_text(encoding="utf-8")
     anchors = [int(number) for number in re.findall(r'<section id="round-(\d+)"', text)]
     assert anchors == list(range(1, len(session.rounds()) + 1))
+
+
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo="}}
+PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0x"}}
+
+
+@pytest.mark.parametrize("tool_output", ["none", "short", "full"])
+def test_it_says_in_place_where_an_image_or_a_subagents_conversation_is_left_out(exported, tool_output):
+    session = Builder()
+    session.prompt([{"type": "text", "text": "STEP-1"}, IMAGE, PDF])
+    session.tool("Screenshot", [IMAGE, IMAGE, PDF], say="STEP-2", error=True)
+    session.queued([IMAGE])
+    session.tool("Task", "It is fine.", say="STEP-3", description="Look around")
+    session.tool("Skill", "Done.", say="STEP-4", shown={"agentId": "a1"}, skill="review")
+    session.tool("Agent", "The user doesn't want to proceed.", say="STEP-5", error=True, description="Refused")
+    session.reply(session.call("Agent", description="Still running"), "STEP-6")
+    text = re.sub(r"(?s:<head>.*</h1>)|<nav>.*</nav>|^# .*", "", exported(session, tool_output=tool_output))
+    text = re.sub(r"<[^>]*>|[*·]", "", text)
+    subagent = "Not exported: the subagent's own conversation."
+    remarks = re.findall(r"STEP-\d|Not exported: [^.]*\.|(?:Image|Document)(?=[^.]{0,20}?not exported)", text)
+    assert remarks == [
+        *("STEP-1", "Image", "Document", "STEP-2", "Not exported: 2 images and 1 document.", "Image"),
+        *("STEP-3", subagent, "STEP-4", subagent, "STEP-5", subagent, "STEP-6"),
+    ]

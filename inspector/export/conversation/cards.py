@@ -33,7 +33,7 @@ from inspector.plan.plan import Insert, ReplacementKind
 from inspector.quantities import count_of
 from inspector.text import cut_note, one_line, shorten_middle
 from inspector.tokens.models import short_name
-from inspector.transcript.model import BlockKind, Body, Item
+from inspector.transcript.model import BlockKind, Body, Item, ToolAction
 from inspector.transcript.session import Session
 
 _TITLE_CHARS = 90
@@ -56,6 +56,7 @@ class Card(NamedTuple):
     outcome: str = ""
     remark: str = ""
     user_words: str = ""  # what the user said through a tool call, which shows even while that is folded
+    left_out: str = ""  # words on what it holds that no export can show, which are seen even while it is folded
     has_failed: bool = False
     when: str = ""  # set for a prompt
 
@@ -120,6 +121,7 @@ class Conversation:
             "Exported with inspector.",
             "The conversation was curated, so it is not the whole record." if self._draft else "",
             "" if options.thinking else "Thinking is left out.",
+            "" if options.tool_output == "full" else "The client's own notes and attachments are left out.",
             outputs.get(options.tool_output, ""),
             f"Masked: {count_of(self.masked_count, 'likely secret')}." if self.masked_count else "",
         ]
@@ -211,7 +213,7 @@ class Conversation:
         if kind in (BlockKind.RESULT, *_ADDED_BY_CLIENT) and self._options.tool_output == "none":
             subject = ""  # It would be the start of the output.
         if kind is BlockKind.IMAGE:
-            sections, subject, outcome = [], "", "not exported"
+            title, sections, subject, outcome = _media_noun(passage.body).capitalize(), [], "", "not exported"
         is_changed = replacement and replacement.how is not ReplacementKind.IMAGES
         return Card(
             kind,
@@ -221,6 +223,7 @@ class Conversation:
             outcome=outcome,
             remark=", ".join(filter(None, [passage.remark, replacement.how if replacement and is_changed else ""])),
             user_words=passage.user_words,
+            left_out=_what_is_left_out(recorded),
             has_failed=passage.has_failed,
             when=_local(parts[0].entry.time, "%d %b %H:%M %Z") if kind is BlockKind.USER else "",
         )
@@ -245,6 +248,23 @@ class Conversation:
             return sections
         wanted = (section for section in sections if self._options.tool_output == "short" or not section.is_result)
         return [_shortened(section, self._result_chars if section.is_result else _SHORT_CHARS) for section in wanted]
+
+
+def _what_is_left_out(passage: Passage) -> str:
+    """Return a sentence on the images in a tool's result and on a subagent's own conversation, or ""."""
+    result, things = passage.result, []
+    if result and result.block.images:
+        documents = sum(medium.is_document for medium in result.media)
+        counts = {"image": len(result.block.images) - documents, "document": documents}
+        things += [count_of(count, noun) for noun, count in counts.items() if count]
+    starts_subagent = passage.body.block.action is ToolAction.AGENT and not (result and result.declined)
+    if starts_subagent or (result and result.agent_id):
+        things.append("the subagent's own conversation")
+    return f"Not exported: {' and '.join(things)}." if things else ""
+
+
+def _media_noun(body: Body) -> str:
+    return "document" if any(medium.is_document for medium in body.media) else "image"
 
 
 def _shortened(section: Section, limit: int) -> Section:

@@ -62,6 +62,8 @@ def _card(card: Card) -> Iterator[str]:
     else:
         subject = f" {_code_span(card.subject)}" if card.subject else ""
         yield f"▸ **{_escaped(card.title)}**{subject}" + (f" · {card.outcome}" if card.outcome else "") + notes
+        if card.left_out:
+            yield f"*{card.left_out}*"
         for section, block in zip(card.sections, body, strict=True):
             if section.text.strip() != card.subject:
                 yield _quoted(block) if section.form is Form.MARKDOWN else block

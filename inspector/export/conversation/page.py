@@ -101,6 +101,8 @@ def _card(card: Card) -> Markup:
         fold = tag(f"details.{classes}", tag("summary.line", *line), tag("div.inside", *body))
     else:
         fold = tag(f"div.{classes}", tag("p.line", *line))
+    if card.left_out:
+        fold = Markup(fold + tag("p.left-out", card.left_out))
     if not card.user_words:
         return fold
     return Markup(fold + tag("div.prompt", tag("p.speaker", tag("b", "User")), _prose(card.user_words)))
