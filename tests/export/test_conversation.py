@@ -261,3 +261,12 @@ def test_it_says_in_place_where_an_image_or_a_subagents_conversation_is_left_out
         *("STEP-1", "Image", "Document", "STEP-2", "Not exported: 2 images and 1 document.", "Image"),
         *("STEP-3", subagent, "STEP-4", subagent, "STEP-5", subagent, "STEP-6"),
     ]
+
+
+def test_it_says_where_content_of_an_unknown_type_stood(exported):
+    hologram = {"type": "hologram", "data": "AAEC"}
+    session = Builder()
+    session.prompt([hologram])
+    session.tool("Scan", [hologram])
+    session.reply(hologram)
+    assert exported(session).count("Not exported: content of an unknown type.") == 3

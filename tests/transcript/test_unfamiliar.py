@@ -1,8 +1,13 @@
-"""A file from a newer client, or with live records of an unknown type, is reported in one line."""
+"""A file from a newer client, or with live records or content of an unknown type, is reported in one line."""
+
+from contextlib import suppress
 
 import pytest
 
+from inspector.errors import BadInput
+from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
+from tests.support.shared import SHARED, needs_shared
 
 COMMANDS = [("status",), ("check",), ("compact", "--up-to", "3"), ("compact", "--up-to", "3", "--dry-run")]
 
@@ -32,3 +37,64 @@ def test_a_tested_client_and_an_unknown_record_in_history_are_not_reported(cli, 
     session.prompt("More.", version=version)
     session.reply("Done.")
     assert remarks(cli, session.write(project), ("status",)) == []
+
+
+HOLOGRAM = {"type": "hologram", "data": "AAEC"}
+UNKNOWN_CONTENT = {
+    "in a reply": lambda session: session.reply(HOLOGRAM, "Look."),
+    "in a prompt": lambda session: session.prompt([HOLOGRAM, {"type": "text", "text": "Look."}]),
+    "with a text": lambda session: session.prompt([HOLOGRAM | {"text": "Look."}]),
+    "in a queued prompt": lambda session: session.queued([HOLOGRAM]),
+    "in a result": lambda session: session.tool("Scan", [{"type": "text", "text": "Look."}, HOLOGRAM]),
+    "attached without text": lambda session: session.add("attachment", attachment={"type": "hologram", "depth": 3}),
+    "attached with data": lambda session: session.add("attachment", attachment=HOLOGRAM | {"name": "cube"}),
+}
+UNDERSTOOD_CONTENT = {
+    "attached text": lambda session: session.add("attachment", attachment={"type": "hint", "content": "Be brief."}),
+    "rendered": lambda session: session.add("attachment", attachment={"type": "hint"}, rendered=[{"content": "Hm."}]),
+    "rendered as nothing": lambda session: session.add("attachment", attachment={"type": "hint"}, rendered=[]),
+    "empty reminder": lambda session: session.add("attachment", attachment={"type": "task_reminder", "content": []}),
+    "server tool": lambda session: session.reply(
+        {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}},
+        {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
+    ),
+}
+
+
+def session_with(add_content):
+    session = working_session(4)
+    session.prompt("More.")
+    add_content(session)
+    session.reply("Seen.")
+    session.prompt("Go on.")
+    session.reply("Done.")
+    return session
+
+
+@pytest.mark.parametrize("place", UNKNOWN_CONTENT)
+def test_unknown_content_is_reported_while_it_is_live_and_is_a_loss_when_it_goes(cli, project, place):
+    path = session_with(UNKNOWN_CONTENT[place]).write(project)
+    for command in COMMANDS:
+        [line] = remarks(cli, path, command)
+        assert "1 live record that inspector does not understand (hologram)" in line
+    written = cli("compact", path, "--all", "--json").json
+    [loss] = [loss for loss in written["losses"] if loss["kind"] == "unknown"]
+    assert "hologram" in loss["text"]
+    assert remarks(cli, written["output"], ("status",)) == []
+
+
+@pytest.mark.parametrize("kind", UNDERSTOOD_CONTENT)
+def test_content_that_can_be_read_is_not_reported(cli, project, kind):
+    assert remarks(cli, session_with(UNDERSTOOD_CONTENT[kind]).write(project), ("status",)) == []
+
+
+@needs_shared
+def test_no_real_transcript_has_content_that_is_unknown():
+    paths = [
+        path for name in ("corpus", "cases", "recorded", "other-clients") for path in (SHARED / name).rglob("*.jsonl")
+    ]
+    unknown_types = []
+    for path in paths:
+        with suppress(BadInput):
+            unknown_types += [block.unknown_type for entry in open_session(path).entries for block in entry.blocks]
+    assert set(unknown_types) == {""}

@@ -185,6 +185,8 @@ class Conversation:
         return Group(round_of(slot), [self._card(slot, session, passage) for passage in passages], lead)
 
     def _is_wanted(self, passage: Passage) -> bool:
+        if passage.body.block.unknown_type:  # We cannot tell that a reader would not miss it.
+            return True
         if passage.is_minor or (passage.kind is BlockKind.THINKING and not self._options.thinking):
             return False
         if passage.kind in _ADDED_BY_CLIENT:
@@ -251,12 +253,14 @@ class Conversation:
 
 
 def _what_is_left_out(passage: Passage) -> str:
-    """Return a sentence on the images in a tool's result and on a subagent's own conversation, or ""."""
+    """Return a sentence on any images in a result, unknown content, or a subagent's own conversation, or ""."""
     result, things = passage.result, []
     if result and result.block.images:
         documents = sum(medium.is_document for medium in result.media)
         counts = {"image": len(result.block.images) - documents, "document": documents}
         things += [count_of(count, noun) for noun, count in counts.items() if count]
+    if any(part.body.block.unknown_type for part in passage.parts):
+        things.append("content of an unknown type")
     starts_subagent = passage.body.block.action is ToolAction.AGENT and not (result and result.declined)
     if starts_subagent or (result and result.agent_id):
         things.append("the subagent's own conversation")

@@ -60,6 +60,19 @@ _UNSENT_KEYS = {
     *("type", "toolUseID", "hookName", "hookEvent", "stdout", "stderr", "command"),
     *("rawContent", "displayPath", "addedNames", "addedTypes", "names", "digests", "base64", "data"),
 }
+# For a type of attachment that is not here, the record itself must show what the model was sent.
+_KNOWN_ATTACHMENTS = {
+    *_SETUP_ATTACHMENTS,
+    *_UNSENT_ATTACHMENTS,
+    *("auto_mode", "compact_file_reference", "diagnostics", "edited_text_file", "file", "hook_additional_context"),
+    *("hook_success", "invoked_skills", "nested_memory", "opened_file_in_ide", "plan_mode", "plan_mode_exit"),
+    *("task_reminder", "todo_reminder", "total_tokens_reminder"),
+}
+_ENCODED_CONTENT_KEYS = ("base64", "data")
+_KNOWN_USER_PARTS = ("text", "image", "document")
+_KNOWN_RESULT_PARTS = (*_KNOWN_USER_PARTS, "tool_reference")
+# Besides texts, thinking and calls, a reply may note a change of model, and hold the tools that the API runs itself.
+_KNOWN_REPLY_PART_ENDINGS = ("fallback", "_tool_use", "tool_result")
 # Looking a member up on an enum costs as much as a function call.
 _CALL, _RESULT, _TEXT, _THINKING = BlockKind.CALL, BlockKind.RESULT, BlockKind.TEXT, BlockKind.THINKING
 _READ, _RUN = ToolAction.READ, ToolAction.RUN
@@ -84,7 +97,8 @@ def reply_block(part: Record) -> Block:
         return Block(_THINKING, len(as_text(part.get("thinking"))), signature=len(as_text(part.get("signature"))))
     if part_type == "redacted_thinking":
         return Block(_THINKING, 0, signature=len(as_text(part.get("data"))))
-    return Block(BlockKind.INJECTED, _json_size(part), tool=as_text(part_type))
+    unknown_type = "" if as_text(part_type).endswith(_KNOWN_REPLY_PART_ENDINGS) else type_name(part)
+    return Block(BlockKind.INJECTED, _json_size(part), tool=as_text(part_type), unknown_type=unknown_type)
 
 
 def result_block(part: Record) -> Block:
@@ -96,7 +110,12 @@ def result_block(part: Record) -> Block:
         block.spilled = content.startswith(_SPILLED_START)
     else:
         inner_parts = content_of(part)
-        block.size = sum(len(text_of(inner)) for inner in inner_parts)
+        for inner in inner_parts:
+            if is_known_in_result(inner):
+                block.size += len(text_of(inner))
+            else:
+                block.size += _json_size(inner)
+                block.unknown_type = type_name(inner)
         block.spilled = bool(inner_parts) and as_text(inner_parts[0].get("text")).startswith(_SPILLED_START)
         block.images = tuple(_pixels(inner) for inner in inner_parts if is_image(inner))
     if part.get("is_error"):
@@ -112,8 +131,15 @@ def user_block(part: Record, by_user: bool) -> Block:
     if is_image(part):
         return Block(BlockKind.IMAGE, 0, part["type"], images=(_pixels(part),))
     part_type, text = as_text(part.get("type")), text_of(part)
-    if part_type not in ("text", "document") and not text:  # We do not know it, but the client sends it.
-        return Block(BlockKind.INJECTED, _json_size(part), tool=part_type or "unknown")
+    if part_type in _KNOWN_USER_PARTS:
+        return _text_block(text, by_user)
+    # We do not know it, but the client sends it.
+    if text:
+        return replace(_text_block(text, by_user), unknown_type=type_name(part))
+    return Block(BlockKind.INJECTED, _json_size(part), tool=part_type or "unknown", unknown_type=type_name(part))
+
+
+def _text_block(text: str, by_user: bool) -> Block:
     if not by_user:
         is_skill = text.startswith(user_text.SKILL_START)
         return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="reminder", has_skills=is_skill)
@@ -125,6 +151,16 @@ def user_block(part: Record, by_user: bool) -> Block:
     if typed and not user_text.is_notice(typed):
         return Block(BlockKind.USER, len(text), typed[:PREVIEW_CHARS])
     return Block(BlockKind.INJECTED, len(text), text[:PREVIEW_CHARS].strip(), tool="notice")
+
+
+def is_known_in_result(part: Record) -> bool:
+    """Return whether a part of a tool's result is of a type that we know."""
+    return part.get("type") in _KNOWN_RESULT_PARTS
+
+
+def type_name(part: Record) -> str:
+    """Return the type of a part or an attachment, in words that are never empty."""
+    return as_text(part.get("type")) or "no type"
 
 
 def text_of(part: Record) -> str:
@@ -150,9 +186,29 @@ def attachment_blocks(record: Record) -> tuple[Block, ...]:
     kind = BlockKind.SETUP if attachment_type in _SETUP_ATTACHMENTS else BlockKind.INJECTED
     path = as_text(attachment.get("filename") or attachment.get("path"))
     action = _ATTACHMENT_ACTIONS.get(attachment_type, ToolAction.OTHER)
-    return (
-        Block(kind, size, path, tool=attachment_type, action=action, has_skills=attachment_type == "invoked_skills"),
-    )
+    block = Block(kind, size, path, tool=attachment_type, action=action, has_skills=attachment_type == "invoked_skills")
+    if attachment_type not in _KNOWN_ATTACHMENTS and not _shows_what_is_sent(record, size):
+        block.unknown_type = type_name(attachment)
+    return (block,)
+
+
+def _shows_what_is_sent(record: Record, text_chars: int) -> bool:
+    """Return whether the text that we read from an attachment is all its content, as far as the record tells."""
+    if type(record.get("rendered")) is list and (record["rendered"] or not text_chars):
+        return not _has_encoded_content(record["rendered"])
+    return text_chars > 0 and not _has_encoded_content(record.get("attachment"))
+
+
+def _has_encoded_content(root: Any) -> bool:
+    values = [root]
+    for value in values:  # The list grows while it is read, so that no depth is too much.
+        if type(value) is list:
+            values += value
+        elif type(value) is dict:
+            if any(value.get(key) for key in _ENCODED_CONTENT_KEYS):
+                return True
+            values += value.values()
+    return False
 
 
 def attachment_text(record: Record) -> str:

@@ -14,8 +14,10 @@ from inspector.transcript.formats.claude.blocks import (
     BEFORE_USERS_REASON,
     attachment_text,
     is_image,
+    is_known_in_result,
     sent_strings,
     text_of,
+    type_name,
 )
 from inspector.transcript.formats.claude.user_text import (
     INTERRUPTED,
@@ -174,7 +176,7 @@ def _call_body(arguments: Record, block: Block) -> Body:
 
 def _result_body(part: Record, block: Block, details: Record) -> Body:
     inner_parts = content_of(part)
-    text = "\n".join(f"[{inner['type']}]" if is_image(inner) else text_of(inner) for inner in inner_parts)
+    text = "\n".join(map(_text_in_result, inner_parts))
     body = Body(block, text, agent_id=as_text(details.get("agentId")))
     if block.action is ToolAction.READ:
         body.file = _file_view(details)
@@ -213,6 +215,12 @@ def _result_body(part: Record, block: Block, details: Record) -> Body:
     elif block.tool == "ExitPlanMode":
         body.plan = as_text(details.get("plan")) or _below_heading(text, "## Approved Plan")
     return body
+
+
+def _text_in_result(part: Record) -> str:
+    if is_image(part):
+        return f"[{part['type']}]"
+    return text_of(part) if is_known_in_result(part) else "\n".join([f"[{type_name(part)}]", *sent_strings(part)])
 
 
 def _answers(details: Record) -> str:
