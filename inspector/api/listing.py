@@ -13,8 +13,7 @@ from inspector.catalogue.quick_looks import quick_overviews
 from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.notices import Notice
-from inspector.transcript.discovery import find_sessions, session_folders
-from inspector.transcript.discovery import holds_sessions as holds_sessions
+from inspector.transcript.discovery import find_sessions, holds_sessions, session_folders
 
 
 class ListedSession(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -19,6 +19,7 @@ from inspector.errors import BadInput, Refused
 from inspector.notices import Notice, OnNotice, ignore_notice
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.transcript import discovery
+from inspector.transcript.discovery import holds_sessions as holds_sessions
 from inspector.transcript.reader import Progress, Reader, check_is_transcript
 from inspector.transcript.session import Session
 from inspector.transcript.unfamiliar import about_unfamiliar

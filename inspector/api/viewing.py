@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.analysis.labels import item_label
-from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
+from inspector.errors import Refused
 from inspector.tokens.block_sizes import BlockSizes, SizedItem
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.limits import LEVELS
 from inspector.tokens.models import short_name
-from inspector.transcript.ending import is_longer_than, read_ending
+from inspector.transcript.activity import ends_with_our_write, is_being_worked_in, is_recently_modified
+from inspector.transcript.ending import read_short_ending
 from inspector.transcript.lines import indented_json
 from inspector.transcript.model import FILE_ACTIONS, BlockKind, Entry
 from inspector.transcript.session import Session
@@ -26,8 +27,10 @@ __all__ = [
     "ContextStatus",
     "SizedItem",
     "changes_to",
+    "ends_with_our_write",
     "glance",
     "has_risen",
+    "is_being_worked_in",
     "is_recently_modified",
     "item_label",
     "keys_with_errors",
@@ -38,14 +41,19 @@ __all__ = [
     "text_of",
 ]
 
-_WORTH_A_GLANCE_BYTES = 4 * 2**20  # A smaller file is read whole before anyone would notice.
+_GLANCE_BYTES = 2**20
 
 
 def glance(path: Path, config: Config) -> ContextStatus | None:
-    """Return the size of a large session from the end of its file alone, or None if the file is small."""
-    if not is_longer_than(path, _WORTH_A_GLANCE_BYTES):
+    """Return the size of a session from the end of its file alone. This takes milliseconds, for a file of any size.
+
+    Returns None if the end does not tell, or if the file cannot be read. Opening the session then says why.
+    """
+    try:
+        ending = read_short_ending(path, _GLANCE_BYTES)
+        return measure_context(ending, config, calibrate=False) if ending else None
+    except (Refused, OSError, MemoryError):
         return None
-    return measure_context(read_ending(path), config, calibrate=False)
 
 
 def changes_to(path: Path, stop: threading.Event) -> Iterator[object]:

@@ -16,13 +16,10 @@ from inspector.catalogue.arranging import arrange as arrange
 from inspector.catalogue.catalogue import Catalogue
 from inspector.catalogue.filters import SessionFilter as SessionFilter
 from inspector.catalogue.overview import Overview as Overview
-from inspector.catalogue.overview import ends_with_our_write as ends_with_our_write
-from inspector.catalogue.overview import is_recently_modified
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.transcript.discovery import SessionFile as SessionFile
 from inspector.transcript.discovery import may_change_sessions
-from inspector.transcript.session import Session
 
 SessionRow = SessionFile | Overview
 # Not every file system reports changes, so the folders are also listed now and then, in this share of the time.
@@ -114,8 +111,3 @@ def crossed_a_threshold(before: list[SessionRow], after: list[SessionRow]) -> li
         for row in after
         if isinstance(row, Overview) and row.file.path in old_levels and has_risen(old_levels[row.file.path], row.level)
     ]
-
-
-def is_being_worked_in(session: Session, modified: float) -> bool:
-    """Return whether a client has added to the session lately. A write of ours does not count."""
-    return is_recently_modified(modified) and not ends_with_our_write(session)

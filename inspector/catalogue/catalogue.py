@@ -11,9 +11,10 @@ from pathlib import Path
 
 from inspector.catalogue.cache import Cache
 from inspector.catalogue.cached_overviews import CachedOverviews
-from inspector.catalogue.overview import Overview, full_overview, is_recently_modified, quick_overview
+from inspector.catalogue.overview import Overview, full_overview, quick_overview
 from inspector.config import Config
 from inspector.errors import Refused
+from inspector.transcript.activity import is_recently_modified
 from inspector.transcript.discovery import SessionFile, find_sessions, most_recent_first
 from inspector.transcript.read_only_sqlite import ChangedWhileRead
 from inspector.transcript.reader import Progress, Reader

@@ -3,7 +3,6 @@
 A session's *context* is all that the model reads for a request, and a *round* is one such request.
 """
 
-import time
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
@@ -15,13 +14,13 @@ from inspector.config import Config
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import SCALE_RANGE, next_request
+from inspector.transcript.activity import ends_with_our_write, is_recently_modified
 from inspector.transcript.discovery import SessionFile
 from inspector.transcript.ending import read_ending
 from inspector.transcript.session import Session
 from inspector.transcript.titles import masked_title
 
 _SPARKLINE_POINTS = 24
-_RUNNING_SECONDS = 300
 
 
 class Source(NamedTuple):
@@ -85,17 +84,6 @@ class Overview(msgspec.Struct, frozen=True, array_like=True):
     def may_be_running(self) -> bool:
         """Whether the client has written to the session in the last few minutes."""
         return is_recently_modified(self.last_active)
-
-
-def is_recently_modified(modified: float) -> bool:
-    """Return whether a file was modified so recently (in seconds since the epoch) that its session may be running."""
-    return time.time() - modified < _RUNNING_SECONDS
-
-
-def ends_with_our_write(session: Session) -> bool:
-    """Return whether no client has added a message since inspector wrote to the session."""
-    header = session.header
-    return header.seal is not None and not (session.entries and session.entries[-1].line > header.seal_line)
 
 
 def quick_overview(file: SessionFile, config: Config) -> Overview:

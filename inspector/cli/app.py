@@ -10,9 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from inspector.api.listing import holds_sessions
 from inspector.api.samples import copy_if_sample, scratch_config, scratch_folder
-from inspector.api.session import client_folders, locate_transcript
+from inspector.api.session import client_folders, holds_sessions, locate_transcript
 from inspector.cli import options
 from inspector.cli.output import say
 from inspector.config import Config

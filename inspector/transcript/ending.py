@@ -1,5 +1,6 @@
 """Takes a quick look at a session by reading only the end of its file, and a few lines from the top."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,31 +19,41 @@ _OPENING_LINES_PER_READ = 3
 _MOST_OPENING_READS = 10  # Codex puts a dozen records of setup before the first prompt.
 
 
-def is_longer_than(path: Path, byte_count: int) -> bool:
-    """Return whether a session's records take more than about that many bytes. Raises as `read_ending` does."""
-    with storage_of(path).open() as contents:
-        return contents.line_start_near_end(byte_count) != contents.start
-
-
 def read_ending(path: Path) -> Session:
     """Read only as much of the end of a file as it takes to size the session's next request.
 
     Round numbers and line numbers in the result count from where reading began, and earlier history is missing. Raises
     `BadInput` if the file cannot be read or is no transcript.
     """
-    return retried(lambda: _read_ending(storage_of(path)))
+
+    def read() -> Session:
+        storage = storage_of(path)
+        with storage.open() as contents:
+            return _ending_within(storage, contents, math.inf) or Reader(storage).read_from(contents)
+
+    return retried(read)
 
 
-def _read_ending(storage: Storage) -> Session:
+def read_short_ending(path: Path, most_bytes: int) -> Session | None:
+    """Like `read_ending`, but return None in place of reading more than about that many bytes, or the whole file."""
+
+    def read() -> Session | None:
+        storage = storage_of(path)
+        with storage.open() as contents:
+            return _ending_within(storage, contents, most_bytes)
+
+    return retried(read)
+
+
+def _ending_within(storage: Storage, contents: Contents, most_bytes: float) -> Session | None:
     byte_count = _FIRST_LOOK_BYTES
-    with storage.open() as contents:
-        while (start := contents.line_start_near_end(byte_count)) != contents.start:
-            with suppress(BadInput):  # There is no record in that part.
-                ending = Reader(storage, start).read_from(contents)
-                if _tells_present_size(ending):
-                    return _with_opening(ending, contents)
-            byte_count *= 3
-        return Reader(storage).read_from(contents)
+    while byte_count <= most_bytes and (start := contents.line_start_near_end(byte_count)) != contents.start:
+        with suppress(BadInput):  # There is no record in that part.
+            ending = Reader(storage, start).read_from(contents)
+            if _tells_present_size(ending):
+                return _with_opening(ending, contents)
+        byte_count *= 3
+    return None
 
 
 def _tells_present_size(ending: Session) -> bool:

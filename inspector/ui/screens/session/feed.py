@@ -2,20 +2,19 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 from inspector import api
 from inspector.api import OpenSession
-from inspector.api.viewing import ContextStatus, changes_to, glance, is_recently_modified, last_changed
+from inspector.api.viewing import changes_to, is_recently_modified, last_changed
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
 from inspector.ui.screens.session.state import Snapshot
 from inspector.ui.widgets.listing import Listing
 from inspector.ui.widgets.series import VIEWS, series_of
 
-_PAINT_SECONDS = 0.08  # A busy worker holds the interpreter, so it stands back while the screen first paints.
+_PAINT_SECONDS = 0.08  # A busy worker holds the interpreter, so it stands back while the chart is first painted.
 
 
 class Receiver(Protocol):
@@ -24,9 +23,6 @@ class Receiver(Protocol):
     def deliver(self, receive: Callable[..., object], *values: object) -> None: ...
 
     def job(self, name: str, work: Callable[[], Any]) -> None: ...
-
-    def show_glance(self, status: ContextStatus) -> None:
-        """Show what the end of a large file tells, until all of it is read."""
 
     def show_progress(self, share: float) -> None:
         """Show how much of the file the first reading has passed."""
@@ -58,10 +54,6 @@ class SessionFeed:
     def follow(self) -> None:
         """Read the file, and then read it again whenever it changes. This runs in a worker until `stop`."""
         screen = self._screen
-        with suppress(Refused, OSError, MemoryError):  # The full read says what is wrong.
-            if status := glance(self.path, self.config):
-                screen.deliver(screen.show_glance, status)
-                self._stop.wait(_PAINT_SECONDS)
         self.read()
         self._stop.wait(_PAINT_SECONDS)
         screen.deliver(screen.opened)

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.widget import Widget
 
-from inspector.api.viewing import ContextStatus
-from inspector.api.watching import ends_with_our_write, is_being_worked_in
+from inspector.api.viewing import ContextStatus, ends_with_our_write, is_being_worked_in
 from inspector.quantities import abbreviate, count_of, format_dollars
 from inspector.text import one_line
 from inspector.ui.look import (
@@ -38,9 +37,9 @@ class Header(Widget):
 
     DEFAULT_CSS = "Header { height: 2; padding: 0 1; background: $panel; text-wrap: nowrap; text-overflow: ellipsis; }"
 
-    def __init__(self, state: SessionState, file_name: str) -> None:
+    def __init__(self, state: SessionState, file_name: str, glance: ContextStatus | None) -> None:
         super().__init__()
-        self.glance: ContextStatus | None = None  # what the end of a large file tells, until all of it is read
+        self._glance = glance  # what the end of the file tells, until all of it is read
         # A worker finds these three out, after the session is on the screen.
         self.check: CheckResult | None = None
         self.costs: Status | None = None
@@ -53,7 +52,7 @@ class Header(Widget):
 
     def render(self) -> Text:
         snapshot = self._state.snapshot
-        status = snapshot.status if snapshot else self.glance
+        status = snapshot.status if snapshot else self._glance
         if status is None:
             lines = [plain(one_line(self._file_name), "bold"), Text()]
         else:

@@ -4,13 +4,19 @@ A *plan* says which rounds a compaction keeps, summarises or drops. A *split* is
 summarised and the other kept.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 from textual.widget import Widget
 
-from inspector.api.plan_editor import Outlook
 from inspector.quantities import format_tokens
 from inspector.ui.look import colours_of, guarded, plain, spread, whole_clauses
 from inspector.ui.screens.session.state import SessionState
+
+if TYPE_CHECKING:
+    from inspector.api.plan_editor import Outlook
 
 _WIDE_FROM = 100
 

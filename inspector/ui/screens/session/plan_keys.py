@@ -4,13 +4,14 @@ Each key calls one method of the `PlanEditor`, which makes the screen repaint. A
 one side summarised and the other kept.
 """
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding
 
 from inspector import api
-from inspector.api.plan_editor import PlanEditor, SuggestedSplit
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
 from inspector.quantities import count_of
@@ -19,6 +20,9 @@ from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, key
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
 from inspector.ui.screens.session.state import SessionState
+
+if TYPE_CHECKING:
+    from inspector.api.plan_editor import PlanEditor, SuggestedSplit
 
 
 class PlanKeys:
@@ -137,7 +141,7 @@ class PlanKeys:
         self._editor.redact(text)  # It joins the plan at once, because a write may come before the count.
         self._page.job(f"redact {hash(text)}", lambda: self._editor.count_occurrences(text), report, retract)
 
-    def _offer_to_forget(self, memories: "list[api.StoredMemory]") -> None:
+    def _offer_to_forget(self, memories: list[api.StoredMemory]) -> None:
         from inspector.ui.screens.dialogs import Confirm
 
         def forget() -> None:

@@ -4,16 +4,20 @@ A *plan* says what a compaction will leave. A summary that the user edited is on
 draft*. The `PlanEditor` decides when each piece of work is due.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from inspector.api.plan_editor import FileChoice, Measurement
 from inspector.errors import Refused
 from inspector.plan.plan import Plan
 from inspector.ui.screens.base import Base
 from inspector.ui.screens.session.feed import SessionFeed
 from inspector.ui.screens.session.state import SessionState
+
+if TYPE_CHECKING:
+    from inspector.api.plan_editor import FileChoice, Measurement
 
 
 class PlanUpkeep:

@@ -17,7 +17,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
-from inspector.api.viewing import ContextStatus, has_risen
+from inspector.api.viewing import glance, has_risen
 from inspector.config import Config
 from inspector.text import one_line
 from inspector.ui.messages import clear_messages
@@ -79,7 +79,8 @@ class SessionScreen(Page[None]):
         self.path = path.absolute()
         self.state = state = SessionState(self.state_changed)
         self.feed = SessionFeed(self.path, config, self)
-        self.header, self.tab_bar, self.plan_bar = Header(state, path.name), TabBar(list(TABS), state), PlanBar(state)
+        self.header = Header(state, path.name, None if programme else glance(self.path, config))
+        self.tab_bar, self.plan_bar = TabBar(list(TABS), state), PlanBar(state)
         self.context_tab = ContextTab(state, self.feed)
         self.tab: Tab = self.context_tab  # the open one
         self._tabs: dict[str, Tab] = {"Context": self.tab}
@@ -117,7 +118,8 @@ class SessionScreen(Page[None]):
     def on_mount(self) -> None:
         self.context_tab.chart.notice = "Reading…"
         self.app.theme_changed_signal.subscribe(self, lambda _: self.state_changed(Change.THEME))
-        self.run_worker(self.feed.follow, thread=True, group="follow")
+        # A busy worker holds the interpreter, so it starts once the screen has been painted.
+        self.call_after_refresh(self.run_worker, self.feed.follow, thread=True, group="follow")
         if self.player:
             self.player.start()
 
@@ -136,10 +138,6 @@ class SessionScreen(Page[None]):
         self._upkeep.save_now()
 
     # What the feed reports
-
-    def show_glance(self, status: ContextStatus) -> None:
-        self.header.glance = status
-        self.header.redraw()
 
     def show_progress(self, share: float) -> None:
         self.context_tab.show_notice(f"Reading {'━' * round(share * 30):─<30} {share:4.0%}")

@@ -4,12 +4,13 @@ The cursor is on an *item*: a round (one request to the model), an earlier summa
 yet. An item's *key* is the round's number, a negative number, or 0. The *plan* says what a compaction will leave.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from enum import Flag, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.api import OpenSession
-from inspector.api.plan_editor import PlanEditor
 from inspector.api.viewing import ContextStatus
 from inspector.errors import Refused
 from inspector.plan.plan import Plan
@@ -19,6 +20,7 @@ from inspector.ui.widgets.series import Series
 
 if TYPE_CHECKING:
     from inspector.api import Decision, SearchHit, WriteResult
+    from inspector.api.plan_editor import PlanEditor
 
 
 class Change(Flag):
@@ -40,7 +42,7 @@ class Snapshot(NamedTuple):
     rows: Listing  # every item in order, with a row for each prompt and each compaction
     turns: Listing | None  # the same with each turn folded into one row, if the user has asked for that
     modified: float  # of the file, in seconds since the epoch
-    decisions: "dict[int, Decision]"  # what the plugin did, by the index of the compaction
+    decisions: dict[int, Decision]  # what the plugin did, by the index of the compaction
     has_plugin: bool  # whether Claude Code runs the session with the plugin
 
     @property
@@ -52,7 +54,7 @@ class Search(NamedTuple):
     """The last search."""
 
     text: str = ""
-    hits: "Sequence[SearchHit]" = ()
+    hits: Sequence[SearchHit] = ()
 
 
 class SessionState:
@@ -97,7 +99,7 @@ class SessionState:
             short_id(result.session_id) if plan == self.editor.plan and result.output and result.output.exists() else ""
         )
 
-    def note_write(self, result: "WriteResult") -> None:
+    def note_write(self, result: WriteResult) -> None:
         self._written = self.editor.plan, result
         self.announce(Change.PLAN)
 
@@ -128,6 +130,8 @@ class SessionState:
         """Move to a new snapshot. Return whether the user lost planning, because the session did more than grow."""
         lost_plan = False
         if self._editor is None:
+            from inspector.api.plan_editor import PlanEditor  # The first paint does not wait for this import.
+
             self._editor = PlanEditor(snapshot.session, on_change=lambda: self.announce(Change.PLAN))
         else:
             lost_plan = self._editor.follow(snapshot.session)
