@@ -4,7 +4,6 @@ Every write goes to a temporary file in the destination's folder, which gets its
 """
 
 import errno
-import hashlib
 import os
 import stat
 import tempfile
@@ -104,6 +103,8 @@ def failure_explained(place: Path) -> Iterator[None]:
 
 def path_key(path: Path) -> str:
     """Return a name under which to store data about a file. It is the same however the path is spelled."""
+    import hashlib  # Commands that only read start sooner without it.
+
     return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
 
 

@@ -12,8 +12,6 @@ A large file has tens of thousands of entries, blocks and replies, so these are 
 times faster than dataclasses. Copy one with `msgspec.structs.replace`.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -116,7 +114,7 @@ class Entry(msgspec.Struct, eq=False):
     role: Role = Role.UNSENT
     blocks: tuple[Block, ...] = ()
     opens_round: bool = False  # it sets off a round, as a prompt, a command or a notification does
-    reply: Reply | None = None  # set on the records of a reply and on the results of its calls
+    reply: "Reply | None" = None  # set on the records of a reply and on the results of its calls
     origin: Origin | None = None  # set on records that inspector wrote
     replacement: list[Record] | None = None  # content that a later record has the client send in place of this one's
     copy_of: str = ""  # the id of the original, if the client copied the record in a compaction
