@@ -40,6 +40,6 @@ def store_memories(draft: Draft) -> Notice:
     try:
         memories = extract(session, plan.redactions, map(session.item, plan.summarised))
         stored = MemoryStore(draft.workspace.config).remember(memories)
-    except (Refused, OSError) as error:
+    except (Refused, OSError, MemoryError) as error:
         return Notice("memories_not_stored", f"Warning: no memories were stored: {describe_error(error)}")
     return Notice("memories_stored", f"Memories stored from the summarised rounds: {len(stored)}.")

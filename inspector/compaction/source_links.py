@@ -49,7 +49,7 @@ def _remove_ancestry(source: Session, config: Config) -> list[Notice]:
         for session in (source, *ancestors(source, config)):
             if session.header.created_by:
                 ids.add(session.header.created_by.source_id)
-    except (Refused, OSError):
+    except (Refused, OSError, MemoryError):
         pass  # The notes beside the links tell the rest of the ancestry.
     removed = kept_sources.remove_ancestry(ids, config)
     if not removed:

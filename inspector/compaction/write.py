@@ -105,6 +105,7 @@ def write_draft(
         if copy := serialiser.saved_output_place(path, saved.name):
             side_files.append((saved, copy))
             moved_paths[name] = str(copy)
+    warnings = cautions(draft)  # These read the source, so they come first: no failure may follow the write.
     with sidecars.copied(side_files, path, config, draft.plan.redactions) as digests:
         spec = replace(
             _write_spec(draft, session_id, operation, False, source.length, digests), moved_paths=moved_paths
@@ -119,7 +120,7 @@ def write_draft(
         client = append.describe_client(process_id)
         text = f"Warning: the old session is still open in {client}, which will not see this."
         notices.append(Notice("source_is_open", text))
-    return _written(draft, path, session_id, notices)
+    return _written(draft, path, session_id, notices, warnings)
 
 
 def _write_in_place(draft: Draft, operation: str) -> Written:
@@ -133,11 +134,11 @@ def _write_in_place(draft: Draft, operation: str) -> Written:
         length, opening = append.end_of(path)
         if draft.workspace.reader.read() is not source or draft.plan.basis.length != source.length:
             raise edits.stale(path)
-        spec = _write_spec(draft, source.id, operation, True, length, {})
+        spec, warnings = _write_spec(draft, source.id, operation, True, length, {}), cautions(draft)
         with files.staged(config.data_folder, _sealed(serialiser, spec, opening), files.path_key(path)) as staged:
             verify(staged, spec, draft.assembly.unedited_part_count)
             append.append(path, staged.read_bytes(), length)
-    return _written(draft, path, source.id, update_links(source, spec.provenance, path, source.id, config))
+    return _written(draft, path, source.id, update_links(source, spec.provenance, path, source.id, config), warnings)
 
 
 def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
@@ -203,7 +204,7 @@ def _sealed(serialiser: Serialiser, spec: WriteSpec, opening: bytes = b"") -> It
     yield serialiser.closing_line(spec, Seal(spec.provenance.write_id, digest.hexdigest()))
 
 
-def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice]) -> Written:
+def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice], warnings: list[Notice]) -> Written:
     source, limits = draft.workspace.session, draft.workspace.status.limits
     replies = (part for part in draft.assembly.parts if isinstance(part, Copy) and part.entry.role is Role.REPLY)
     # The client takes the model from the last reply, but not a window larger than that model's usual one.
@@ -213,4 +214,4 @@ def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice]) -
     if draft.plan.extract_memories:
         notices.append(store_memories(draft))
     command = resume_command(source, path, session_id, draft.workspace.config, model)
-    return Written(path, session_id, draft, command, notices + cautions(draft))
+    return Written(path, session_id, draft, command, notices + warnings)

@@ -16,8 +16,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import orjson
-
 from inspector import files
 from inspector.errors import BadInput
 from inspector.plan.context import Context
@@ -25,6 +23,7 @@ from inspector.plan.edits import EDITABLE
 from inspector.plan.plan import Insert, Keep, Plan, Replacement, ReplacementKind, Segment, SessionRevision, Summarise
 from inspector.plan.predict import block_at
 from inspector.quantities import consecutive_runs
+from inspector.transcript import safe_json
 from inspector.transcript.write_spec import INSERTABLE, AdditionKind
 
 VERSION = 2
@@ -150,10 +149,12 @@ def _holds_plan(path: Path) -> bool:
 
 def load(path: Path) -> Plan:
     """Read a plan from a file. Raises `BadInput` if it holds none."""
+    text = files.read_text(path)
     try:
-        return from_json(orjson.loads(files.read_text(path)))
-    except orjson.JSONDecodeError as error:
+        data = safe_json.loads(text)
+    except ValueError as error:
         raise BadInput(f"{path} is not a plan: {error}") from error
+    return from_json(data)
 
 
 def _segment_json(segment: Segment) -> dict[str, Any]:

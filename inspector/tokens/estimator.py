@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import orjson
-
 from inspector.tokens.models import model_named
+from inspector.transcript import safe_json
 from inspector.transcript.model import Block, BlockKind, Body
 
 WEIGHTS_FILE = Path(__file__).with_name("estimator.json")
@@ -137,4 +136,4 @@ class Estimator:
 
 @cache
 def _estimators_by_family() -> dict[str, Estimator]:
-    return {family: Estimator(**weights) for family, weights in orjson.loads(WEIGHTS_FILE.read_bytes()).items()}
+    return {family: Estimator(**weights) for family, weights in safe_json.loads(WEIGHTS_FILE.read_bytes()).items()}

@@ -11,9 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from inspector.config import Config, ModelSettings
+from inspector.transcript import safe_json
 from inspector.usage import Billing, Usage
 
 # The usual prices of cached tokens, as multiples of the price of input.
@@ -144,7 +143,7 @@ def model_named(model: str, config: Config | None = None) -> Model:
 
 @lru_cache(maxsize=256)
 def _listed(key: str) -> Model:
-    row = next(row for row in orjson.loads(_MODELS_FILE.read_bytes()) if re.search(row["match"], key))
+    row = next(row for row in safe_json.loads(_MODELS_FILE.read_bytes()) if re.search(row["match"], key))
     return Model(**row | {"price": Price(**row["price"]) if "price" in row else None})
 
 

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector import low_memory
 from inspector.errors import BadInput
 from inspector.transcript import lines, safe_json
 from inspector.transcript.formats import CLIENT_NAMES, detect
@@ -120,6 +121,7 @@ class Reader:
 
     def _index_new_lines(self, contents: Contents, progress: Progress | None) -> None:
         def report(offset: int) -> None:
+            low_memory.require_room()  # The index grows in small steps, and must not take the very last.
             if progress:
                 progress((offset - contents.start) / max(contents.end - contents.start, offset - contents.start, 1))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import watchfiles
 
+from inspector import low_memory
 from inspector.transcript.storage import storage_of
 
 _STEP_MS = 14  # Changes are reported once they have paused for this long,
@@ -43,6 +44,7 @@ def wakeups(
     while not stop.is_set():
         watched = [folder for folder in folders if folder.is_dir()]
         try:
+            low_memory.require_room()  # The watcher ends the process if it gets no memory.
             for _ in watchfiles.watch(
                 *watched,
                 watch_filter=is_news,
@@ -58,6 +60,6 @@ def wakeups(
                 yield
                 if watched != [folder for folder in folders if folder.is_dir()]:
                     break
-        except (OSError, RuntimeError):  # The system is out of watches, or a folder has just gone.
+        except (OSError, RuntimeError, MemoryError):  # It may be out of watches, or a folder has just gone.
             if not stop.wait(_RECHECK_MS / 1000):
                 yield
