@@ -1,19 +1,15 @@
 """How full a session's context is, and the size of each of its rounds (one round is one request to the model)."""
 
-from itertools import takewhile
-
 import msgspec
 
+from inspector.integrity.obstacle import Obstacle, obstacle_of
 from inspector.tokens.context_status import ContextStatus
 from inspector.tokens.costs import Cost
 from inspector.tokens.models import short_name
 from inspector.tokens.subagent_costs import subagent_work
-from inspector.transcript.model import BlockKind, Role, is_round
-from inspector.transcript.session import Session
+from inspector.transcript.model import is_round
 
 __all__ = ["Cost", "PastCompaction", "RoundSize", "Status", "Thresholds", "round_sizes", "status_of"]
-
-_SMALL_FILE_BYTES = 20_000_000  # No request from a smaller file comes near the API's limit on bytes.
 
 
 class Thresholds(msgspec.Struct, frozen=True):
@@ -69,9 +65,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def obstacle(self) -> tuple[str, str] | None:
         """A word to show in place of the level and a few more about it, if the level would mislead."""
-        if self.stuck:
-            return "stuck", self.stuck_reason
-        return ("oversize", self.oversize_note) if self.oversize_note else None
+        return Obstacle(self.stuck_reason, self.oversize_note).in_words
 
 
 class RoundSize(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,7 +90,7 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
     """Return the status of a session whose context has been measured. `subagents` has their transcripts read."""
     session, limits = context.session, context.limits
     subagent_cost = subagent_work(session).cost(context.config) if subagents else None
-    stuck_reason, oversize_note = _obstacle_of(session)
+    stuck_reason, oversize_note = obstacle_of(session)
     return Status(
         format=session.format.name,
         client=session.header.client or session.format.client,
@@ -129,17 +123,6 @@ def status_of(context: ContextStatus, subagents: bool = True) -> Status:
         subagent_cost=subagent_cost,
         compactions=[PastCompaction(past.trigger, past.pre_tokens) for past in session.compactions],
     )
-
-
-def _obstacle_of(session: Session) -> tuple[str, str]:
-    """A status bar asks often, so a session that can have no obstacle is spared the import."""
-    after_last_reply = takewhile(lambda entry: entry.role is not Role.REPLY, reversed(session.chain))
-    ends_on_error = any(block.kind is BlockKind.ERROR for entry in after_last_reply for block in entry.blocks)
-    if session.length < _SMALL_FILE_BYTES and not ends_on_error:
-        return "", ""
-    from inspector.integrity.warnings import obstacle_of
-
-    return obstacle_of(session)
 
 
 def _subagent_dollars(cost: Cost | None) -> float | None:

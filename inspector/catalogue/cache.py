@@ -34,6 +34,7 @@ _DECIDING_PARTS = {
     "analysis",
     "catalogue",
     "credentials",
+    "integrity",
     "tokens",
     "transcript",
     "config.py",

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from inspector.config import Config
+from inspector.integrity.obstacle import obstacle_of
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import SCALE_RANGE, next_request
@@ -74,6 +75,7 @@ class Overview(msgspec.Struct, frozen=True, array_like=True):
     compactions: int = 0
     cost: float | None = None  # In dollars at list prices. None if the model has no known price.
     sparkline: tuple[int, ...] = ()  # The size of the context over time, in a few points.
+    obstacle: tuple[str, str] | None = None  # A word such as "stuck", and why, if the level would mislead.
 
     @property
     def fullness(self) -> float:
@@ -104,6 +106,7 @@ def full_overview(file: SessionFile, session: Session, config: Config) -> Overvi
         compactions=len(session.compactions),
         cost=status.cost,
         sparkline=_sparkline(session),
+        obstacle=obstacle_of(session).in_words,
     )
 
 

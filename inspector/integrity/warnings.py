@@ -3,10 +3,8 @@
 This is quick: it reads records only if the file ends on errors, or is large enough to pass the limit on bytes.
 """
 
-from typing import NamedTuple
-
 from inspector.integrity import request_size
-from inspector.integrity.api_errors import CLEAR_IMAGES, Cause
+from inspector.integrity.api_errors import CLEAR_IMAGES
 from inspector.integrity.branches import find_abandoned_compaction, find_passed_branch
 from inspector.integrity.failed_requests import closing_refusals
 from inspector.notices import Notice
@@ -31,27 +29,6 @@ def resume_warnings(session: Session) -> list[Notice]:
         text = f"the next request is {request.describe()}, and {request_size.LIMIT_IN_WORDS}"
         warnings.append(Notice("request_bytes", f"warning: {text}; {CLEAR_IMAGES} clears them"))
     return warnings
-
-
-class Obstacle(NamedTuple):
-    """What stands in the way of the next request, other than its tokens, in a few words. One field at most is set."""
-
-    stuck_reason: str = ""  # why the API will refuse it
-    oversize_note: str = ""  # It is over the limit on bytes, but this provider has answered such a request before.
-
-
-def obstacle_of(session: Session) -> Obstacle:
-    """Return what the session's level does not tell about its next request."""
-    request, refusals = request_size.weigh_if_large(session), closing_refusals(session)
-    excess = request.describe_excess() if request and request_size.is_over_limit(session, request) else ""
-    if request and request_size.will_be_refused(session, request):
-        return Obstacle(stuck_reason=excess)
-    last_cause = refusals[-1].cause if refusals else None
-    if last_cause is Cause.TOO_MANY_BYTES:
-        return Obstacle(stuck_reason=excess or "refused for too many bytes")
-    if len(refusals) > 1 and last_cause is not Cause.TOO_MANY_TOKENS:
-        return Obstacle(stuck_reason=f"the API refused the last {len(refusals):,} requests")
-    return Obstacle(oversize_note=excess)
 
 
 def branch_warnings(session: Session) -> list[Notice]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from inspector.config import Config
-from inspector.integrity.warnings import obstacle_of
+from inspector.integrity.obstacle import obstacle_of
 from inspector.live.protocol import ClientFigures
 from inspector.quantities import abbreviate, count_of
 from inspector.tokens.context_status import measure_context
@@ -31,8 +31,8 @@ def band_line(transcript: Path, client: ClientFigures | None, config: Config) ->
     if session and session.rounds:
         status = measure_context(session, config)
         tokens, measured, level, rounds_left = status.tokens, status.measured, status.level, status.rounds_left
-        if any(obstacle := obstacle_of(session)):
-            level, rounds_left = "stuck" if obstacle.stuck_reason else "oversize", None
+        if obstacle := obstacle_of(session).in_words:
+            level, rounds_left = obstacle[0], None
         ceiling, compacts = status.limits.ceiling, status.limits.auto_compact_enabled
     elif client:
         tokens, measured, level, rounds_left = client.tokens, False, "ok", None

@@ -1,6 +1,7 @@
 """A session that ends on API errors is never called healthy, and is freed where a block is at fault."""
 
 import json
+import os
 import struct
 from itertools import groupby
 
@@ -12,8 +13,9 @@ from inspector.integrity.check import find_faults
 from inspector.live.band import band_line
 from inspector.transcript.formats import images
 from inspector.transcript.reader import open_session
+from inspector.ui.screens.sessions import SessionsScreen
 from tests.support import stuck
-from tests.support.app_driver import viewing
+from tests.support.app_driver import using, viewing
 from tests.support.builder import Builder
 from tests.support.real_clients import needs_clients, resume
 from tests.support.repairs import faults, live_text, mend, opened
@@ -208,6 +210,11 @@ async def test_a_stuck_session_with_few_tokens_does_not_look_healthy(tmp_path, c
     assert (band.colour, band.text.split()[-1]) == ("error", "stuck")
     async with viewing(path, config, (80, 24)) as user:
         assert f"stuck: {reason}" in user.text and "room left" not in user.text
+    for _ in ("from the file", "from the cache"):
+        os.utime(path, (0, 1_000))
+        async with using(config, lambda: SessionsScreen([tmp_path], config, tmp_path), (80, 24)) as user:
+            await user.until(lambda: f"stuck: {reason}" in user.text)
+            assert "room left" not in user.text
 
 
 async def test_a_request_over_the_limit_is_pointed_out_even_if_such_a_one_was_answered(tmp_path, config, cli):

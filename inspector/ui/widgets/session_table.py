@@ -49,6 +49,8 @@ def _draw_tokens(session: Overview, width: int, _colours: Colours) -> Text:
 
 
 def _draw_fullness(session: Overview, width: int, colours: Colours) -> Text:
+    if session.obstacle:
+        return cell(session.obstacle[0], width, f"bold {colours.bad}", right=True)
     colour = colours.level(session.level)
     share = cell(f"{min(session.fullness, 9.99):.0%}", 5, "" if session.level == "ok" else f"bold {colour}", right=True)
     return Text.assemble(meter(session.fullness, width - 5, colour, colours), share) if width > 5 else share
@@ -139,11 +141,12 @@ def draw_session(row: Placed, width: int, colours: Colours) -> Text:
 def draw_details(session: Overview, width: int, colours: Colours) -> Text:
     """Return two lines that say in words how full a session is, and which one it is."""
     ceiling, is_past = abbreviate(session.ceiling), session.fullness >= 1
-    fullness = Text.assemble(
-        (f"{'' if session.measured else 'About '}{abbreviate(session.tokens)} tokens", "bold"),
-        against_ceiling(ceiling, session.auto_compacts, is_past, session.level, colours),
-    )
-    if session.rounds_left and not is_past:
+    fullness = Text.assemble((f"{'' if session.measured else 'About '}{abbreviate(session.tokens)} tokens", "bold"))
+    if session.obstacle:
+        fullness.append(" · ").append(": ".join(session.obstacle), f"bold {colours.bad}")
+    else:
+        fullness += against_ceiling(ceiling, session.auto_compacts, is_past, session.level, colours)
+    if session.rounds_left and not is_past and not session.obstacle:
         pace = f" · about {count_of(session.rounds_left, 'round')} left"
         fullness.append(pace if fullness.cell_len + len(pace) <= width else "", colours.muted)
     facts = [session.client, count_of(session.compactions, "compaction") if session.compactions else "", session.cwd]

@@ -1,0 +1,46 @@
+"""Finds what stands in the way of a session's next request, other than its tokens, which its level tells about."""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from inspector.transcript.model import BlockKind, Role
+from inspector.transcript.session import Session
+
+_SMALL_FILE_BYTES = 20_000_000  # No request from a smaller file comes near the API's limit on bytes.
+
+
+class Obstacle(NamedTuple):
+    """What stands in the way, in a few words. One field at most is set."""
+
+    stuck_reason: str = ""  # why the API will refuse the request
+    oversize_note: str = ""  # It is over the limit on bytes, but this provider has answered such a request before.
+
+    @property
+    def in_words(self) -> tuple[str, str] | None:
+        """A word to show in place of the level and a few more about it, or None if nothing is in the way."""
+        if self.stuck_reason:
+            return "stuck", self.stuck_reason
+        return ("oversize", self.oversize_note) if self.oversize_note else None
+
+
+def obstacle_of(session: Session) -> Obstacle:
+    """Return what the session's level does not tell about its next request."""
+    after_last_reply = takewhile(lambda entry: entry.role is not Role.REPLY, reversed(session.chain))
+    ends_on_error = any(block.kind is BlockKind.ERROR for entry in after_last_reply for block in entry.blocks)
+    if session.length < _SMALL_FILE_BYTES and not ends_on_error:
+        return Obstacle()
+    # A status bar asks often, so a session that can have no obstacle is spared these imports.
+    from inspector.integrity import request_size
+    from inspector.integrity.api_errors import Cause
+    from inspector.integrity.failed_requests import closing_refusals
+
+    request, refusals = request_size.weigh_if_large(session), closing_refusals(session)
+    excess = request.describe_excess() if request and request_size.is_over_limit(session, request) else ""
+    if request and request_size.will_be_refused(session, request):
+        return Obstacle(stuck_reason=excess)
+    last_cause = refusals[-1].cause if refusals else None
+    if last_cause is Cause.TOO_MANY_BYTES:
+        return Obstacle(stuck_reason=excess or "refused for too many bytes")
+    if len(refusals) > 1 and last_cause is not Cause.TOO_MANY_TOKENS:
+        return Obstacle(stuck_reason=f"the API refused the last {len(refusals):,} requests")
+    return Obstacle(oversize_note=excess)
