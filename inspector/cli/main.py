@@ -7,10 +7,11 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
+from inspector import low_memory
 from inspector.api.settings import load_config
 from inspector.cli.advice import describe_with_advice
 from inspector.cli.output import flush, prepare_streams, warn
-from inspector.errors import Refused, is_for_lack_of_memory
+from inspector.errors import Refused
 
 
 class Command(NamedTuple):
@@ -55,8 +56,8 @@ def main(words: Sequence[str]) -> int:
             arguments = _parse(words)
             config = load_config().with_window(getattr(arguments, "window", None))
             exit_code: int = arguments.run(arguments, config)
-        except (ImportError, RuntimeError) as error:
-            if is_for_lack_of_memory(error):
+        except Exception as error:
+            if low_memory.is_shortage(error):
                 raise MemoryError from error
             raise
         finally:
@@ -95,6 +96,7 @@ def run() -> NoReturn:
     # A transcript's index is very many objects and no garbage. At the usual thresholds, the garbage collector takes a
     # quarter of the time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    low_memory.share_one_heap()
     prepare_streams()
     try:
         sys.exit(main(sys.argv[1:]))

@@ -5,31 +5,19 @@ if it cannot get an object. It also asks for twelve times the size of its input.
 does none of this, and orjson runs near a limit only after the room for its worst case has been found.
 """
 
-import mmap
 import re
-import sys
 from typing import Any
 
 import msgspec
 import orjson
+
+from inspector import low_memory
 
 _LARGE_BYTES = 2**20
 _WORST_BYTES_PER_BYTE = 48  # orjson's buffer, and the objects for a text such as `[{},{},…]`
 _SPARE_BYTES = 2**21  # Python asks the system for memory a megabyte at a time.
 _NINETEEN_DIGITS = re.compile(rb"[:,\[]\s*-?[0-9]{19}")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-
-
-def _has_memory_limit() -> bool:
-    if sys.platform == "win32":
-        return False
-    import resource
-
-    kinds = resource.RLIMIT_AS, resource.RLIMIT_DATA
-    return any(resource.getrlimit(kind)[0] != resource.RLIM_INFINITY for kind in kinds)
-
-
-_HAS_MEMORY_LIMIT = _has_memory_limit()
 
 
 def loads(source: bytes | str) -> Any:
@@ -44,7 +32,7 @@ def loads(source: bytes | str) -> Any:
                 pass
             except msgspec.DecodeError as error:
                 raise ValueError(str(error)) from None
-    if is_large or _HAS_MEMORY_LIMIT:
+    if is_large or low_memory.HAS_LIMIT:
         _find_room(len(source))
     try:
         return orjson.loads(source)
@@ -56,7 +44,7 @@ def loads(source: bytes | str) -> Any:
 
 def dumps(value: object) -> bytes:
     """Return a value as compact JSON. Raises `TypeError` for an integer over 64 bits, or nesting over 254 deep."""
-    if not _HAS_MEMORY_LIMIT:
+    if not low_memory.HAS_LIMIT:
         return orjson.dumps(value)
     try:
         encoded = msgspec.json.encode(value)
@@ -76,7 +64,4 @@ def may_hold_long_integer(data: bytes) -> bool:
 
 def _find_room(json_bytes: int) -> None:
     """Raise `MemoryError` unless orjson can have all that it may need. The memory is asked for, but never touched."""
-    try:
-        mmap.mmap(-1, json_bytes * _WORST_BYTES_PER_BYTE + _SPARE_BYTES, access=mmap.ACCESS_COPY).close()
-    except OSError as error:
-        raise MemoryError from error
+    low_memory.reserve(json_bytes * _WORST_BYTES_PER_BYTE + _SPARE_BYTES).close()

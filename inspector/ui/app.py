@@ -12,7 +12,9 @@ from textual.binding import Binding, BindingType
 from textual.command import CommandPalette
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
+from inspector import low_memory
 from inspector.config import Config
 from inspector.errors import Refused
 from inspector.ui.advice import describe_with_advice
@@ -23,6 +25,8 @@ from inspector.ui.type_ahead import TypeAhead
 
 _WIDE = 110  # From this many columns on, screens have the style class `-wide` in place of `-narrow`.
 _TALL = 32  # From this many lines on, they have `-tall` in place of `-short`.
+_MEGABYTES_FOR_START = 48  # for the styles, and the stacks of the threads that draw, take keys and read
+_MEGABYTES_FOR_EXIT = 8
 
 
 class Palette(CommandPalette):
@@ -49,11 +53,30 @@ class Inspector(App[None]):
         super().__init__()
         self.parting_words = ""  # For the caller to print once the app has given the terminal back.
         self._make_first_screen = first
+        self._ran_out_of_memory = False
+        low_memory.require_room((_MEGABYTES_FOR_START + _MEGABYTES_FOR_EXIT) * low_memory.MEGABYTE)
+        self._room_for_exit = low_memory.reserve(_MEGABYTES_FOR_EXIT * low_memory.MEGABYTE)
         self._type_ahead = TypeAhead(self, super().on_event)
         for theme in THEMES.values():
             self.register_theme(theme)
         self.theme = self._styled_theme = THEMES[config.ui.theme].name
         self.stylesheet.set_variables(self.get_css_variables())
+
+    def run(self, *arguments: Any, **options: Any) -> None:
+        """Run until the user leaves. Raises `MemoryError`, with the terminal given back, if the app could not go on."""
+        with self._room_for_exit:
+            super().run(*arguments, **options)
+        if self._ran_out_of_memory:
+            raise MemoryError
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Exit after an error that nothing caught. For a lack of memory, Textual's traceback is left out."""
+        if self._ran_out_of_memory or low_memory.is_shortage(error.error if isinstance(error, WorkerFailed) else error):
+            self._room_for_exit.close()
+            self._ran_out_of_memory = True
+            self.panic()
+        else:
+            super()._handle_exception(error)
 
     def refresh_css(self, animate: bool = True) -> None:
         """Parse the styles again only for another theme. Textual would at every start, which delays painting."""
