@@ -17,6 +17,7 @@ _LARGE_BYTES = 2**20
 _WORST_BYTES_PER_BYTE = 48  # orjson's buffer, and the objects for a text such as `[{},{},…]`
 _SPARE_BYTES = 2**21  # Python asks the system for memory a megabyte at a time.
 _NINETEEN_DIGITS = re.compile(rb"[:,\[]\s*-?[0-9]{19}")
+_ENCODER = msgspec.json.Encoder()
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -46,12 +47,13 @@ def dumps(value: object) -> bytes:
     """Return a value as compact JSON. Raises `TypeError` for an integer over 64 bits, or nesting over 254 deep."""
     if not low_memory.HAS_LIMIT:
         return orjson.dumps(value)
+    encoded = bytearray()
     try:
-        encoded = msgspec.json.encode(value)
+        _ENCODER.encode_into(value, encoded)  # Its `encode` crashes if it cannot enlarge a buffer of its own.
     except (RecursionError, UnicodeEncodeError) as error:
         raise TypeError(str(error)) from error
     if len(encoded) >= _LARGE_BYTES:  # The two libraries differ only in how they spell an exponent.
-        return encoded
+        return bytes(encoded)
     _find_room(len(encoded))
     return orjson.dumps(value)
 

@@ -201,3 +201,33 @@ run()
     code, written = run_app([sys.executable, "-c", program, str(source)], stop_at=())
     [line] = ESCAPE_SEQUENCE.sub("", written.rpartition(GIVES_TERMINAL_BACK)[2]).strip().splitlines()
     assert (code, line[:24]) == (1, "inspector: out of memory")
+
+
+# The limit rises in small steps, so that each request for memory inside the libraries is the one that fails.
+EVERY_LIMIT = """
+import json, resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (2**40,) * 2)
+from inspector.transcript import safe_json
+value = {"content": [eval(sys.argv[2])]}
+argument = json.dumps(value, ensure_ascii=False).encode() if sys.argv[1] == "loads" else value
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for spare in range(1, 400):
+    resource.setrlimit(resource.RLIMIT_AS, (size + spare * 2**20, 2**40))
+    try:
+        result = getattr(safe_json, sys.argv[1])(argument)
+        break
+    except MemoryError:
+        pass
+resource.setrlimit(resource.RLIMIT_AS, (2**40,) * 2)
+assert spare > 1 and value == (result if sys.argv[1] == "loads" else json.loads(result))
+"""
+
+
+@pytest.mark.parametrize("function", ["loads", "dumps"])
+@pytest.mark.parametrize(
+    "value", ["'x' * 2**24", "'x\\n' * 2**23", "'é' * 2**23", "{'x' * 2**24: 1}", "[{'a': 'bc', 'd': 1.5}] * 2**17"]
+)
+def test_no_limit_crashes_the_json_libraries(function, value):
+    command = [sys.executable, "-X", "faulthandler", "-c", EVERY_LIMIT, function, value]
+    outcome = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert outcome.returncode == 0, outcome.stderr
