@@ -7,9 +7,13 @@ _MEGABYTES_FOR_IMPORTS = 24  # An import that runs out half way can fail in any 
 def run() -> None:
     """Run `inspector` as a program, and exit."""
     try:
+        import gc
+
         _require_room_for_imports()
+        gc.disable()  # Imports make many objects and no garbage.
         from inspector.cli import main
 
+        gc.enable()
         main.run()
     except KeyboardInterrupt:
         raise SystemExit(_EXIT_INTERRUPTED) from None
