@@ -84,8 +84,8 @@ class Inspector(App[None]):
             self._styled_theme = self.theme
             super().refresh_css(animate)
 
-    def on_mount(self) -> None:
-        self.push_screen(self._make_first_screen())
+    def get_default_screen(self) -> Screen[Any]:
+        return self._make_first_screen()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

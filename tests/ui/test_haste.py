@@ -36,7 +36,7 @@ async def twice(user, key):
 
 
 def stack(user):
-    return [type(each).__name__ for each in user.app.screen_stack[1:]]
+    return [type(each).__name__ for each in user.app.screen_stack]
 
 
 def held(monkeypatch, owner, name):
@@ -55,7 +55,7 @@ async def test_enter_twice_opens_and_closes_one_screen(path, config, tmp_path):
     async with viewing(path, config) as user:
         await user.press("colon", "5")
         await twice(user, "enter")
-        assert (stack(user)[:1], user.app.screen_stack[1].state.cursor) == (["SessionScreen"], 5)
+        assert (stack(user)[:1], user.app.screen_stack[0].state.cursor) == (["SessionScreen"], 5)
 
 
 @pytest.mark.parametrize("keys", [("colon", "ctrl+c"), ("question_mark", "ctrl+c"), ("s", "w", "q")])

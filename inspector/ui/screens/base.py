@@ -169,7 +169,7 @@ class Page(Base[Result | None]):
 
     @property
     def can_go_back(self) -> bool:
-        return self not in self.app.screen_stack[:2]  # Textual's own blank screen lies under our first.
+        return self not in self.app.screen_stack[:1]
 
     def footer_keys(self) -> list[Binding]:
         """Return the keys for the footer, the most useful first. Those that do not fit are left out."""
