@@ -25,11 +25,6 @@ class BadInput(Refused):
     exit_code = 2
 
 
-def is_for_lack_of_memory(error: ImportError | RuntimeError) -> bool:
-    """Return whether Python failed to load a library or to start a thread because it could not get the memory."""
-    return any(words in str(error) for words in ("failed to map segment", "cannot map zero-fill", "start new thread"))
-
-
 def describe_error(error: Refused | OSError | MemoryError) -> str:
     """Return the words to show the user for an expected failure."""
     if isinstance(error, MemoryError):

@@ -7,6 +7,7 @@ import pytest
 from inspector.errors import BadInput
 from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
+from tests.support.other_formats import CodexSample, working_pi
 from tests.support.shared import SHARED, needs_shared
 
 COMMANDS = [("status",), ("check",), ("compact", "--up-to", "3"), ("compact", "--up-to", "3", "--dry-run")]
@@ -98,3 +99,18 @@ def test_no_real_transcript_has_content_that_is_unknown():
         with suppress(BadInput):
             unknown_types += [block.unknown_type for entry in open_session(path).entries for block in entry.blocks]
     assert set(unknown_types) == {""}
+
+
+def test_unknown_content_of_pi_and_codex_is_reported(cli, tmp_path):
+    pi = working_pi()
+    pi.message("user", [HOLOGRAM])
+    pi.tool("scan", [HOLOGRAM], HOLOGRAM)
+    codex = CodexSample()
+    codex.prompt("Scan it.")
+    codex.add("response_item", type="message", role="user", content=[HOLOGRAM])
+    codex.add("response_item", type="message", role="assistant", content=[HOLOGRAM])
+    codex.output(codex.call("scan"), [HOLOGRAM])
+    codex.count(5_000)
+    for name, sample in (("pi", pi), ("codex", codex)):
+        [line] = remarks(cli, sample.write(tmp_path / name), ("status",))
+        assert "3 live records that inspector does not understand (hologram)" in line

@@ -77,7 +77,7 @@ def prompt_bodies(item: Record) -> list[Body]:
         typed = body.text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()
         is_image_tag = typed.startswith(("<image", "</image>"))  # Codex puts these around each image.
         if body.block.kind is BlockKind.INJECTED and typed and not is_image_tag:
-            body.block = Block(BlockKind.USER, body.block.size, typed[:PREVIEW_CHARS])
+            body.block.kind, body.block.target, body.block.tool = BlockKind.USER, typed[:PREVIEW_CHARS], ""
             body.text = typed
     return bodies
 
@@ -126,7 +126,15 @@ def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
             bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
         else:
             bodies.append(_text_body(kind, as_text(part.get("text")), label))
+            bodies[-1].block.unknown_type = _unknown_type_in([part])
     return bodies
+
+
+def _unknown_type_in(parts: list[Record]) -> str:
+    for part in parts:
+        if part.get("type") not in ("text", "input_text", "output_text", "input_image"):
+            return as_text(part.get("type")) or "unknown"
+    return ""
 
 
 def _text_body(kind: BlockKind, text: str, label: str) -> Body:
@@ -198,10 +206,12 @@ def _side_of_hunk(hunk: str, mark: str) -> str:
 def _result_body(item: Record) -> Body:
     text = item.get("output")
     pixels: tuple[int, ...] = ()
+    unknown_type = ""
     if type(text) is not str:
         parts = content_of(item, "output")
         text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
         pixels = tuple(_pixels(part) for part in parts if is_image(part))
+        unknown_type = _unknown_type_in(parts)
     if "tools" in item:  # It is the result of a search for tools.
         text = deep_json.dumps(item["tools"])
     block = Block(
@@ -210,6 +220,7 @@ def _result_body(item: Record) -> Body:
         call_id=as_text(item.get("call_id")),
         error=_reports_failure(text),
         images=pixels,
+        unknown_type=unknown_type,
     )
     return Body(block, text)
 

@@ -124,7 +124,8 @@ def reply_block(part: Record) -> Block:
 
 
 def _unknown_block(part: Record) -> Block:
-    return Block(BlockKind.INJECTED, len(arguments_text(part)), tool=as_text(part.get("type")) or "unknown")
+    part_type = as_text(part.get("type")) or "unknown"
+    return Block(BlockKind.INJECTED, len(arguments_text(part)), tool=part_type, unknown_type=part_type)
 
 
 def _call_block(part: Record) -> Block:
@@ -155,7 +156,15 @@ def result_block(message: Record) -> Block:
         tool=as_text(message.get("toolName")),
         error=bool(message.get("isError")),
         images=tuple(images.pixels(as_text(part.get("data"))) for part in parts if is_image(part)),
+        unknown_type=_unknown_type_in(parts),
     )
+
+
+def _unknown_type_in(parts: list[Record]) -> str:
+    for part in parts:
+        if part.get("type") not in ("text", "image"):
+            return as_text(part.get("type")) or "unknown"
+    return ""
 
 
 def input_block(part: Record, sender: str) -> Block:
