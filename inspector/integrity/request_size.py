@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inspector.integrity.api_errors import CLEAR_IMAGES
 from inspector.integrity.failed_requests import last_answer_line
 from inspector.integrity.rejections import read_blocks
 from inspector.tokens.models import is_claude
@@ -29,10 +30,22 @@ class RequestBytes(NamedTuple):
     answered: int  # of the last request that got a reply
     media: list[MediaBlock]  # in sending order
 
+    @property
+    def media_size(self) -> int:
+        return sum(block.size for block in self.media)
+
+    @property
+    def remedy(self) -> str:
+        """A clause that says how to make the request small enough."""
+        if self.total - self.media_size < WARNING_BYTES:
+            return f"{CLEAR_IMAGES} clears them"
+        return "`inspector compact` makes it smaller"
+
     def describe(self) -> str:
         """Return words such as "37.3 MB, of which 37.2 MB are images and documents"."""
-        media_size = sum(block.size for block in self.media)
-        return f"{self.total / MEGABYTE:.1f} MB, of which {media_size / MEGABYTE:.1f} MB are images and documents"
+        if not self.media:
+            return f"{self.total / MEGABYTE:.1f} MB of text"
+        return f"{self.total / MEGABYTE:.1f} MB, of which {self.media_size / MEGABYTE:.1f} MB are images and documents"
 
     def describe_excess(self) -> str:
         """Return words such as "37.3 MB, over the API's 32 MB"."""
@@ -84,7 +97,7 @@ def media_to_clear(request: RequestBytes, limit: int) -> list[MediaBlock]:
 
     If one block alone is enough, that one goes. Otherwise the oldest go first.
     """
-    if not request.media or request.total - sum(block.size for block in request.media) > limit:
+    if not request.media or request.total - request.media_size > limit:
         return []
     excess = request.total - limit * 3 // 4
     largest = max(request.media, key=lambda block: block.size)

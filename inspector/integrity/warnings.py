@@ -4,7 +4,6 @@ This is quick: it reads records only if the file ends on errors, or is large eno
 """
 
 from inspector.integrity import request_size
-from inspector.integrity.api_errors import CLEAR_IMAGES
 from inspector.integrity.branches import find_abandoned_compaction, find_passed_branch
 from inspector.integrity.failed_requests import closing_refusals
 from inspector.notices import Notice
@@ -27,7 +26,7 @@ def resume_warnings(session: Session) -> list[Notice]:
         warnings.append(Notice("failed_request", f"warning: {state} {last.quote}. {last.cause.advice}"))
     if request := request_size.weigh_if_large(session):
         text = f"the next request is {request.describe()}, and {request_size.LIMIT_IN_WORDS}"
-        warnings.append(Notice("request_bytes", f"warning: {text}; {CLEAR_IMAGES} clears them"))
+        warnings.append(Notice("request_bytes", f"warning: {text}; {request.remedy}"))
     return warnings
 
 

@@ -20,8 +20,8 @@ _, status, usage = os.wait4(child.pid, 0)
 peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, status)
 """
-# This is what the installed command does. With -P, only PYTHONPATH decides which checkout is imported.
-_INSPECTOR = [sys.executable, "-P", "-c", "from inspector.cli.main import run; run()"]
+# With -P, only PYTHONPATH decides which checkout is imported.
+_INSPECTOR = [sys.executable, "-P", "-m", "inspector"]
 
 
 @dataclass(frozen=True)

@@ -186,6 +186,16 @@ def test_too_many_bytes(tmp_path, config, cli):
     assert media_count(still_large) == 12 and "request_bytes" in [notice.code for notice in draft.notices]
 
 
+def test_clearing_images_is_advised_only_where_it_would_help(tmp_path, cli):
+    of_text = Builder()
+    of_text.prompt("go")
+    of_text.tool("Bash", "0123456789" * 2_700_000, command="cat log")
+    for built, advises_it in ((of_text, False), (stuck.many_images(9), True)):
+        path = built.write(tmp_path / f"{advises_it}.jsonl")
+        for said in (cli("status", path).err, cli("check", path).out):
+            assert "at most 32 MB" in said and ("--clear-images" in said) is advises_it
+
+
 @pytest.mark.parametrize(("count", "severity"), [(9, "note"), (11, "error")])
 def test_bytes_are_reported_before_the_api_refuses_them(tmp_path, count, severity):
     [fault] = find_faults(stuck.many_images(count).open(tmp_path))

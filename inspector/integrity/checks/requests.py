@@ -110,7 +110,7 @@ def _too_many_bytes(session: Session) -> Iterator[LocatedFault]:
         yield LocatedFault(
             FaultKind.REQUEST_TOO_LARGE,
             session.live[-1].entries[-1].line,
-            f"ends a request of {request.describe()} ({_CLEAR_IMAGES})",
+            f"ends a request of {request.describe()} ({request.remedy})",
             request_size.LIMIT_IN_WORDS,
             breaks_resume=is_over,
             is_repairable=False,
