@@ -179,10 +179,21 @@ class Config:
         return chosen
 
     def with_window(self, window: int | None) -> "Config":
-        """Return these settings with both windows set to this size. 0 has them inferred, and None changes nothing."""
+        """Return these settings with both windows set to this size. 0 has them inferred, and None changes nothing.
+
+        Raises `BadInput` if it is too small for a window.
+        """
         if window is None:
             return self
+        if window:
+            check_window(window)
         return replace(self, context=replace(self.context, window=window, auto_compact_window=window))
+
+
+def check_window(tokens: int) -> None:
+    """Raise `BadInput` if that is too few tokens for a context window."""
+    if tokens < SMALLEST_WINDOW:
+        raise BadInput(f"a window has at least {SMALLEST_WINDOW:,} tokens")
 
 
 def config_path() -> Path:

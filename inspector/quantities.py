@@ -100,6 +100,11 @@ def parse_target(text: str) -> int | float | None:
     return float(percentage[1]) / 100 if 0 < float(percentage[1]) <= 100 else None
 
 
+def format_known_dollars(known: float, is_complete: bool) -> str:
+    """Return a cost for a table: `$1.23`, or `≥$1.23` if it leaves something out."""
+    return f"{'' if is_complete else '≥'}{format_dollars(known)}"
+
+
 def format_dollars(cost: float | None) -> str:
     """Return a cost as `$1.23`, or an empty string if it is unknown."""
     return "" if cost is None else f"${cost:,.2f}"

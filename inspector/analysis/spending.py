@@ -3,7 +3,7 @@
 import msgspec
 
 from inspector.analysis.waste.rates import rates_of
-from inspector.quantities import format_dollars
+from inspector.quantities import format_known_dollars
 from inspector.tokens.context_status import ContextStatus
 from inspector.tokens.costs import paid_requests, request_cost
 
@@ -42,7 +42,7 @@ class Spending(msgspec.Struct, frozen=True):
     @property
     def amount(self) -> str:
         """The cost, such as "$1.23" or "≥$1.23", or "" if none of it is known."""
-        return f"{'' if self.is_complete else '≥'}{format_dollars(self.known_usd)}" if self.known_usd else ""
+        return format_known_dollars(self.known_usd, self.is_complete) if self.known_usd else ""
 
 
 def spending_of(status: ContextStatus) -> list[Spending]:

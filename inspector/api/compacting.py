@@ -59,7 +59,7 @@ class _NoticeLog:
         if disclosure:
             self.add("sending", disclosure.text)
         if disclosure and disclosure.secrets:
-            self.add("sending_secrets", f"Warning: secrets in {disclosure.content} are sent unless you redact them.")
+            self.add("sending_secrets", disclosure.about_secrets)
             if self._ask_to_redact and self._ask_to_redact():
                 if any(notice.code == "cost" for notice in self.notices):
                     # Starting again would pay for the summary twice. A refusal keeps it.

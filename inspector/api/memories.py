@@ -150,7 +150,7 @@ def extract_memories(
     if request.disclosure:
         on_notice(Notice("sending", request.disclosure.text))
     if request.disclosure and request.disclosure.secrets and not redact_secrets:
-        on_notice(Notice("sending_secrets", "They are sent as they are, unless you redact them."))
+        on_notice(Notice("sending_secrets", request.disclosure.about_secrets))
         if ask_to_redact():
             request = prepare(without_secrets=True)
     return request.run(JobControl(on_status=lambda text: on_notice(Notice("progress", text))))

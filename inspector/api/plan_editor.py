@@ -319,7 +319,7 @@ class PlanEditor:
         from inspector.compaction.fit import fit_to_target
 
         session, plan = self._session_and_plan()
-        tokens = size if isinstance(size, int) else int(session.workspace.context.tokens * size)
+        tokens = size if isinstance(size, int) else session.workspace.context.share(size)
         base = edits.mark(plan, session.workspace.context, plan.summarised, Fate.KEEP)
         return fit_to_target(session.workspace, tokens, edits.with_inserts(base, AdditionKind.FILE, [])).plan
 

@@ -44,7 +44,7 @@ def prepare(workspace: Workspace, options: CompactOptions) -> PreparedDraft:
     if not workspace.context.items and options.plan is None:
         raise NothingToDo("nothing to do: the session has no live round")
     if options.target_share is not None:
-        target = int(workspace.context.tokens * options.target_share)
+        target = workspace.context.share(options.target_share)
         options = msgspec.structs.replace(options, target=target, target_share=None)
     plan, notices = _starting_plan(workspace, options)
     secrets = Secrets(workspace.session, workspace.config) if options.redact_secrets else None

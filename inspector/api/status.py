@@ -4,7 +4,7 @@ import msgspec
 
 from inspector.integrity.obstacle import Obstacle, obstacle_of
 from inspector.tokens.context_status import ContextStatus
-from inspector.tokens.costs import Cost
+from inspector.tokens.costs import Cost, sum_of
 from inspector.tokens.models import short_name
 from inspector.tokens.subagent_costs import subagent_work
 from inspector.transcript.model import is_round
@@ -61,6 +61,11 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     subagent_cost_usd: float | None = None  # 0 if there were none; None if it is not known, or was not asked for
     subagent_cost: Cost | None = None  # None if it was not asked for
     compactions: list[PastCompaction]
+
+    @property
+    def total_cost(self) -> Cost:
+        """The cost of the session and, if theirs was asked for, of its subagents."""
+        return sum_of([self.cost, self.subagent_cost or Cost()])
 
     @property
     def obstacle(self) -> tuple[str, str] | None:

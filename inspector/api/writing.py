@@ -6,7 +6,7 @@ import msgspec
 
 from inspector.api.drafts import PreparedDraft, RestoredRound
 from inspector.compaction.draft import Draft
-from inspector.compaction.write import check_writable, write_draft
+from inspector.compaction.write import check_writable, require_summary, write_draft
 from inspector.errors import BadInput, Refused
 from inspector.live import new_sessions, waiting_plan
 from inspector.notices import Notice
@@ -14,6 +14,8 @@ from inspector.plan import edits, plan_file
 from inspector.plan.plan import Plan
 from inspector.plan.predict import describe_plan
 from inspector.summary.losses import Loss
+
+WHY_A_NEW_SESSION = "A redaction would leave the old text in the running session's file, so it needs a new session."
 
 
 class WriteResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,12 +71,11 @@ def apply_to_running(draft: PreparedDraft) -> WriteResult:
     """Leave the draft for the plugin in its running session. One that redacts is written as a new session instead."""
     if draft.needs_new_session:
         result = write(draft)
-        text = "A redaction would leave the old text in the running session's file, so this is a new session."
-        return msgspec.structs.replace(result, notices=(Notice("redaction_needs_new_session", text), *result.notices))
+        notice = Notice("redaction_needs_new_session", WHY_A_NEW_SESSION)
+        return msgspec.structs.replace(result, notices=(notice, *result.notices))
     _refuse_unsummarised(draft)
     check_writable(draft.core)
-    if draft.plan.summarised and not draft.summary.strip():
-        raise BadInput("the summary is empty")
+    require_summary(draft.core)
     edits.catch_up(draft.plan, draft.core.workspace.refreshed().context)  # This raises if the plan is stale already.
     result = dry_run(draft)
     waiting_plan.confirm(draft.core)

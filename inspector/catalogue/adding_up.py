@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from heapq import nlargest
 from math import fsum
 from pathlib import Path, PureWindowsPath
@@ -21,7 +22,7 @@ from inspector.catalogue.report_values import (
 from inspector.catalogue.shares import Share
 from inspector.notices import Notice
 from inspector.quantities import count_of, format_dollars
-from inspector.tokens.costs import Cost
+from inspector.tokens.costs import Cost, sum_of
 
 _EXAMPLES = 5
 _SESSIONS = 10
@@ -84,15 +85,8 @@ def _project(cwd: str) -> str:
 
 def _cost(parts: Iterable[_Part]) -> Cost:
     costs = [part.spending.cost for part in parts]
-    return Cost(
-        known_usd=round(fsum(cost.known_usd for cost in costs), _DECIMALS),
-        requests=sum(cost.requests for cost in costs),
-        unpriced_requests=sum(cost.unpriced_requests for cost in costs),
-        unpriced_models=tuple(sorted({model for cost in costs for model in cost.unpriced_models})),
-        unmeasured_replies=sum(cost.unmeasured_replies for cost in costs),
-        uncounted_outputs=sum(cost.uncounted_outputs for cost in costs),
-        is_complete=all(cost.is_complete for cost in costs),
-    )
+    total = sum_of(costs)
+    return replace(total, known_usd=round(total.known_usd, _DECIMALS))
 
 
 def _dollars(cost: Cost) -> float | None:

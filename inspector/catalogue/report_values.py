@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from inspector.notices import Notice
-from inspector.quantities import format_dollars
+from inspector.quantities import format_known_dollars
 
 
 class Priced(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +23,7 @@ class Priced(msgspec.Struct, frozen=True, kw_only=True):
         """The cost for a table: "$1.23", "≥$1.23" or "unknown"."""
         if self.cost_usd is None:
             return "unknown"
-        return f"{'' if self.is_complete else '≥'}{format_dollars(self.cost_usd)}"
+        return format_known_dollars(self.cost_usd, self.is_complete)
 
 
 class Total(Priced, frozen=True, kw_only=True):

@@ -1,70 +1,126 @@
-"""The commands `show`, `forgot` and `compare`, which look into one session."""
+"""The command `explain`, which says why a session filled up, what it cost, and what was avoidable."""
 
+import shutil
+import sys
+import textwrap
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import islice
 
-from inspector import api
+from inspector.api.explaining import CAUSES, ExplainedContext, Explanation, SourceShare
 from inspector.cli import options
-from inspector.cli.output import report, say, say_json, say_table
-from inspector.cli.sessions import open_and_report
+from inspector.cli.opening import open_and_report
+from inspector.cli.output import say, say_json, say_table
 from inspector.config import Config
-from inspector.text import one_line
+from inspector.quantities import count_of, format_dollars
+from inspector.text import one_line, shorten_paths
+
+_LARGEST_SHOWN = 5
+_ITEMS_NAMED = 3
+_UNUSED_NAMED = 8
+_WIDEST_PARAGRAPH = 100
 
 
-def configure_show(parser: ArgumentParser) -> None:
-    options.add_session(parser)
-    parser.add_argument("rounds", type=options.round_or_range, metavar="N[:M]", help="print round N, or rounds N to M")
-    options.add_json(parser)
-
-
-def run_show(arguments: Namespace, config: Config) -> int:
-    session = api.open_to_read(arguments.session, config)
-    result = session.show(*arguments.rounds)
-    report([*session.notices, *result.notices])
-    if arguments.json:
-        say_json(result.rounds)
-        return 0
-    for shown in result.rounds:
-        where = "" if shown.source == session.path else f" of the earlier session {one_line(shown.session_id)}"
-        say(f"=== Round {shown.round}{where} ({'live' if shown.live else 'history'}) ===\n")
-        for block in shown.blocks:
-            title = " ".join(filter(None, [block.kind, one_line(block.tool), "(failed)" if block.error else ""]))
-            say(f"[{title}]\n{block.text}\n")
-    return 0
-
-
-def configure_forgot(parser: ArgumentParser) -> None:
-    options.add_session(parser)
-    parser.add_argument(
-        "--summary", type=options.summary_number, metavar="K", help="look at the K-th compaction (default: the last)"
-    )
-    options.add_json(parser)
-
-
-def run_forgot(arguments: Namespace, config: Config) -> int:
-    result = open_and_report(arguments, config).forgot(arguments.summary)
-    report(result.notices)
-    if arguments.json:
-        say_json(result.losses)
-    elif result.losses:
-        rows = ([loss.round, loss.kind, one_line(loss.text, 100)] for loss in result.losses)
-        say_table([">round", "kind", "not in the summary"], rows)
-    else:
-        say("That summary lacks nothing that we can tell.")
-    return 0
-
-
-def configure_compare(parser: ArgumentParser) -> None:
+def configure_explain(parser: ArgumentParser) -> None:
     options.add_session(parser)
     options.add_window(parser)
     options.add_json(parser)
+    parser.add_argument("--round", type=options.round_number, metavar="N", help="break this round's context down")
 
 
-def run_compare(arguments: Namespace, config: Config) -> int:
-    from inspector.api.comparing import COLUMNS
-
-    outcomes = open_and_report(arguments, config).compare()
+def run_explain(arguments: Namespace, config: Config) -> int:
+    explanation = open_and_report(arguments, config).explain(arguments.round)
     if arguments.json:
-        say_json(outcomes)
+        say_json(explanation)
+        return 0
+    for sentence in explanation.verdict_sentences:
+        _say_paragraph(sentence)
+    if explanation.peak and explanation.peak.round and not arguments.round:
+        say(f"\nAt the peak, in round {explanation.peak.round}")
+        _say_context(explanation.peak, next_request=explanation)
     else:
-        say_table(COLUMNS, (outcome.cells for outcome in outcomes))
+        next_request = "At the peak, in the next request" if explanation.peak else "In the next request"
+        say(f"\nIn round {arguments.round}" if arguments.round else f"\n{next_request}")
+        _say_context(explanation)
+    _say_cost(explanation)
+    say(f"\n{count_of(len(explanation.findings), 'finding')}")
+    for finding in explanation.findings:
+        say(f"  round {finding.round}: {finding.text} {format_dollars(finding.dollars)}".rstrip())
+        say("\n".join(f"    {one_line(line, 120)}" for line in (finding.subject, finding.advice) if line))
     return 0
+
+
+def _say_paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, _WIDEST_PARAGRAPH)
+    say(textwrap.fill(text, width, break_on_hyphens=False) if sys.stdout.isatty() else text)
+
+
+def _say_context(context: ExplainedContext, next_request: ExplainedContext | None = None) -> None:
+    total = max(context.context_tokens, 1)
+    rows = ([each.name, f"{each.tokens:,}", f"{each.tokens / total:.0%}"] for each in context.fillers[:_LARGEST_SHOWN])
+    say_table(["filled most by", ">~tokens", ">share"], rows)
+    say()
+    header = ["part", ">~tokens", ">share", *([">next request"] if next_request else [])]
+    say_table(header, _part_rows(context, next_request))
+    for title, shares in (("overhead by source", context.overhead), ("attachments by source", context.attachments)):
+        if shares:
+            say()
+            say_table(
+                [">~tokens", title, "largest"], ([f"{each.tokens:,}", each.name, _items(each)] for each in shares)
+            )
+    if unused := context.unused_tools:
+        names = ", ".join(one_line(name, 60) for name in islice(unused, _UNUSED_NAMED))
+        names += f" and {len(unused) - _UNUSED_NAMED} more" if len(unused) > _UNUSED_NAMED else ""
+        say()
+        _say_paragraph(f"Never called, for ~{sum(unused.values()):,} tokens in each request: {names}.")
+    elif unused is None:
+        say("\nThe transcript does not record which tools were offered.")
+    for title, sizes in (("results by tool", context.by_tool), ("reads by file", context.by_file)):
+        if sizes:
+            say()
+            largest = islice(sizes.items(), _LARGEST_SHOWN)
+            say_table([">~tokens", title], ([f"{tokens:,}", name] for name, tokens in largest))
+    if heaviest := context.heaviest[:_LARGEST_SHOWN]:
+        say()
+        say_table(
+            [">~tokens", ">round", "still sent", "heaviest"],
+            (
+                [f"{each.tokens:,}", each.round or "", "yes" if each.live else "no", one_line(each.text, 80)]
+                for each in heaviest
+            ),
+        )
+
+
+def _part_rows(context: ExplainedContext, next_request: ExplainedContext | None) -> Iterator[list[str]]:
+    total = context.context_tokens
+    later = next_request.breakdown | {"total": next_request.context_tokens} if next_request else {}
+    for name, tokens in (context.breakdown | {"total": total}).items():
+        if tokens or later.get(name):
+            row = [name.replace("_", " "), f"{tokens:,}", f"{tokens / max(total, 1):.0%}"]
+            yield [*row, f"{later[name]:,}"] if later else row
+
+
+def _items(share: SourceShare) -> str:
+    largest = dict(islice(share.items.items(), _ITEMS_NAMED))
+    names = shorten_paths(largest)
+    return ", ".join(f"{one_line(names[name], 40)} {tokens:,}" for name, tokens in largest.items())
+
+
+def _say_cost(explanation: Explanation) -> None:
+    if explanation.spending:
+        say()
+        rows = (
+            [part.amount or "not known", f"{part.tokens:,}" if part.tokens else "", part.name]
+            for part in explanation.spending
+        )
+        say_table([">cost", ">tokens", "paid for"], rows)
+    say(f"The cost leaves out subagents{''.join(f'; {gap}' for gap in explanation.cost_gaps)}.")
+    for waste in explanation.waste:
+        cause = CAUSES[waste.kind]
+        cost = waste.amount or "cost not known"
+        say(f"\nAvoidable through {cause.name}: {cost}, {waste.tokens:,} tokens, {count_of(waste.count, 'case')}")
+        for case in explanation.costliest:
+            if case.kind == waste.kind:
+                what = f"{one_line(case.text, 50)}. {case.detail}" if case.is_result else case.detail
+                say(f"  round {case.round}: {what} {format_dollars(case.cost_usd)}".rstrip())
+        say(f"  {cause.advice}")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from inspector.api.exporting import MARKDOWN_SUFFIXES, TOOL_OUTPUTS, ExportOptions
 from inspector.cli import options
+from inspector.cli.opening import open_and_report
 from inspector.cli.output import report, say
-from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.errors import BadInput
 

@@ -15,8 +15,8 @@ from inspector.api.memories import (
 )
 from inspector.cli import options
 from inspector.cli.consent import wants_redaction
+from inspector.cli.opening import open_and_report
 from inspector.cli.output import report, say, say_json, say_table, warn
-from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 
 

@@ -5,7 +5,8 @@ import re
 import textwrap
 from collections.abc import Mapping
 
-from inspector.config import SMALLEST_WINDOW
+from inspector.config import check_window
+from inspector.errors import BadInput
 from inspector.quantities import parse_target, parse_tokens
 
 SESSION_HELP = "a transcript's path, a session id, or the first characters of an id"
@@ -67,8 +68,10 @@ def turn_count(text: str) -> int:
 def window(text: str) -> int:
     """Parse the size of a context window."""
     size = tokens(text)
-    if size < SMALLEST_WINDOW:
-        raise argparse.ArgumentTypeError(f"a window has at least {SMALLEST_WINDOW:,} tokens")
+    try:
+        check_window(size)
+    except BadInput as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
     return size
 
 

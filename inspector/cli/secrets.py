@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from inspector.cli import options
+from inspector.cli.opening import open_and_report
 from inspector.cli.output import report, say, say_json, say_table, warn
-from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.quantities import count_of
 

@@ -8,17 +8,11 @@ import msgspec
 
 from inspector import api
 from inspector.cli import options
+from inspector.cli.opening import open_and_report
 from inspector.cli.output import report, say, say_csv, say_json, say_table, warn
 from inspector.config import Config
 from inspector.quantities import abbreviate, count_of, format_tokens
 from inspector.text import one_line
-
-
-def open_and_report(arguments: Namespace, config: Config) -> api.OpenSession:
-    """Open the session that the arguments name, and warn of any lines in it that cannot be read."""
-    session = api.open(arguments.session, config)
-    report(session.notices)
-    return session
 
 
 def configure_list(parser: ArgumentParser) -> None:

@@ -6,13 +6,12 @@ from dataclasses import fields
 from inspector.api import Knobs, Simulation, policies
 from inspector.api.simulating import Recorded
 from inspector.cli import options
+from inspector.cli.opening import open_and_report
 from inspector.cli.output import say, say_json, say_table
-from inspector.cli.sessions import open_and_report
 from inspector.config import Config
 from inspector.quantities import count_of, format_dollars, format_rounds
 
 _COLUMNS = ["policy", ">compactions", "after round", ">~peak", ">~cost", ">~kept", "overflows in round"]
-_KNOBS_NOT_IN_TOKENS = ("failures", "cache_minutes")
 
 
 def configure_simulate(parser: ArgumentParser) -> None:
@@ -34,7 +33,7 @@ def configure_simulate(parser: ArgumentParser) -> None:
         if is_switch:
             parser.add_argument(flag, action=BooleanOptionalAction, help=about)
         elif knob.name != "window":
-            parse = options.whole_number if knob.name in _KNOBS_NOT_IN_TOKENS else options.tokens
+            parse = options.tokens if knob.metadata["in_tokens"] else options.whole_number
             parser.add_argument(flag, type=parse, metavar="N", help=about)
     parser.add_argument("--events", action="store_true", help="list what each policy did, round by round")
     options.add_json(parser)

@@ -133,7 +133,7 @@ def _about_size(draft: Draft) -> Iterator[Notice]:
             "still_too_large",
             f"Warning: ~{after:,} tokens is still over the {line} line of {limits.ceiling:,}; the client will {then}.",
         )
-    elif limits.note and after >= limits.thresholds.auto_compact:
+    elif limits.is_too_large(after):
         yield Notice(
             "still_too_large",
             f"Warning: ~{after:,} tokens is still over the usual auto-compact line of "

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from inspector import files
 from inspector.compaction import append
+from inspector.compaction.arrivals import caught_up
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
 from inspector.compaction.memories import store_memories
@@ -23,7 +24,6 @@ from inspector.errors import BadInput, NothingToDo, Refused
 from inspector.integrity.faults import FaultKind
 from inspector.notices import Notice
 from inspector.plan import edits, plan_file
-from inspector.plan.plan import Fate
 from inspector.quantities import format_rounds
 from inspector.text import one_line
 from inspector.tokens.limits import needs_large_window
@@ -32,7 +32,7 @@ from inspector.transcript.ancestry import with_source_noted
 from inspector.transcript.destination import new_session, resume_command, serialiser_for
 from inspector.transcript.discovery import is_sample
 from inspector.transcript.formats.base import UNKNOWN_PROCESS, Serialiser
-from inspector.transcript.model import PREVIEW_CHARS, Item, Role
+from inspector.transcript.model import PREVIEW_CHARS, Role
 from inspector.transcript.provenance import Provenance, Seal
 from inspector.transcript.redaction import redact_derived
 from inspector.transcript.titles import masked
@@ -76,6 +76,12 @@ def check_writable(draft: Draft, in_place: bool = False) -> None:
         raise _open_in_client(process_id)
 
 
+def require_summary(draft: Draft) -> None:
+    """Raise `BadInput` if the draft summarises something, and its summary is empty."""
+    if draft.plan.summarised and not draft.text.strip():
+        raise BadInput("the summary is empty")
+
+
 def _open_in_client(process_id: int) -> Refused:
     return Refused(
         f"{append.describe_client(process_id)} has this session open, and its next prompt would undo the write; "
@@ -90,8 +96,7 @@ def write_draft(
 
     A refused write changes nothing. `operation` is "compact" or "restore", and is recorded in the file.
     """
-    if draft.plan.summarised and not draft.text.strip():
-        raise BadInput("the summary is empty")
+    require_summary(draft)
     if in_place:
         return _write_in_place(draft, operation)
     draft, notices = _caught_up(draft)
@@ -146,21 +151,12 @@ def _caught_up(draft: Draft) -> tuple[Draft, list[Notice]]:
     workspace, plan = draft.workspace.refreshed(), draft.plan
     if plan.basis == workspace.context.basis:
         return draft, []
-    last = workspace.session.live_items.get(plan.basis.last_round)
-    grown = []
-    if last and last.key in plan.summarised and _has_grown(last, plan.basis.length):
-        plan, grown = edits.mark(plan, workspace.context, [last.key], Fate.KEEP), [last.key]
-    plan, arrived = edits.catch_up(plan, workspace.context)
+    plan, arrived = caught_up(plan, workspace)
     notices = []
-    if grown or arrived:
-        text = f"Kept what arrived after the preview: round {format_rounds(grown + arrived)}."
+    if arrived:
+        text = f"Kept what arrived after the preview: round {format_rounds(arrived)}."
         notices.append(Notice("rounds_arrived", text))
     return Draft(workspace, plan, draft.summary), notices
-
-
-def _has_grown(item: Item, length: int) -> bool:
-    """Return whether a round got more of its reply or its results after the file was this long."""
-    return any(entry.reply and entry.offset >= length for entry in item.entries)
 
 
 def _write_spec(

@@ -13,9 +13,10 @@ import msgspec
 from inspector.analysis.findings import Finding, find_findings
 from inspector.analysis.post_mortem import PostMortem, post_mortem
 from inspector.analysis.secrets import masker_for
-from inspector.analysis.waste import CAUSES
+from inspector.analysis.spending import Spending
+from inspector.analysis.waste import CAUSES, Waste
 from inspector.compaction.workspace import Workspace
-from inspector.quantities import count_of, format_dollars, format_tokens
+from inspector.quantities import count_of, format_tokens
 from inspector.text import one_line
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import short_name
@@ -94,25 +95,15 @@ def _tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list[Row]
     dollars = sum(part.known_usd for part in found.spending)
     tokens = sum(part.tokens for part in found.spending)
 
-    def row(name: str, its_tokens: int, its_dollars: float, note: str = "") -> Row:
-        if its_dollars:
-            return Row(name, format_dollars(its_dollars), its_dollars / dollars, note)
-        return Row(name, f"{its_tokens:,} tokens", None if dollars else its_tokens / tokens, note)
+    def row(name: str, part: Spending | Waste, note: str) -> Row:
+        if part.known_usd:
+            return Row(name, part.amount, part.known_usd / dollars, note)
+        return Row(name, f"{part.tokens:,} tokens", None if dollars else part.tokens / tokens, note)
 
-    yield (
-        "Where the money went",
-        [
-            row(
-                part.name,
-                part.tokens,
-                part.known_usd,
-                "" if part.is_complete else "Not all of it is recorded or priced.",
-            )
-            for part in found.spending
-        ],
-    )
+    gap = "Not all of it is recorded or priced."
+    yield "Where the money went", [row(part.name, part, "" if part.is_complete else gap) for part in found.spending]
     causes = ((CAUSES[waste.kind], waste) for waste in found.waste)
-    yield "Of that, avoidable", [row(cause.name, each.tokens, each.known_usd, cause.advice) for cause, each in causes]
+    yield "Of that, avoidable", [row(cause.name, waste, cause.advice) for cause, waste in causes]
 
 
 def _peak_tables(found: PostMortem, with_text: bool) -> Iterator[tuple[str, list[Row]]]:

@@ -75,18 +75,14 @@ def take(workspace: "Workspace") -> "Draft | None":
 
 def _draft_of(stored: _Stored, workspace: "Workspace") -> "Draft":
     # The band needs only `path_of`, and must not pay for these.
+    from inspector.compaction.arrivals import caught_up
     from inspector.compaction.draft import Draft
-    from inspector.plan import edits, plan_file
-    from inspector.plan.plan import Fate
+    from inspector.plan import plan_file
     from inspector.summary.sections import TITLES, Summary
 
     plan, context = plan_file.from_json(stored.plan), workspace.context
     if plan.redactions or not {len(stored.sections), len(stored.generated or ())} <= {0, len(TITLES)}:
         raise Refused("it is not one that can be applied to a running session")
-    last = workspace.session.live_items.get(plan.basis.last_round)
-    has_grown = last and any(entry.reply and entry.offset >= plan.basis.length for entry in last.entries)
-    plan, _ = edits.catch_up(plan, context)
-    if last and has_grown:  # The user has not seen all of that round, and no summary covers it.
-        plan = edits.mark(plan, context, [last.key], Fate.KEEP)
+    plan, _ = caught_up(plan, workspace)
     plan_file.validate(plan, context)
     return Draft(workspace, plan, Summary(stored.sections, stored.generated) if stored.sections else stored.own_summary)

@@ -57,6 +57,10 @@ class Context:
         """The index of each live item, by key."""
         return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
+    def share(self, share: float) -> int:
+        """Return the tokens that make up that share of the present size."""
+        return int(self.tokens * share)
+
     def sized(self, key: int, source: str = "") -> SizedItem:
         """Return an item with its sizes, even if it is not live. Raises `BadInput` if there is no such item."""
         at = None if source else self.positions.get(key)

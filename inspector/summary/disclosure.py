@@ -20,6 +20,11 @@ class Disclosure(msgspec.Struct, frozen=True):
     secrets: int = 0  # how many different likely secrets the text holds, after the redactions
 
     @property
+    def about_secrets(self) -> str:
+        """A warning for a user who can still redact the secrets, or "" if the text holds none."""
+        return f"Warning: secrets in {self.content} are sent unless you redact them." if self.secrets else ""
+
+    @property
     def text(self) -> str:
         """The disclosure as a few sentences for the user."""
         if self.cost_usd is None:

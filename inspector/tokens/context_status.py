@@ -59,6 +59,13 @@ class ContextStatus:
     @property
     def outlook(self) -> str:
         """The headroom in words, such as "12,000 to auto-compact ≈ 4 rounds"."""
+        if self.was_refused or self.headroom <= 0 or self.rounds_left is None:
+            return self.short_outlook
+        return f"{self.short_outlook} ≈ {count_of(self.rounds_left, 'round')}"
+
+    @property
+    def short_outlook(self) -> str:
+        """The same without the rounds."""
         if self.was_refused:
             return "refused as too long"
         threshold = "auto-compact" if self.limits.auto_compact_enabled else "blocking"
@@ -66,9 +73,7 @@ class ContextStatus:
             threshold += " (guessed)"
         if self.headroom <= 0:
             return f"{-self.headroom:,} past {threshold}"
-        if self.rounds_left is None:
-            return f"{self.headroom:,} to {threshold}"
-        return f"{self.headroom:,} to {threshold} ≈ {count_of(self.rounds_left, 'round')}"
+        return f"{self.headroom:,} to {threshold}"
 
     @cached_property
     def overhead(self) -> int:

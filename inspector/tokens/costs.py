@@ -4,8 +4,9 @@
 requests, with what it leaves out.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import fsum
 
 from inspector.config import Config
 from inspector.quantities import count_of, format_dollars
@@ -62,6 +63,20 @@ class Cost:
         if self.missing_transcripts:
             gaps.append(f"no transcript for {count_of(self.missing_transcripts, 'subagent')}")
         return gaps
+
+
+def sum_of(costs: Sequence[Cost]) -> Cost:
+    """Return the cost of several sets of requests together."""
+    return Cost(
+        known_usd=fsum(cost.known_usd for cost in costs),
+        requests=sum(cost.requests for cost in costs),
+        unpriced_requests=sum(cost.unpriced_requests for cost in costs),
+        unpriced_models=tuple(sorted({model for cost in costs for model in cost.unpriced_models})),
+        unmeasured_replies=sum(cost.unmeasured_replies for cost in costs),
+        uncounted_outputs=sum(cost.uncounted_outputs for cost in costs),
+        missing_transcripts=sum(cost.missing_transcripts for cost in costs),
+        is_complete=all(cost.is_complete for cost in costs),
+    )
 
 
 def request_cost(model: str, usage: Usage, config: Config) -> float | None:

@@ -70,6 +70,15 @@ class Limits(NamedTuple):
         """The size at which the session cannot go on as it is, because the client compacts or refuses to send."""
         return self.thresholds.auto_compact if self.auto_compact_enabled else self.thresholds.blocking
 
+    def is_too_large(self, tokens: int) -> bool:
+        """Return whether the client will compact or refuse a context of that size, or may if the window is in doubt."""
+        return tokens >= self.ceiling or (bool(self.note) and tokens >= self.thresholds.auto_compact)
+
+    def compacting_at(self, tokens: int, settings: ContextSettings) -> "Limits":
+        """Return these limits with another auto-compact threshold, and with the two warnings that lie below it."""
+        warning, error = _warnings_below(tokens, settings)
+        return self._replace(thresholds=Thresholds(warning, error, tokens, self.thresholds.blocking))
+
     def level(self, tokens: int) -> str:
         """Return the last of `LEVELS` that a context of that size has reached."""
         if tokens >= self.thresholds.blocking:
@@ -104,14 +113,14 @@ def limits_at(
     if has_own_rule(client):  # It keeps no reserve, and sends until the API refuses.
         usable_window, blocking = auto_compact_window, window
         auto_compact = int(usable_window * (client.auto_compact_share or 1)) - client.auto_compact_headroom
-    warned_about = auto_compact if client.auto_compact else usable_window
-    thresholds = Thresholds(
-        warning=max(warned_about - settings.warning_buffer, 0),
-        error=max(warned_about - settings.error_buffer, 0),
-        auto_compact=max(auto_compact, 0),
-        blocking=max(blocking, 0),
-    )
+    warning, error = _warnings_below(auto_compact if client.auto_compact else usable_window, settings)
+    thresholds = Thresholds(warning, error, max(auto_compact, 0), max(blocking, 0))
     return Limits(window, auto_compact_window, client.auto_compact, thresholds, origin)
+
+
+def _warnings_below(tokens: int, settings: ContextSettings) -> tuple[int, int]:
+    """Return the warning and the error threshold for a client that warns about reaching that size."""
+    return max(tokens - settings.warning_buffer, 0), max(tokens - settings.error_buffer, 0)
 
 
 def limits_of(session: Session, config: Config) -> Limits:
@@ -166,12 +175,7 @@ def _as_reported(reported: reported_limits.ReportedLimits, settings: ContextSett
     client = client._replace(auto_compact=reported.threshold is not None)
     auto_compact_window = min(reported.auto_compact_window, reported.window)
     limits = limits_at(reported.window, auto_compact_window, settings, client, WindowOrigin.REPORTED)
-    if reported.threshold is None:
-        return limits
-    warning, error = (
-        max(reported.threshold - buffer, 0) for buffer in (settings.warning_buffer, settings.error_buffer)
-    )
-    return limits._replace(thresholds=Thresholds(warning, error, reported.threshold, limits.thresholds.blocking))
+    return limits if reported.threshold is None else limits.compacting_at(reported.threshold, settings)
 
 
 def needs_large_window(session: Session, limits: Limits) -> bool:

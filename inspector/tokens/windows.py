@@ -12,10 +12,10 @@ from inspector.config import SMALLEST_WINDOW, Config, ContextSettings
 from inspector.tokens.evidence import Evidence, selects_present_model
 from inspector.tokens.models import model_key, model_named
 from inspector.transcript.formats.base import ClientLimits
+from inspector.transcript.formats.claude.client import LARGE_WINDOW as LARGE_WINDOW
 from inspector.transcript.session import Session
 
 SMALL_WINDOW = 200_000
-LARGE_WINDOW = 1_000_000
 _USUAL_AUTO_COMPACT_WINDOWS = (SMALL_WINDOW, 400_000, LARGE_WINDOW)
 # Older clients compacted this far below the window, and one large result can carry a session well past it.
 _EARLIEST_COMPACTION_MARGIN = 50_000

@@ -217,3 +217,16 @@ def test_causes_stay_within_what_was_paid_in_random_sessions(seed, tmp_path, con
 @pytest.mark.parametrize("path", corpus_files())
 def test_causes_stay_within_what_was_paid_in_real_sessions(path, config):
     check_bounds(open_session(path), config)
+
+
+def test_a_partly_priced_cause_is_marked_so_wherever_it_is_shown(tmp_path, cli):
+    session = Planted()
+    session.step(40_000)
+    session.steps(3)
+    session.model = "unheard-of"
+    session.steps(3)
+    path = session.write(tmp_path)
+    known = f"≥${35_000 * (WRITE + 2 * READ):.2f}"
+    assert f"large tool results: {known}" in cli("explain", path).out
+    assert cli("export", path, tmp_path / "report.html").code == 0
+    assert known in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -216,3 +216,9 @@ def test_a_plan_that_keeps_a_missing_round_of_another_transcript_names_it(source
     plan = replace(plan, segments=(*plan.segments, Keep((99,), str(other))))
     with pytest.raises(inspector.BadInput, match="has no round 99"):
         session.prepare(inspector.CompactOptions(plan=plan))
+
+
+@pytest.mark.parametrize("window", [5, -7])
+def test_a_window_that_no_model_has_is_refused(tmp_path, window):
+    with pytest.raises(inspector.BadInput, match="at least 1,000 tokens"):
+        inspector.open(working_session(2).write(tmp_path), window=window)

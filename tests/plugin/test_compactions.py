@@ -117,6 +117,19 @@ def test_a_confirmed_plan_applies_once_and_keeps_what_came_since(project, cli):
     assert compact(path, session.records, only_plan=True)["action"] == "skip"
 
 
+@pytest.mark.parametrize(("flag", "value", "is_kept"), [("--from", 22, True), ("--drop", "22:22", False)])
+def test_a_round_that_grew_after_the_plan_was_confirmed_stays_unless_it_was_dropped(project, cli, flag, value, is_kept):
+    session = working_session(21, size=300)
+    session.prompt("and now the tests")
+    call = session.call("Bash", command="make test")
+    session.reply(call)
+    path = session.write(project)
+    open_in_client(path)
+    assert cli("compact", path, flag, value, "--running", "--json").json["waiting"]
+    session.result(call, "CAME-LATE")
+    assert ("CAME-LATE" in compact(session.write(project), session.records, only_plan=True)["text"]) is is_kept
+
+
 def test_a_stale_plan_is_dropped_with_a_notice(project, cli):
     session = two_turns(300)
     path = session.write(project)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+import inspector
 from inspector.compaction.strategies import STRATEGIES, Strategy, budget, layers
 from inspector.compaction.workspace import Workspace
 from inspector.errors import BadInput
@@ -9,6 +10,8 @@ from inspector.plan.predict import predict
 from inspector.simulation import EventKind, Growth, Knobs, policies, simulate
 from inspector.simulation.client import Client
 from inspector.simulation.conversation import Conversation
+from inspector.tokens import reported_limits
+from inspector.tokens.reported_limits import ReportedLimits
 from tests.measure.backtest import cases, wrong_rounds
 from tests.samples import sample
 from tests.support.builder import Builder, random_session, working_session
@@ -299,3 +302,17 @@ def test_the_command_on_a_session_with_no_round(cli, tmp_path):
     session.prompt("Hello?")
     [only] = cli("simulate", session.write(tmp_path), "--policy", "layered", "--json").json
     assert (only["compactions"], only["peak_tokens"]) == ([], 0)
+
+
+def test_the_threshold_that_the_running_client_reported_is_simulated(tmp_path, config):
+    builder = working_session(12, size=30_000)
+    path = builder.write(tmp_path)
+    stated = ReportedLimits(
+        model=builder.model, window=200_000, auto_compact_window=200_000, threshold=100_000, length=path.stat().st_size
+    )
+    reported_limits.save(path, stated, config)
+    session = inspector.open(path, config)
+    [simulation] = session.simulate(["claude-code"])
+    first_over = next(size.index for size in session.rounds() if size.context_tokens >= 100_000)
+    assert session.status().peak_tokens < 167_000
+    assert simulation.compactions[0] == first_over - 1

@@ -289,3 +289,16 @@ async def test_a_far_blocking_line_does_not_flatten_the_chart(tmp_path, config):
     path = working_session(5, model="claude-opus-5-5", context=290_000).write(tmp_path)
     async with viewing(path, config, (160, 45)) as user:
         assert ("↑ blocking 977K" in user.text, "┄ auto-compact 367K" in user.text) == (True, True)
+
+
+async def test_the_plan_bar_says_still_over_whenever_the_write_would(tmp_path, config, cli):
+    builder = Builder(model="claude-haiku-4-5", context=168_000)
+    builder.prompt("go")
+    for _ in range(4):  # It goes on past the usual threshold, which puts the window in doubt.
+        builder.tool("Bash", "ok\n" * 300, command="make")
+    path = builder.write(tmp_path)
+    assert "still over the usual auto-compact line" in cli("compact", path, "--drop", "4:4", "--dry-run").err
+    async with viewing(path, config, (120, 35)) as user:
+        await user.press("D")
+        await user.until(lambda: "Plan:" in user.text)
+        assert "still over" in user.text

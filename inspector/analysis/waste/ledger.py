@@ -10,6 +10,7 @@ from inspector.analysis.cache_misses import Reason, cache_miss
 from inspector.analysis.waste.needless import Needless, Request, needless_by_request
 from inspector.analysis.waste.rates import Rates, rates_of
 from inspector.config import Config
+from inspector.quantities import format_known_dollars
 from inspector.transcript.model import Block
 from inspector.transcript.session import Session
 
@@ -38,6 +39,12 @@ class Waste(msgspec.Struct, frozen=True):
     known_usd: float = 0  # for the requests that have a price
     count: int = 0  # of cases
     examples: tuple[Example, ...] = ()  # the costliest cases, costliest first
+
+    @property
+    def amount(self) -> str:
+        """The cost, such as "$1.23" or "≥$1.23", or "" if none of it is known."""
+        is_complete = self.cost_usd is not None
+        return format_known_dollars(self.known_usd, is_complete) if is_complete or self.known_usd else ""
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
-// Connects Claude Code to inspector. It decides nothing: it passes each event to a Python process and does what that
-// answers. Whenever there is no usable answer, the client carries on as it would without this plugin.
+// Connects Claude Code to inspector. It passes each event to a Python process and does what that answers. Whenever
+// there is no usable answer, the client carries on as it would without this plugin. Two events always get the same
+// answer, and start no process: a subagent is compacted by the client, and no summary is made in advance.
 // inspector/live/protocol.py describes the requests and the replies.
 import { settings } from './settings.js'
 

@@ -3,11 +3,10 @@
 from typing import Any
 
 from inspector.api import PreparedDraft, SummaryEditor, WriteResult
+from inspector.api.writing import WHY_A_NEW_SESSION
 from inspector.ui.screens.base import WRITE, Base
 from inspector.ui.screens.dialogs import Confirm
 from inspector.ui.screens.preview.writing import Writing, sizes_of, worth_repeating
-
-_NEEDS_NEW_SESSION = "A redaction would leave the old text in the running session's file, so it needs a new session."
 
 
 def apply_to_running(page: Base[Any], editor: SummaryEditor, writing: Writing) -> None:
@@ -15,7 +14,7 @@ def apply_to_running(page: Base[Any], editor: SummaryEditor, writing: Writing) -
     running, draft = editor.session.running, editor.draft()
     running.check_can_apply()
     if draft.needs_new_session:
-        writing.start(in_place=False, preface=_NEEDS_NEW_SESSION)
+        writing.start(in_place=False, preface=WHY_A_NEW_SESSION)
         return
 
     def check() -> str:

@@ -62,6 +62,6 @@ def _draw_sizes(prediction: Prediction, status: ContextStatus, width: int, colou
         )
 
     return [
-        row("before", prediction.before, status.measured, status.outlook.partition(" ≈")[0]),
+        row("before", prediction.before, status.measured, status.short_outlook),
         row("after", prediction.after, False, f"{prediction.change}, cache {prediction.cache}"),
     ]

@@ -12,7 +12,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from inspector.api.viewing import ContextStatus, ends_with_our_write, is_being_worked_in
-from inspector.quantities import abbreviate, count_of, format_dollars
+from inspector.quantities import abbreviate, count_of, format_dollars, format_known_dollars
 from inspector.text import one_line
 from inspector.ui.look import (
     Colours,
@@ -98,9 +98,8 @@ def _describe_cost(status: Status, is_wide: bool, is_fresh_copy: bool) -> str:
     for_subagents = subagents.known_usd if subagents else 0
     if subagents and not for_subagents and not subagents.is_complete:
         return f"{own.amount} + subagents{' (cost unknown)' if is_wide else ''}"
-    total = format_dollars(own.known_usd + for_subagents)
-    if not own.is_complete or (subagents and not subagents.is_complete):
-        total = f"at least {total}" if is_wide else f"≥{total}"
+    both = status.total_cost
+    total = both.amount if is_wide else format_known_dollars(both.known_usd, both.is_complete)
     if not for_subagents:
         return total
     return f"{total} ({format_dollars(for_subagents)} in subagents)" if is_wide else f"{total} with subagents"

@@ -42,7 +42,7 @@ class PlanBar(Widget):
             written_as = state.written_as
             title = Text(f"Written as {written_as}: ", f"bold {colours.good}") if written_as else Text("Plan: ", "bold")
             hint = "" if editor.split_at is None else " · s fixes it"
-            is_over = outlook.prediction.after >= state.snapshot.status.limits.ceiling
+            is_over = state.snapshot.status.limits.is_too_large(outlook.prediction.after)
             has_grown = outlook.prediction.after > outlook.prediction.before
             colour = colours.bad if is_over else colours.warning if has_grown else colours.good
             sizes = self._sizes(outlook, f"bold {colour}", is_over)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 from textual.binding import Binding
 
 from inspector.api.viewing import text_of
-from inspector.config import SMALLEST_WINDOW
 from inspector.errors import BadInput, Refused
 from inspector.quantities import parse_tokens
 from inspector.ui.screens.base import Base, key
@@ -68,9 +67,10 @@ class ToolKeys:
         from inspector.ui.screens.dialogs import Ask
 
         def set_window(answer: str) -> None:
-            if answer.strip() and (parse_tokens(answer) or 0) < SMALLEST_WINDOW:
+            window = parse_tokens(answer) if answer.strip() else 0
+            if window is None:
                 raise BadInput(f"“{answer}” is no window, such as 200k or 1M.")
-            self._feed.config = self._feed.config.with_window(parse_tokens(answer) or 0)
+            self._feed.config = self._feed.config.with_window(window)
             self._feed.reload()
 
         limits = self._state.session.block_sizes.status.limits

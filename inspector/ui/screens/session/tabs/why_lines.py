@@ -145,7 +145,7 @@ def cost_lines(explanation: Explanation) -> list[Line]:
 
 def _waste_lines(waste: Waste, share: float | None, explanation: Explanation) -> Iterator[Line]:
     cause = CAUSES[waste.kind]
-    amount = format_dollars(waste.known_usd) if waste.known_usd else abbreviate(waste.tokens)
+    amount = waste.amount if waste.known_usd else abbreviate(waste.tokens)
     note = f"{count_of(waste.count, 'case')}. {cause.meaning}"
     if waste.cost_usd is None:
         note += " A price is not known."
