@@ -1,4 +1,4 @@
-"""Reads from an API error whether the request was too long for the model, and which limit the error states.
+"""Reads from an API error whether a request was too long for the model or over the account's limit, and that limit.
 
 Every provider words this differently, and clients record the words as they came, often inside JSON.
 """
@@ -6,6 +6,8 @@ Every provider words this differently, and clients record the words as they came
 import re
 from typing import NamedTuple
 
+# A pattern for the notices which say that an account has used up what its plan allows.
+USAGE_LIMIT = r"(?:usage|rate|session|weekly|daily|hour) limit|(?:hit|reached) your [^\n]{0,30}limit|out of extra usage"
 _SMALLEST_LIMIT = 1_000
 _LONGEST_ERROR_READ = 4_000
 # These errors also speak of too many tokens, but not of the context: a rate limit, a quota, or the length of a reply.

@@ -1,6 +1,8 @@
 import pytest
 
+from inspector.integrity.api_errors import Cause, cause_of
 from inspector.llm import failures
+from inspector.llm.failures import is_limit_notice
 from inspector.refusals import TooLong, too_long
 
 
@@ -59,3 +61,8 @@ def test_other_errors_are_not_taken_for_one(error):
 def test_a_summariser_knows_the_same_wordings():
     refusal = "This model's maximum context length is 131072 tokens. However, you requested 140000 tokens."
     assert isinstance(failures.failure_for_status(400, refusal, ""), failures.TooLong)
+
+
+@pytest.mark.parametrize("notice", ["You're out of extra usage · resets 3pm", "You've reached your Opus limit"])
+def test_a_usage_limit_is_one_to_a_summariser_and_to_check_alike(notice):
+    assert is_limit_notice(notice) and cause_of(notice) is Cause.RATE_LIMIT

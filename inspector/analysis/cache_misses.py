@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from inspector.tokens.cache_life import lives_an_hour
 from inspector.tokens.models import model_key
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import BlockKind, Entry, Round
@@ -50,7 +51,7 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
     minutes = max(time - earlier_time, 0) / 60 if earlier_time else 0
     if previous.reply.compactions_before != current.reply.compactions_before:
         reason = Reason.COMPACTION
-    elif minutes > (LONG_CACHE_MINUTES if before.cache_write_hour else SHORT_CACHE_MINUTES):
+    elif minutes > (LONG_CACHE_MINUTES if lives_an_hour(session.rounds, previous.number) else SHORT_CACHE_MINUTES):
         reason = Reason.PAUSE  # Whatever else changed, the cache was gone.
     elif model_key(previous.model) != model_key(current.model):
         reason = Reason.MODEL

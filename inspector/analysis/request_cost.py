@@ -1,10 +1,9 @@
 """What the first request after a compaction costs, given how much of the prompt cache is still valid."""
 
 from inspector.compaction.workspace import Workspace
+from inspector.tokens.cache_life import lives_an_hour
 from inspector.tokens.models import model_named
 from inspector.usage import Usage
-
-_RECENT_ROUNDS = 5  # They tell whether the client pays for a cache that lives for an hour.
 
 
 def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:
@@ -16,7 +15,7 @@ def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: b
     session = workspace.session
     cached = 0 if is_cold else min(max(cached, workspace.context.overhead), tokens)
     written = tokens - cached
-    lives_an_hour = any(round_.usage and round_.usage.cache_write_hour for round_ in session.rounds[-_RECENT_ROUNDS:])
-    usage = Usage(cache_write=written, cache_read=cached, cache_write_hour=written if lives_an_hour else 0)
+    for_an_hour = written if lives_an_hour(session.rounds) else 0
+    usage = Usage(cache_write=written, cache_read=cached, cache_write_hour=for_an_hour)
     last_usage = session.rounds[-1].usage if session.rounds else None
     return model_named(session.model, workspace.config).billed_like(last_usage).cost(usage)

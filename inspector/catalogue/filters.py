@@ -69,5 +69,5 @@ class SessionFilter:
         if not self.words:
             return True
         names = [session.session_id, session.file.path.stem, session.key, session.client, session.format]
-        text = " ".join([session.title, session.cwd, session.level, *names]).casefold()
+        text = " ".join([session.title, session.cwd, session.level, *(session.obstacle or ())[:1], *names]).casefold()
         return all(word.casefold() in text for word in self.words)

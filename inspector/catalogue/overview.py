@@ -15,7 +15,7 @@ from inspector.integrity.obstacle import obstacle_of
 from inspector.tokens.context_status import ContextStatus, measure_context
 from inspector.tokens.estimator import Estimator
 from inspector.tokens.size import SCALE_RANGE, next_request
-from inspector.transcript.activity import ends_with_our_write, is_recently_modified
+from inspector.transcript.activity import is_recently_modified, last_active
 from inspector.transcript.discovery import SessionFile
 from inspector.transcript.ending import read_ending
 from inspector.transcript.session import Session
@@ -143,19 +143,11 @@ def _basic_overview(file: SessionFile, status: ContextStatus) -> Overview:
         level=status.level,
         client=session.header.client or session.format.client,
         auto_compacts=status.limits.auto_compact_enabled,
-        last_active=_last_active(file, session),
+        last_active=last_active(session, file.modified),
         written_from=Source(write.operation, write.source_id, write.source_path) if write else None,
         limit_inputs=_limit_inputs(session),
         key=session.database.key if session.database else "",
     )
-
-
-def _last_active(file: SessionFile, session: Session) -> float:
-    """Go by the last record too, as copying a file or undoing a write also makes its time new."""
-    if ends_with_our_write(session):
-        return 0
-    times = (entry.time for entry in reversed(session.entries))
-    return min(file.modified, next(filter(None, times), file.modified))
 
 
 def _sparkline(session: Session) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Shows texts, or a hint at one credential, without giving the credentials away. All masking is done here.
+"""Shows texts, or a hint at one credential, without giving the credentials away.
 
 To *mask* is to hide what is likely a credential in something that is only shown. To *redact* is to remove what the user
 has named from what is written, which `inspector.transcript.redaction` does.
@@ -34,11 +34,17 @@ def mask_credentials(text: str) -> str:
     return replace_spans(text, [(found.start, found.end) for found in find_credentials(text)], MASK)
 
 
+def plain_spellings(secret: str) -> tuple[str, str]:
+    """Return a secret as it is typed, and as it stands in a URL."""
+    return secret, quote(secret, safe="")
+
+
 class Masker:
     """Remembers the credentials of a whole session, and masks them where a text alone would not show them to be any.
 
     A password may be recognisable in one place only (`DB_PASSWORD=…`), and stand bare or cut short in others. Teach it
-    every secret before you mask anything, because each new one makes it build its index again.
+    every secret before you mask anything, because each new one makes it build its index again. A summary is
+    made in one pass, so its `Quoter` learns as it goes, and looks only for whole secrets.
     """
 
     def __init__(self, respell: Callable[[str], str] = str) -> None:
@@ -94,7 +100,7 @@ class Masker:
         if value in self._more_spellings:
             return
         self._secret_by_text.update(dict.fromkeys(texts, texts[0]))
-        self._more_spellings.update(dict.fromkeys((value, quote(value, safe=""), self._respell(value)), texts[0]))
+        self._more_spellings.update(dict.fromkeys((*plain_spellings(value), self._respell(value)), texts[0]))
         self._index = None
 
     def _hide(self, text: str, spans: list[Span]) -> str:

@@ -75,13 +75,9 @@ def tiers(stage: Stage) -> list[Beat]:
 def _tier_row(workspace: Workspace, window: int) -> tuple[object, ...]:
     context = replace(workspace.context, limits=workspace.context.limits._replace(window=window))
     plan = budget.tiered(context, workspace.config)
-    if plan.extract_memories:
-        tier = "aggressive"
-    elif plan.summarised:
-        tier = "smart"
-    else:
-        tier = "micro"
-    return abbreviate(window), f"{budget.excess(context, workspace.config):.0%}", tier, predict(plan, context).after
+    over = budget.excess(context, workspace.config)
+    tier = budget.tier_for(over, workspace.config).__name__
+    return abbreviate(window), f"{over:.0%}", tier, predict(plan, context).after
 
 
 def memory(stage: Stage) -> list[Beat]:

@@ -8,7 +8,7 @@ import re
 from enum import Enum
 from functools import cache
 
-from inspector.refusals import too_long
+from inspector.refusals import USAGE_LIMIT, too_long
 
 CLEAR_IMAGES = "`inspector compact --clear-images`"
 
@@ -19,7 +19,7 @@ class Cause(Enum):
     # The conversation itself is refused, and so is every later request, which holds it too.
     TOO_MANY_TOKENS = "Compact the session: it does not fit the model's window."
     TOO_MANY_BYTES = (
-        f"The request has too many bytes, whatever its tokens: run {CLEAR_IMAGES}, or clear large tool results."
+        f"The request has too many bytes, whatever its tokens: clear large results, or any images ({CLEAR_IMAGES})."
     )
     CALL_ID = "The API refuses the id of a tool call: run `inspector repair`, or go back to the model that made it."
     TOOL_NAME = "The API refuses the name in a tool call: run `inspector repair`, or compact that round away."
@@ -67,7 +67,7 @@ _WORDINGS = (
     (
         Cause.RATE_LIMIT,
         r"rate.?limit|throttl|too many requests|per.min|\b[tr]p[md]\b|quota|resource.exhausted|hit your|extra usage"
-        r"|(usage|session|weekly|daily|hour) limit|limit (will )?reset|limit reached.{0,5}resets",
+        rf"|{USAGE_LIMIT}|limit (will )?reset|limit reached.{{0,5}}resets",
     ),
     (
         Cause.LOGIN,

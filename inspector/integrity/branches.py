@@ -37,7 +37,7 @@ class PassedBranch(NamedTuple):
 
 def find_passed_branch(session: Session, live: set[Entry]) -> PassedBranch | None:
     """Return the branch with the newest work that is not `live`, unless the session has simply gone on without it."""
-    boundary_line = session.compactions[-1].entry.line if session.compactions else 0
+    boundary_line = session.last_boundary_line
     if not any(entry.line > boundary_line and _is_work(entry) for entry in session.entries if entry not in live):
         return None
     editor = session.format.record_editor()

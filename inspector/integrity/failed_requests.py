@@ -29,7 +29,7 @@ class FailedRequest(NamedTuple):
 
 def closing_failures(session: Session) -> list[FailedRequest]:
     """Return the errors that no reply and no compaction has followed on the branch that resumes, oldest first."""
-    boundary_line = session.compactions[-1].entry.line if session.compactions else 0
+    boundary_line = session.last_boundary_line
     entries = []
     for entry in reversed(session.chain):
         if entry.line <= boundary_line or is_answer(session, entry):

@@ -31,16 +31,33 @@ def obstacle_of(session: Session) -> Obstacle:
         return Obstacle()
     # A status bar asks often, so a session that can have no obstacle is spared these imports.
     from inspector.integrity import request_size
-    from inspector.integrity.api_errors import Cause
-    from inspector.integrity.failed_requests import closing_refusals
 
-    request, refusals = request_size.weigh_if_large(session), closing_refusals(session)
+    request = request_size.weigh_if_large(session)
     excess = request.describe_excess() if request and request_size.is_over_limit(session, request) else ""
     if request and request_size.will_be_refused(session, request):
         return Obstacle(stuck_reason=excess)
-    last_cause = refusals[-1].cause if refusals else None
-    if last_cause is Cause.TOO_MANY_BYTES:
-        return Obstacle(stuck_reason=excess or "refused for too many bytes")
-    if len(refusals) > 1 and last_cause is not Cause.TOO_MANY_TOKENS:
-        return Obstacle(stuck_reason=f"the API refused the last {len(refusals):,} requests")
+    if ends_on_error and is_stuck_on_errors(session):
+        return Obstacle(stuck_reason=excess or _describe_refusals(session))
     return Obstacle(oversize_note=excess)
+
+
+def is_stuck_on_errors(session: Session) -> bool:
+    """Return whether `check` finds that the API errors on which the session ends will come again. Slow."""
+    from inspector.integrity.check import FaultKind, locate_faults
+    from inspector.integrity.failed_requests import closing_refusals
+
+    if not closing_refusals(session):
+        return False
+    return any(fault.is_proven or fault.kind is FaultKind.STUCK for fault in locate_faults(session))
+
+
+def _describe_refusals(session: Session) -> str:
+    from inspector.integrity.api_errors import Cause
+    from inspector.integrity.failed_requests import closing_refusals
+
+    refusals = closing_refusals(session)
+    if refusals[-1].cause is Cause.TOO_MANY_BYTES:
+        return "refused for too many bytes"
+    if refusals[-1].cause is Cause.TOO_MANY_TOKENS:
+        return "refused as too long"
+    return f"the API refused the last {f'{len(refusals):,} requests' if len(refusals) > 1 else 'request'}"

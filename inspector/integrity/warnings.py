@@ -6,6 +6,7 @@ This is quick: it reads records only if the file ends on errors, or is large eno
 from inspector.integrity import request_size
 from inspector.integrity.branches import find_abandoned_compaction, find_passed_branch
 from inspector.integrity.failed_requests import closing_refusals
+from inspector.integrity.obstacle import is_stuck_on_errors
 from inspector.notices import Notice
 from inspector.transcript.session import Session
 
@@ -22,7 +23,7 @@ def resume_warnings(session: Session) -> list[Notice]:
         warnings.append(Notice("abandoned_compaction", f"warning: {text}; `inspector repair` mends that"))
     if refusals := closing_refusals(session):
         last = refusals[-1]
-        state = "the session is stuck on" if len(refusals) > 1 else "the last request failed with"
+        state = "the session is stuck on" if is_stuck_on_errors(session) else "the last request failed with"
         warnings.append(Notice("failed_request", f"warning: {state} {last.quote}. {last.cause.advice}"))
     if request := request_size.weigh_if_large(session):
         text = f"the next request is {request.describe()}, and {request_size.LIMIT_IN_WORDS}"

@@ -13,14 +13,8 @@ from typing import Any
 
 from inspector.llm.backend import ANTHROPIC_URL, billed_to, without_login
 from inspector.llm.failures import NoAccess
-from inspector.transcript.formats.claude.client import is_on, own_folder
+from inspector.transcript.formats.claude.client import is_on, settings_files
 
-# Where an organisation puts the settings that users cannot override.
-MANAGED_FOLDER = Path(
-    {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}.get(
-        sys.platform, "/etc/claude-code"
-    )
-)
 # The variable that switches each cloud provider on, its name, and the variable that can give its address.
 _PROVIDERS = (
     ("CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock", "ANTHROPIC_BEDROCK_BASE_URL"),
@@ -44,7 +38,8 @@ class ClientSetup:
     def read(cls, shell_env: Mapping[str, str]) -> "ClientSetup":
         """Read the client's files. Raises `NoAccess` if one is there but unreadable, as the server is then unknown."""
         env, sources, has_key_helper = dict(shell_env), {}, False
-        for path in _settings_files(shell_env):
+        home = Path(shell_env.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
+        for path in settings_files(shell_env, home):
             settings = _read_object(path)
             has_key_helper = has_key_helper or bool(settings.get("apiKeyHelper"))
             variables = settings.get("env")
@@ -89,17 +84,6 @@ class ClientSetup:
 
     def _source_of(self, variable: str) -> str:
         return f" (set in {self.sources[variable]})" if variable in self.sources else ""
-
-
-def _settings_files(env: Mapping[str, str]) -> list[Path]:
-    """Return the files that can set the client's variables. A later one overrides an earlier one."""
-    home = Path(env.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
-    return [
-        Path(env.get("CLAUDE_CONFIG_DIR") or home, ".claude.json"),
-        own_folder(env, home) / "settings.json",
-        MANAGED_FOLDER / "managed-settings.json",
-        *sorted(MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json")),
-    ]
 
 
 def _read_object(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ Each message has the form "cause; what to do", and is shown to the user as it is
 import re
 
 from inspector.errors import Refused
-from inspector.refusals import too_long
+from inspector.refusals import USAGE_LIMIT, too_long
 from inspector.text import one_line
 
 # These are the API's and the claude program's ways of giving the size that was sent and the size that is allowed.
@@ -14,7 +14,7 @@ _SIZE_WORDINGS = (
     re.compile(r"(?P<sent>\d{1,9}) tokens > (?P<allowed>\d{1,9})"),
     re.compile(r"~(?P<sent>\d{1,9}) tokens \(limit (?P<allowed>\d{1,9})"),
 )
-_LIMIT_NOTICE = re.compile(r"(?:usage|rate|hour|weekly|session) limit|(?:hit|reached) your .{0,20}limit", re.IGNORECASE)
+_LIMIT_NOTICE = re.compile(USAGE_LIMIT, re.IGNORECASE)
 _LONGEST_NOTICE = 400  # characters; a longer text is an answer that merely speaks of limits
 
 

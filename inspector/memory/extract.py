@@ -51,7 +51,7 @@ def items_not_rewound(session: Session) -> list[Item]:
 
     This leaves out the rounds that the user has taken back, by rewinding, since the last compaction.
     """
-    compaction_line = session.compactions[-1].entry.line if session.compactions else 0
+    compaction_line = session.last_boundary_line
     compacted_away = [
         item
         for item in session.originals.values()

@@ -18,6 +18,7 @@ from inspector.plan.edits import worth_clearing
 from inspector.simulation.reconcile import ReconciledRound, Removal, reconcile
 from inspector.simulation.rewinds import rounds_not_rewound
 from inspector.tokens.block_sizes import SizedItem
+from inspector.tokens.cache_life import lives_an_hour
 from inspector.tokens.estimator import Estimator, rough_tokens
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model, model_named
@@ -52,7 +53,7 @@ class Growth:
     limits: Limits  # The window and the thresholds of the recorded session.
     client: ClientLimits  # What the client's settings say about the thresholds.
     estimator: Estimator
-    hour_cache: bool  # Whether the session used the cache that lives for an hour.
+    hour_cache: bool  # Whether the session ended with the cache that lives for an hour.
     old_client: bool  # Whether its client compacted earlier than today's does.
     waits_for_refusal: bool  # Whether its client compacts only after the API has refused a request as too long.
     # What really happened. No policy looks at these.
@@ -93,7 +94,7 @@ class Growth:
             limits=status.limits,
             client=client._replace(auto_compact=True),  # Whether to compact is up to the policy that is simulated.
             estimator=status.estimator,
-            hour_cache=any(round_.usage and round_.usage.cache_write_hour for round_ in rounds),
+            hour_cache=lives_an_hour(session.rounds),
             old_client=session.format.compacts_early(session.header.version),
             # Its settings let it compact, and yet the session shows that it did not do so in advance.
             waits_for_refusal=has_rules and client.auto_compact and not status.limits.auto_compact_enabled,

@@ -84,7 +84,7 @@ def _rounds_before_choice(session: Session) -> int:
 
 def ends_on_refusal(session: Session) -> bool:
     """Return whether the last request was refused as too long, and nothing has made the context smaller since."""
-    last_compaction_line = session.compactions[-1].entry.line if session.compactions else 0
+    last_compaction_line = session.last_boundary_line
     for entry in reversed(session.chain):
         if entry.role is Role.REPLY or entry.origin or entry.line <= last_compaction_line:
             break

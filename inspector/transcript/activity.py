@@ -18,6 +18,19 @@ def ends_with_our_write(session: Session) -> bool:
     return header.seal is not None and not (session.entries and session.entries[-1].line > header.seal_line)
 
 
-def is_being_worked_in(session: Session, modified: float) -> bool:
-    """Return whether a client has added to the session lately. A write of ours does not count."""
-    return is_recently_modified(modified) and not ends_with_our_write(session)
+def last_active(session: Session, modified: float) -> float:
+    """Return when a client last wrote to the session, whose file was modified at that time, or 0 if we wrote last.
+
+    It goes by the last record too, because copying a file or undoing a write also makes its time new.
+    """
+    if ends_with_our_write(session):
+        return 0
+    times = (entry.time for entry in reversed(session.entries))
+    return min(modified, next(filter(None, times), modified))
+
+
+def is_being_worked_in(session: Session, modified: float, was_seen_growing: bool) -> bool:
+    """Return whether a client has added to the session lately. If it was seen to, its records' times do not matter."""
+    if was_seen_growing and not ends_with_our_write(session):
+        return is_recently_modified(modified)
+    return is_recently_modified(last_active(session, modified))

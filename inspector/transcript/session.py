@@ -108,6 +108,11 @@ class Session:
             return self.rounds[-1].model
         return self.header.provenance.model if self.header.provenance else ""
 
+    @property
+    def last_boundary_line(self) -> int:
+        """The line of the record that marks the last compaction, or 0 if there was none."""
+        return self.compactions[-1].entry.line if self.compactions else 0
+
     @cached_property
     def peak(self) -> int:
         """The most tokens that any round read."""

@@ -2,9 +2,10 @@
 
 import pytest
 
+import inspector
 from inspector.analysis.findings import FINDERS, Finding
 from tests.support.app_driver import viewing
-from tests.support.builder import working_session
+from tests.support.builder import Builder, working_session
 
 
 def find_long_sessions(workspace):
@@ -49,3 +50,30 @@ def test_api_errors_do_not_crowd_out_a_failed_compaction(tmp_path, cli):
         session.reply("at last")
     findings = cli("explain", session.write(tmp_path), "--json").json["findings"]
     assert [finding["kind"] for finding in findings] == ["failed_compaction", *["api_error"] * 4]
+
+
+def test_calls_that_the_user_refused_with_a_reason_are_no_failing_loop(tmp_path):
+    refused = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
+    for result, is_loop in ((refused, False), ("make: *** Error 1", True)):
+        session = Builder()
+        session.prompt("go")
+        for number in range(3):
+            session.tool("Bash", result, error=True, command=f"make x{number}")
+        findings = inspector.open(session.write(tmp_path)).findings()
+        assert any(finding.kind == "failing_loop" for finding in findings) is is_loop
+
+
+def test_reads_on_branches_that_were_rewound_are_no_repeats(tmp_path):
+    for rewinds in (True, False):
+        session = Builder()
+        session.prompt("go")
+        session.reply("Yes?")
+        fork = session.leaf, session.context
+        for number in range(3):
+            if rewinds:
+                session.leaf, session.context = fork
+            session.prompt(f"try {number}")
+            session.read("/a.py", "x = 1\n" * 900)
+            session.reply("ok")
+        findings = inspector.open(session.write(tmp_path)).findings()
+        assert any(finding.kind == "repeated_read" for finding in findings) is not rewinds

@@ -8,7 +8,7 @@ import pytest
 
 import inspector
 from tests.support import synthetic_keys
-from tests.support.builder import Builder
+from tests.support.builder import Builder, working_session
 from tests.support.chains import random_options
 from tests.support.fake_api import FakeApi
 from tests.support.files import contents, settled
@@ -158,3 +158,15 @@ def test_no_piece_that_an_earlier_write_left_is_sent_to_a_model(project, cli, mo
         assert cli("compact", session.write(project), *options, "--redact", KEY).code == 0
     assert "The key began" in json.dumps([api.requests, api.counts])
     assert pieces_in(json.dumps([api.requests, api.counts]), KEY) == []
+
+
+def test_a_subagent_in_a_deeper_folder_is_copied_redacted_and_undone(project, cli):
+    source, place = working_session().write(project), "subagents/workflows/w1/agent-a1.jsonl"
+    subagent = Builder(seed=5)
+    subagent.prompt("Log in with Zq7kp2Lm9xw, and report.", isSidechain=True)
+    subagent.write(source.with_suffix("") / place)
+    written = inspector.open(source).compact(inspector.CompactOptions(up_to=5, redact=["Zq7kp2Lm9xw"])).output
+    copy = (written.with_suffix("") / place).read_text(encoding="utf-8")
+    assert "and report." in copy and "Zq7kp2Lm9xw" not in copy
+    assert cli("undo", written).code == 0
+    assert not written.with_suffix("").exists()

@@ -263,10 +263,13 @@ def test_it_says_in_place_where_an_image_or_a_subagents_conversation_is_left_out
     ]
 
 
-def test_it_says_where_content_of_an_unknown_type_stood(exported):
-    hologram = {"type": "hologram", "data": "AAEC"}
+def test_content_of_an_unknown_type_is_left_out_and_its_place_is_marked(exported):
+    hologram = {"type": "hologram", "title": "PRIVATE-1", "parts": [{"text": "PRIVATE-2"}]}
     session = Builder()
-    session.prompt([hologram])
-    session.tool("Scan", [hologram])
+    session.prompt([hologram, {"type": "whisper", "text": "PRIVATE-3"}])
+    session.tool("Scan", [{"type": "text", "text": "found"}, hologram])
     session.reply(hologram)
-    assert exported(session).count("Not exported: content of an unknown type.") == 3
+    text = exported(session)
+    assert text.count("Not exported: content of an unknown type.") == 3
+    assert text.count("Not exported: the result, which holds content of an unknown type.") == 1
+    assert "PRIVATE" not in text

@@ -206,7 +206,7 @@ def test_bytes_are_reported_before_the_api_refuses_them(tmp_path, count, severit
     ("make", "reason"),
     [
         (lambda: stuck.many_images(11), "34.2 MB, over the API's 32 MB"),
-        (lambda: fail(started(), TOO_LARGE, times=1), "refused for too many bytes"),
+        (lambda: fail(started(), TOO_LARGE, times=2), "refused for too many bytes"),
         (lambda: fail(started(), refusal("Something is wrong."), times=3), "the API refused the last 3 requests"),
     ],
 )
@@ -225,6 +225,26 @@ async def test_a_stuck_session_with_few_tokens_does_not_look_healthy(tmp_path, c
         async with using(config, lambda: SessionsScreen([tmp_path], config, tmp_path), (80, 24)) as user:
             await user.until(lambda: f"stuck: {reason}" in user.text)
             assert "room left" not in user.text
+            await user.press("slash", *"stuck")
+            assert f"stuck: {reason}" in user.text
+
+
+@pytest.mark.parametrize(
+    ("error", "times", "is_stuck"),
+    [
+        (TOO_LARGE, 1, False),
+        ("Prompt is too long", 1, False),
+        ("Prompt is too long", 2, True),
+        (refusal("messages.1.content.0: Invalid `signature` in `thinking` block"), 1, True),
+    ],
+)
+def test_status_its_warning_and_check_agree_on_what_is_stuck(tmp_path, cli, error, times, is_stuck):
+    session = Builder()
+    session.prompt("go")
+    session.reply(session.thinking(), "Hello.")
+    path = fail(session, error, times=times).write(tmp_path)
+    status = cli("status", path, "--json")
+    assert (status.json["stuck"], "is stuck" in status.err, "is stuck" in cli("check", path).out) == (is_stuck,) * 3
 
 
 async def test_a_request_over_the_limit_is_pointed_out_even_if_such_a_one_was_answered(tmp_path, config, cli):

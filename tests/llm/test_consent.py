@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from inspector.llm import client_setup
 from inspector.llm.client_setup import ClientSetup
 from inspector.llm.failures import NoAccess
 from inspector.summary.llm.job import ModelJob
@@ -20,7 +19,7 @@ def real():
 
 @pytest.fixture(autouse=True)
 def managed(tmp_path, monkeypatch):
-    monkeypatch.setattr(client_setup, "MANAGED_FOLDER", tmp_path / "managed")
+    monkeypatch.setattr("inspector.transcript.formats.claude.client.MANAGED_FOLDER", tmp_path / "managed")
     return tmp_path / "managed"
 
 

@@ -316,3 +316,13 @@ def test_the_threshold_that_the_running_client_reported_is_simulated(tmp_path, c
     first_over = next(size.index for size in session.rounds() if size.context_tokens >= 100_000)
     assert session.status().peak_tokens < 167_000
     assert simulation.compactions[0] == first_over - 1
+
+
+def test_one_early_write_to_the_long_cache_does_not_make_it_live_an_hour(opened):
+    session = Builder()
+    session.prompt("go")
+    session.reply("Yes.", usage={"cache_creation": {"ephemeral_1h_input_tokens": 500}})
+    assert Growth.of(opened(session)).hour_cache
+    for _ in range(6):
+        session.tool("Bash", command="make")
+    assert not Growth.of(opened(session)).hour_cache

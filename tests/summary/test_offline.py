@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import pytest
 
+import inspector
 from inspector.summary.layout import Label, entries
 from inspector.summary.sections import (
     CONCEPTS,
@@ -15,7 +16,7 @@ from inspector.summary.sections import (
     USER_MESSAGES,
     parse,
 )
-from tests.support.builder import Builder
+from tests.support.builder import Builder, working_session
 from tests.support.summaries import APP, busy_session, edit, summary_of, todo_list
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -161,3 +162,33 @@ def test_what_is_complete_by_rule_reaches_beyond_the_recent_text(tmp_path):
         session.tool("Bash", "filler " * 4_000, command=f"cat {number}")
     text = summary_of(session.open(tmp_path)).text
     assert all(each in text for each in ("Keep the old API.", f"{APP}/first.py", "not on main", "Do release"))
+
+
+@pytest.mark.parametrize(("password", "later"), [("Zq7kp2x", "Zq7kp2x"), ("Zq7#kp2@Lm9", "Zq7%23kp2%40Lm9")])
+def test_a_password_is_masked_where_a_reply_repeats_it_short_or_in_a_url(tmp_path, password, later):
+    session = Builder()
+    session.prompt("go")
+    session.tool("Bash", f"DB_PASSWORD={password}\n", command="cat .env")
+    session.reply(f"I found the cause: the database only takes {later} because the old one was rotated.")
+    summary = inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
+    assert "only takes [masked] because" in summary and later not in summary
+
+
+def test_the_clients_words_about_the_messages_after_its_summary_are_not_carried_on(tmp_path):
+    session = working_session(3)
+    session.compact("We fixed the parser.\n\nThe messages after this summary are the most recent ones, kept verbatim.")
+    session.prompt("go on")
+    session.reply("Done.")
+    summary = inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
+    assert "We fixed the parser." in summary and "most recent ones" not in summary
+
+
+@pytest.mark.parametrize("command", ["gh issue view 7", "gh pr view 7 --comments"])
+def test_a_ticket_survives_however_much_was_read_after_it(tmp_path, command):
+    session = Builder()
+    session.prompt("address what they ask for")
+    session.tool("Bash", "Please rename the frobnicator. " * 20, command=command)
+    for number in range(40):
+        session.read(f"/f{number}.py", "x = 1\n" * 4_000)
+    summary = inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
+    assert "Please rename the frobnicator." in summary

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support.builder import Builder
+import inspector
+from tests.support.builder import Builder, working_session
 from tests.support.other_formats import PiSample
 from tests.support.shared import case, corpus_files
 
@@ -209,3 +210,12 @@ def test_the_cases(cli, name, window, auto_compact, level):
 def test_no_answered_request_of_the_corpus_is_past_blocking(path, cli):
     told = cli("status", path, "--json").json
     assert told["peak_tokens"] < told["thresholds"]["blocking"] <= told["window"]
+
+
+@pytest.mark.parametrize("settings", [{"autoCompactEnabled": False}, {"env": {"DISABLE_AUTO_COMPACT": "1"}}])
+def test_auto_compact_can_be_turned_off_in_the_clients_state_file(project, home, settings):
+    """Claude Code 2.1.358 was seen to obey both."""
+    path = working_session().write(project)
+    assert inspector.open(path).status().auto_compact_enabled
+    (home / ".claude/.claude.json").write_text(json.dumps(settings), encoding="utf-8")
+    assert not inspector.open(path).status().auto_compact_enabled

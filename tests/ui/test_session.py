@@ -302,3 +302,15 @@ async def test_the_plan_bar_says_still_over_whenever_the_write_would(tmp_path, c
         await user.press("D")
         await user.until(lambda: "Plan:" in user.text)
         assert "still over" in user.text
+
+
+async def test_a_fresh_copy_of_an_old_session_is_not_live_until_it_grows(tmp_path, config):
+    builder = working_session(3)
+    path = builder.write(tmp_path)
+    async with viewing(path, config, (120, 35)) as user:
+        assert "● live" not in user.text
+        builder.prompt("more")
+        builder.reply("Done.")
+        with path.open("ab") as file:
+            file.write(b"".join(builder.lines())[file.tell() :])
+        await user.until("● live")

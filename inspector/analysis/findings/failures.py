@@ -4,12 +4,11 @@ A *round* is one API request with its reply and tool results. A *compaction* rep
 """
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import NamedTuple
 
+from inspector.analysis.failing_loops import failing_loops
 from inspector.analysis.findings.finding import Finding
-from inspector.analysis.findings.tool_results import ToolResult, tool_results
-from inspector.analysis.waste.needless import ROUNDS_IN_A_FAILING_LOOP
+from inspector.analysis.findings.tool_results import tool_results
 from inspector.compaction.workspace import Workspace
 from inspector.integrity.failed_requests import last_answer_line, read_failures
 from inspector.quantities import count_of
@@ -26,25 +25,16 @@ class _Notices(NamedTuple):
 
 
 def find_failing_loops(workspace: Workspace) -> Iterator[Finding]:
-    """Yield a finding for each stretch of rounds in which one tool kept failing, with no other result between."""
+    """Yield a finding for each stretch of rounds in which one tool kept failing."""
     block_sizes = workspace.block_sizes
-    for tool, run in groupby(tool_results(block_sizes), key=_tool_that_failed):
-        if not tool:
-            continue
-        failures = list(run)
-        rounds = sorted({failure.round for failure in failures})
-        if len(rounds) >= ROUNDS_IN_A_FAILING_LOOP:
-            tokens = sum(block_sizes.history[number].tokens for number in rounds)
-            text = f"One tool failed {len(failures)} times in a row, to round {rounds[-1]}, for ~{tokens:,} tokens."
-            advice = f"Drop rounds {rounds[0]}–{rounds[-1]} if it was a dead end."
-            if rounds[-1] not in workspace.session.live_items:
-                advice = "Those rounds have since left the context. Next time, interrupt a tool that keeps failing."
-            subject = f"{tool} {failures[-1].block.target}"
-            yield Finding("failing_loop", rounds[0], text, advice, tokens, subject=subject)
-
-
-def _tool_that_failed(result: ToolResult) -> str:
-    return result.block.tool if result.block.error else ""
+    for tool, rounds in failing_loops(workspace.session):
+        failures = list(tool_results(block_sizes, rounds))
+        tokens = sum(block_sizes.history[number].tokens for number in rounds)
+        text = f"One tool failed {len(failures)} times in a row, to round {rounds[-1]}, for ~{tokens:,} tokens."
+        advice = f"Drop rounds {rounds[0]}–{rounds[-1]} if it was a dead end."
+        if rounds[-1] not in workspace.session.live_items:
+            advice = "Those rounds have since left the context. Next time, interrupt a tool that keeps failing."
+        yield Finding("failing_loop", rounds[0], text, advice, tokens, subject=f"{tool} {failures[-1].block.target}")
 
 
 def find_failed_compactions(workspace: Workspace) -> Iterator[Finding]:

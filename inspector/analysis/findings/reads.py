@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from inspector.analysis.findings.finding import Finding
 from inspector.analysis.findings.tool_results import ToolResult, live_ref, tool_results
+from inspector.analysis.waste.needless import shared_contexts
 from inspector.compaction.workspace import Workspace
 from inspector.quantities import count_of, format_rounds
 from inspector.transcript.model import ToolAction
@@ -30,15 +31,14 @@ class _Read(NamedTuple):
 
 def find_repeated_reads(workspace: Workspace) -> Iterator[Finding]:
     """Yield a finding for each file that was read again and again while the model could still see the first read."""
-    reads: dict[tuple[int, str], list[_Read]] = defaultdict(list)  # By the number of compactions so far, and path.
-    edit_counts = Counter[str]()
+    reads: dict[tuple[int, str], list[_Read]] = defaultdict(list)  # By the context that they share, and by path.
+    edit_counts, contexts = Counter[str](), shared_contexts(workspace.session)
     for result in tool_results(workspace.block_sizes):
         path = result.block.target
         if result.block.action in (ToolAction.EDIT, ToolAction.WRITE):
             edit_counts[path] += 1
         elif result.block.action is ToolAction.READ and not result.block.error:
-            compactions_before = workspace.session.rounds[result.round - 1].reply.compactions_before
-            reads[compactions_before, path].append(_Read(result, edit_counts[path]))
+            reads[contexts[result.round], path].append(_Read(result, edit_counts[path]))
     for (_, path), reads_of_file in reads.items():
         wasteful = _wasteful_series(reads_of_file)
         if wasteful:

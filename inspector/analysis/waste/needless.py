@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from inspector.analysis.cache_misses import inputs_of
+from inspector.analysis.failing_loops import failing_loops
 from inspector.analysis.waste.causes import LARGE_RESULT_TOKENS
 from inspector.tokens.block_sizes import MOST_TIMES_THE_ESTIMATE
 from inspector.tokens.estimator import Estimator
@@ -15,7 +16,6 @@ from inspector.tokens.size import true_output
 from inspector.transcript.model import Block, BlockKind, Round, ToolAction
 from inspector.transcript.session import Session
 
-ROUNDS_IN_A_FAILING_LOOP = 3
 _LEAST_REPEATED_CHARS = 800  # A shorter result may be the client's note that the file has not changed.
 _LEAST_CLEARING_TOKENS = 1_000  # A context that falls by less has only lost a reminder.
 _RESULT, _READ, _CHANGES = BlockKind.RESULT, ToolAction.READ, (ToolAction.EDIT, ToolAction.WRITE)
@@ -47,7 +47,7 @@ class Request(NamedTuple):
 def needless_by_request(session: Session) -> list[Request]:
     """Return one `Request` for each round, at the index of the round's number. Index 0 is a blank."""
     previous_of = [0, *(_round_before(session, round_) for round_ in session.rounds)]
-    retries = _failed_retries(session, previous_of)
+    retries = {number for loop in failing_loops(session) for number in loop.rounds[1:]}
     after_clearing = {micro.after_round + 1 for micro in session.microcompactions}
     estimator = Estimator.for_model(session.model)
     requests = [Request(0, False, 0, None, 0)]
@@ -91,6 +91,22 @@ def needless_by_request(session: Session) -> list[Request]:
     return requests
 
 
+def shared_contexts(session: Session) -> list[int]:
+    """Return a number for each round, at the index of the round's own. Index 0 is a blank.
+
+    Of two rounds with the same number, the later one still held the results of the earlier. A compaction, a clearing
+    or a rewind between them gives them different numbers.
+    """
+    requests = needless_by_request(session)
+    numbers = [0] * len(requests)
+    for number in range(len(requests) - 1, 0, -1):
+        numbers[number] = numbers[number] or number
+        request = requests[number]
+        if request.inherits and not numbers[request.previous]:
+            numbers[request.previous] = numbers[number]
+    return numbers
+
+
 def _round_before(session: Session, round_: Round) -> int:
     parent = session.by_id.get(round_.reply.lines[0].parent or "")
     if parent and parent.reply and parent.reply.number < round_.number:  # This is the usual case, and needs no walk.
@@ -126,35 +142,6 @@ def is_dropped_thinking(session: Session, round_: Round, fall: int) -> bool:
         for each in last_turn
         if each.usage and any(block.kind is BlockKind.THINKING for line in each.reply.lines for block in line.blocks)
     )
-
-
-def _failed_retries(session: Session, previous_of: list[int]) -> set[int]:
-    """Return the rounds of each loop in which every call to one tool failed, but for the loop's first round."""
-    retries: set[int] = set()
-    loop: list[int] = []
-    loop_tool = ""
-    for round_ in session.rounds:
-        tool = failing_tool(round_)
-        if not tool:
-            continue
-        if tool != loop_tool or previous_of[round_.number] != loop[-1]:
-            loop, loop_tool = [], tool
-        loop.append(round_.number)
-        if len(loop) >= ROUNDS_IN_A_FAILING_LOOP:
-            retries.update(loop[1 - ROUNDS_IN_A_FAILING_LOOP :])
-    return retries
-
-
-def failing_tool(round_: Round) -> str:
-    """Return the tool's name if the round called only one tool and each call failed, or else ""."""
-    tool = ""
-    for entry in round_.reply.results:
-        for block in entry.blocks:
-            if block.kind is _RESULT:
-                if not block.error or block.refusal or tool not in ("", block.tool):
-                    return ""
-                tool = block.tool
-    return tool
 
 
 def _suspects(round_: Round, reads: dict[str, tuple[int, int]], is_retry: bool) -> list[tuple[str, Block]]:

@@ -5,7 +5,7 @@ drops the oldest rounds, `smart` summarises most of them, and `aggressive` keeps
 target size. An *item* of the context is a round (one request to the model) or an earlier summary.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from inspector.compaction.strategies.layers import because, full, summarise_first
@@ -51,11 +51,18 @@ def aggressive(context: Context, config: Config) -> Plan:
 
 def tiered(context: Context, config: Config) -> Plan:
     """Use the tier that suits how far the conversation is over its budget."""
-    over, tiers = excess(context, config), config.budget
+    over = excess(context, config)
     if over <= 0:
         return _within_budget(context, config)
-    tier = micro if over < tiers.smart_from else smart if over < tiers.aggressive_from else aggressive
+    tier = tier_for(over, config)
     return because(tier(context, config), f"Over the budget by {over:.1%}: the {tier.__name__} tier.")
+
+
+def tier_for(over: float, config: Config) -> Callable[[Context, Config], Plan]:
+    """Return the strategy for a conversation that is over its budget by that share."""
+    if over < config.budget.smart_from:
+        return micro
+    return smart if over < config.budget.aggressive_from else aggressive
 
 
 def progressive(context: Context, config: Config) -> Plan:

@@ -216,6 +216,8 @@ class Conversation:
             subject = ""  # It would be the start of the output.
         if kind is BlockKind.IMAGE:
             title, sections, subject, outcome = _media_noun(passage.body).capitalize(), [], "", "not exported"
+        if passage.body.block.unknown_type and kind in _ALWAYS_WHOLE:  # Only a folded card says what it leaves out.
+            kind = BlockKind.INJECTED
         is_changed = replacement and replacement.how is not ReplacementKind.IMAGES
         return Card(
             kind,
@@ -232,7 +234,7 @@ class Conversation:
 
     def _body(self, slot: Recorded, part: Part) -> Body:
         """Return a block's content as the plan leaves it, masked."""
-        body = self._cleaner.body(part.body, is_derived(part.entry))
+        body = self._cleaner.body(_without_unknown_content(part.body), is_derived(part.entry))
         replacement = None if slot.source else self._replacements.get(part.ref)
         if replacement is None or replacement.how is ReplacementKind.IMAGES:  # No image is exported in any case.
             return body
@@ -252,6 +254,14 @@ class Conversation:
         return [_shortened(section, self._result_chars if section.is_result else _SHORT_CHARS) for section in wanted]
 
 
+def _without_unknown_content(body: Body) -> Body:
+    """Leave out the text of a block that holds content of an unknown type. Masking cannot look into such content."""
+    if not body.block.unknown_type:
+        return body
+    block = body.block if body.block.kind is BlockKind.RESULT else msgspec.structs.replace(body.block, target="")
+    return Body(block, "")
+
+
 def _what_is_left_out(passage: Passage) -> str:
     """Return a sentence on any images in a result, unknown content, or a subagent's own conversation, or ""."""
     result, things = passage.result, []
@@ -259,7 +269,9 @@ def _what_is_left_out(passage: Passage) -> str:
         documents = sum(medium.is_document for medium in result.media)
         counts = {"image": len(result.block.images) - documents, "document": documents}
         things += [count_of(count, noun) for noun, count in counts.items() if count]
-    if any(part.body.block.unknown_type for part in passage.parts):
+    if result and result.block.unknown_type:
+        things.append("the result, which holds content of an unknown type")
+    elif passage.body.block.unknown_type:
         things.append("content of an unknown type")
     starts_subagent = passage.body.block.action is ToolAction.AGENT and not (result and result.declined)
     if starts_subagent or (result and result.agent_id):

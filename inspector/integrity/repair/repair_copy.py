@@ -115,7 +115,7 @@ class RepairCopy:
         session = self.session
         leaf = session.chain[-1]
         self.add_record(session.entries[-1].line + 1, record, leaf.id)
-        boundary_line = session.compactions[-1].entry.line if session.compactions else 0
+        boundary_line = session.last_boundary_line
         if session.header.leaf_line > boundary_line:
             # The file names its leaf, so name it again. That has to be a message, and the client goes on from there.
             last_message = next((entry for entry in reversed(session.chain) if entry.reply or entry.opens_round), leaf)

@@ -8,13 +8,14 @@ import re
 from dataclasses import replace
 
 from inspector.credentials import MASK, find_credentials, mask_credentials
+from inspector.credentials.masking import plain_spellings
 from inspector.credentials.string_set import StringSet, replace_spans
 from inspector.plan.plan import CLEARED, IMAGE_CLEARED
 from inspector.transcript.model import BlockKind, Body, Change, ToolAction
 from inspector.transcript.session import Session
 
 _OUR_PLACEHOLDER = re.compile(rf"(?:{re.escape(CLEARED)}|{re.escape(IMAGE_CLEARED)})(?: \(round [^)]*\))?")
-_SHORTEST_REMEMBERED = 8  # A shorter password would be found inside ordinary words.
+_SHORTEST_REMEMBERED_WORD = 8  # A shorter password of letters or digits alone would be found in ordinary text.
 _LONGEST_SEARCHED_CHARS = 100_000  # No summary quotes from the middle of a longer text.
 _NEVER_MASKED = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY, BlockKind.THINKING)
 
@@ -55,8 +56,14 @@ class Quoter:
             half = _LONGEST_SEARCHED_CHARS // 2
             text = f"{text[:half].rpartition(' ')[0]}\n…\n{text[-half:].partition(' ')[2]}"
         spans = [(start, end) for _, start, end in find_credentials(text)]
-        self._credentials.update(text[start:end] for start, end in spans if end - start >= _SHORTEST_REMEMBERED)
+        for start, end in spans:
+            if not _may_be_ordinary(text[start:end]):
+                self._credentials.update(plain_spellings(text[start:end]))
         return replace_spans(text, spans, MASK)
+
+
+def _may_be_ordinary(credential: str) -> bool:
+    return len(credential) < _SHORTEST_REMEMBERED_WORD and (credential.isalpha() or credential.isdigit())
 
 
 def _may_be_settings(path: str) -> bool:

@@ -7,6 +7,7 @@ only a limited amount of text is read in full. An *item* is a round or an earlie
 import re
 from collections.abc import Iterable, Sequence
 
+from inspector.summary.facts.specification import SHOWS_TICKET
 from inspector.transcript.model import BlockKind, Entry, Item, ToolAction
 
 _RECENT_CHARS = 600_000  # The size of the recent part: about all that a window of 200,000 tokens holds.
@@ -21,7 +22,7 @@ _RESULT = BlockKind.RESULT
 _TODO_TOOL = ToolAction.TODO
 _UNCLASSIFIED_TOOL = ToolAction.OTHER
 _SHELL = ToolAction.RUN
-_TELLS_OF_THE_WORK = re.compile(r"issue view|bd show|[pm]r create|/comments/")
+_TELLS_OF_THE_WORK = re.compile(rf"{SHOWS_TICKET.pattern}|[pm]r create|/comments/")
 
 
 def first_recent_item(items: Sequence[Item]) -> int:

@@ -22,7 +22,7 @@ _FEWEST_STEPS = 2  # A proposal without the word "plan" needs so many list items
 _TICKET_REFERENCE = re.compile(r"\b(?:\w+(?:-\w+)+|\d{2,})\b|(?<=#)\d\b")
 _MAY_SHOW_TICKET = re.compile(r"\b(?:view|show|issues?|tickets?|comments)\b")  # As in `gh issue view 12`.
 # A command that surely shows a ticket, or a reviewer's comment, which says what to do just as a ticket does.
-_SHOWS_TICKET = re.compile(r"\b(?:issue view|bd show)\b|/comments/\d+(?: |$)|pr view\b.*--comments")
+SHOWS_TICKET = re.compile(r"\b(?:issue view|bd show)\b|/comments/\d+(?: |$)|pr view\b.*--comments")
 _TICKET_TOOL = re.compile(r"(?:get|read|view|fetch)\w{0,8}(?:issue|ticket)|issue_read", re.IGNORECASE)
 _ASSENT = re.compile(
     r"^\W*(?:ok(?:ay)?|sure|great|good|perfect)\W*(?:$|(?:do it|go|please|start|continue|thanks)\b)"  # Not "Ok, now …".
@@ -117,7 +117,7 @@ class Specification:
             return
         if any(reference in self._references for reference in _TICKET_REFERENCE.findall(call.target)):
             self._references = []
-        elif not (_SHOWS_TICKET.search(call.target) or _TICKET_TOOL.search(call.tool)):
+        elif not (SHOWS_TICKET.search(call.target) or _TICKET_TOOL.search(call.tool)):
             return
         if self._has_new_request:
             self._retire(Label.TICKET)

@@ -10,7 +10,7 @@ from inspector.transcript import safe_json
 from inspector.transcript.formats.values import as_dict
 from inspector.transcript.model import Record
 
-_LARGEST_SETTINGS_BYTES = 2**22
+_LARGEST_SETTINGS_BYTES = 2**25
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
 
 

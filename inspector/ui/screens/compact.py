@@ -66,7 +66,7 @@ class CompactScreen(Page[Choice]):
         super().__init__()
         self._editor, self._session, self._to_come = editor, editor.session, editor.recommend()
         self._found: list[Recommendation] = []
-        self._is_complete = False
+        self._is_complete = self._has_failed = False
         self.heading, self.chart, self.details = Line(self._draw_heading, "heading"), Chart(), Static()
         self.plans = Rows[Recommendation | Other](self._draw, "plans", "", "Working…", headings=_draw_headings)
 
@@ -87,6 +87,7 @@ class CompactScreen(Page[Choice]):
 
         def failed(why: str) -> None:
             self.warn(why)
+            self._has_failed = True
             self._complete(None)
 
         self.app.theme_changed_signal.subscribe(self, lambda _: self._describe())
@@ -117,6 +118,8 @@ class CompactScreen(Page[Choice]):
         colours, status = self.colours, self._session.block_sizes.status
         if not self._is_complete:
             state = "looking for more plans…" if self._found else "working out the plans…"
+        elif self._has_failed:
+            state = "not all plans could be worked out"
         else:
             state = "nothing is written yet" if self._found else "no plan would save much here"
         now = f"  The context is {'' if status.measured else '~'}{status.tokens:,} tokens now."

@@ -1,6 +1,7 @@
 """What Claude Code's versions do differently, how it names models and folders, reads switches and words errors."""
 
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,9 +10,24 @@ from inspector.transcript.formats.values import version_numbers
 LARGE_WINDOW = 1_000_000
 LARGE_WINDOW_SUFFIX = "[1m]"  # After a model's name, this selects the large window.
 FAILED_COMPACTION = "Error during compaction"
+# How the lines begin that the client puts around a summary.
+SUMMARY_FRAME = (
+    "This session is being continued from",
+    "If you need specific details from before compaction",
+    "Please continue the conversation from where",
+    "Continue the conversation from where",
+    "The messages after this summary are the most recent",
+)
+# Where an organisation puts the settings that users cannot override.
+MANAGED_FOLDER = Path(
+    {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}.get(
+        sys.platform, "/etc/claude-code"
+    )
+)
 _LAST_TO_COMPACT_EARLY = [2, 1, 20]
 _FIRST_SEEN_TO_WAIT_FOR_REFUSAL = [2, 1, 358]
 # When a request for a summary fails, some versions save the error message as if it were the summary.
+# These are its exact words, and not `refusals.USAGE_LIMIT`, because a real summary may well speak of a rate limit.
 _ERROR_NOTICE = re.compile(
     r"^(?:Summary: *)?("
     r"[^\n|]{0,80}limit[^\n|]{0,40}\|\d{9,13}"
@@ -36,6 +52,18 @@ _PLACEHOLDER = re.compile(
 def own_folder(env: Mapping[str, str], home: Path) -> Path:
     """Return the client's own folder, which is `~/.claude` unless the environment names another."""
     return Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+
+
+def settings_files(env: Mapping[str, str], home: Path, cwd: str = "") -> list[Path]:
+    """Return the files that hold the client's settings for a working folder. A later one overrides an earlier one."""
+    of_project = [Path(cwd, ".claude", name) for name in ("settings.json", "settings.local.json")] if cwd else []
+    return [
+        Path(env.get("CLAUDE_CONFIG_DIR") or home, ".claude.json"),
+        own_folder(env, home) / "settings.json",
+        *of_project,
+        MANAGED_FOLDER / "managed-settings.json",
+        *sorted(MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json")),
+    ]
 
 
 def is_own_file(path: str) -> bool:

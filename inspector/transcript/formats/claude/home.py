@@ -9,11 +9,12 @@ import string
 import struct
 import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from inspector.config import Config
 from inspector.transcript.formats.base import ClientLimits
-from inspector.transcript.formats.claude.client import is_on, own_folder
+from inspector.transcript.formats.claude.client import is_on, own_folder, settings_files
 from inspector.transcript.formats.client_files import file_inside, is_plain_name, is_remote, read_settings
 from inspector.transcript.formats.values import as_count, as_dict, as_text
 from inspector.transcript.model import Record
@@ -23,6 +24,7 @@ SUBAGENTS_FOLDER = "subagents"
 SUBAGENT_FILE_PREFIX = "agent-"
 SAVED_RESULTS_FOLDER = "tool-results"
 
+_KEYS_ABOUT_LIMITS = ("env", "autoCompactEnabled", "autoCompactWindow")
 _LONGEST_FOLDER_NAME = 200
 _SMALL_WINDOW = 200_000
 _SMALLEST_AUTO_COMPACT_WINDOW = 100_000
@@ -86,15 +88,18 @@ def side_file(session: SessionView, folder: str, name: str, stated_owner: str = 
     return None
 
 
+def subagent_files(transcript: Path, suffix: str = "") -> list[Path]:
+    """Return the files that a session's subagents have, at any depth, or only those with that suffix."""
+    paths = sorted((transcript.with_suffix("") / SUBAGENTS_FOLDER).rglob(f"{SUBAGENT_FILE_PREFIX}*{suffix}"))
+    return [path for path in paths if file_inside(path.parent, path.name)]
+
+
 def limits(cwd: str, config: Config) -> ClientLimits:
-    """Read when the client compacts from the environment, the user's settings and those of the working folder."""
-    settings_files = [config_folder(config) / "settings.json"]
-    if cwd:
-        settings_files += [Path(cwd, ".claude", "settings.json"), Path(cwd, ".claude", "settings.local.json")]
+    """Read when the client compacts from the environment and from its settings for that working folder."""
     settings: Record = {}
     env = dict(config.env)
-    for path in settings_files:  # A later file overrides an earlier one.
-        file_settings = read_settings(path)
+    for path in settings_files(config.env, config.home, cwd):
+        file_settings = _settings_about_limits(path)
         settings |= file_settings
         env |= {name: _scalar_text(value) for name, value in as_dict(file_settings.get("env")).items()}
 
@@ -111,6 +116,20 @@ def limits(cwd: str, config: Config) -> ClientLimits:
         auto_compact_percent=percent if percent <= 100 else 0,
         reserve=int(_number(env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS")),
     )
+
+
+def _settings_about_limits(path: Path) -> Record:
+    """A list asks for each session, and `.claude.json` can have megabytes, so a file is parsed once for each state."""
+    try:
+        status = None if is_remote(path) else path.stat()
+    except (OSError, ValueError):
+        return {}
+    return _parsed_settings(path, status.st_mtime_ns, status.st_size) if status else {}
+
+
+@lru_cache(maxsize=256)
+def _parsed_settings(path: Path, _modified: int, _size: int) -> Record:
+    return {key: value for key, value in read_settings(path).items() if key in _KEYS_ABOUT_LIMITS}
 
 
 def _scalar_text(value: object) -> str:

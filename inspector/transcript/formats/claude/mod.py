@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from inspector.transcript.formats.claude.blocks import is_image, text_of
+from inspector.transcript.formats.claude.client import SUMMARY_FRAME
 from inspector.transcript.formats.claude.user_text import SKILL_START
 from inspector.transcript.formats.values import as_dict, as_text, content_of
 from inspector.transcript.model import Block, BlockKind, Record, Skill
@@ -25,12 +26,7 @@ _PASSING_ATTACHMENTS = {
 }
 _IMAGE_LEFT_OUT = "[An image was here, which a plugin cannot put back.]"
 # The lines that the client puts around its model's summary.
-_FRAME = re.compile(
-    r"\AThis session is being continued from(?s:.*?)^Summary:\n"
-    r"|^(?:This session is being continued from|If you need specific details from before compaction"
-    r"|(?:Please c|C)ontinue the conversation from where|The messages after this summary are the most recent).*",
-    re.MULTILINE,
-)
+_FRAME = re.compile(rf"\A{SUMMARY_FRAME[0]}(?s:.*?)^Summary:\n|^(?:{'|'.join(SUMMARY_FRAME)}).*", re.MULTILINE)
 
 Row = dict[str, Any]
 

@@ -13,6 +13,7 @@ from inspector.transcript import lines, provenance
 from inspector.transcript.formats.base import ClientLimits, Format, Serialiser
 from inspector.transcript.formats.claude import blocks, bodies, client, home, sources, user_text, usual_records
 from inspector.transcript.formats.claude.branch import Branch
+from inspector.transcript.formats.claude.client import SUMMARY_FRAME
 from inspector.transcript.formats.claude.plugin_rows import PluginRows
 from inspector.transcript.formats.claude.queue import MessageQueue
 from inspector.transcript.formats.claude.reply_ids import ReplyIds
@@ -64,13 +65,7 @@ class ClaudeCode(Format):
     harmless = frozenset({"duplicate_result", "empty_message"})
     side_folders = frozenset({home.SUBAGENTS_FOLDER, home.SAVED_RESULTS_FOLDER})
     side_file_prefixes = (home.SUBAGENT_FILE_PREFIX,)
-    # How the lines begin that the client puts around a summary.
-    summary_frame = (
-        "This session is being continued from",
-        "If you need specific details from before compaction",
-        "Please continue the conversation from where",
-        "Continue the conversation from where",
-    )
+    summary_frame = SUMMARY_FRAME
     # The kinds of attachment that the client adds by itself all the time, so that losing one is not remarkable.
     routine_notes = frozenset(
         {
@@ -474,9 +469,7 @@ class ClaudeCode(Format):
     @staticmethod
     def subagent_paths(session: SessionView) -> list[Path]:
         """Return the transcripts of subagents that are filed under the session, whether or not a result names them."""
-        folder = session.path.with_suffix("") / home.SUBAGENTS_FOLDER
-        paths = sorted(folder.rglob(f"{home.SUBAGENT_FILE_PREFIX}*.jsonl"))
-        return [path for path in paths if file_inside(path.parent, path.name)]
+        return home.subagent_files(session.path, ".jsonl")
 
     @staticmethod
     def notes_path(session: SessionView) -> Path | None:

@@ -18,7 +18,6 @@ from inspector.transcript.formats.claude import home
 from inspector.transcript.formats.claude.blocks import attachment_text, is_image
 from inspector.transcript.formats.claude.bodies import content_parts
 from inspector.transcript.formats.claude.client import LARGE_WINDOW_SUFFIX
-from inspector.transcript.formats.client_files import file_inside
 from inspector.transcript.formats.values import as_dict, as_text, content_of, text_part, timestamp_now
 from inspector.transcript.lines import encode
 from inspector.transcript.model import UUID, Record, Role
@@ -114,10 +113,8 @@ class ClaudeSerialiser(Serialiser):
         # The client looks subagents up under the new id. Saved results are named by absolute path, and need no copy.
         if not output.suffix:  # The folder would have the same name as the file.
             return []
-        old_folder = source.path.with_suffix("") / home.SUBAGENTS_FOLDER
-        new_folder = output.with_suffix("") / home.SUBAGENTS_FOLDER
-        paths = sorted(old_folder.glob(f"{home.SUBAGENT_FILE_PREFIX}*"))
-        return [(path, new_folder / path.name) for path in paths if file_inside(old_folder, path.name)]
+        old_folder, new_folder = source.path.with_suffix(""), output.with_suffix("")
+        return [(path, new_folder / path.relative_to(old_folder)) for path in home.subagent_files(source.path)]
 
     def saved_output_place(self, output: Path, name: str) -> Path | None:
         """Return where the session `output` keeps a tool's result that was too big to send."""

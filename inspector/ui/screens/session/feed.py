@@ -48,6 +48,7 @@ class SessionFeed:
         self.view, self.by_turn = VIEWS[0], False  # what the chart shows
         self._screen = screen
         self._latest: Snapshot | None = None  # It may not be on the screen yet.
+        self._entries_at_first = 0
         self._was_live = self._has_failed = False
         self._stop, self._reading = threading.Event(), threading.Lock()
 
@@ -90,12 +91,15 @@ class SessionFeed:
 
     def _snapshot_of(self, session: OpenSession) -> Snapshot:
         by_turn = self.by_turn
+        if self._latest is None:
+            self._entries_at_first = len(session.transcript.entries)
         return Snapshot(
             session,
             series_of(session.block_sizes, self.view, by_turn),
             Listing(session.transcript, by_turn=False),
             Listing(session.transcript, by_turn=True) if by_turn else None,
             last_changed(session.transcript),
+            len(session.transcript.entries) > self._entries_at_first,
             session.running.decisions_by_compaction(),
             session.running.has_plugin,
         )

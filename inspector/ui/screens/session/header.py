@@ -71,7 +71,7 @@ class Header(Widget):
         facts.append(Text(short_id(session.id), colours.muted))
         if self.costs:
             facts.append(Text(_describe_cost(self.costs, self.size.width >= _WIDE_FROM, ends_with_our_write(session))))
-        if snapshot and is_being_worked_in(session, snapshot.modified) and not self._state.trouble:
+        if snapshot and is_being_worked_in(session, snapshot.modified, snapshot.has_grown) and not self._state.trouble:
             facts.append(Text("● live" if self._state.following else "● live (End follows)", colours.good))
         return spread(name, Text(" · ", colours.muted).join(filter(None, facts)), self.size.width)
 

@@ -42,6 +42,7 @@ class Snapshot(NamedTuple):
     rows: Listing  # every item in order, with a row for each prompt and each compaction
     turns: Listing | None  # the same with each turn folded into one row, if the user has asked for that
     modified: float  # of the file, in seconds since the epoch
+    has_grown: bool  # whether it has more records than when it was opened
     decisions: dict[int, Decision]  # what the plugin did, by the index of the compaction
     has_plugin: bool  # whether Claude Code runs the session with the plugin
 

@@ -1,0 +1,13 @@
+"""Tells which of the API's two prompt caches a client pays for: the one that lives for an hour, or the short one."""
+
+from collections.abc import Sequence
+
+from inspector.transcript.model import Round
+
+_RECENT_ROUNDS = 5  # A single request may have written nothing to the cache.
+
+
+def lives_an_hour(rounds: Sequence[Round], after_round: int | None = None) -> bool:
+    """Return whether the cache lives for an hour after the round with that number, or else after the last."""
+    end = len(rounds) if after_round is None else after_round
+    return any(round_.usage and round_.usage.cache_write_hour for round_ in rounds[max(end - _RECENT_ROUNDS, 0) : end])
