@@ -1,9 +1,17 @@
 """What the first request after a compaction costs, given how much of the prompt cache is still valid."""
 
+import time
+
+from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.workspace import Workspace
 from inspector.tokens.cache_life import lives_an_hour
 from inspector.tokens.models import model_named
 from inspector.usage import Usage
+
+
+def is_cache_cold(workspace: Workspace) -> bool:
+    """Return whether the session has been idle for so long that its prompt cache has expired."""
+    return cache_is_cold(workspace.context, workspace.config, time.time())
 
 
 def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:

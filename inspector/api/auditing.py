@@ -9,6 +9,7 @@ from inspector.errors import BadInput, NothingToDo
 from inspector.notices import Notice
 from inspector.summary.audit import audit, audit_without_summary
 from inspector.summary.losses import Loss
+from inspector.transcript.model import is_round, is_summary
 from inspector.transcript.session import Session
 
 
@@ -18,6 +19,7 @@ class Forgotten(msgspec.Struct, frozen=True):
     losses: list[Loss]
     source: Path  # the transcript whose round numbers the losses use; it may be one that the session was written from
     notices: list[Notice]
+    summary: int | None = None  # its number in the file; None for a compaction that wrote no summary
 
 
 def forgot(session: Session, config: Config, summary: int | None = None) -> Forgotten:
@@ -43,4 +45,17 @@ def forgot(session: Session, config: Config, summary: int | None = None) -> Forg
     if result.is_encrypted:
         text = "The summary is encrypted, so what it holds is unknown. Only messages that were not kept are listed."
         notices.append(Notice("summary_encrypted", text))
-    return Forgotten(result.losses, result.session.path, notices)
+    return Forgotten(result.losses, result.session.path, notices, summary or count)
+
+
+def forgot_at(session: Session, config: Config, key: int) -> Forgotten:
+    """Like `forgot`, for the compaction nearest before an item, or else for the first.
+
+    `key` is a round's number, or -1, -2 and so on for the file's summaries.
+    """
+    if is_summary(key):
+        return forgot(session, config, -key)
+    if not is_round(key) or key in session.live_items or not session.summaries:
+        return forgot(session, config)
+    line = session.rounds[key - 1].reply.lines[0].line
+    return forgot(session, config, max(sum(summary.line < line for summary in session.summaries), 1))

@@ -1,18 +1,17 @@
 """Tries every strategy on one session, so that they can be compared side by side."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 
+from inspector.analysis.request_cost import is_cache_cold as is_cache_cold
 from inspector.analysis.request_cost import next_request_cost
 from inspector.api.drafts import PreparedDraft
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
-from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategy_plans import strategy_plan
 from inspector.compaction.workspace import Workspace
 from inspector.plan.plan import Plan
@@ -71,11 +70,6 @@ def try_strategies(workspace: Workspace, adapt: Callable[[Plan], Plan] | None = 
 def budget_of(workspace: Workspace) -> int:
     """Return how many tokens the strategies that work to a budget allow the conversation."""
     return conversation_budget(workspace.context, workspace.config)
-
-
-def is_cache_cold(workspace: Workspace) -> bool:
-    """Return whether the session has been idle for so long that its prompt cache has expired."""
-    return cache_is_cold(workspace.context, workspace.config, time.time())
 
 
 def _outcome(name: str, draft: Draft, is_cold: bool) -> StrategyOutcome:

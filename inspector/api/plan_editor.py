@@ -125,6 +125,10 @@ class PlanEditor:
         """Return how the plan clears or edits this block, if it does."""
         return next((replacement for replacement in self.plan.replacements if replacement.ref == ref), None)
 
+    def changes_block(self, ref: str) -> bool:
+        """Return whether a write would clear or edit this block. It does not in a round that is pinned or not kept."""
+        return any(replacement.ref == ref for replacement in self.plan.applied)
+
     def follow(self, session: OpenSession) -> bool:
         """Move to a later snapshot of the session, keeping its new rounds. Return whether the user lost planning.
 
@@ -268,6 +272,18 @@ class PlanEditor:
         from inspector.compaction.redactions import require_found
 
         return require_found(self.session.workspace, text)
+
+    def search_for_redaction(self, text: str) -> int | NothingToDo:
+        """Like `count_occurrences`, but return that error, for `settle_redaction`. Slow."""
+        try:
+            return self.count_occurrences(text)
+        except NothingToDo as nowhere:
+            return nowhere
+
+    def settle_redaction(self, text: str, found: int | NothingToDo) -> None:
+        """Take back a redaction whose text is known to be nowhere. One whose search failed stays in the plan."""
+        if isinstance(found, NothingToDo):
+            self.retract_redaction(text)
 
     def retract_redaction(self, text: str) -> None:
         """Take back a redaction, whatever has been planned since. This is no step to undo."""

@@ -247,6 +247,12 @@ class OpenSession:
 
         return forgot(self.transcript, self.config, summary)
 
+    def forgot_at(self, key: int) -> Forgotten:
+        """The same for the compaction nearest before the round with that number."""
+        from inspector.api.auditing import forgot_at
+
+        return forgot_at(self.transcript, self.config, key)
+
     def compare(self) -> list[StrategyOutcome]:
         """Return what each strategy would leave."""
         from inspector.api.comparing import try_strategies

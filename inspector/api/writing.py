@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from inspector.analysis.request_cost import is_cache_cold
 from inspector.api.drafts import PreparedDraft, RestoredRound
 from inspector.compaction.draft import Draft
 from inspector.compaction.write import check_writable, require_summary, write_draft
@@ -34,8 +35,9 @@ class WriteResult(msgspec.Struct, frozen=True, kw_only=True):
     losses: list[Loss]
     plan: str  # in words
     reasons: tuple[str, ...]  # what a strategy did, and why
-    cached_tokens: int  # for how many tokens the prompt cache stays valid
+    cached_tokens: int  # for how many tokens the plan leaves the prompt cache valid
     cache: str  # the same in words
+    cache_expired: bool = False  # The session has been idle for so long that nothing is cached in any case.
     resume: str | None = None  # the shell command that resumes the written session
     resume_in_client: str | None = None  # what to type instead into the client that has the source open, if one has
     waiting: bool = False  # nothing was written, and the running session applies the plan when its turn ends
@@ -114,5 +116,6 @@ def _result(draft: Draft, losses: list[Loss], notices: tuple[Notice, ...]) -> Wr
         reasons=draft.plan.reasons,
         cached_tokens=draft.prediction.cached,
         cache=draft.prediction.cache,
+        cache_expired=is_cache_cold(draft.workspace),
         notices=notices,
     )

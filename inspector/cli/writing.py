@@ -41,6 +41,8 @@ def say_write_result(result: "WriteResult", as_json: bool) -> None:
     say("\n".join([f"Plan: {result.plan}.", *result.reasons]))
     before = format_tokens(result.before_tokens, result.before_measured)
     cache = f"~{result.cached_tokens:,} tokens stay cached" if result.cached_tokens else "the prompt cache is rebuilt"
+    if result.cached_tokens and result.cache_expired:
+        cache = f"~{result.cached_tokens:,} tokens would stay cached, but the cache has expired"
     say(f"{before} → ~{result.after_tokens:,} tokens ({result.change}); {cache}")
     if result.losses:
         say("Lost, most important first:")

@@ -15,7 +15,6 @@ from inspector.notices import Notice
 from inspector.quantities import count_of
 from inspector.text import one_line
 from inspector.transcript.ancestry import ancestors
-from inspector.transcript.destination import serialiser_for
 from inspector.transcript.model import BlockKind, Entry, Role
 from inspector.transcript.redaction import find_pieces, lines_holding, redact_derived
 from inspector.transcript.session import Session
@@ -31,7 +30,7 @@ def require_found(workspace: Workspace, text: str) -> int:
     Raises `NothingToDo` if none does, because a mistyped text would otherwise look removed.
     """
     session = workspace.session
-    subagents = [path for path, _ in serialiser_for(session).sidecars(session, session.path)]
+    subagents = session.format.subagent_paths(session)
     found = sum(_lines_holding(path, text) for path in (session.path, *subagents, *saved_outputs(session).values()))
     found = found or sum(_lines_holding(source.path, text) for source in ancestors(session, workspace.config))
     if not found:  # An earlier summary may still hold a part of it.

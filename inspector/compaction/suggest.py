@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.plan.context import Context
-from inspector.plan.turns import SHORTEST_TASK_CHARS
+from inspector.plan.turns import starts_task
 from inspector.summary.facts.shell import makes_commit
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.model import BlockKind, ToolAction, is_round
@@ -32,9 +32,7 @@ def suggest_splits(context: Context) -> list[Suggestion]:
 
 def _reasons_to_split(earlier: SizedItem, later: SizedItem) -> Iterator[str]:
     ended_its_turn = not any(block.kind is BlockKind.CALL for block in earlier.blocks)
-    # The first `lead` blocks of a round are those before its reply.
-    prompts = [block for block in later.blocks[: later.lead] if block.kind is BlockKind.USER]
-    if ended_its_turn and any(prompt.size >= SHORTEST_TASK_CHARS for prompt in prompts):
+    if ended_its_turn and starts_task(later):
         yield "a new task"
     results = [block for block in earlier.blocks if block.kind is BlockKind.RESULT and not block.error]
     if any(result.action is ToolAction.RUN and makes_commit(result.target) for result in results):

@@ -16,6 +16,7 @@ from inspector.analysis.secrets import masker_for
 from inspector.analysis.spending import Spending
 from inspector.analysis.waste import CAUSES, Waste
 from inspector.compaction.workspace import Workspace
+from inspector.integrity.obstacle import obstacle_of
 from inspector.quantities import count_of, format_tokens
 from inspector.text import one_line
 from inspector.tokens.limits import Limits
@@ -132,7 +133,7 @@ def _stats(workspace: Workspace, points: list[Point]) -> list[tuple[str, str]]:
     status, limits = workspace.status, workspace.status.limits
     stats = [
         ("next request", format_tokens(status.tokens, status.measured)),
-        ("level", status.level.replace("_", "-")),
+        ("level", (obstacle_of(workspace.session).in_words or [status.level])[0].replace("_", "-")),
     ]
     if points:
         peak = max(points, key=lambda point: point.tokens)

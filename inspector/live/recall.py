@@ -7,7 +7,6 @@ something, because that source still holds it.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis import search as searcher
@@ -17,9 +16,9 @@ from inspector.config import Config
 from inspector.errors import BadInput
 from inspector.quantities import count_of
 from inspector.transcript.ancestry import readable_history
-from inspector.transcript.chain import walk_parents
 from inspector.transcript.formats.claude import mod
-from inspector.transcript.model import BlockKind, Body, Entry, is_round
+from inspector.transcript.model import BlockKind, Body, is_round
+from inspector.transcript.rewinds import rewound_rounds
 from inspector.transcript.session import Session
 
 MOST_CHARS = 20_000  # of a whole answer
@@ -129,7 +128,7 @@ def _removed_hits(transcripts: list[Session], text: str) -> dict[_Place, list[se
     seen: set[tuple[str | None, str, str]] = set()  # A round has the same id in every file that has a copy of it.
     for age, transcript in enumerate(transcripts):
         hits = [hit for hit in searcher.search(transcript, text) if is_round(hit.key)]
-        rewound = _rewound_rounds(transcript, {hit.key for hit in hits if not hit.live})
+        rewound = rewound_rounds(transcript) if hits else set()
         for hit in sorted(hits, key=lambda hit: -hit.key):
             identity = transcript.rounds[hit.key - 1].id, hit.where, hit.text
             is_visible = hit.live and not age
@@ -149,30 +148,3 @@ def _best_by_words(transcripts: list[Session], words: list[str]) -> dict[_Place,
             excerpts.setdefault(place, []).append(hits[0])
     best = max(scores.values(), default=0)
     return {place: excerpts[place] for place, score in scores.most_common() if score * 2 >= best}
-
-
-def _rewound_rounds(session: Session, numbers: set[int]) -> set[int]:
-    """Return those of the rounds that the user took back, and that therefore no compaction removed."""
-    if not numbers:
-        return set()
-    sent = set(_entries_once_sent(session))
-    sent_rounds = {entry.reply.number for entry in sent if entry.reply}
-    rewound = set()
-    for number in numbers - sent_rounds - session.live_items.keys():
-        # A round behind a broken link has no ancestor that was sent, and is not taken for rewound.
-        path = walk_parents(session.rounds[number - 1].reply.lines[0], session.by_id)
-        if any(entry in sent for entry in path):
-            rewound.add(number)
-    return rewound
-
-
-def _entries_once_sent(session: Session) -> Iterator[Entry]:
-    """Yield the entries on the live branch, and on each branch that a compaction ended."""
-    yield from session.chain
-    boundaries = {compaction.entry for compaction in session.compactions}
-    last_message = None
-    for entry in session.entries:
-        if entry in boundaries:
-            yield from walk_parents(last_message, session.by_id)
-        elif entry.blocks:
-            last_message = entry

@@ -9,6 +9,7 @@ from inspector.memory.model import Memory, without_duplicates
 from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
 from inspector.transcript.redaction import REDACTED, redact_derived
+from inspector.transcript.rewinds import rewound_rounds
 from inspector.transcript.session import Session
 
 
@@ -47,14 +48,11 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
 
 
 def items_not_rewound(session: Session) -> list[Item]:
-    """Return the rounds from before the last compaction, followed by the items that are in the context now.
-
-    This leaves out the rounds that the user has taken back, by rewinding, since the last compaction.
-    """
-    compaction_line = session.last_boundary_line
+    """Return the rounds from before the last compaction, but for rewound ones, and then the items that are live."""
+    left_out = rewound_rounds(session) | session.live_items.keys()
     compacted_away = [
         item
         for item in session.originals.values()
-        if is_round(item.key) and item.entries[0].line < compaction_line and item.key not in session.live_items
+        if is_round(item.key) and item.entries[0].line < session.last_boundary_line and item.key not in left_out
     ]
     return [*sorted(compacted_away), *session.live]

@@ -102,7 +102,7 @@ def clearings(context: Context, wanted: Callable[[Block], bool], keep_recent: in
     results = [
         (key, ref, block, tokens)
         for key, ref, block, tokens in context.blocks()
-        if block.kind is BlockKind.RESULT and wanted(block) and not block.refusal
+        if may_be_cleared(block) and wanted(block)
     ]
     old = results[: max(len(results) - keep_recent, 0)]
     return [
@@ -126,6 +126,11 @@ def edit(plan: Plan, key: int, ref: str, text: str) -> Plan:
     if not text.strip():
         raise BadInput("the API refuses an empty message; drop its round instead")
     return substitute(plan, [Replacement(key, ref, ReplacementKind.EDITED, text)])
+
+
+def may_be_cleared(block: Block) -> bool:
+    """Return whether a block is a result that holds no words of the user's, so that a strategy may clear it."""
+    return block.kind is BlockKind.RESULT and not block.refusal
 
 
 def worth_clearing(block: Block, tokens: int) -> bool:

@@ -8,7 +8,7 @@ from inspector.plan.context import Context
 from inspector.tokens.block_sizes import SizedItem
 from inspector.transcript.model import BlockKind, is_round
 
-SHORTEST_TASK_CHARS = 30  # A shorter prompt goes on with the same task.
+_SHORTEST_TASK_CHARS = 30  # A shorter prompt goes on with the same task.
 
 
 def last_turns(context: Context, count: int) -> list[int]:
@@ -19,8 +19,13 @@ def last_turns(context: Context, count: int) -> list[int]:
 
 def current_task(context: Context) -> list[int]:
     """Return the numbers of the rounds from the last substantial prompt on, or of every live round if there is none."""
-    starts = [position for position, item in enumerate(context.items) if _prompt_chars(item) >= SHORTEST_TASK_CHARS]
+    starts = [position for position, item in enumerate(context.items) if starts_task(item)]
     return _rounds_from(context, starts[-1] if starts else 0)
+
+
+def starts_task(item: SizedItem) -> bool:
+    """Return whether a round answers a prompt that is more than a brief follow-up."""
+    return _prompt_chars(item) >= _SHORTEST_TASK_CHARS
 
 
 def _prompt_chars(item: SizedItem) -> int:

@@ -39,8 +39,7 @@ class Conversation:
         self._limits = limits
         self._config = config
         self._knobs = knobs
-        recorded_minutes = LONG_CACHE_MINUTES if growth.hour_cache else SHORT_CACHE_MINUTES
-        self.cache_minutes = recorded_minutes if knobs.cache_minutes is None else knobs.cache_minutes
+        self.cache_minutes = self._cache_minutes_of(growth.steps[0] if growth.steps else None)
         self.items: dict[int, SizedItem] = {}  # By key, in the order in which they are sent.
         self.overhead = growth.overhead
         self.tokens = growth.overhead  # The size of the next request.
@@ -58,6 +57,12 @@ class Conversation:
         if growth.opening:
             self.items[OPENING_KEY] = _item_without_blocks(OPENING_KEY, growth.opening)
             self.tokens += growth.opening
+
+    def _cache_minutes_of(self, step: Step | None) -> int:
+        """Return how long the cache lives that this round's request writes."""
+        if self._knobs.cache_minutes is not None:
+            return self._knobs.cache_minutes
+        return LONG_CACHE_MINUTES if step and step.hour_cache else SHORT_CACHE_MINUTES
 
     def context(self) -> Context:
         """Return what a strategy needs to plan a compaction. Items keep their recorded `start`, which none reads."""
@@ -92,6 +97,7 @@ class Conversation:
 
     def answer(self, step: Step) -> None:
         """Pay for a round's request, and add its reply and the results of its calls."""
+        self.cache_minutes = self._cache_minutes_of(step)
         read = min(self.cached, self.tokens)
         written = self.tokens - read
         for_an_hour = written if self.cache_minutes > SHORT_CACHE_MINUTES else 0

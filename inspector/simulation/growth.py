@@ -14,9 +14,8 @@ from typing import NamedTuple
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
-from inspector.plan.edits import worth_clearing
+from inspector.plan.edits import may_be_cleared, worth_clearing
 from inspector.simulation.reconcile import ReconciledRound, Removal, reconcile
-from inspector.simulation.rewinds import rounds_not_rewound
 from inspector.tokens.block_sizes import SizedItem
 from inspector.tokens.cache_life import lives_an_hour
 from inspector.tokens.estimator import Estimator, rough_tokens
@@ -25,6 +24,7 @@ from inspector.tokens.models import Model, model_named
 from inspector.tokens.size import true_output
 from inspector.transcript.formats.base import ClientLimits
 from inspector.transcript.model import Block, BlockKind, Round, is_pending, is_round
+from inspector.transcript.rewinds import rounds_not_rewound
 
 _REPLY_KINDS = (BlockKind.TEXT, BlockKind.THINKING, BlockKind.CALL)
 
@@ -39,6 +39,7 @@ class Step(NamedTuple):
     removals: tuple[Removal, ...]  # What the real client silently left out of the context before this request.
     count_error: int  # How far the client's own count of the next request lies above its true size.
     clearable: list[int]  # The tokens that clearing would win from each of its bulky results.
+    hour_cache: bool = False  # Whether its request wrote to the cache that lives for an hour.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,6 @@ class Growth:
     limits: Limits  # The window and the thresholds of the recorded session.
     client: ClientLimits  # What the client's settings say about the thresholds.
     estimator: Estimator
-    hour_cache: bool  # Whether the session ended with the cache that lives for an hour.
     old_client: bool  # Whether its client compacted earlier than today's does.
     waits_for_refusal: bool  # Whether its client compacts only after the API has refused a request as too long.
     # What really happened. No policy looks at these.
@@ -77,7 +77,9 @@ class Growth:
         opening = first_size - overhead
         reconciled = reconcile(rounds, items, overhead, opening)  # Now the sizes add up to the measured contexts.
         steps = [
-            _step(round_, current, following, workspace.config)
+            _step(round_, current, following, workspace.config)._replace(
+                hour_cache=lives_an_hour(session.rounds, round_.number)
+            )
             for round_, current, following in zip_longest(rounds, reconciled, reconciled[1:])
         ]
 
@@ -94,7 +96,6 @@ class Growth:
             limits=status.limits,
             client=client._replace(auto_compact=True),  # Whether to compact is up to the policy that is simulated.
             estimator=status.estimator,
-            hour_cache=lives_an_hour(session.rounds),
             old_client=session.format.compacts_early(session.header.version),
             # Its settings let it compact, and yet the session shows that it did not do so in advance.
             waits_for_refusal=has_rules and client.auto_compact and not status.limits.auto_compact_enabled,
@@ -117,7 +118,7 @@ def clearable_results(item: SizedItem) -> list[int]:
     return [
         tokens if worth_clearing(block, tokens) else 0
         for block, tokens in zip(item.blocks, item.sizes, strict=True)
-        if block.kind is BlockKind.RESULT and is_bulky(block)
+        if may_be_cleared(block) and is_bulky(block)
     ]
 
 

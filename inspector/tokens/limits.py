@@ -13,6 +13,8 @@ from inspector.tokens.windows import (
     WindowOrigin,
     has_own_rule,
     largest_request,
+    summary_reserve,
+    usual_threshold,
     window_shown_by_compactions,
     windows_of,
 )
@@ -104,9 +106,8 @@ def limits_at(
     Each threshold lies a margin below a window. `settings` is our config, which holds the margins, and `client` is
     what the client's own settings change about them.
     """
-    reserve = min(client.reserve or settings.summary_reserve, settings.summary_reserve)  # room to write a summary in
-    usable_window = auto_compact_window - reserve
-    auto_compact = usable_window - settings.auto_compact_buffer
+    reserve = summary_reserve(settings, client)
+    usable_window, auto_compact = auto_compact_window - reserve, usual_threshold(auto_compact_window, settings, client)
     blocking = window - reserve - settings.blocking_buffer
     if client.auto_compact_percent:
         auto_compact = min(auto_compact, int(usable_window * client.auto_compact_percent / 100))
@@ -138,8 +139,9 @@ def limits_of(session: Session, config: Config) -> Limits:
     # A threshold that a setting gives holds for the next request, whatever the session did before.
     threshold_is_set = configured or settings.window or client.auto_compact_percent or origin in _SETTINGS_ORIGINS
     may_not_compact = client.auto_compact and not threshold_is_set and not has_own_rule(client)
+    shown = window_shown_by_compactions(evidence, settings, client)
     ran_past_auto_compact = may_not_compact and _ran_past(limits.thresholds.auto_compact, session, evidence)
-    waits_for_refusal = may_not_compact and _compacts_only_after_refusal(session, evidence, settings)
+    waits_for_refusal = may_not_compact and _compacts_only_after_refusal(session, shown)
     if ran_past_auto_compact or waits_for_refusal:
         limits = limits_at(window, auto_compact_window, settings, client._replace(auto_compact=False), origin)
     if window < evidence.peak <= largest_request(window, origin):
@@ -149,7 +151,7 @@ def limits_of(session: Session, config: Config) -> Limits:
     if ran_past_auto_compact or limits.thresholds.blocking <= evidence.peak < window:
         note = "it went on past the usual thresholds, so the window may be larger" if limits.inferred else ""
         return _blocking_at(window, limits)._replace(note=note)
-    if not threshold_is_set and _is_lowered_by_compactions(session, config, limits, evidence):
+    if not threshold_is_set and limits.auto_compact_window == shown and _is_below_usual(session, config, limits):
         return limits._replace(note="the thresholds are guessed from where it compacted, which an error can also cause")
     if not threshold_is_set and origin is WindowOrigin.SOURCE_SESSION and _is_below_usual(session, config, limits):
         return limits._replace(note="the thresholds are guessed from those of the session that this was written from")
@@ -159,11 +161,6 @@ def limits_of(session: Session, config: Config) -> Limits:
 def _is_below_usual(session: Session, config: Config, limits: Limits) -> bool:
     model = model_named(session.model, config)
     return limits.auto_compact_window < (model.auto_compact_window or model.window)
-
-
-def _is_lowered_by_compactions(session: Session, config: Config, limits: Limits, evidence: Evidence) -> bool:
-    shown = window_shown_by_compactions(evidence, config.context)
-    return limits.auto_compact_window == shown and _is_below_usual(session, config, limits)
 
 
 def _blocking_at(tokens: int, limits: Limits) -> Limits:
@@ -200,7 +197,7 @@ def _ran_past(threshold: int, session: Session, evidence: Evidence) -> bool:
     return True
 
 
-def _compacts_only_after_refusal(session: Session, evidence: Evidence, settings: ContextSettings) -> bool:
+def _compacts_only_after_refusal(session: Session, window_of_compactions: int) -> bool:
     """Return whether the client has no threshold for this model, and compacts once the API refuses a request."""
     model = model_named(session.model)
     opted_into_large_window = (
@@ -209,5 +206,5 @@ def _compacts_only_after_refusal(session: Session, evidence: Evidence, settings:
     return (
         (model.waits_for_refusal or opted_into_large_window)
         and session.format.may_wait_for_refusal(session.header.version)
-        and not window_shown_by_compactions(evidence, settings)
+        and not window_of_compactions
     )

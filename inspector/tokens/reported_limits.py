@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from inspector.config import Config
+from inspector.tokens.models import model_key
 from inspector.transcript import live_files
 from inspector.transcript.session import Session
 
@@ -34,7 +35,7 @@ def load(session: Session, config: Config) -> ReportedLimits | None:
     if session.rounds:
         last = session.rounds[-1]
         is_newer = last.reply.lines[0].offset >= limits.length
-        if is_newer and not (last.model.startswith(limits.model) or limits.model.startswith(last.model)):
+        if is_newer and model_key(last.model) != model_key(limits.model):
             return None
     return limits
 

@@ -68,7 +68,7 @@ def windows_of(session: Session, config: Config, client: ClientLimits, evidence:
     if settings.window:
         return Windows(settings.window, settings.window, WindowOrigin.SET)
     window, auto_compact_window, origin = _stated_windows(session, config, client)
-    if compaction_window := window_shown_by_compactions(evidence, settings):
+    if compaction_window := window_shown_by_compactions(evidence, settings, client):
         auto_compact_window = compaction_window
         is_small = compaction_window == SMALL_WINDOW and evidence.peak <= SMALL_WINDOW < window
         if is_small and origin in (WindowOrigin.MODEL, WindowOrigin.SOURCE_SESSION):
@@ -85,7 +85,7 @@ def windows_of(session: Session, config: Config, client: ClientLimits, evidence:
     since_last_compaction = evidence.stretches[-1]
     has_outgrown_it = (
         since_last_compaction.peak > auto_compact_window
-        or since_last_compaction.went_on_from >= _threshold_of(auto_compact_window, settings)
+        or since_last_compaction.went_on_from >= usual_threshold(auto_compact_window, settings, client)
     )
     if has_outgrown_it or has_own_rule(client):
         auto_compact_window = window
@@ -126,7 +126,7 @@ def _can_inherit_window(session: Session, written_model: str, written_window: in
     return written_window <= model.window or model.has_large_window or not model.is_listed
 
 
-def window_shown_by_compactions(evidence: Evidence, settings: ContextSettings) -> int:
+def window_shown_by_compactions(evidence: Evidence, settings: ContextSettings, client: ClientLimits) -> int:
     """Return the auto-compact window that the latest automatic compactions point to, or 0 if they prove nothing.
 
     The client also compacts at any size to recover from a refusal. So a compaction counts only if it came at a usual
@@ -139,16 +139,22 @@ def window_shown_by_compactions(evidence: Evidence, settings: ContextSettings) -
         is_repeated = abs(tokens - previous) <= _SAME_THRESHOLD_SHARE * tokens
         went_on_from = max(stretch.went_on_from for stretch in compacted[position if is_repeated else 0 :])
         for usual in _USUAL_AUTO_COMPACT_WINDOWS:
-            earliest = _threshold_of(usual, settings) - _ESTIMATED_PART
+            earliest = usual_threshold(usual, settings, client) - _ESTIMATED_PART
             if evidence.compacts_early or is_repeated:
                 earliest = usual - _EARLIEST_COMPACTION_MARGIN
             is_near = earliest <= tokens <= _LATEST_COMPACTION_SHARE * usual
-            if is_near and went_on_from < _threshold_of(usual, settings):
+            if is_near and went_on_from < usual_threshold(usual, settings, client):
                 return usual
         if is_repeated and went_on_from < min(tokens, previous) and tokens >= _LOWEST_THRESHOLD:
-            return round(min(tokens, previous) + settings.summary_reserve + settings.auto_compact_buffer, -3)
+            return round(min(tokens, previous) + summary_reserve(settings, client) + settings.auto_compact_buffer, -3)
     return 0
 
 
-def _threshold_of(auto_compact_window: int, settings: ContextSettings) -> int:
-    return auto_compact_window - settings.summary_reserve - settings.auto_compact_buffer
+def summary_reserve(settings: ContextSettings, client: ClientLimits) -> int:
+    """Return the tokens that the client keeps free in the window, to write a summary in."""
+    return min(client.reserve or settings.summary_reserve, settings.summary_reserve)
+
+
+def usual_threshold(auto_compact_window: int, settings: ContextSettings, client: ClientLimits) -> int:
+    """Return the size at which Claude Code compacts in that window, unless a percentage is set."""
+    return auto_compact_window - summary_reserve(settings, client) - settings.auto_compact_buffer

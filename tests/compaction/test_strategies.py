@@ -3,12 +3,14 @@ from pathlib import Path
 
 import pytest
 
+import inspector
 from inspector import api
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
 from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategies.target import to_target
+from inspector.compaction.suggest import suggest_splits
 from inspector.compaction.workspace import Workspace
 from inspector.errors import Refused
 from inspector.plan import edits
@@ -188,3 +190,18 @@ def test_a_target_leaves_a_result_that_the_user_edited(tmp_path, config):
     plan = to_target(context, config, 70_000, base)
     assert base.replacements[0] in plan.applied
     assert predict(plan, context).after <= 70_000
+
+
+def test_a_brief_follow_up_behind_a_reminder_is_no_new_task(tmp_path, config):
+    session = working_session(4)
+    session.prompt("<system-reminder>The user opened a file in the IDE.</system-reminder>\nyes, do that")
+    session.reply("Done.")
+    session.prompt("Now port the importer to the new schema, please.")
+    session.reply("Done.")
+    context = inspector.open(session.write(tmp_path), config).workspace.context
+    assert suggest_splits(context) == [(6, "a new task")]
+
+
+def test_a_write_says_when_the_cache_that_it_would_keep_has_expired(tmp_path, cli):
+    path = working_session(6).write(tmp_path)
+    assert "would stay cached, but the cache has expired" in cli("compact", path, "--from", 4, "--dry-run").out

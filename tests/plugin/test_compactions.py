@@ -6,6 +6,8 @@ import pytest
 
 import inspector
 from inspector.api.saved_drafts import DraftSlot, SavedDraft
+from inspector.live.recall import recall
+from inspector.memory.extract import extract
 from inspector.summary.sections import TITLES
 from tests.support.builder import Builder, working_session
 from tests.support.fake_api import summary_reply
@@ -182,3 +184,19 @@ def test_without_the_plugin_a_write_says_what_to_type(source, cli):
     said = cli("compact", source, "--up-to", 4).out
     [written] = set(source.parent.glob("*.jsonl")) - before
     assert f"\n  /resume {written.stem}\n" in said
+
+
+def test_a_rewound_first_prompt_is_neither_recalled_nor_remembered_after_a_compaction(tmp_path, config):
+    session = Builder()
+    session.prompt("From now on, always use tabs in this project.")
+    session.reply("ABANDONED-WORD")
+    session.leaf = None
+    session.prompt("From now on, always use spaces in this project.")
+    session.reply("COMPACTED-WORD")
+    session.compact()
+    session.prompt("go on")
+    session.reply("Done.")
+    transcript = session.open(tmp_path)
+    answer = recall(transcript, config, "-WORD", None, None)
+    assert ("ABANDONED" in answer, "COMPACTED" in answer) == (False, True)
+    assert ["spaces" in memory.content for memory in extract(transcript, [])] == [True]

@@ -318,11 +318,26 @@ def test_the_threshold_that_the_running_client_reported_is_simulated(tmp_path, c
     assert simulation.compactions[0] == first_over - 1
 
 
-def test_one_early_write_to_the_long_cache_does_not_make_it_live_an_hour(opened):
+def test_each_round_is_priced_with_the_cache_that_it_used(tmp_path, config):
     session = Builder()
     session.prompt("go")
-    session.reply("Yes.", usage={"cache_creation": {"ephemeral_1h_input_tokens": 500}})
-    assert Growth.of(opened(session)).hour_cache
-    for _ in range(6):
-        session.tool("Bash", command="make")
-    assert not Growth.of(opened(session)).hour_cache
+    for minutes, for_an_hour in [(10, 500)] * 40 + [(0, 0)] * 6:
+        session.wait(minutes)
+        call = session.call("Bash", command="make")
+        session.reply(call, usage={"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}})
+        session.result(call, "ok\n" * 400)
+    opened = inspector.open(session.write(tmp_path), config)
+    assert opened.simulate(["none"])[0].cost_usd == pytest.approx(opened.status().cost_usd, rel=0.2)
+
+
+def test_a_refusal_with_the_users_reason_is_not_taken_for_a_result_to_clear(tmp_path, config):
+    session = Builder()
+    session.prompt("go")
+    session.tool("Bash", "To tell you how to proceed, the user said:\n" + "not so " * 90, error=True, command="rm x")
+    for number in range(5):
+        session.tool("Bash", "out " * 300, command=f"ls {number}")
+    session.wait(120)
+    session.prompt("next")
+    session.reply("Done.")
+    [simulation] = inspector.open(session.write(tmp_path), config).simulate(["microcompact"])
+    assert not simulation.compactions

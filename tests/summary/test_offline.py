@@ -192,3 +192,14 @@ def test_a_ticket_survives_however_much_was_read_after_it(tmp_path, command):
         session.read(f"/f{number}.py", "x = 1\n" * 4_000)
     summary = inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
     assert "Please rename the frobnicator." in summary
+
+
+def test_a_short_password_that_is_an_ordinary_name_leaves_paths_whole(tmp_path):
+    session = Builder()
+    session.prompt("go")
+    session.tool("Bash", "DB_PASSWORD=app_db\n", command="cat .env")
+    session.reply("I found the cause in src/app_db.py, because it opens two connections.")
+    assert (
+        "src/app_db.py, because"
+        in inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
+    )

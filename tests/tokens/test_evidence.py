@@ -1,10 +1,12 @@
 """Windows and levels follow what happened in the session."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import inspector
+from inspector.tokens import reported_limits
 from tests.support.builder import Builder, working_session
 from tests.support.other_formats import PiSample
 from tests.support.shared import case, corpus_files
@@ -219,3 +221,23 @@ def test_auto_compact_can_be_turned_off_in_the_clients_state_file(project, home,
     assert inspector.open(path).status().auto_compact_enabled
     (home / ".claude/.claude.json").write_text(json.dumps(settings), encoding="utf-8")
     assert not inspector.open(path).status().auto_compact_enabled
+
+
+def test_a_smaller_reserve_moves_the_threshold_without_changing_the_window(tmp_path, config):
+    config = replace(config, env={**config.env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"})
+    session = Builder(model="claude-opus-5-5")
+    session.prompt("go")
+    for context in (20_000, 370_000, 371_000):
+        session.tool("Bash", command="ls", context=context)
+    assert inspector.open(session.write(tmp_path), config).status().thresholds.auto_compact == 400_000 - 8_000 - 13_000
+
+
+@pytest.mark.parametrize(
+    ("reported", "replying", "holds"),
+    [("claude-sonnet-4-5[1m]", "claude-sonnet-4-5-20250929", True), ("claude-opus-5", "claude-opus-5-5", False)],
+)
+def test_a_report_of_the_client_holds_for_every_spelling_of_its_model(tmp_path, config, reported, replying, holds):
+    path = working_session(3, model=replying).write(tmp_path)
+    sizes = {"window": 777_000, "auto_compact_window": 777_000, "threshold": 700_000}
+    reported_limits.save(path, reported_limits.ReportedLimits(model=reported, length=0, **sizes), config)
+    assert (inspector.open(path, config).status().window == 777_000) is holds

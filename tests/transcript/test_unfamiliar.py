@@ -5,6 +5,9 @@ from contextlib import suppress
 import pytest
 
 from inspector.errors import BadInput
+from inspector.transcript.formats.claude import blocks as claude_blocks
+from inspector.transcript.formats.codex.items import item_bodies
+from inspector.transcript.formats.pi import blocks as pi_blocks
 from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
 from tests.support.other_formats import CodexSample, working_pi
@@ -114,3 +117,14 @@ def test_unknown_content_of_pi_and_codex_is_reported(cli, tmp_path):
     for name, sample in (("pi", pi), ("codex", codex)):
         [line] = remarks(cli, sample.write(tmp_path / name), ("status",))
         assert "3 live records that inspector does not understand (hologram)" in line
+
+
+def test_every_format_counts_the_size_of_unknown_content():
+    part = {"type": "hologram", "payload": "w " * 5_000}
+    blocks = [
+        claude_blocks.result_block({"content": [part]}),
+        pi_blocks.result_block({"content": [part]}),
+        item_bodies({"type": "function_call_output", "output": [part]})[0].block,
+        item_bodies({"type": "message", "role": "user", "content": [part]})[0].block,
+    ]
+    assert [10_000 < block.size < 10_050 for block in blocks] == [True] * 4

@@ -5,6 +5,7 @@ from inspector.plan.plan import Fate
 from tests.compaction.test_writing import rounds_in, said
 from tests.support.app_driver import viewing
 from tests.support.builder import Builder, working_session
+from tests.support.plugin_compaction import compact_by_plugin
 
 
 @pytest.fixture
@@ -314,3 +315,32 @@ async def test_a_fresh_copy_of_an_old_session_is_not_live_until_it_grows(tmp_pat
         with path.open("ab") as file:
             file.write(b"".join(builder.lines())[file.tell() :])
         await user.until("● live")
+
+
+async def test_what_a_plugins_clearing_removed_can_be_listed(tmp_path, config):
+    builder = working_session(4)
+    compact_by_plugin(builder, list(builder.records), texts=[], clear=True)
+    async with viewing(builder.write(tmp_path), config) as user:
+        await user.press("l")
+        await user.until("What the last compaction removed")
+
+
+async def test_a_redaction_holds_in_a_subagents_transcript_and_one_found_nowhere_is_taken_back(tmp_path, config):
+    builder = working_session(4)
+    for record in builder.records:
+        record["isSidechain"] = True
+    async with viewing(builder.write(tmp_path / "agent-abc.jsonl"), config) as user:
+        for text, told in (("FILE-2", "A write takes it out"), ("NOWHERE", "is nowhere in the session")):
+            await user.press("R")
+            await user.answer(text)
+            await user.until(told)
+        assert user.screen.state.editor.plan.redactions == ("FILE-2",)
+
+
+async def test_the_conversation_does_not_call_a_result_cleared_once_its_round_is_pinned(tmp_path, config):
+    async with viewing(working_session(5).write(tmp_path), config, (160, 70)) as user:
+        await user.go_to(2)
+        await user.press("x", "2")
+        await user.until("cleared in the plan")
+        await user.press("P")
+        await user.until(lambda: "cleared in the plan" not in user.text)

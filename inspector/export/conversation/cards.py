@@ -269,13 +269,13 @@ def _what_is_left_out(passage: Passage) -> str:
         documents = sum(medium.is_document for medium in result.media)
         counts = {"image": len(result.block.images) - documents, "document": documents}
         things += [count_of(count, noun) for noun, count in counts.items() if count]
+    starts_subagent = passage.body.block.action is ToolAction.AGENT and not (result and result.declined)
+    if starts_subagent or (result and result.agent_id):
+        things.append("the subagent's own conversation")
     if result and result.block.unknown_type:
         things.append("the result, which holds content of an unknown type")
     elif passage.body.block.unknown_type:
         things.append("content of an unknown type")
-    starts_subagent = passage.body.block.action is ToolAction.AGENT and not (result and result.declined)
-    if starts_subagent or (result and result.agent_id):
-        things.append("the subagent's own conversation")
     return f"Not exported: {' and '.join(things)}." if things else ""
 
 

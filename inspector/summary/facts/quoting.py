@@ -15,7 +15,7 @@ from inspector.transcript.model import BlockKind, Body, Change, ToolAction
 from inspector.transcript.session import Session
 
 _OUR_PLACEHOLDER = re.compile(rf"(?:{re.escape(CLEARED)}|{re.escape(IMAGE_CLEARED)})(?: \(round [^)]*\))?")
-_SHORTEST_REMEMBERED_WORD = 8  # A shorter password of letters or digits alone would be found in ordinary text.
+_SHORTEST_REMEMBERED_WORD = 8  # A shorter password may be an ordinary name, such as `my-app`, unless it looks random.
 _LONGEST_SEARCHED_CHARS = 100_000  # No summary quotes from the middle of a longer text.
 _NEVER_MASKED = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY, BlockKind.THINKING)
 
@@ -63,7 +63,8 @@ class Quoter:
 
 
 def _may_be_ordinary(credential: str) -> bool:
-    return len(credential) < _SHORTEST_REMEMBERED_WORD and (credential.isalpha() or credential.isdigit())
+    looks_random = all(any(map(is_kind, credential)) for is_kind in (str.isupper, str.islower, str.isdigit))
+    return len(credential) < _SHORTEST_REMEMBERED_WORD and not looks_random
 
 
 def _may_be_settings(path: str) -> bool:

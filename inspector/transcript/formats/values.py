@@ -58,6 +58,11 @@ def arguments_text(arguments: Record) -> str:
     )
 
 
+def text_or_fields(part: Record) -> str:
+    """Return the text of a part of a message. A part with none, whose type we do not know, gives all its fields."""
+    return as_text(part.get("text")) if "text" in part else arguments_text(part)
+
+
 def id_from_position(offset: int, piece: int) -> str:
     """Return an id for a record that has none, from its line's byte offset and its position in that line.
 

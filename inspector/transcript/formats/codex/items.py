@@ -9,7 +9,7 @@ import re
 from inspector.transcript import deep_json, safe_json
 from inspector.transcript.formats import images
 from inspector.transcript.formats.codex import scripts
-from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
+from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of, text_or_fields
 from inspector.transcript.model import (
     CARRIED_SETUP,
     PREVIEW_CHARS,
@@ -125,7 +125,7 @@ def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
         if is_image(part):
             bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
         else:
-            bodies.append(_text_body(kind, as_text(part.get("text")), label))
+            bodies.append(_text_body(kind, text_or_fields(part), label))
             bodies[-1].block.unknown_type = _unknown_type_in([part])
     return bodies
 
@@ -209,7 +209,7 @@ def _result_body(item: Record) -> Body:
     unknown_type = ""
     if type(text) is not str:
         parts = content_of(item, "output")
-        text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
+        text = "\n".join("[image]" if is_image(part) else text_or_fields(part) for part in parts)
         pixels = tuple(_pixels(part) for part in parts if is_image(part))
         unknown_type = _unknown_type_in(parts)
     if "tools" in item:  # It is the result of a search for tools.

@@ -9,7 +9,7 @@ import re
 
 from inspector.transcript.formats import images
 from inspector.transcript.formats.pi import system_messages
-from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of
+from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of, text_or_fields
 from inspector.transcript.model import (
     PREVIEW_CHARS,
     Block,
@@ -151,7 +151,7 @@ def result_block(message: Record) -> Block:
     parts = content_of(message)
     return Block(
         BlockKind.RESULT,
-        sum(len(as_text(part.get("text"))) for part in parts),
+        sum(len(text_or_fields(part)) for part in parts if not is_image(part)),
         call_id=call_id(message.get("toolCallId")),
         tool=as_text(message.get("toolName")),
         error=bool(message.get("isError")),
@@ -222,9 +222,10 @@ def _body_of_message(message: Record, block: Block) -> Body:
     if block.kind is BlockKind.COMMAND:
         return Body(block, _shell_text(message))
     parts = content_of(message)
-    text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
     if block.kind is not BlockKind.RESULT:  # It is a reply that was cut short, and the target says why.
+        text = "\n".join("[image]" if is_image(part) else as_text(part.get("text")) for part in parts)
         return Body(block, f"{text.strip()}\n[{block.target}]".lstrip())
+    text = "\n".join("[image]" if is_image(part) else text_or_fields(part) for part in parts)
     faults = (image_fault(part) for part in parts)
     body = Body(block, text, image_fault=next((fault for fault in faults if fault), ""))
     body.media = tuple(images.describe(as_text(part.get("data"))) for part in parts if is_image(part))

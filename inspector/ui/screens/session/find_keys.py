@@ -13,7 +13,6 @@ from textual.binding import Binding
 from inspector.api.viewing import keys_with_errors
 from inspector.errors import BadInput, Refused
 from inspector.quantities import count_of, parse_tokens
-from inspector.transcript.model import is_summary
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, Open, Spot, key
 from inspector.ui.screens.session.state import Search, SessionState
@@ -148,17 +147,10 @@ class FindKeys:
         self._page.show(picker, go)
 
     def forgot(self) -> None:
-        session, rows = self._state.session, self._state.rows
-        places = [place for place, row in enumerate(rows) if is_summary(row.key)]
-        if not places:
-            raise Refused("This session has no summary to audit.")
-        nearest = max((place for place in places if place <= self._place), default=places[0])
-        number = -rows[nearest].key  # The keys of summaries are -1, -2 and so on.
-        self._page.job(
-            "forgot", lambda: session.forgot(number), lambda forgotten: self._show_forgotten(number, forgotten)
-        )
+        session, key = self._state.session, self._state.cursor
+        self._page.job("forgot", lambda: session.forgot_at(key), self._show_forgotten)
 
-    def _show_forgotten(self, number: int, forgotten: "Forgotten") -> None:
+    def _show_forgotten(self, forgotten: "Forgotten") -> None:
         from inspector.ui.screens.dialogs import Pick
         from inspector.ui.widgets.losses import draw_loss, draw_loss_headings
 
@@ -173,7 +165,7 @@ class FindKeys:
                 self._page.app.post_message(Open(forgotten.source, self._state.session.config))
 
         picker = Pick(
-            f"What summary {number} forgot",
+            f"What summary {forgotten.summary} forgot" if forgotten.summary else "What the last compaction removed",
             forgotten.losses,
             lambda loss, width: draw_loss(loss, width, folder, self._page.colours),
             about=" ".join(notice.text for notice in forgotten.notices),

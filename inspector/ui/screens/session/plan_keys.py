@@ -12,10 +12,12 @@ from rich.text import Text
 from textual.binding import Binding
 
 from inspector import api
+from inspector.errors import NothingToDo
 from inspector.notices import Notice
 from inspector.plan.plan import Plan
 from inspector.quantities import count_of
 from inspector.text import one_line
+from inspector.ui.advice import describe_with_advice
 from inspector.ui.look import cell, headings
 from inspector.ui.screens.base import Base, key
 from inspector.ui.screens.session.plan_upkeep import PlanUpkeep
@@ -130,16 +132,16 @@ class PlanKeys:
         self._page.job("memories", lambda: memories.holding(texts), self._offer_to_forget)
 
     def _redact(self, text: str) -> None:
-        def report(records: int) -> None:
-            self._page.tell(f"A write takes it out: it is in {count_of(records, 'record')}.")
+        def report(found: int | NothingToDo) -> None:
+            self._editor.settle_redaction(text, found)
+            if isinstance(found, NothingToDo):
+                self._page.warn(describe_with_advice(found))
+                return
+            self._page.tell(f"A write takes it out: it is in {count_of(found, 'record')}.")
             self._look_in_memories([text])
 
-        def retract(why: str) -> None:
-            self._editor.retract_redaction(text)
-            self._page.warn(why)
-
         self._editor.redact(text)  # It joins the plan at once, because a write may come before the count.
-        self._page.job(f"redact {hash(text)}", lambda: self._editor.count_occurrences(text), report, retract)
+        self._page.job(f"redact {hash(text)}", lambda: self._editor.search_for_redaction(text), report)
 
     def _offer_to_forget(self, memories: list[api.StoredMemory]) -> None:
         from inspector.ui.screens.dialogs import Confirm

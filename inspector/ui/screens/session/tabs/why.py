@@ -156,7 +156,7 @@ class WhyTab(Tab):
         if not line.note:
             return cell(line.label, width, "bold")
         label, style = line.label, colours.muted if line.is_detail else ""
-        if line.ref and self.state.editor.replacement_of(line.ref):
+        if line.ref and self.state.editor.changes_block(line.ref):
             label, style = f"✂ {label}", colours.warning
         indent = "  " if line.is_detail else ""
         room = _label_width(width) - len(indent)

@@ -78,7 +78,7 @@ class DrawnItems:
 
     def _look(self, key: int) -> Look:
         state = self._tab.state
-        if (planned := state.editor.plan.replacements) is not self._planned:
+        if (planned := state.editor.plan.applied) is not self._planned:
             self._planned, self._replacements = planned, {}
             for replacement in planned:
                 self._replacements.setdefault(replacement.key, {})[replacement.ref] = replacement

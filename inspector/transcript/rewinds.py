@@ -1,4 +1,4 @@
-"""Leaves out the rounds that a rewind undid.
+"""Tells which rounds a rewind undid.
 
 A *round* is one API request with its reply and tool results. Each record of a transcript names its parent. When the
 user *rewinds*, the next record names an earlier parent, and the rounds in between stay in the file as a dead branch.
@@ -22,6 +22,12 @@ def rounds_not_rewound(session: Session) -> list[Round]:
     while rounds and rounds[-1].reply.compactions_before == len(session.compactions) and rounds[-1].number > last_sent:
         rounds.pop()
     return rounds
+
+
+def rewound_rounds(session: Session) -> set[int]:
+    """Return the numbers of the rounds that the user took back, and that therefore no compaction removed."""
+    standing = {round_.number for round_ in rounds_not_rewound(session)}
+    return {round_.number for round_ in session.rounds} - standing - session.live_items.keys()
 
 
 def _predecessor(session: Session, round_: Round) -> int | None:
