@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from inspector.tokens.cache_life import lives_an_hour
+from inspector.tokens.cache_life import cache_minutes
 from inspector.tokens.models import model_key
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import BlockKind, Entry, Round
 from inspector.transcript.session import Session
-from inspector.usage import LONG_CACHE_MINUTES, SHORT_CACHE_MINUTES
 
 _LEAST_MISSED_TOKENS = 20_000
 
@@ -51,7 +50,7 @@ def cache_miss(session: Session, previous: Round, current: Round) -> CacheMiss |
     minutes = max(time - earlier_time, 0) / 60 if earlier_time else 0
     if previous.reply.compactions_before != current.reply.compactions_before:
         reason = Reason.COMPACTION
-    elif minutes > (LONG_CACHE_MINUTES if lives_an_hour(session.rounds, previous.number) else SHORT_CACHE_MINUTES):
+    elif minutes > cache_minutes(session.rounds, previous.number):
         reason = Reason.PAUSE  # Whatever else changed, the cache was gone.
     elif model_key(previous.model) != model_key(current.model):
         reason = Reason.MODEL

@@ -214,12 +214,14 @@ def passages_of(session: Session, item: Item) -> list[Passage]:
             groups.append([part])
             if block.kind is BlockKind.CALL:
                 calls[block.call_id] = groups[-1]
+    abandoned = abandoned_prompts(session, item)
+    return [Passage(tuple(parts), session.header.cwd, parts[0].entry in abandoned) for parts in groups]
+
+
+def abandoned_prompts(session: Session, item: Item) -> set[Entry]:
+    """Return the prompts of a live round that the user went back and replaced."""
     live_item = session.live_items.get(item.key)
-    left_out = set(item.entries) - set(live_item.entries) if live_item else set()
-    return [
-        Passage(tuple(parts), session.header.cwd, parts[0].entry in left_out and parts[0].entry.opens_round)
-        for parts in groups
-    ]
+    return {entry for entry in set(item.entries) - set(live_item.entries) if entry.opens_round} if live_item else set()
 
 
 def all_passages(session: Session) -> Iterator[Passage]:

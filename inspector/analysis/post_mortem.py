@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from inspector.analysis.breakdown import Breakdown, breakdown
 from inspector.analysis.fillers import Filler, fillers_of
 from inspector.analysis.labels import block_label
+from inspector.analysis.secrets import masker_for
 from inspector.analysis.sources import Sources, sources_of
 from inspector.analysis.spending import Spending, spending_of
 from inspector.analysis.verdict import Peak, Surge, Verdict, verdict_of
@@ -70,5 +71,7 @@ def _last_surge(workspace: Workspace, parts: Breakdown, may_quote: bool) -> Surg
     if not unsent or unsent[0].tokens < parts.total * _LEAST_SHARE_OF_A_SURGE:
         return None
     block = unsent[0].block
-    is_named = may_quote and block.kind in (BlockKind.COMMAND, BlockKind.RESULT)
-    return Surge(unsent[0].tokens, f"`{one_line(block_label(block), 40)}`" if is_named else _INPUTS[block.kind])
+    if not (may_quote and block.kind in (BlockKind.COMMAND, BlockKind.RESULT)):
+        return Surge(unsent[0].tokens, _INPUTS[block.kind])
+    label = masker_for(workspace.session, workspace.config)(block_label(block))
+    return Surge(unsent[0].tokens, f"`{one_line(label, 40)}`")

@@ -2,16 +2,17 @@
 
 import time
 
-from inspector.compaction.strategies.layers import cache_is_cold
+from inspector.compaction.strategies.layers import idle_minutes
 from inspector.compaction.workspace import Workspace
-from inspector.tokens.cache_life import lives_an_hour
+from inspector.tokens.cache_life import cache_minutes, lives_an_hour
 from inspector.tokens.models import model_named
 from inspector.usage import Usage
 
 
 def is_cache_cold(workspace: Workspace) -> bool:
     """Return whether the session has been idle for so long that its prompt cache has expired."""
-    return cache_is_cold(workspace.context, workspace.config, time.time())
+    minutes = min(cache_minutes(workspace.session.rounds), workspace.config.microcompact.cache_minutes)
+    return idle_minutes(workspace.context, time.time()) > minutes
 
 
 def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:

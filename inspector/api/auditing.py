@@ -55,7 +55,9 @@ def forgot_at(session: Session, config: Config, key: int) -> Forgotten:
     """
     if is_summary(key):
         return forgot(session, config, -key)
-    if not is_round(key) or key in session.live_items or not session.summaries:
+    if not is_round(key) or key == len(session.rounds) or not session.summaries:
         return forgot(session, config)
     line = session.rounds[key - 1].reply.lines[0].line
+    if line > session.last_boundary_line:
+        return forgot(session, config)
     return forgot(session, config, max(sum(summary.line < line for summary in session.summaries), 1))

@@ -53,7 +53,7 @@ def export_conversation(
     created_by = workspace.session.header.created_by
     if created_by and created_by.redacts:
         notices.append(stopped_by_redaction())
-    elif created_by and created_by.operation != "repair" and not draft and options.history is not False:
+    elif created_by and created_by.leaves_history_behind and not draft and options.history is not False:
         text = f"Not exported: the earlier history, which is in {created_by.source_path}."
         notices.append(Notice("history_not_exported", text))
     return ExportResult(output, len(conversation.rounds), conversation.masked_count, notices)

@@ -101,18 +101,16 @@ def request_extraction(
     """
     if summarizer not in EXTRACTORS:
         raise BadInput(f"{summarizer} cannot extract memories; choose one of {', '.join(EXTRACTORS)}")
-    from inspector.analysis.secrets import find_secrets, masker_for, texts_of
+    from inspector.analysis.secrets import masker_for
 
     store = MemoryStore(config)
     if summarizer == OFFLINE_SUMMARISER:
-        from inspector.memory.extract import extract
+        from inspector.analysis.memories import remember
 
         refuse_unused_model(model)
 
         def extract_by_rules(_: JobControl) -> FoundMemories:
-            # A sentence may repeat a password that only another place in the session gives away as one.
-            secrets = [*redact, *texts_of(find_secrets(session, config))]
-            return FoundMemories(_as_values(store.remember(extract(session, secrets))), [])
+            return FoundMemories(_as_values(remember(session, config, redact)), [])
 
         return PreparedRequest(None, extract_by_rules)
 

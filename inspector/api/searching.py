@@ -65,7 +65,7 @@ def search(session: Session, text: str, config: Config | None = None) -> SearchR
             notices.append(Notice("hits_in_source", f"Some hits are in {source.path}, and have its round numbers."))
     if history.stopped_by_redaction:
         notices.append(stopped_by_redaction())
-    elif history.missing and history.missing.operation != "repair":  # A repair copies all history.
+    elif history.missing:
         gone = f"Not searched: the earlier history, in {history.missing.source_path}, is gone."
         notices.append(Notice("history_not_searched", gone))
     return SearchResult(hits, notices)

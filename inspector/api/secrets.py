@@ -59,6 +59,6 @@ class Secrets:
 
 def _about_missing_source(session: Session, config: Config) -> Iterator[Notice]:
     write = session.header.created_by
-    if write and source_of(write, session.path, config) is None:
+    if write and write.leaves_history_behind and source_of(write, session.path, config) is None:
         text = f"warning: {write.source_path} is gone, so a password whose name stands only there is not recognised"
         yield Notice("history_missing", text)

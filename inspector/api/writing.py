@@ -58,6 +58,10 @@ def write(draft: PreparedDraft, output: Path | None = None, in_place: bool = Fal
     _refuse_unsummarised(draft)
     losses = draft.losses  # They are worked out first, so that no failure can follow the write.
     written = write_draft(draft.core, output, in_place, draft.operation)
+    if draft.plan.extract_memories:
+        from inspector.analysis.memories import store_memories  # It loads SQLite, which most writes do not need.
+
+        written.notices.insert(0, store_memories(written.draft))
     source, config = draft.core.workspace.session.path, draft.core.workspace.config
     return msgspec.structs.replace(
         _result(written.draft, losses, (*draft.planning_notices, *written.notices)),

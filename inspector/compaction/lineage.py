@@ -63,7 +63,7 @@ def lineage(workspace: Workspace) -> Lineage:
             break
         source_path = source_of(created_by, session.path, workspace.config)
         if source_path is None:
-            missing = created_by.source_path
+            missing = created_by.source_path if created_by.leaves_history_behind else ""
             break
         if source_path.resolve() in visited:
             break

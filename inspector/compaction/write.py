@@ -16,7 +16,6 @@ from inspector.compaction import append
 from inspector.compaction.arrivals import caught_up
 from inspector.compaction.cautions import cautions
 from inspector.compaction.draft import Draft
-from inspector.compaction.memories import store_memories
 from inspector.compaction.redactions import saved_outputs
 from inspector.compaction.source_links import update_links
 from inspector.compaction.verify import verify
@@ -207,7 +206,5 @@ def _written(draft: Draft, path: Path, session_id: str, notices: list[Notice], w
     model = "" if any(replies) else source.model
     if needs_large_window(source, limits):
         model = serialiser_for(source).with_large_window(source.model)
-    if draft.plan.extract_memories:
-        notices.append(store_memories(draft))
     command = resume_command(source, path, session_id, draft.workspace.config, model)
     return Written(path, session_id, draft, command, notices + warnings)

@@ -7,15 +7,14 @@ lasting fact that is stored outside the transcript, and put back into a later co
 
 from dataclasses import replace
 
+from inspector.analysis.memories import remember
 from inspector.compaction.memories import with_memories
 from inspector.compaction.strategies import budget
 from inspector.compaction.workspace import Workspace
 from inspector.demo.scene import Beat
 from inspector.demo.stage import Stage, isolated, plan_maker
 from inspector.demo.tables import outcome_table, table
-from inspector.memory.extract import extract
 from inspector.memory.model import Memory, MemoryType
-from inspector.memory.store import MemoryStore
 from inspector.plan.plan import Plan
 from inspector.plan.predict import predict
 from inspector.quantities import abbreviate, count_of
@@ -120,7 +119,7 @@ def _store_memories(workspace: Workspace) -> list[Memory]:
     """Store and return the memories of the rounds that the aggressive tier summarises. Pass an isolated workspace."""
     session = workspace.session
     plan = budget.aggressive(workspace.context, workspace.config)
-    return MemoryStore(workspace.config).remember(extract(session, plan.redactions, map(session.item, plan.summarised)))
+    return remember(session, workspace.config, plan.redactions, map(session.item, plan.summarised))
 
 
 def _plan_with_memories(workspace: Workspace) -> Plan:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.compaction.draft import Draft, request_for
-from inspector.compaction.memories import store_memories
 from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.errors import Refused, describe_error
@@ -117,6 +116,8 @@ class Compactor:
             self._remarks.append(f"Your plan was dropped: {error}.")
             return None
         if draft.plan.extract_memories:
+            from inspector.analysis.memories import store_memories  # It loads SQLite.
+
             store_memories(draft)
         return reply
 

@@ -66,7 +66,8 @@ def readable_history(session: Session, config: Config | None = None) -> Readable
     while (write := transcripts[-1].header.created_by) and not write.redacts:
         source = next(sources, None)
         if source is None:
-            return ReadableHistory(transcripts, stopped_by_redaction=False, missing=write)
+            missing = write if write.leaves_history_behind else None
+            return ReadableHistory(transcripts, stopped_by_redaction=False, missing=missing)
         transcripts.append(source)
     return ReadableHistory(transcripts, stopped_by_redaction=write is not None, missing=None)
 

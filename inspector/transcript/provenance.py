@@ -38,6 +38,11 @@ class Provenance(NamedTuple):
     source_path_hex: str = ""  # the bytes of a `source_path` that is not UTF-8, which JSON cannot hold
 
     @property
+    def leaves_history_behind(self) -> bool:
+        """Whether the source has history that the written session lacks. A repair copies all of it."""
+        return self.operation != "repair"
+
+    @property
     def redacts(self) -> bool:
         """Whether the write removed secrets."""
         return bool(self.plan.get("redactions"))

@@ -4,19 +4,33 @@ A *round* is one API request with its reply and tool results. Each record of a t
 user *rewinds*, the next record names an earlier parent, and the rounds in between stay in the file as a dead branch.
 """
 
+from bisect import bisect_left
+from operator import attrgetter
+
 from inspector.transcript.chain import walk_parents
-from inspector.transcript.model import Role, Round, is_round
+from inspector.transcript.model import Entry, Reply, Role, Round, is_round
 from inspector.transcript.session import Session
 
 
 def rounds_not_rewound(session: Session) -> list[Round]:
     """Return the rounds that led to the session's present state, including those that a compaction summarised."""
     rounds: list[Round] = []
-    for round_ in session.rounds:
-        predecessor = _predecessor(session, round_)
-        while predecessor is not None and rounds and rounds[-1].number > predecessor:
+
+    def go_back_to(number: int | None) -> None:
+        while number is not None and rounds and rounds[-1].number > number:
             rounds.pop()
+
+    compacted_up_to = _ends_of_compacted_branches(session)
+    for round_ in session.rounds:
+        # The chain skips the rounds that a compaction removed, but they were not undone.
+        go_back_to(
+            _latest_round(
+                session, round_.reply.lines[0], compacted_up_to[round_.reply.compactions_before], round_.reply
+            )
+        )
         rounds.append(round_)
+    if rounds and rounds[-1].reply.compactions_before < len(session.compactions):
+        go_back_to(compacted_up_to[-1])
     # No round follows a rewind at the very end. It shows only in that a resume would not send the latest rounds.
     last_sent = max(filter(is_round, session.live_items), default=0)
     while rounds and rounds[-1].reply.compactions_before == len(session.compactions) and rounds[-1].number > last_sent:
@@ -30,14 +44,23 @@ def rewound_rounds(session: Session) -> set[int]:
     return {round_.number for round_ in session.rounds} - standing - session.live_items.keys()
 
 
-def _predecessor(session: Session, round_: Round) -> int | None:
-    """Return the number of the round that this one went on from: 0 if there is none, or None if the chain is broken."""
-    reply = round_.reply
-    # The chain skips the rounds that a compaction removed, but they were not undone.
-    last_compacted = session.compactions[reply.compactions_before - 1].after_round if reply.compactions_before else 0
-    for entry in walk_parents(reply.lines[0], session.by_id):
-        if entry.reply and entry.reply is not reply:
-            return max(entry.reply.number, last_compacted)
+def _ends_of_compacted_branches(session: Session) -> list[int]:
+    """Return 0, and then for each compaction the number of the last round on the branch that it ended."""
+    ends = [0]
+    for compaction in session.compactions:
+        position = bisect_left(session.entries, compaction.entry.line, key=attrgetter("line"))
+        messages = (session.entries[at] for at in reversed(range(position)) if session.entries[at].blocks)
+        tip = session.by_id.get(compaction.entry.parent or "") or next(messages, None)
+        end = _latest_round(session, tip, ends[-1]) if tip else None
+        ends.append(compaction.after_round if end is None else end)
+    return ends
+
+
+def _latest_round(session: Session, start: Entry, least: int, other_than: Reply | None = None) -> int | None:
+    """Return the number of the last round that leads to an entry, but at least `least`, or None if a link is broken."""
+    for entry in walk_parents(start, session.by_id):
+        if entry.reply and entry.reply is not other_than:
+            return max(entry.reply.number, least)
         if not entry.parent or entry.role is Role.BOUNDARY:  # A boundary is the record of a compaction.
-            return last_compacted
+            return least
     return None

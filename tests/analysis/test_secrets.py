@@ -199,3 +199,23 @@ def test_code_is_no_password(code):
 @pytest.mark.parametrize("path", corpus_files(subagents=False))
 def test_the_public_transcripts_hold_none(path):
     assert inspector.open(path).secrets().found == []
+
+
+def test_a_compaction_stores_no_memory_that_repeats_a_password(tmp_path, cli):
+    session = Builder()
+    session.prompt("Always use tabs, never spaces.")
+    session.tool("Bash", "DB_PASSWORD=Zx9kQ2mVt7Lp\n", command="cat .env")
+    session.prompt("From now on always use Zx9kQ2mVt7Lp when you connect to the staging database.")
+    for number in range(25):
+        session.tool("Bash", "x " * 3_000, command=f"ls {number}")
+        session.prompt(f"next step number {number} please")
+    assert cli("compact", session.write(tmp_path), "--strategy", "aggressive").code == 0
+    stored = cli("memory", "export").out
+    assert "tabs" in stored and "Zx9kQ2mVt7Lp" not in stored
+
+
+def test_the_verdict_masks_the_command_that_it_names(tmp_path):
+    session = working_session(2, size=100)
+    session.prompt("go on")
+    session.tool("Bash", "row data here\n" * 9_000, command="PGPASSWORD=Zx9kQ2mVt7Lp psql -c 'select * from t'")
+    assert "PGPASSWORD=[masked]" in inspector.open(session.write(tmp_path)).explain().verdict

@@ -70,3 +70,14 @@ def test_rounds_that_a_broken_link_has_cut_off_are_not_predicted(project):
     assert result.after_tokens == recounted(result.output)
     kept_start = inspector.open(built.write(project)).prepare(inspector.CompactOptions(drops=[(11, 11)]))
     assert kept_start.prediction.cached == 0  # The last request still began with those rounds.
+
+
+def test_a_repaired_session_misses_no_history_when_the_damaged_one_is_gone(tmp_path, cli):
+    built = working_session(6)
+    built.records[9]["parentUuid"] = built.uuid()
+    damaged = built.write(tmp_path)
+    assert cli("repair", damaged, "--output", tmp_path / "repaired.jsonl").code == 0
+    damaged.unlink()
+    session = inspector.open(tmp_path / "repaired.jsonl")
+    results = session.search("ROUND"), session.show(1), session.removed_rounds(), session.secrets()
+    assert [list(result.notices) for result in results] == [[]] * 4

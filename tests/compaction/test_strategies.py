@@ -8,7 +8,6 @@ from inspector import api
 from inspector.compaction.fit import fit_to_target
 from inspector.compaction.strategies import STRATEGIES
 from inspector.compaction.strategies.budget import conversation_budget
-from inspector.compaction.strategies.layers import cache_is_cold
 from inspector.compaction.strategies.target import to_target
 from inspector.compaction.suggest import suggest_splits
 from inspector.compaction.workspace import Workspace
@@ -38,14 +37,6 @@ def test_microcompact_spares_the_latest_and_the_small_dense_results(tmp_path, co
     builder.tool("TodoWrite", "todo " * 200, todos=[])
     plan, _ = planned("microcompact", builder.write(tmp_path), config)
     assert [each.key for each in plan.applied] == [1, 2, 3]
-
-
-def test_the_cache_is_cold_after_an_hour(source, config):
-    context = Workspace.open(source, config).context
-    assert [cache_is_cold(context, config, context.items[-1].time + minutes * 60) for minutes in (59, 61)] == [
-        False,
-        True,
-    ]
 
 
 @pytest.mark.parametrize(("size", "tail"), [(4_000, 7), (16_000, 5), (40_000, 3)])
@@ -205,3 +196,16 @@ def test_a_brief_follow_up_behind_a_reminder_is_no_new_task(tmp_path, config):
 def test_a_write_says_when_the_cache_that_it_would_keep_has_expired(tmp_path, cli):
     path = working_session(6).write(tmp_path)
     assert "would stay cached, but the cache has expired" in cli("compact", path, "--from", 4, "--dry-run").out
+
+
+@pytest.mark.parametrize(("for_an_hour", "has_expired"), [(0, True), (500, False)])
+def test_whether_the_cache_has_expired_depends_on_which_one_was_paid_for(
+    tmp_path, monkeypatch, for_an_hour, has_expired
+):
+    builder = working_session(5)
+    builder.prompt("more")
+    builder.reply("Done.", usage={"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}})
+    session = inspector.open(builder.write(tmp_path))
+    last_reply = session.transcript.entries[-1].time
+    monkeypatch.setattr("time.time", lambda: last_reply + 20 * 60)
+    assert session.compact(inspector.CompactOptions(from_round=4), dry_run=True).cache_expired is has_expired

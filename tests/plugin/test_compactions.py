@@ -186,6 +186,23 @@ def test_without_the_plugin_a_write_says_what_to_type(source, cli):
     assert f"\n  /resume {written.stem}\n" in said
 
 
+def test_rounds_that_were_rewound_just_before_a_compaction_are_not_recalled(tmp_path, config):
+    session = Builder()
+    session.prompt("one")
+    session.reply("COMPACTED-WORD")
+    fork = session.leaf
+    session.prompt("two")
+    session.reply("ABANDONED-WORD")
+    session.leaf = fork
+    session.prompt("two, put differently")
+    session.compact()
+    for _ in ("at once", "after more work"):
+        answer = recall(session.open(tmp_path), config, "-WORD", None, None)
+        assert ("ABANDONED" in answer, "COMPACTED" in answer) == (False, True)
+        session.prompt("go on")
+        session.reply("Done.")
+
+
 def test_a_rewound_first_prompt_is_neither_recalled_nor_remembered_after_a_compaction(tmp_path, config):
     session = Builder()
     session.prompt("From now on, always use tabs in this project.")

@@ -164,7 +164,9 @@ def test_what_is_complete_by_rule_reaches_beyond_the_recent_text(tmp_path):
     assert all(each in text for each in ("Keep the old API.", f"{APP}/first.py", "not on main", "Do release"))
 
 
-@pytest.mark.parametrize(("password", "later"), [("Zq7kp2x", "Zq7kp2x"), ("Zq7#kp2@Lm9", "Zq7%23kp2%40Lm9")])
+@pytest.mark.parametrize(
+    ("password", "later"), [("hunter2", "hunter2"), ("k9$x2#q", "k9$x2#q"), ("Zq7#kp2@Lm9", "Zq7%23kp2%40Lm9")]
+)
 def test_a_password_is_masked_where_a_reply_repeats_it_short_or_in_a_url(tmp_path, password, later):
     session = Builder()
     session.prompt("go")

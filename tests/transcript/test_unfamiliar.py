@@ -6,7 +6,7 @@ import pytest
 
 from inspector.errors import BadInput
 from inspector.transcript.formats.claude import blocks as claude_blocks
-from inspector.transcript.formats.codex.items import item_bodies
+from inspector.transcript.formats.codex.items import item_bodies, prompt_bodies
 from inspector.transcript.formats.pi import blocks as pi_blocks
 from inspector.transcript.reader import open_session
 from tests.support.builder import working_session
@@ -128,3 +128,9 @@ def test_every_format_counts_the_size_of_unknown_content():
         item_bodies({"type": "message", "role": "user", "content": [part]})[0].block,
     ]
     assert [10_000 < block.size < 10_050 for block in blocks] == [True] * 4
+
+
+def test_an_unknown_part_of_a_codex_prompt_is_not_taken_for_the_users_words():
+    parts = [{"type": "input_text", "text": "Read this report."}, {"type": "input_file", "file_data": "AAEC"}]
+    bodies = prompt_bodies({"type": "message", "role": "user", "content": parts})
+    assert [body.said_by_user for body in bodies] == ["Read this report.", ""]

@@ -36,7 +36,7 @@ def find_repeated_reads(workspace: Workspace) -> Iterator[Finding]:
     for result in tool_results(workspace.block_sizes):
         path = result.block.target
         if result.block.action in (ToolAction.EDIT, ToolAction.WRITE):
-            edit_counts[path] += 1
+            edit_counts.update((path, *result.block.more_targets))
         elif result.block.action is ToolAction.READ and not result.block.error:
             reads[contexts[result.round], path].append(_Read(result, edit_counts[path]))
     for (_, path), reads_of_file in reads.items():

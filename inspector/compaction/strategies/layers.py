@@ -22,10 +22,10 @@ def is_bulky(result: Block) -> bool:
     return result.action in _BULKY
 
 
-def cache_is_cold(context: Context, config: Config, now: float) -> bool:
-    """Return whether the prompt cache has expired, in which case an edit of the context costs nothing extra."""
+def idle_minutes(context: Context, now: float) -> float:
+    """Return the minutes since the last reply, or 0 if its time is not known."""
     last = max((item.time for item in context.items[-3:]), default=0)
-    return last > 0 and now - last > config.microcompact.cache_minutes * 60
+    return (now - last) / 60 if last > 0 else 0
 
 
 def because(plan: Plan, *reasons: str) -> Plan:

@@ -85,7 +85,7 @@ def obsolete_results(context: Context) -> list[Replacement]:
         if block.kind is not BlockKind.RESULT or block.error:
             continue
         if block.action in (ToolAction.EDIT, ToolAction.WRITE):
-            later_change.add(block.target)
+            later_change.update((block.target, *block.more_targets))
         elif block.action is ToolAction.READ and edits.worth_clearing(block, tokens):
             # A much shorter later read is the client's own "unchanged" stub, which points back here.
             superseded = later_read.get(block.target, 0) * 2 >= block.size > 0

@@ -15,7 +15,8 @@ from inspector.transcript.model import BlockKind, Body, Change, ToolAction
 from inspector.transcript.session import Session
 
 _OUR_PLACEHOLDER = re.compile(rf"(?:{re.escape(CLEARED)}|{re.escape(IMAGE_CLEARED)})(?: \(round [^)]*\))?")
-_SHORTEST_REMEMBERED_WORD = 8  # A shorter password may be an ordinary name, such as `my-app`, unless it looks random.
+_SHORTEST_REMEMBERED_WORD = 8  # A shorter password that is a name, such as `my-app`, would be found in paths.
+_NAME_OR_NUMBER = re.compile(r"[A-Za-z_.-]+|[0-9]+")
 _LONGEST_SEARCHED_CHARS = 100_000  # No summary quotes from the middle of a longer text.
 _NEVER_MASKED = (BlockKind.USER, BlockKind.COMMAND, BlockKind.SUMMARY, BlockKind.THINKING)
 
@@ -63,8 +64,7 @@ class Quoter:
 
 
 def _may_be_ordinary(credential: str) -> bool:
-    looks_random = all(any(map(is_kind, credential)) for is_kind in (str.isupper, str.islower, str.isdigit))
-    return len(credential) < _SHORTEST_REMEMBERED_WORD and not looks_random
+    return len(credential) < _SHORTEST_REMEMBERED_WORD and _NAME_OR_NUMBER.fullmatch(credential) is not None
 
 
 def _may_be_settings(path: str) -> bool:

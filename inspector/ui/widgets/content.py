@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from rich.style import Style
 from rich.text import Text
 
-from inspector.api.reading import diff_of
+from inspector.api.reading import abandoned_prompts, diff_of
 from inspector.api.viewing import FILE_ACTIONS, SizedItem
 from inspector.plan.plan import Replacement, ReplacementKind
 from inspector.quantities import count_of
@@ -99,11 +99,11 @@ def item_text(
 ) -> Text:
     """Return an overview of an item, with the start of each block.
 
-    `sized` gives the tokens of an item that is still in the context; a block that it lacks belongs to an abandoned
-    branch. `replaced` holds the blocks that the plan clears or edits, by their names.
+    `sized` gives the tokens of an item that is still in the context; a block that it lacks is no longer
+    sent. `replaced` holds the blocks that the plan clears or edits, by their names.
     """
     sizes = dict(zip(sized.refs, sized.sizes, strict=True)) if sized else {}
-    parts = []
+    parts, abandoned = [], abandoned_prompts(session, item)
     for entry, bodies in session.read(item.entries[:_MOST_BLOCKS]):
         for position, body in enumerate(bodies):
             block, ref = body.block, block_ref(entry, position)
@@ -115,7 +115,7 @@ def item_text(
             elif block.is_mid_turn:
                 title.append("  typed in mid-turn; a resume does not send it", colours.warning)
             elif sized:
-                title.append("  abandoned", colours.warning)
+                title.append("  abandoned" if entry in abandoned else "  a resume does not send it", colours.warning)
             if body.agent_id or body.saved_output:
                 title.append(f"  ↳ {'subagent' if body.agent_id else 'saved output'}", colours.summary)
             content = body_text(body, colours, _BRIEF_LINES.get(block.kind, 3))

@@ -73,8 +73,8 @@ def item_bodies(item: Record) -> list[Body]:
 def prompt_bodies(item: Record) -> list[Body]:
     """Return the bodies of an item that is known to hold a prompt, with what the user typed marked as theirs."""
     bodies = _message_bodies(item)
-    for body in bodies:
-        typed = body.text.rpartition(_AFTER_IDE_CONTEXT)[2].strip()
+    for body, part in zip(bodies, content_of(item), strict=True):
+        typed = as_text(part.get("text")).rpartition(_AFTER_IDE_CONTEXT)[2].strip()
         is_image_tag = typed.startswith(("<image", "</image>"))  # Codex puts these around each image.
         if body.block.kind is BlockKind.INJECTED and typed and not is_image_tag:
             body.block.kind, body.block.target, body.block.tool = BlockKind.USER, typed[:PREVIEW_CHARS], ""
@@ -124,8 +124,13 @@ def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
     for part in content_of(item):
         if is_image(part):
             bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
+        elif "text" not in part and (unknown_type := _unknown_type_in([part])):  # These are nobody's words.
+            bodies.append(
+                _text_body(BlockKind.INJECTED if kind is BlockKind.TEXT else kind, text_or_fields(part), unknown_type)
+            )
+            bodies[-1].block.target, bodies[-1].block.unknown_type = "", unknown_type
         else:
-            bodies.append(_text_body(kind, text_or_fields(part), label))
+            bodies.append(_text_body(kind, as_text(part.get("text")), label))
             bodies[-1].block.unknown_type = _unknown_type_in([part])
     return bodies
 
