@@ -2,7 +2,6 @@
 
 import time
 
-from inspector.compaction.strategies.layers import idle_minutes
 from inspector.compaction.workspace import Workspace
 from inspector.tokens.cache_life import cache_minutes, lives_an_hour
 from inspector.tokens.models import model_named
@@ -12,7 +11,8 @@ from inspector.usage import Usage
 def is_cache_cold(workspace: Workspace) -> bool:
     """Return whether the session has been idle for so long that its prompt cache has expired."""
     minutes = min(cache_minutes(workspace.session.rounds), workspace.config.microcompact.cache_minutes)
-    return idle_minutes(workspace.context, time.time()) > minutes
+    last_reply = max((item.time for item in workspace.context.items[-3:]), default=0)
+    return last_reply > 0 and time.time() - last_reply > minutes * 60
 
 
 def next_request_cost(workspace: Workspace, tokens: int, cached: int, is_cold: bool = False) -> float | None:

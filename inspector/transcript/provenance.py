@@ -36,11 +36,12 @@ class Provenance(NamedTuple):
     # Earlier releases wrote neither of these. `ancestry.with_source_noted` fills them in.
     source_marks: list[Any] = []  # noqa: RUF012 (never changed); [offset, digest of the bytes before it]
     source_path_hex: str = ""  # the bytes of a `source_path` that is not UTF-8, which JSON cannot hold
+    has_whole_history: bool = False  # It is a repair of a file that had all of its history. Older stamps lack this.
 
     @property
     def leaves_history_behind(self) -> bool:
-        """Whether the source has history that the written session lacks. A repair copies all of it."""
-        return self.operation != "repair"
+        """Whether the source may have history, or lead to some, that the written session lacks."""
+        return not self.has_whole_history
 
     @property
     def redacts(self) -> bool:
@@ -76,7 +77,11 @@ _FIELD_CLASSES: dict[type[Origin | Provenance | Seal], list[Any]] = {
     stamp_class: [get_origin(annotation) or annotation for annotation in stamp_class.__annotations__.values()]
     for stamp_class in (Origin, Provenance, Seal)
 }
-_LATER_FIELDS: dict[str, Any] = {"source_marks": [], "source_path_hex": ""}  # Older stamps lack these.
+_LATER_FIELDS: dict[str, Any] = {
+    "source_marks": [],
+    "source_path_hex": "",
+    "has_whole_history": False,
+}  # Older stamps lack these.
 
 
 def read_stamp(value: object) -> Provenance | Origin | Seal | None:

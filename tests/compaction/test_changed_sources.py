@@ -1,5 +1,6 @@
 """A written session finds its source, and takes from it only the history that the two share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -81,3 +82,16 @@ def test_a_repaired_session_misses_no_history_when_the_damaged_one_is_gone(tmp_p
     session = inspector.open(tmp_path / "repaired.jsonl")
     results = session.search("ROUND"), session.show(1), session.removed_rounds(), session.secrets()
     assert [list(result.notices) for result in results] == [[]] * 4
+
+
+def test_a_repair_of_a_compacted_session_says_when_the_way_to_its_history_is_gone(tmp_path, cli):
+    damaged, repaired = tmp_path / "damaged.jsonl", tmp_path / "repaired.jsonl"
+    inspector.open(working_session(9).write(tmp_path)).compact(inspector.CompactOptions(up_to=6), output=damaged)
+    lines = damaged.read_text(encoding="utf-8").splitlines(keepends=True)
+    lines[6] = json.dumps(json.loads(lines[6]) | {"parentUuid": "nowhere"}) + "\n"
+    damaged.write_text("".join(lines), encoding="utf-8")
+    assert cli("repair", damaged, "--output", repaired).code == 0
+    damaged.unlink()
+    session = inspector.open(repaired)
+    for result in (session.search("ROUND"), session.show(1), session.removed_rounds(), session.secrets()):
+        assert any("damaged.jsonl" in notice.text for notice in result.notices)

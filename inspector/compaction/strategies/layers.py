@@ -22,12 +22,6 @@ def is_bulky(result: Block) -> bool:
     return result.action in _BULKY
 
 
-def idle_minutes(context: Context, now: float) -> float:
-    """Return the minutes since the last reply, or 0 if its time is not known."""
-    last = max((item.time for item in context.items[-3:]), default=0)
-    return (now - last) / 60 if last > 0 else 0
-
-
 def because(plan: Plan, *reasons: str) -> Plan:
     """Return the plan with these sentences ahead of its reasons, which the user is shown."""
     return replace(plan, reasons=(*reasons, *plan.reasons))

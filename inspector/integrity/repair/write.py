@@ -151,7 +151,7 @@ def _apply_first_stage_with_work(copy: RepairCopy) -> bool:
 
 def _provenance(source: Session, source_length: int, sidecar_hashes: dict[str, str]) -> Provenance:
     """Describe the repair. It states no size, so that usage stays measured, and repeats an earlier write's facts."""
-    earlier = source.header.provenance
+    earlier, created_by = source.header.provenance, source.header.created_by
     return Provenance(
         write_id=str(uuid.uuid4()),
         operation="repair",
@@ -166,6 +166,7 @@ def _provenance(source: Session, source_length: int, sidecar_hashes: dict[str, s
         auto_compact_window=earlier.auto_compact_window if earlier else 0,
         tokens=0,
         sidecars=sidecar_hashes,
+        has_whole_history=created_by is None or created_by.has_whole_history,
     )
 
 

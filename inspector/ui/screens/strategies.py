@@ -70,7 +70,7 @@ class StrategiesScreen(Page[Plan]):
         now = format_tokens(workspace.status.tokens, workspace.status.measured)
         facts = f"  now {now}; the conversation's budget is {budget_of(workspace):,}"
         cache = (
-            Text("The cache is cold, so microcompact, like any edit, costs nothing extra.", colours.good)
+            Text("The cache is probably cold, so microcompact, like any edit, costs nothing extra.", colours.good)
             if is_cache_cold(workspace)
             else Text("The cache may still be warm: an early edit has it written again.", colours.muted)
         )
