@@ -31,6 +31,7 @@ from inspector.transcript.model import (
     block_ref,
 )
 from inspector.transcript.reader import open_session
+from inspector.transcript.rewinds import rewound_prompts
 from inspector.transcript.session import Session
 
 _MOST_COMPARED_LINES = 2_000  # Comparing takes quadratic time, so a longer change is shown as removed and added whole.
@@ -78,7 +79,7 @@ class Passage:
 
     parts: tuple[Part, ...]
     folder: str = ""  # the session's working directory, which the subject leaves out of paths
-    is_abandoned: bool = False  # Its round is still in the context, but the user went back and replaced this.
+    is_abandoned: bool = False  # The user went back and replaced this.
 
     @property
     def body(self) -> Body:
@@ -219,9 +220,10 @@ def passages_of(session: Session, item: Item) -> list[Passage]:
 
 
 def abandoned_prompts(session: Session, item: Item) -> set[Entry]:
-    """Return the prompts of a live round that the user went back and replaced."""
+    """Return the prompts of a round that the user went back and replaced."""
     live_item = session.live_items.get(item.key)
-    return {entry for entry in set(item.entries) - set(live_item.entries) if entry.opens_round} if live_item else set()
+    left_out = set(item.entries) - set(live_item.entries) if live_item else rewound_prompts(session, item)
+    return {entry for entry in left_out if entry.opens_round and entry.id in session.by_id}
 
 
 def all_passages(session: Session) -> Iterator[Passage]:

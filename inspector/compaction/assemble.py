@@ -23,7 +23,6 @@ from inspector.summary.facts.earlier_summary import take_apart
 from inspector.summary.facts.stored_contents import recorded_contents, revised
 from inspector.text import place_of, shorten_middle
 from inspector.tokens.block_sizes import SizedItem
-from inspector.transcript.chain import walk_parents
 from inspector.transcript.model import (
     PENDING_KEY,
     BlockKind,
@@ -32,10 +31,10 @@ from inspector.transcript.model import (
     Record,
     Role,
     is_carried_setup,
-    is_round,
     round_number_of,
 )
 from inspector.transcript.redaction import redact_derived
+from inspector.transcript.rewinds import rewound_prompts
 from inspector.transcript.session import Session
 from inspector.transcript.write_spec import REMOVE, Addition, AdditionKind, Copy, Rewrite
 
@@ -109,7 +108,7 @@ class _Assembler:
         session, item, sized = sources[source].session, sources.item(source, key), sources.sized(source, key)
         rewrites, unanswered_call_ids = self._mend(session, item)
         if source != _OWN_SESSION or key not in session.live_items:
-            for prompt in _rewound_prompts(session, item):
+            for prompt in rewound_prompts(session, item):
                 for position in range(len(prompt.blocks)):
                     rewrites[prompt, position] = REMOVE
         edits = self._refused.edits_of(item)
@@ -280,21 +279,3 @@ def _opens_with_reply(item: Item, rewrites: _BlockRewrites) -> bool:
             if block.kind is not BlockKind.THINKING and rewrites.get((entry, position)) is not REMOVE:
                 return rejections.is_from_assistant(entry)
     return False
-
-
-def _rewound_prompts(session: Session, item: Item) -> set[Entry]:
-    """Return the prompts that precede a round's reply in the file, but that the user took back before the reply.
-
-    A round from history holds every prompt since the round before it. Those that led to the reply are its ancestors.
-    """
-    if not is_round(item.key):
-        return set()
-    rewound = set(item.entries[: item.lead])
-    for entry in walk_parents(item.entries[item.lead], session.by_id):
-        rewound.discard(entry)
-        if not rewound or not entry.parent or entry.line <= item.entries[0].line:
-            break
-        parent = session.by_id.get(entry.parent)
-        if parent is None or parent.line >= entry.line:  # Across a damaged link there is no telling, so all stay.
-            return set()
-    return rewound

@@ -18,7 +18,7 @@ from inspector.quantities import count_of
 from inspector.transcript.ancestry import readable_history
 from inspector.transcript.formats.claude import mod
 from inspector.transcript.model import BlockKind, Body, is_round
-from inspector.transcript.rewinds import rewound_rounds
+from inspector.transcript.rewinds import rewound_prompts, rewound_rounds
 from inspector.transcript.session import Session
 
 MOST_CHARS = 20_000  # of a whole answer
@@ -127,7 +127,11 @@ def _removed_hits(transcripts: list[Session], text: str) -> dict[_Place, list[se
     found: dict[_Place, list[searcher.Hit]] = {}
     seen: set[tuple[str | None, str, str]] = set()  # A round has the same id in every file that has a copy of it.
     for age, transcript in enumerate(transcripts):
-        hits = [hit for hit in searcher.search(transcript, text) if is_round(hit.key)]
+        hits = [
+            hit
+            for hit in searcher.search(transcript, text)
+            if is_round(hit.key) and not _was_taken_back(transcript, hit)
+        ]
         rewound = rewound_rounds(transcript) if hits else set()
         for hit in sorted(hits, key=lambda hit: -hit.key):
             identity = transcript.rounds[hit.key - 1].id, hit.where, hit.text
@@ -136,6 +140,13 @@ def _removed_hits(transcripts: list[Session], text: str) -> dict[_Place, list[se
                 found.setdefault(_Place(age, hit.key), []).append(hit)
             seen.add(identity)
     return found
+
+
+def _was_taken_back(session: Session, hit: searcher.Hit) -> bool:
+    """Return whether the hit is in a prompt that the user replaced before it was answered."""
+    return not hit.live and any(
+        entry.line == hit.line for entry in rewound_prompts(session, session.originals[hit.key])
+    )
 
 
 def _best_by_words(transcripts: list[Session], words: list[str]) -> dict[_Place, list[searcher.Hit]]:

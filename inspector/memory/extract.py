@@ -9,7 +9,7 @@ from inspector.memory.model import Memory, without_duplicates
 from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
 from inspector.transcript.redaction import REDACTED, redact_derived
-from inspector.transcript.rewinds import rewound_rounds
+from inspector.transcript.rewinds import rewound_prompts, rewound_rounds
 from inspector.transcript.session import Session
 
 
@@ -23,8 +23,9 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     secrets = tuple(text for text in redactions if text)
     round_of_prompt: dict[Entry, int | None] = {}
     for item in items_not_rewound(session) if items is None else items:
+        taken_back = set() if item.key in session.live_items else rewound_prompts(session, item)
         for entry in session.with_queued(item).entries:  # This adds what was typed while the assistant worked.
-            if any(block.kind is BlockKind.USER for block in entry.blocks):
+            if entry not in taken_back and any(block.kind is BlockKind.USER for block in entry.blocks):
                 round_of_prompt[entry] = round_number_of(item.key)
 
     memories = []

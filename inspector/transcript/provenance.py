@@ -77,11 +77,7 @@ _FIELD_CLASSES: dict[type[Origin | Provenance | Seal], list[Any]] = {
     stamp_class: [get_origin(annotation) or annotation for annotation in stamp_class.__annotations__.values()]
     for stamp_class in (Origin, Provenance, Seal)
 }
-_LATER_FIELDS: dict[str, Any] = {
-    "source_marks": [],
-    "source_path_hex": "",
-    "has_whole_history": False,
-}  # Older stamps lack these.
+_LATER_FIELDS: dict[str, Any] = {"source_marks": [], "source_path_hex": ""}  # Older stamps lack these.
 
 
 def read_stamp(value: object) -> Provenance | Origin | Seal | None:
@@ -89,7 +85,9 @@ def read_stamp(value: object) -> Provenance | Origin | Seal | None:
     if not isinstance(value, dict):
         return None
     if "write_id" in value:
-        value = _LATER_FIELDS | value
+        # An older repair states a window only if inspector had written to its source, which may then lack history.
+        is_first_write = value.get("operation") == "repair" and not value.get("window")
+        value = _LATER_FIELDS | {"has_whole_history": is_first_write} | value
         with suppress(ValueError, TypeError):
             value["source_path"] = os.fsdecode(bytes.fromhex(value["source_path_hex"])) or value.get("source_path")
     for stamp_class, field_classes in _FIELD_CLASSES.items():

@@ -1,4 +1,4 @@
-"""Tells which rounds a rewind undid.
+"""Tells which rounds and prompts a rewind undid.
 
 A *round* is one API request with its reply and tool results. Each record of a transcript names its parent. When the
 user *rewinds*, the next record names an earlier parent, and the rounds in between stay in the file as a dead branch.
@@ -8,7 +8,7 @@ from bisect import bisect_left
 from operator import attrgetter
 
 from inspector.transcript.chain import walk_parents
-from inspector.transcript.model import Entry, Reply, Role, Round, is_round
+from inspector.transcript.model import Entry, Item, Reply, Role, Round, is_round
 from inspector.transcript.session import Session
 
 
@@ -44,13 +44,38 @@ def rewound_rounds(session: Session) -> set[int]:
     return {round_.number for round_ in session.rounds} - standing - session.live_items.keys()
 
 
+def rewound_prompts(session: Session, item: Item) -> set[Entry]:
+    """Return the prompts that precede a round's reply in the file, but that the user took back before the reply.
+
+    A round from history holds every prompt since the round before it. Those that led to the reply are its ancestors.
+    """
+    if not is_round(item.key):
+        return set()
+    rewound = set(item.entries[: item.lead])
+    for entry in walk_parents(item.entries[item.lead], session.by_id):
+        rewound.discard(entry)
+        if not rewound or not entry.parent or entry.line <= item.entries[0].line:
+            break
+        parent = session.by_id.get(entry.parent)
+        if parent is None or parent.line >= entry.line:  # Across a damaged link there is no telling, so all stay.
+            return set()
+    return rewound
+
+
+def end_of_branch(session: Session, boundary: Entry) -> Entry | None:
+    """Return the last record of the branch that a compaction ended: its parent, or else the last one sent."""
+    if parent := session.by_id.get(boundary.parent or ""):
+        return parent
+    position = bisect_left(session.entries, boundary.line, key=attrgetter("line"))
+    earlier = (session.entries[at] for at in reversed(range(position)))
+    return next((entry for entry in earlier if entry.role is not Role.UNSENT), None)
+
+
 def _ends_of_compacted_branches(session: Session) -> list[int]:
     """Return 0, and then for each compaction the number of the last round on the branch that it ended."""
     ends = [0]
     for compaction in session.compactions:
-        position = bisect_left(session.entries, compaction.entry.line, key=attrgetter("line"))
-        messages = (session.entries[at] for at in reversed(range(position)) if session.entries[at].blocks)
-        tip = session.by_id.get(compaction.entry.parent or "") or next(messages, None)
+        tip = end_of_branch(session, compaction.entry)
         end = _latest_round(session, tip, ends[-1]) if tip else None
         ends.append(compaction.after_round if end is None else end)
     return ends

@@ -73,13 +73,19 @@ def test_rounds_that_a_broken_link_has_cut_off_are_not_predicted(project):
     assert kept_start.prediction.cached == 0  # The last request still began with those rounds.
 
 
-def test_a_repaired_session_misses_no_history_when_the_damaged_one_is_gone(tmp_path, cli):
+@pytest.mark.parametrize("is_older_stamp", [False, True])
+def test_a_repaired_session_misses_no_history_when_the_damaged_one_is_gone(tmp_path, cli, is_older_stamp):
     built = working_session(6)
     built.records[9]["parentUuid"] = built.uuid()
     damaged = built.write(tmp_path)
     assert cli("repair", damaged, "--output", tmp_path / "repaired.jsonl").code == 0
     damaged.unlink()
-    session = inspector.open(tmp_path / "repaired.jsonl")
+    repaired = tmp_path / "repaired.jsonl"
+    if is_older_stamp:
+        before, _, after = repaired.read_bytes().partition(b',"has_whole_history":true')
+        assert after
+        repaired.write_bytes(before + after)
+    session = inspector.open(repaired)
     results = session.search("ROUND"), session.show(1), session.removed_rounds(), session.secrets()
     assert [list(result.notices) for result in results] == [[]] * 4
 

@@ -203,6 +203,22 @@ def test_rounds_that_were_rewound_just_before_a_compaction_are_not_recalled(tmp_
         session.reply("Done.")
 
 
+def test_a_prompt_that_was_retyped_before_any_reply_stays_taken_back_after_a_compaction(tmp_path, config):
+    session = Builder()
+    session.prompt("one")
+    session.reply("Yes.")
+    fork = session.leaf
+    session.prompt("From now on, always use tabs in this project.")
+    session.leaf = fork
+    session.prompt("From now on, always use spaces in this project.")
+    session.reply("Yes.")
+    session.compact()
+    transcript = session.open(tmp_path)
+    answer = recall(transcript, config, "always use", None, None)
+    assert ("tabs" in answer, "spaces" in answer) == (False, True)
+    assert ["spaces" in memory.content for memory in extract(transcript, [])] == [True]
+
+
 def test_a_rewound_first_prompt_is_neither_recalled_nor_remembered_after_a_compaction(tmp_path, config):
     session = Builder()
     session.prompt("From now on, always use tabs in this project.")

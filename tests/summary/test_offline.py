@@ -17,6 +17,7 @@ from inspector.summary.sections import (
     parse,
 )
 from tests.support.builder import Builder, working_session
+from tests.support.other_formats import PiSample
 from tests.support.summaries import APP, busy_session, edit, summary_of, todo_list
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -205,3 +206,20 @@ def test_a_short_password_that_is_an_ordinary_name_leaves_paths_whole(tmp_path):
         "src/app_db.py, because"
         in inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
     )
+
+
+def test_an_instruction_on_a_branch_that_pi_left_before_compacting_is_not_brought_back(tmp_path):
+    session = PiSample()
+    session.prompt("Always use spaces.")
+    session.reply("Yes.")
+    kept = session.prompt("two")
+    session.reply("Fine.")
+    fork = session.leaf
+    session.prompt("Always use tabs.")
+    session.reply("Yes.")
+    session.leaf = fork
+    session.compact("Earlier.", kept)
+    session.prompt("go")
+    session.reply("Done.")
+    summary = inspector.open(session.write(tmp_path)).prepare(inspector.CompactOptions(all=True)).summary
+    assert ("use spaces" in summary, "use tabs" in summary) == (True, False)

@@ -74,7 +74,7 @@ async def test_a_strategy_and_a_target_leave_a_plan_to_edit(path, config):
     async with viewing(path, config) as user:
         await user.press("C")
         await user.until("progressive")
-        assert "The cache is cold" in user.text
+        assert "The cache is probably cold" in user.text
         await user.press("enter")
         assert "clear 24 results" in user.text
         await user.go_to(2)

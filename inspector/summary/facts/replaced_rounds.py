@@ -7,7 +7,6 @@ wrote, they lie in its *source*, the file that it was written from. Each record 
 An *item* is a round (its key is its number), a summary (a negative key) or a prompt that has no answer.
 """
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -16,8 +15,9 @@ from inspector.config import Config
 from inspector.transcript.ancestry import ancestors
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.grouping import as_recorded, group
-from inspector.transcript.model import PENDING_KEY, Entry, Item, Role, is_pending, is_round, is_summary
+from inspector.transcript.model import PENDING_KEY, Entry, Item, is_pending, is_round, is_summary
 from inspector.transcript.reader import open_as_it_was
+from inspector.transcript.rewinds import end_of_branch
 from inspector.transcript.session import Session
 
 
@@ -81,7 +81,7 @@ def replaced_by(session: Session, summary: Entry) -> list[Item]:
     compaction = session.compaction_of(summary)
     if compaction is None:
         return []
-    branch = list(walk_parents(_last_sent_before(session, compaction.entry), session.by_id))
+    branch = list(walk_parents(end_of_branch(session, compaction.entry), session.by_id))
     return group(reversed(branch), as_recorded, session.summaries)
 
 
@@ -89,15 +89,6 @@ def _first_appearance(session: Session, entry: Entry) -> Entry:
     while (original := session.by_id.get(entry.original_id)) and original.line < entry.line:
         entry = original
     return entry
-
-
-def _last_sent_before(session: Session, boundary: Entry) -> Entry | None:
-    """Return the last record before the boundary, in file order, that is more than a notice or a link in the chain."""
-    end = bisect_left(session.entries, boundary.line, key=lambda entry: entry.line)
-    for position in reversed(range(end)):
-        if session.entries[position].role is not Role.UNSENT:
-            return session.entries[position]
-    return None
 
 
 def items_behind(session: Session, summary: Entry, known_keys: Collection[int]) -> list[Item]:
