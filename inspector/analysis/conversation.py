@@ -29,6 +29,7 @@ from inspector.transcript.model import (
     Item,
     ToolAction,
     block_ref,
+    is_round,
 )
 from inspector.transcript.reader import open_session
 from inspector.transcript.rewinds import rewound_prompts
@@ -221,8 +222,10 @@ def passages_of(session: Session, item: Item) -> list[Passage]:
 
 def abandoned_prompts(session: Session, item: Item) -> set[Entry]:
     """Return the prompts of a round that the user went back and replaced."""
-    live_item = session.live_items.get(item.key)
-    left_out = set(item.entries) - set(live_item.entries) if live_item else rewound_prompts(session, item)
+    if live_item := session.live_items.get(item.key):
+        left_out = set(item.entries) - set(live_item.entries)
+    else:  # The caller may have added entries to the item, or left some out.
+        left_out = rewound_prompts(session, session.with_abandoned_prompts(item.key)) if is_round(item.key) else set()
     return {entry for entry in left_out if entry.opens_round and entry.id in session.by_id}
 
 

@@ -18,7 +18,7 @@ from inspector.quantities import count_of
 from inspector.transcript.ancestry import readable_history
 from inspector.transcript.formats.claude import mod
 from inspector.transcript.model import BlockKind, Body, is_round
-from inspector.transcript.rewinds import rewound_prompts, rewound_rounds
+from inspector.transcript.rewinds import rewound_prompts, rewound_rounds, without_rewound_prompts
 from inspector.transcript.session import Session
 
 MOST_CHARS = 20_000  # of a whole answer
@@ -70,7 +70,7 @@ def _read_round(session: Session, config: Config, number: int, page: int) -> str
     for transcript, item, is_live in found.rounds:
         state = "still in your context" if is_live else "not in your context whole"
         texts.append(f"=== Round {item.key} of session {transcript.short_id or transcript.id}, {state} ===")
-        for _, bodies in transcript.read(transcript.with_queued(item).entries):
+        for _, bodies in transcript.read(transcript.with_queued(without_rewound_prompts(transcript, item)).entries):
             texts += (_labelled(transcript, body) for body in bodies if body.text and _is_worth_quoting(body))
     text = "\n\n".join(texts)
     pages = math.ceil(len(text) / _PAGE_CHARS)

@@ -9,7 +9,7 @@ from inspector.memory.model import Memory, without_duplicates
 from inspector.memory.rules import lasting_sentences
 from inspector.transcript.model import BlockKind, Entry, Item, is_round, round_number_of
 from inspector.transcript.redaction import REDACTED, redact_derived
-from inspector.transcript.rewinds import rewound_prompts, rewound_rounds
+from inspector.transcript.rewinds import rewound_rounds, without_rewound_prompts
 from inspector.transcript.session import Session
 
 
@@ -23,9 +23,8 @@ def extract(session: Session, redactions: Sequence[str], items: Iterable[Item] |
     secrets = tuple(text for text in redactions if text)
     round_of_prompt: dict[Entry, int | None] = {}
     for item in items_not_rewound(session) if items is None else items:
-        taken_back = set() if item.key in session.live_items else rewound_prompts(session, item)
         for entry in session.with_queued(item).entries:  # This adds what was typed while the assistant worked.
-            if entry not in taken_back and any(block.kind is BlockKind.USER for block in entry.blocks):
+            if any(block.kind is BlockKind.USER for block in entry.blocks):
                 round_of_prompt[entry] = round_number_of(item.key)
 
     memories = []
@@ -52,7 +51,7 @@ def items_not_rewound(session: Session) -> list[Item]:
     """Return the rounds from before the last compaction, but for rewound ones, and then the items that are live."""
     left_out = rewound_rounds(session) | session.live_items.keys()
     compacted_away = [
-        item
+        without_rewound_prompts(session, item)
         for item in session.originals.values()
         if is_round(item.key) and item.entries[0].line < session.last_boundary_line and item.key not in left_out
     ]

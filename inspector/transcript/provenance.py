@@ -87,7 +87,8 @@ def read_stamp(value: object) -> Provenance | Origin | Seal | None:
     if "write_id" in value:
         # An older repair states a window only if inspector had written to its source, which may then lack history.
         is_first_write = value.get("operation") == "repair" and not value.get("window")
-        value = _LATER_FIELDS | {"has_whole_history": is_first_write} | value
+        defaults: dict[str, Any] = {**_LATER_FIELDS, "has_whole_history": is_first_write}
+        value = defaults | value
         with suppress(ValueError, TypeError):
             value["source_path"] = os.fsdecode(bytes.fromhex(value["source_path_hex"])) or value.get("source_path")
     for stamp_class, field_classes in _FIELD_CLASSES.items():

@@ -62,6 +62,12 @@ def rewound_prompts(session: Session, item: Item) -> set[Entry]:
     return rewound
 
 
+def without_rewound_prompts(session: Session, item: Item) -> Item:
+    """Return a round from history as the model read it."""
+    rewound = rewound_prompts(session, item)
+    return Item(item.key, tuple(entry for entry in item.entries if entry not in rewound), item.lead - len(rewound))
+
+
 def end_of_branch(session: Session, boundary: Entry) -> Entry | None:
     """Return the last record of the branch that a compaction ended: its parent, or else the last one sent."""
     if parent := session.by_id.get(boundary.parent or ""):

@@ -166,9 +166,10 @@ class Session:
 
     def for_reading(self, key: int) -> Item:
         """Return an item to show to the user, with its queued messages and with the abandoned prompts before it."""
-        return self.with_queued(self._with_abandoned_prompts(key))
+        return self.with_queued(self.with_abandoned_prompts(key))
 
-    def _with_abandoned_prompts(self, key: int) -> Item:
+    def with_abandoned_prompts(self, key: int) -> Item:
+        """Return an item with every prompt that the file has since the round before it."""
         if not is_round(key):
             return self.item(key)
         live_item = self.live_items.get(key)

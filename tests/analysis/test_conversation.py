@@ -65,3 +65,16 @@ def test_a_subagent_is_read_from_its_call(tmp_path):
     prompt, call = all_passages(session)
     assert subagent_of(session, prompt) is None
     assert folded(subagent_of(session, call))[0][1].startswith("PROMPT-1")
+
+
+def test_an_answered_prompt_is_not_called_abandoned_beside_a_message_from_the_queue(tmp_path):
+    session = Builder()
+    session.prompt("Port the importer.")
+    session.add("attachment", attachment={"type": "date"})
+    session.note("queue-operation", operation="enqueue", content="and be quick", timestamp="2026-03-02T09:00:30.000Z")
+    session.note("queue-operation", operation="remove", timestamp="2026-03-02T09:00:31.000Z")
+    session.reply("Done.")
+    session.compact()
+    passages = list(all_passages(session.open(tmp_path)))
+    assert any(passage.body.block.is_mid_turn for passage in passages)
+    assert not any(passage.is_abandoned for passage in passages)

@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
@@ -94,7 +95,9 @@ def test_a_closed_pipe_is_no_error(source, words, closed, code):
 
 def test_ctrl_c_is_silent(source):
     words = [sys.executable, "-m", "inspector", "compact", source, "--all", "--summary-file", "/dev/stdin"]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    # A shell starts background jobs with SIGINT ignored, and Python would inherit that.
+    heed_it = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed_it) as process:
         process.stdin.write(b"x" * 2**20)  # More than a pipe holds, so the command has begun to read.
         process.stdin.flush()
         process.send_signal(signal.SIGINT)

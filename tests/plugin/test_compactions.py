@@ -7,7 +7,7 @@ import pytest
 import inspector
 from inspector.api.saved_drafts import DraftSlot, SavedDraft
 from inspector.live.recall import recall
-from inspector.memory.extract import extract
+from inspector.memory.extract import extract, items_not_rewound
 from inspector.summary.sections import TITLES
 from tests.support.builder import Builder, working_session
 from tests.support.fake_api import summary_reply
@@ -215,7 +215,14 @@ def test_a_prompt_that_was_retyped_before_any_reply_stays_taken_back_after_a_com
     session.compact()
     transcript = session.open(tmp_path)
     answer = recall(transcript, config, "always use", None, None)
-    assert ("tabs" in answer, "spaces" in answer) == (False, True)
+    for_a_model = [
+        body.text
+        for item in items_not_rewound(transcript)
+        for _, bodies in transcript.read(item.entries)
+        for body in bodies
+    ]
+    for text in (answer, recall(transcript, config, None, 2, None), " ".join(for_a_model)):
+        assert ("tabs" in text, "spaces" in text) == (False, True)
     assert ["spaces" in memory.content for memory in extract(transcript, [])] == [True]
 
 
