@@ -19,7 +19,7 @@ from inspector.compaction.workspace import Workspace
 from inspector.config import Config
 from inspector.transcript.ancestry import ancestors, readable_history, shared_length, source_of
 from inspector.transcript.model import BlockKind, Item, is_pending, is_round, is_summary
-from inspector.transcript.reader import open_as_it_was
+from inspector.transcript.reader import open_before
 from inspector.transcript.session import Session
 
 
@@ -166,7 +166,7 @@ def _earlier_states(workspace: Workspace) -> Iterator[Session]:
 def _states_before_compactions(session: Session) -> Iterator[Session]:
     for compaction in reversed(session.compactions):
         if compaction.after_round:  # Before a compaction that opens the file, there is nothing.
-            yield open_as_it_was(session.path, compaction.entry.offset)
+            yield open_before(session, compaction)
 
 
 def _live_items_by_identity(session: Session) -> dict[Hashable, Item]:

@@ -20,6 +20,7 @@ from inspector.plan.edits import keep_all
 from inspector.plan.plan import Keep, Plan
 from inspector.quantities import format_rounds
 from inspector.transcript.model import is_round, is_summary
+from inspector.transcript.rewinds import without_rewound_prompts
 
 _MOST_MATCHES = 5
 _NEARLY_AS_GOOD = 0.7  # A match counts only if it has this share of the best one's score.
@@ -51,9 +52,8 @@ def by_query(history: Lineage, query: str) -> list[RemovedItem]:
     terms = {phrase, *re.findall(r"\w[\w.-]*\w|\w", phrase)} - {""}
     hits: list[set[str]] = []
     for removed in history.rounds:  # A summary would match nearly anything.
-        text = "\n".join(
-            body.text for _, bodies in removed.session.read(removed.item.entries) for body in bodies
-        ).casefold()
+        entries = without_rewound_prompts(removed.session, removed.item).entries
+        text = "\n".join(body.text for _, bodies in removed.session.read(entries) for body in bodies).casefold()
         hits.append({term for term in terms if term in text})
     rounds_with = Counter(term for held in hits for term in held)
     scores = [sum(math.log(1 + len(hits) / rounds_with[term]) for term in held) for held in hits]

@@ -15,7 +15,7 @@ from inspector.summary.facts.gather import gather
 from inspector.summary.loss import Loss, LossKind
 from inspector.summary.losses import Comparison
 from inspector.transcript.model import Compaction, Entry, Role, block_ref, is_round
-from inspector.transcript.reader import open_as_it_was
+from inspector.transcript.reader import open_before
 from inspector.transcript.session import Session
 
 
@@ -69,7 +69,7 @@ def audit_without_summary(session: Session, config: Config) -> Audit | None:
         return None
     if any(summary.line > compaction.entry.line and not summary.copy_of for summary in session.summaries):
         return None
-    before = open_as_it_was(session.path, compaction.entry.offset)
+    before = open_before(session, compaction)
     return Audit(_losses_of_plugin(session, compaction, before, config), session, redacted=False)
 
 

@@ -18,7 +18,7 @@ from inspector.transcript import lines, safe_json
 from inspector.transcript.formats import CLIENT_NAMES, detect
 from inspector.transcript.formats.base import Format
 from inspector.transcript.grouping import as_sent, group
-from inspector.transcript.model import Damage, Entry, Item, Role, is_round
+from inspector.transcript.model import Compaction, Damage, Entry, Item, Role, is_round
 from inspector.transcript.read_only_sqlite import ChangedWhileRead, retried
 from inspector.transcript.session import Session
 from inspector.transcript.storage import storage_of
@@ -37,12 +37,20 @@ def open_session(path: Path) -> Session:
     return Reader(path).read()
 
 
-def open_as_it_was(path: Path, length: int) -> Session:
-    """Read a transcript as it was when it had that `Session.length`. Raises as `open_session` does."""
+def open_as_it_was(path: Path, length: int, leaf_id: str | None = None) -> Session:
+    """Read a transcript as it was when it had that `Session.length`. Raises as `open_session` does.
+
+    With `leaf_id`, the live branch ends at that entry.
+    """
     storage = storage_of(path)
     with storage.open() as contents:
         line_count = sum(1 for _ in contents.lines(end=length))
-    return Reader(storage, most_lines=line_count).read()
+    return Reader(storage, most_lines=line_count, leaf_id=leaf_id).read()
+
+
+def open_before(session: Session, compaction: Compaction) -> Session:
+    """Read a session as it was just before a compaction. In pi, that may end a branch which the user went back to."""
+    return open_as_it_was(session.path, compaction.entry.offset, compaction.entry.parent)
 
 
 def check_is_transcript(path: Path) -> None:
@@ -61,16 +69,23 @@ class _LiveContext(NamedTuple):
 class Reader:
     """Follows one transcript. It may be used from several threads."""
 
-    def __init__(self, source: Path | Storage, start: int | None = None, most_lines: int | None = None) -> None:
+    def __init__(
+        self,
+        source: Path | Storage,
+        start: int | None = None,
+        most_lines: int | None = None,
+        leaf_id: str | None = None,
+    ) -> None:
         """Prepare to read `source`, without opening it yet.
 
         `start`, the offset of a line, skips everything before it, and line numbers then count from there.
-        `most_lines` limits how many more lines each `read` takes.
+        `most_lines` limits how many more lines each `read` takes. `leaf_id` names the entry that ends the live branch.
         """
         self._storage = source if isinstance(source, Storage) else storage_of(source)
         self.path = self._storage.path
         self._start = start
         self._most_lines = most_lines
+        self._leaf_id = leaf_id
         self._lock = threading.Lock()
         self._reset(0)
 
@@ -195,6 +210,8 @@ class Reader:
         return True
 
     def _snapshot(self, file_format: Format, contents: Contents) -> Session:
+        if self._leaf_id and self._leaf_id in file_format.index.by_id:
+            file_format.go_back_to(self._leaf_id)
         live = self._extend_live(file_format) or _find_live(file_format, start=None)
         index = file_format.index
         index.mark_shared()

@@ -14,28 +14,18 @@ from inspector.transcript.session import Session
 
 def rounds_not_rewound(session: Session) -> list[Round]:
     """Return the rounds that led to the session's present state, including those that a compaction summarised."""
-    rounds: list[Round] = []
-
-    def go_back_to(number: int | None) -> None:
-        while number is not None and rounds and rounds[-1].number > number:
-            rounds.pop()
-
     compacted_up_to = _ends_of_compacted_branches(session)
-    for round_ in session.rounds:
-        # The chain skips the rounds that a compaction removed, but they were not undone.
-        go_back_to(
-            _latest_round(
-                session, round_.reply.lines[0], compacted_up_to[round_.reply.compactions_before], round_.reply
-            )
-        )
-        rounds.append(round_)
-    if rounds and rounds[-1].reply.compactions_before < len(session.compactions):
-        go_back_to(compacted_up_to[-1])
     # No round follows a rewind at the very end. It shows only in that a resume would not send the latest rounds.
-    last_sent = max(filter(is_round, session.live_items), default=0)
-    while rounds and rounds[-1].reply.compactions_before == len(session.compactions) and rounds[-1].number > last_sent:
-        rounds.pop()
-    return rounds
+    number = max(compacted_up_to[-1], *filter(is_round, session.live_items), 0)
+    rounds = []
+    while number:
+        round_ = session.rounds[number - 1]
+        rounds.append(round_)
+        # The chain skips the rounds that a compaction removed, but they were not undone.
+        least = compacted_up_to[round_.reply.compactions_before]
+        earlier = _latest_round(session, round_.reply.lines[0], least, round_.reply)
+        number = number - 1 if earlier is None else min(earlier, number - 1)
+    return rounds[::-1]
 
 
 def rewound_rounds(session: Session) -> set[int]:

@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 
 import inspector
+from inspector.transcript.rewinds import rewound_rounds
 from tests.compaction.test_writing import rounds_in, said
 from tests.support.builder import working_session
 from tests.support.files import delete_with_its_links
+from tests.support.other_formats import PiSample
 from tests.support.recount import recounted
 from tests.support.shared import corpus, needs_shared
 
@@ -132,3 +134,28 @@ def test_a_copy_in_a_format_with_no_lasting_ids_is_known_as_one(cli, name):
     compacted = written(cli, "compact", corpus(name), "--up-to", len(rounds) - 4)
     assert len(listed_rounds(cli, compacted)) == len(rounds) - 5
     assert len(cli("rounds", written(cli, "restore", compacted, "--round", 3), "--json").json) == 6
+
+
+@pytest.mark.parametrize("goes_on_first", [False, True])
+def test_a_pi_branch_that_the_user_returned_to_is_the_one_that_was_compacted(tmp_path, goes_on_first):
+    session = PiSample()
+    session.prompt("one")
+    session.reply("Yes.")
+    fork = session.leaf
+    session.prompt("From now on, always use spaces in this project.")
+    session.reply("Yes.")
+    kept = session.prompt("three")
+    session.reply("Yes.")
+    first_branch, session.leaf = session.leaf, fork
+    session.prompt("From now on, always use tabs in this project.")
+    session.reply("Yes.")
+    session.leaf = first_branch
+    if goes_on_first:
+        session.prompt("back again")
+        session.reply("Yes.")
+    session.compact("Earlier.", kept)
+    session.prompt("go")
+    session.reply("Done.")
+    opened = inspector.open(session.write(tmp_path))
+    assert rewound_rounds(opened.transcript) == {4}
+    assert [restored.round for restored in opened.prepare_restore().restored] == [1, 2]

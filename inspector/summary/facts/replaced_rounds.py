@@ -16,7 +16,7 @@ from inspector.transcript.ancestry import ancestors
 from inspector.transcript.chain import walk_parents
 from inspector.transcript.grouping import as_recorded, group
 from inspector.transcript.model import PENDING_KEY, Entry, Item, is_pending, is_round, is_summary
-from inspector.transcript.reader import open_as_it_was
+from inspector.transcript.reader import open_before
 from inspector.transcript.rewinds import end_of_branch
 from inspector.transcript.session import Session
 
@@ -64,7 +64,7 @@ def session_before(home: Home, config: Config | None) -> Home | None:
     session, summary, redacted = home
     compaction = session.compaction_of(summary)
     if compaction and compaction.after_round:  # Rounds precede it, so it happened within this file.
-        return Home(open_as_it_was(session.path, compaction.entry.offset), summary, redacted)
+        return Home(open_before(session, compaction), summary, redacted)
     for copy, source in pairwise(chain([session], ancestors(session, config))) if is_ours(summary) else ():
         if copy.header.created_by and copy.header.created_by.redacts:
             redacted = True

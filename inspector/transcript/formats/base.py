@@ -181,6 +181,9 @@ class Format(ABC):
         If `first` is among them, those before it may be left out to save time.
         """
 
+    def go_back_to(self, entry_id: str) -> None:  # noqa: B027
+        """Make that entry the end of the chain. Only a format whose compactions name a parent needs this."""
+
     @staticmethod
     @abstractmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:

@@ -114,8 +114,10 @@ def item_text(
                 title.append(f"  ~{sizes[ref]:,}", colours.muted)
             elif block.is_mid_turn:
                 title.append("  typed in mid-turn; a resume does not send it", colours.warning)
+            elif entry in abandoned:
+                title.append("  abandoned", colours.warning)
             elif sized:
-                title.append("  abandoned" if entry in abandoned else "  a resume does not send it", colours.warning)
+                title.append("  a resume does not send it", colours.warning)
             if body.agent_id or body.saved_output:
                 title.append(f"  ↳ {'subagent' if body.agent_id else 'saved output'}", colours.summary)
             content = body_text(body, colours, _BRIEF_LINES.get(block.kind, 3))

@@ -228,6 +228,9 @@ class Pi(Format):
         """Return the last compaction on the leaf's branch, then the entries that it keeps, then those after it."""
         return self._branch.chain(first)
 
+    def go_back_to(self, entry_id: str) -> None:
+        self._branch.rewind(entry_id)
+
     @staticmethod
     def bodies(record: Record, entry: Entry) -> list[Body]:
         """Return the content of each of the entry's blocks, taken from its record."""
