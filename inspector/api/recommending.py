@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from inspector.analysis.request_cost import next_request_cost
-from inspector.api.comparing import is_cache_cold
+from inspector.analysis.request_cost import is_cache_cold, next_request_cost
 from inspector.api.drafts import PreparedDraft
 from inspector.compaction.draft import Draft, offline_draft
 from inspector.compaction.fit import fit_to_target

@@ -50,7 +50,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     auto_compact_window: int
     auto_compact_enabled: bool
     level: str  # the highest threshold that has been reached, or "ok"
-    stuck: bool = False  # whether the API will refuse the next request for something other than its tokens
+    stuck: bool = False  # whether the API will refuse the next request, whatever the level says
     stuck_reason: str = ""  # if so, why, in a few words
     oversize_note: str = ""  # set if that request is over the API's limit on bytes, yet such a one was answered
     outlook: str  # how far away the next compaction is, in words

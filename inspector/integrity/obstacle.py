@@ -1,4 +1,4 @@
-"""Finds what stands in the way of a session's next request, other than its tokens, which its level tells about."""
+"""Finds what stands in the way of a session's next request and does not show in its level."""
 
 from itertools import takewhile
 from typing import NamedTuple
@@ -60,4 +60,5 @@ def _describe_refusals(session: Session) -> str:
         return "refused for too many bytes"
     if refusals[-1].cause is Cause.TOO_MANY_TOKENS:
         return "refused as too long"
-    return f"the API refused the last {f'{len(refusals):,} requests' if len(refusals) > 1 else 'request'}"
+    requests = f"{len(refusals):,} requests" if len(refusals) > 1 else "request"
+    return f"the API refused the last {requests}"

@@ -1,6 +1,7 @@
 """Says in a line each what would keep a session from going on, for commands that show it without checking it.
 
-This is quick: it reads records only if the file ends on errors, or is large enough to pass the limit on bytes.
+It reads records only if the file is large enough to pass the limit on bytes, or ends on errors. In that last case it
+looks for faults as `check` does, which is slow.
 """
 
 from inspector.integrity import request_size

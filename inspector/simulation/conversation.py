@@ -24,7 +24,7 @@ from inspector.tokens.block_sizes import SizedItem
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model
 from inspector.transcript.model import BlockKind
-from inspector.usage import LONG_CACHE_MINUTES, SHORT_CACHE_MINUTES, Usage
+from inspector.usage import SHORT_CACHE_MINUTES, Usage
 
 # A policy may go over thousands of items before every request. With these, `map` does those loops.
 _tokens_of = attrgetter("tokens")
@@ -62,7 +62,7 @@ class Conversation:
         """Return how long the cache lives that this round's request writes."""
         if self._knobs.cache_minutes is not None:
             return self._knobs.cache_minutes
-        return LONG_CACHE_MINUTES if step and step.hour_cache else SHORT_CACHE_MINUTES
+        return step.cache_minutes if step else SHORT_CACHE_MINUTES
 
     def context(self) -> Context:
         """Return what a strategy needs to plan a compaction. Items keep their recorded `start`, which none reads."""

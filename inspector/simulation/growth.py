@@ -13,11 +13,10 @@ from typing import NamedTuple
 
 from inspector.compaction.strategies.layers import is_bulky
 from inspector.compaction.workspace import Workspace
-from inspector.config import Config
 from inspector.plan.edits import may_be_cleared, worth_clearing
 from inspector.simulation.reconcile import ReconciledRound, Removal, reconcile
 from inspector.tokens.block_sizes import SizedItem
-from inspector.tokens.cache_life import lives_an_hour
+from inspector.tokens.cache_life import cache_minutes
 from inspector.tokens.estimator import Estimator, rough_tokens
 from inspector.tokens.limits import Limits
 from inspector.tokens.models import Model, model_named
@@ -39,7 +38,7 @@ class Step(NamedTuple):
     removals: tuple[Removal, ...]  # What the real client silently left out of the context before this request.
     count_error: int  # How far the client's own count of the next request lies above its true size.
     clearable: list[int]  # The tokens that clearing would win from each of its bulky results.
-    hour_cache: bool = False  # Whether its request wrote to the cache that lives for an hour.
+    cache_minutes: int  # How long the cache lives that its request writes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +76,7 @@ class Growth:
         opening = first_size - overhead
         reconciled = reconcile(rounds, items, overhead, opening)  # Now the sizes add up to the measured contexts.
         steps = [
-            _step(round_, current, following, workspace.config)._replace(
-                hour_cache=lives_an_hour(session.rounds, round_.number)
-            )
+            _step(round_, current, following, workspace)
             for round_, current, following in zip_longest(rounds, reconciled, reconciled[1:])
         ]
 
@@ -122,7 +119,7 @@ def clearable_results(item: SizedItem) -> list[int]:
     ]
 
 
-def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | None, config: Config) -> Step:
+def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | None, workspace: Workspace) -> Step:
     item = current.item
     after_prompt = _sized_blocks(item)[item.lead :]
     reply_tokens = sum(tokens for block, tokens in after_prompt if block.kind in _REPLY_KINDS)
@@ -139,10 +136,11 @@ def _step(round_: Round, current: ReconciledRound, following: ReconciledRound | 
         item=item,
         prompt_tokens=sum(item.sizes[: item.lead]),
         output_tokens=output_tokens,
-        model=model_named(round_.model, config).billed_like(round_.usage),
+        model=model_named(round_.model, workspace.config).billed_like(round_.usage),
         removals=current.removals,
         count_error=counted_growth - true_growth,
         clearable=clearable_results(item),
+        cache_minutes=cache_minutes(workspace.session.rounds, round_.number),
     )
 
 

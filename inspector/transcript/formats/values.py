@@ -63,6 +63,14 @@ def text_or_fields(part: Record) -> str:
     return as_text(part.get("text")) if "text" in part else arguments_text(part)
 
 
+def unknown_type_in(parts: list[Record], known_types: tuple[str, ...]) -> str:
+    """Return the type of the first part of a message that is of no known type, or "" if there is none."""
+    for part in parts:
+        if part.get("type") not in known_types:
+            return as_text(part.get("type")) or "unknown"
+    return ""
+
+
 def id_from_position(offset: int, piece: int) -> str:
     """Return an id for a record that has none, from its line's byte offset and its position in that line.
 

@@ -9,7 +9,15 @@ import re
 from inspector.transcript import deep_json, safe_json
 from inspector.transcript.formats import images
 from inspector.transcript.formats.codex import scripts
-from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of, text_or_fields
+from inspector.transcript.formats.values import (
+    arguments_text,
+    as_dict,
+    as_list,
+    as_text,
+    content_of,
+    text_or_fields,
+    unknown_type_in,
+)
 from inspector.transcript.model import (
     CARRIED_SETUP,
     PREVIEW_CHARS,
@@ -22,6 +30,7 @@ from inspector.transcript.model import (
     ToolAction,
 )
 
+_KNOWN_PARTS = ("text", "input_text", "output_text", "input_image")
 # What each tool does, and the argument that names its target.
 _TOOLS = {
     "exec_command": (ToolAction.RUN, "cmd"),
@@ -122,24 +131,18 @@ def _message_bodies(item: Record, label: str = "instructions") -> list[Body]:
         kind = BlockKind.SETUP
     bodies = []
     for part in content_of(item):
+        unknown_type = unknown_type_in([part], _KNOWN_PARTS)
         if is_image(part):
             bodies.append(Body(Block(BlockKind.IMAGE, 0, "image", images=(_pixels(part),)), "[image]"))
-        elif "text" not in part and (unknown_type := _unknown_type_in([part])):  # These are nobody's words.
+        elif unknown_type and "text" not in part:  # These are nobody's words.
             bodies.append(
                 _text_body(BlockKind.INJECTED if kind is BlockKind.TEXT else kind, text_or_fields(part), unknown_type)
             )
             bodies[-1].block.target, bodies[-1].block.unknown_type = "", unknown_type
         else:
             bodies.append(_text_body(kind, as_text(part.get("text")), label))
-            bodies[-1].block.unknown_type = _unknown_type_in([part])
+            bodies[-1].block.unknown_type = unknown_type
     return bodies
-
-
-def _unknown_type_in(parts: list[Record]) -> str:
-    for part in parts:
-        if part.get("type") not in ("text", "input_text", "output_text", "input_image"):
-            return as_text(part.get("type")) or "unknown"
-    return ""
 
 
 def _text_body(kind: BlockKind, text: str, label: str) -> Body:
@@ -216,7 +219,7 @@ def _result_body(item: Record) -> Body:
         parts = content_of(item, "output")
         text = "\n".join("[image]" if is_image(part) else text_or_fields(part) for part in parts)
         pixels = tuple(_pixels(part) for part in parts if is_image(part))
-        unknown_type = _unknown_type_in(parts)
+        unknown_type = unknown_type_in(parts, _KNOWN_PARTS)
     if "tools" in item:  # It is the result of a search for tools.
         text = deep_json.dumps(item["tools"])
     block = Block(

@@ -9,7 +9,15 @@ import re
 
 from inspector.transcript.formats import images
 from inspector.transcript.formats.pi import system_messages
-from inspector.transcript.formats.values import arguments_text, as_dict, as_list, as_text, content_of, text_or_fields
+from inspector.transcript.formats.values import (
+    arguments_text,
+    as_dict,
+    as_list,
+    as_text,
+    content_of,
+    text_or_fields,
+    unknown_type_in,
+)
 from inspector.transcript.model import (
     PREVIEW_CHARS,
     Block,
@@ -27,6 +35,7 @@ CUT_SHORT = ("aborted", "error")  # the `stopReason`s of a reply that pi keeps i
 
 CONTEXT_EDIT = "context_edit"  # the type of a record that changes what is sent of an earlier one
 
+_KNOWN_PARTS = ("text", "image")
 _PATH_KEYS = ("path", "file_path")
 # What each tool does, and the arguments that may name its target.
 _TOOLS = {
@@ -156,15 +165,8 @@ def result_block(message: Record) -> Block:
         tool=as_text(message.get("toolName")),
         error=bool(message.get("isError")),
         images=tuple(images.pixels(as_text(part.get("data"))) for part in parts if is_image(part)),
-        unknown_type=_unknown_type_in(parts),
+        unknown_type=unknown_type_in(parts, _KNOWN_PARTS),
     )
-
-
-def _unknown_type_in(parts: list[Record]) -> str:
-    for part in parts:
-        if part.get("type") not in ("text", "image"):
-            return as_text(part.get("type")) or "unknown"
-    return ""
 
 
 def input_block(part: Record, sender: str) -> Block:
